@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint full bench figures
+
+run: $(VENV)/.core
+	@$(BIN)/mobayes evidence --param D --data osc+cosmo09
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -n 2
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+full: $(VENV)/.test
+	$(BIN)/python -m pytest -m full
+
+bench: $(VENV)/.core
+	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
+
+figures: $(VENV)/.core
+	set -e; for script in paper_figures/*_figure*.py; do $(BIN)/python $$script; done
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mobayes needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+# One stamp for each extra, such as .venv/.test
+$(VENV)/.%: pyproject.toml setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

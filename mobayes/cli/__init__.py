@@ -1,0 +1,16 @@
+"""The command line: parse, call, print. Heavy imports happen inside the commands."""
+
+import click
+
+from mobayes.cli import convert, evidence, plot
+from mobayes.cli.base import Group
+
+
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mobayes")
+def main() -> None:
+    """How strongly the data favour the normal neutrino mass ordering (NO) over the inverted one (IO)."""
+
+
+for _command in (evidence.evidence, evidence.table, evidence.list_names, convert.convert, plot.plot):
+    main.add_command(_command)

@@ -1,0 +1,104 @@
+"""What every command shares: errors as sentences, exit statuses and output."""
+
+import io
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mobayes.errors import InputError, MobayesError, match_name
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Command(click.Command):
+    """Refuses an option given twice, where click would keep the last in silence."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(order).items():
+            if count > 1 and isinstance(parameter, click.Option) and not parameter.multiple:
+                raise InputError(f"The option {parameter.opts[-1]} is repeated. Give it once.")
+        return super().parse_args(ctx, args)
+
+
+class Group(click.Group):
+    """Matches command names in any letter case, and turns exceptions into one line and an exit status."""
+
+    command_class = Command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not ctx.resilient_parsing and not args[0].startswith("-"):
+            args = [match_name(args[0], self.commands, "command"), *args[1:]]
+        return super().resolve_command(ctx, args)
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().main(*args, **kwargs)
+        except Exception as error:
+            if os.environ.get("MOBAYES_DEBUG"):
+                raise
+            unexpected = f"Unexpected {error!r}. Set MOBAYES_DEBUG=1 for a traceback to report."
+            say(f"Error: {error if isinstance(error, MobayesError) else unexpected}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def command(name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=Command)
+
+
+def combine(*decorators: Decorator) -> Decorator:
+    """Several option decorators as one."""
+
+    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def say(message: str) -> None:
+    """A message, as opposed to a result."""
+    click.echo(message, err=True)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user set."""
+    return {key: value for key, value in options.items() if value is not None and value != ()}
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Print a result that has ``to_dict``."""
+    from mobayes.files import to_json
+
+    click.echo(to_json(result.to_dict()) if as_json else result)
+
+
+def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) -> None:
+    """Write a table to the files asked for, and print it in one format."""
+    from mobayes.files import write_text
+
+    if [as_json, csv == "-", latex == "-"].count(True) > 1:
+        raise InputError("Only one of --json, --csv and --latex can be printed. Give --csv or --latex a file name.")
+    printed = results.to_json() if as_json else str(results)
+    for target, render in ((csv, results.to_csv), (latex, results.to_latex)):
+        if target == "-":
+            printed = render()
+        elif target is not None:
+            write_text(target, render().rstrip("\n") + "\n")
+    click.echo(printed.rstrip("\n"))
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+table_formats = combine(
+    json_option,
+    click.option("--csv", is_flag=False, flag_value="-", metavar="[FILE]", help="Print CSV, or write it to FILE."),
+    click.option("--latex", is_flag=False, flag_value="-", metavar="[FILE]", help="Print LaTeX, or write it to FILE."),
+)

@@ -1,0 +1,37 @@
+"""``convert``."""
+
+from typing import Any
+
+import click
+
+import mobayes
+from mobayes.cli.base import command, given, json_option, say, show
+from mobayes.errors import InputError
+
+
+@command()
+@click.option("--delta-chi2", type=float, metavar="X", help="χ²(IO) − χ²(NO).")
+@click.option("--score", type=float, metavar="S", help="A classifier's score for NO, between 0 and 1.")
+@click.option("--ln-b", type=float, metavar="X", help="ln Z(NO) − ln Z(IO).")
+@click.option("--bayes-factor", type=float, metavar="B", help="Z(NO)/Z(IO).")
+@click.option("--probability", type=float, metavar="P", help="The probability of NO.")
+@click.option("--train-fraction", type=float, metavar="F", help="Share of NO in the training set. Default: 0.5.")
+@click.option("--file", "path", metavar="FILE", help="Convert a column of this file, and print CSV.")
+@click.option("--column", metavar="NAME", help="The column of --file.")
+@click.option("--as", "kind", metavar="KIND", help="score, delta-chi2, ln-b, bayes-factor or probability.")
+@json_option
+def convert(
+    path: str | None, column: str | None, kind: str | None, train_fraction: float | None, as_json: bool, **values: Any
+) -> None:
+    """Put a value or a column on the common scale of probability and sigma."""
+    if path is None and column is None and kind is None:
+        show(mobayes.convert(**values, train_fraction=train_fraction), as_json)
+        return
+    if path is None or column is None or kind is None or given(values):
+        raise InputError("Give either one value, or all of --file, --column and --as.")
+    from mobayes.files import to_json
+
+    converted = mobayes.convert_file(path, column, kind, train_fraction)
+    if converted.verdict.note:
+        say(converted.verdict.note)
+    click.echo(to_json(converted.to_records()) if as_json else converted.to_csv(), nl=as_json)

@@ -1,0 +1,50 @@
+"""``evidence``, ``table`` and ``list``."""
+
+from typing import Any
+
+import click
+
+import mobayes
+from mobayes.cli.base import command, given, json_option, show, show_table, table_formats
+from mobayes.cli.options import engine_options, many_cases, model_options, one_case
+
+
+@command()
+@one_case
+@model_options
+@engine_options
+@json_option
+def evidence(param: str, data: str | None, as_json: bool, **options: Any) -> None:
+    """The Bayes factor of NO over IO under one prior."""
+    show(mobayes.evidence(param, data, **given(options)), as_json)
+
+
+@command()
+@many_cases
+@model_options
+@engine_options
+@table_formats
+def table(
+    param: tuple[str, ...], data: tuple[str, ...], as_json: bool, csv: str | None, latex: str | None, **options: Any
+) -> None:
+    """Bayes factors for several priors and data sets.
+
+    With none named, the six priors by the four data sets of arXiv:2205.02195.
+    """
+    show_table(mobayes.table(param or None, data or None, **given(options)), as_json, csv, latex)
+
+
+@command("list")
+@json_option
+def list_names(as_json: bool) -> None:
+    """The priors, data sets and engines, with their sources."""
+    from mobayes.files import to_json
+    from mobayes.formatting import text_table
+
+    groups = mobayes.catalogue()
+    tables = (
+        f"{group.capitalize()}\n"
+        + text_table([["", e["name"], e["source"], e["description"]] for e in entries], left=4)
+        for group, entries in groups.items()
+    )
+    click.echo(to_json(groups) if as_json else "\n\n".join(tables))

@@ -1,0 +1,32 @@
+"""The options that describe an analysis."""
+
+import click
+
+from mobayes.cli.base import combine
+
+one_case = combine(
+    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E."),
+    click.option("--data", metavar="NAMES", help="Data sets joined by +, such as osc+cosmo09. See `mobayes list`."),
+)
+many_cases = combine(
+    click.option("--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."),
+    click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
+)
+model_options = combine(
+    click.option(
+        "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
+    ),
+    click.option(
+        "--mu-range", type=(float, float), metavar="LO HI", help="Range of μ in A, B and C. Default: 5e-4 0.3."
+    ),
+    click.option(
+        "--sigma-range", type=(float, float), metavar="LO HI", help="Range of σ in A, B and C. Default: 5e-3 20."
+    ),
+    click.option("--delta-chi2", type=float, metavar="X", help="The oscillation χ²(IO) − χ²(NO)."),
+    click.option("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
+    click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
+)
+engine_options = combine(
+    click.option("--engine", metavar="NAME", help="Default: quadrature. See `mobayes list`."),
+    click.option("--tolerance", type=float, metavar="X", help="Largest error in ln Z, for quadrature. Default: 1e-5."),
+)

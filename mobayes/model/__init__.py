@@ -1,0 +1,1 @@
+"""The physics: masses, priors, likelihood terms and presets."""

@@ -1,0 +1,98 @@
+"""Likelihood terms, and the rules for combining them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar
+
+from mobayes.errors import InputError
+from mobayes.model.masses import Masses, Ordering, Real, Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term(ABC):
+    """A named, citable function of the masses and the ordering. Terms combine with ``+``.
+
+    Terms of one non-empty ``kind`` describe the same measurement, so a likelihood takes only one of them.
+    """
+
+    name: str
+    kind: str = ""
+    description: str = field(default="", compare=False)
+    source: str = field(default="", compare=False)
+
+    splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read
+
+    @abstractmethod
+    def log_likelihood(self, masses: Masses) -> Real:
+        """ln L, with no normalising constant."""
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        """Values of Σ at which the term has a peak or an edge."""
+        return ()
+
+    def settings(self) -> dict[str, Any]:
+        """What fixes the term's value."""
+        return {key: value for key, value in asdict(self).items() if key not in ("description", "source")}
+
+    def __add__(self, other: "Term | Likelihood") -> "Likelihood":
+        return Likelihood((self,)) + other
+
+
+@dataclass(frozen=True, kw_only=True)
+class Oscillation(Term):
+    """A measurement of both splittings. Every likelihood needs exactly one."""
+
+    kind: str = "oscillation"
+
+    splittings_only = True
+
+    @abstractmethod
+    def best_fit(self, ordering: Ordering) -> tuple[float, float]:
+        """dm21 and |dm31|."""
+
+    @abstractmethod
+    def window(self, ordering: Ordering) -> Window:
+        """The splittings within about eight standard deviations of the best fit."""
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A product of terms that counts no measurement twice."""
+
+    terms: tuple[Term, ...]
+
+    def __post_init__(self) -> None:
+        for index, term in enumerate(self.terms):
+            for earlier in self.terms[:index]:
+                if earlier.name.casefold() == term.name.casefold():
+                    raise InputError(f"The data set '{term.name}' is repeated and would count twice. Name it once.")
+                if term.kind and earlier.kind == term.kind:
+                    raise InputError(
+                        f"'{earlier.name}' and '{term.name}' are two {term.kind} terms. They rest on the same "
+                        "measurements, which would count twice. Keep one."
+                    )
+
+    @property
+    def name(self) -> str:
+        return "+".join(term.name for term in self.terms)
+
+    @property
+    def oscillation(self) -> Oscillation:
+        for term in self.terms:
+            if isinstance(term, Oscillation):
+                return term
+        raise InputError(
+            f"The data '{self.name}' have no oscillation term, and without measured splittings the orderings "
+            "cannot be told apart. Add one, such as 'osc'."
+        )
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        total = 0.0
+        for term in self.terms:
+            total = total + term.log_likelihood(masses)
+        return total
+
+    def __add__(self, other: "Term | Likelihood") -> "Likelihood":
+        if not isinstance(other, Term | Likelihood):
+            return NotImplemented
+        return Likelihood(self.terms + (other.terms if isinstance(other, Likelihood) else (other,)))

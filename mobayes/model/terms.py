@@ -1,0 +1,116 @@
+"""Likelihood terms with a formula: Gaussians, a fixed Δχ² and the user's own function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mobayes.errors import ComputationError, InputError, within
+from mobayes.model.likelihood import Oscillation, Term
+from mobayes.model.masses import Masses, Ordering, Real, Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussianOscillation(Oscillation):
+    """Gaussians, each a mean and a width, in dm21 and |dm31|."""
+
+    dm21: tuple[float, float]
+    dm31: tuple[float, float]
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        small, large = (masses.dm21 - self.dm21[0]) / self.dm21[1], (abs(masses.dm31) - self.dm31[0]) / self.dm31[1]
+        return -0.5 * (small * small + large * large)
+
+    def best_fit(self, ordering: Ordering) -> tuple[float, float]:
+        return self.dm21[0], self.dm31[0]
+
+    def window(self, ordering: Ordering) -> Window:
+        small, large = ((mean - 8 * width, mean + 8 * width) for mean, width in (self.dm21, self.dm31))
+        return small, large
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeltaChi2(Term):
+    """The oscillation χ²(IO) − χ²(NO)."""
+
+    value: float
+    kind: str = "Δχ²"
+
+    splittings_only = True
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        return 0.0 if masses.ordering == "NO" else -self.value / 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumGaussian(Term):
+    """A Gaussian in Σ. The mean may be negative."""
+
+    mean: float
+    sd: float
+    kind: str = "cosmology"
+
+    def __post_init__(self) -> None:
+        within(self.mean, "The mean of the Gaussian in Σ", -1e3, 1e3)
+        within(self.sd, "The width of the Gaussian in Σ", 1e-7, 1e6)
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        pull = (masses.m1 + masses.m2 + masses.m3 - self.mean) / self.sd
+        return -0.5 * pull * pull
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        return tuple(self.mean + step * self.sd for step in (-6, -2, 2, 6)) if self.mean > 2 * self.sd else ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThirdOfSum(Term):
+    """A Gaussian in (Σ/3)², which stands for m_β² when the masses are nearly equal."""
+
+    mean: float
+    sd: float
+    kind: str = "beta-decay"
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        third = masses.total / 3
+        pull = (third * third - self.mean) / self.sd
+        return -0.5 * pull * pull
+
+
+@dataclass(frozen=True)
+class Custom(Term):
+    """The user's own ln L: ``Custom(function, name="...")``.
+
+    ``function`` takes :class:`~mobayes.Masses` and must work on arrays. It may return −inf, but not NaN or +inf.
+    ``landmarks`` lists values of Σ that bracket any feature which the rest of the function gives no sign of.
+    """
+
+    function: Callable[[Masses], Real]
+    landmarks: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise InputError(f"The likelihood '{self.name}' needs a function of the masses, not {self.function!r}.")
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        try:
+            value = np.asarray(self.function(masses), dtype=float)
+        except Exception as error:
+            hint = " It is called with arrays: use NumPy's functions." if np.ndim(masses.m1) else ""
+            raise ComputationError(f"The likelihood '{self.name}' raised {error!r}.{hint}") from error
+        if value.ndim and value.shape not in (np.shape(masses.m1), np.shape(masses.dm21)):
+            raise ComputationError(f"The likelihood '{self.name}' must return one value for each set of masses.")
+        bad = ~(value < np.inf)
+        if bad.any():
+            total = np.asarray(masses.total)[np.broadcast_to(bad, np.shape(masses.m1))].flat[0]
+            raise ComputationError(
+                f"The likelihood '{self.name}' returned NaN or +inf at Σ = {total:.4g} eV. "
+                "Return -inf where the likelihood is zero."
+            )
+        return value if value.ndim else float(value)
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        return tuple(self.landmarks)
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "kind": self.kind}

@@ -1,0 +1,1 @@
+"""Figures: results in, a matplotlib Figure out. Nothing here touches pyplot or its global state."""

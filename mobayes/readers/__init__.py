@@ -1,0 +1,1 @@
+"""Readers of users' files. None evaluates or unpickles anything."""

@@ -1,0 +1,204 @@
+"""The common scale: ln B, the probability of NO at equal prior odds, and sigma.
+
+Everything derives from ln B, so a probability that rounds to 1 still has a finite sigma.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from mobayes.errors import InputError, finite, match_name
+from mobayes.formatting import decimals, exponential, fixed, html_table, text_table, with_error
+
+KINDS = ("delta-chi2", "score", "ln-b", "bayes-factor", "probability")
+_EVEN_ODDS = 1e-9  # a smaller |ln B| is rounding error, not a preference
+
+
+class Odds:
+    """Everything that follows from ``ln_b``. Each property is a number or an array, as ``ln_b`` is."""
+
+    ln_b: Any
+
+    @property
+    def bayes_factor(self) -> Any:
+        """Z(NO)/Z(IO); infinite where it overflows."""
+        with np.errstate(over="ignore"):
+            return _plain(np.exp(self.ln_b))
+
+    @property
+    def p_no(self) -> Any:
+        """B/(1 + B)."""
+        return _plain(special.expit(self.ln_b))
+
+    @property
+    def favoured(self) -> Any:
+        """``"NO"``, ``"IO"``, or ``"neither"`` at even odds."""
+        return _plain(np.where(np.abs(self.ln_b) < _EVEN_ODDS, "neither", np.where(self.ln_b > 0, "NO", "IO")))
+
+    @property
+    def sigma(self) -> Any:
+        """√2 erfinv(p) for the favoured ordering: the two-sided sigma of arXiv:2205.02195."""
+        return _plain(sigma_from_ln_b(self.ln_b))
+
+    @property
+    def sigma_one_sided(self) -> Any:
+        """Φ⁻¹(p(NO)), negative when IO is favoured."""
+        return _plain(np.sign(self.ln_b) * np.abs(special.ndtri_exp(special.log_expit(-np.abs(self.ln_b)))))
+
+    def scale_dict(self) -> dict[str, Any]:
+        """The keys of the common scale."""
+        keys = ("ln_b", "bayes_factor", "p_no", "favoured", "sigma", "sigma_one_sided")
+        return {key: getattr(self, key) for key in keys}
+
+    def scale_cells(self, error: float = 0.0) -> dict[str, str]:
+        """One value's scale as text, with the digits that an error in ln B supports."""
+        slope = float(sigma_from_ln_b(abs(self.ln_b) + 0.01) - self.sigma) / 0.01
+        ln_disfavoured = float(special.log_expit(-abs(self.ln_b)))
+        if ln_disfavoured > math.log(1e-4):
+            places = decimals(error * self.p_no * (1 - self.p_no), 5)
+            p_no = f"{self.p_no:.{max(places, math.ceil(-ln_disfavoured / math.log(10)))}f}"
+        else:
+            p_no = ("1 - " if self.ln_b > 0 else "") + exponential(ln_disfavoured, error, most=2)
+        return {
+            "ln_b": with_error(self.ln_b, error) if error else f"{self.ln_b:z.6g}",
+            "bayes_factor": exponential(self.ln_b, error),
+            "p_no": p_no,
+            "sigma": fixed(self.sigma, error * slope),
+            "sigma_one_sided": fixed(self.sigma_one_sided, error * slope),
+        }
+
+    def scale_rows(self, error: float = 0.0) -> list[list[str]]:
+        """Labelled lines for one value."""
+        cells = self.scale_cells(error)
+        favoured = "neither ordering, within the error" if abs(self.ln_b) < error else self.favoured
+        return [
+            ["Favoured", favoured],
+            ["ln B (NO over IO)", cells["ln_b"]],
+            ["Bayes factor B", cells["bayes_factor"]],
+            ["p(NO)", cells["p_no"] + " at equal prior odds"],
+            ["Significance", f"{cells['sigma']}σ two-sided ({cells['sigma_one_sided']}σ one-sided)"],
+        ]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Verdict(Odds):
+    """One value or an array on the common scale."""
+
+    ln_b: Any
+    delta_chi2: Any = None
+    note: str = ""
+
+    @property
+    def sigma_frequentist(self) -> Any:
+        """√|Δχ²|, or ``None`` if the input was not a Δχ²."""
+        return None if self.delta_chi2 is None else _plain(np.sqrt(np.abs(self.delta_chi2)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record that ``mobayes convert --json`` prints."""
+        extra = {} if self.delta_chi2 is None else {"sigma_frequentist": self.sigma_frequentist}
+        return self.scale_dict() | extra
+
+    def rows(self) -> list[list[str]]:
+        """Labelled lines for one value, or a table of the first values of an array."""
+        if np.ndim(self.ln_b):
+            values = np.ravel(self.ln_b)
+            cells = [list(Verdict(float(value)).scale_cells().values()) for value in values[:10]]
+            more = [[f"({values.size - 10} more)", "", "", "", ""]] if values.size > 10 else []
+            return [["ln B", "B", "p(NO)", "σ two-sided", "σ one-sided"], *cells, *more]
+        rows = self.scale_rows()
+        if self.delta_chi2 is not None:
+            rows.append(["Frequentist", f"{self.sigma_frequentist:.3f}σ, as √|Δχ²|"])
+        return rows
+
+    def __repr__(self) -> str:
+        return f"{text_table(self.rows(), left=2)}\n{self.note}".rstrip()
+
+    def _repr_html_(self) -> str:
+        return html_table(self.rows(), self.note, header=bool(np.ndim(self.ln_b)))
+
+
+def sigma_from_ln_b(ln_b: ArrayLike) -> NDArray[np.float64]:
+    """The two-sided sigma of the favoured ordering."""
+    return -special.ndtri_exp(special.log_expit(-np.abs(ln_b)) - math.log(2))
+
+
+def ln_b_from_sigma(sigma: ArrayLike) -> NDArray[np.float64]:
+    """The ln B at which NO reaches a two-sided ``sigma``."""
+    ln_disfavoured = special.log_ndtr(-np.asarray(sigma, dtype=float)) + math.log(2)
+    return np.log(-np.expm1(ln_disfavoured)) - ln_disfavoured
+
+
+def convert(
+    *,
+    delta_chi2: ArrayLike | None = None,
+    score: ArrayLike | None = None,
+    ln_b: ArrayLike | None = None,
+    bayes_factor: ArrayLike | None = None,
+    probability: ArrayLike | None = None,
+    train_fraction: float | None = None,
+) -> Verdict:
+    """Put one kind of value, a number or an array, on the common scale.
+
+    ``train_fraction`` is the share of NO in the training set behind a ``score`` (default 0.5).
+
+    >>> round(convert(delta_chi2=9).sigma, 4)
+    2.5431
+    """
+    values = (delta_chi2, score, ln_b, bayes_factor, probability)
+    given = [(kind, value) for kind, value in zip(KINDS, values, strict=True) if value is not None]
+    if len(given) != 1:
+        raise InputError(f"Give exactly one of {', '.join(KINDS)}; {len(given)} were given.")
+    return convert_as(*given[0], train_fraction=train_fraction)
+
+
+def convert_as(
+    kind: str,
+    values: ArrayLike,
+    train_fraction: float | None = None,
+    locate: Callable[[int], str] = "index {}".format,
+) -> Verdict:
+    """As :func:`convert`, with the kind as a name. ``locate`` names the place of a bad value."""
+    kind = match_name(kind.replace("_", "-"), KINDS, "kind of value")
+    if train_fraction is not None and kind != "score":
+        raise InputError(f"A training fraction applies to a classifier score only, not to a {kind}.")
+    array = checked_values(kind, values, locate)
+    if kind == "delta-chi2":
+        return Verdict(_plain(array / 2), _plain(array), "ln B is taken as Δχ²/2, which is profiled, not marginalised.")
+    if kind == "score":
+        fraction = 0.5 if train_fraction is None else finite(train_fraction, "The training fraction")
+        if not 0 < fraction < 1:
+            raise InputError(f"The training fraction must lie strictly between 0 and 1, not {fraction:g}.")
+        ln_b = special.logit(array) - special.logit(fraction)
+        return Verdict(_plain(ln_b), note="A score is a probability only if the classifier is calibrated.")
+    if kind == "probability":
+        return Verdict(_plain(special.logit(array)))
+    return Verdict(_plain(np.log(array) if kind == "bayes-factor" else array))
+
+
+def checked_values(kind: str, values: ArrayLike, locate: Callable[[int], str]) -> NDArray[np.float64]:
+    """``values`` as floats, refusing the first that a ``kind`` cannot take."""
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"A {kind} must be a number or an array of numbers.") from None
+    rules = [(np.isfinite(array), "must be a finite number")]
+    if kind in ("score", "probability"):
+        rules.append(((array >= 0) & (array <= 1), "must lie strictly between 0 and 1"))
+        rules.append(((array > 0) & (array < 1), "of exactly 0 or 1 is saturated and has no finite ln B"))
+    if kind == "bayes-factor":
+        rules.append((array > 0, "must be positive"))
+    for good, rule in rules:
+        if not good.all():
+            index = int(np.argmin(good))
+            value = f"{array.flat[index]:.12g}".replace("nan", "NaN")
+            raise InputError(f"A {kind} {rule}: got {value}{' at ' + locate(index) if array.ndim else ''}.")
+    return array
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if np.ndim(value) == 0 else value

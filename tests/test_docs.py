@@ -1,0 +1,66 @@
+"""The manual's examples, run in order in an empty folder.
+
+A `console` block's commands must print what follows them, and a `pycon` block is a doctest. A block whose info
+string has `title="NAME"` is written to that file first. Other blocks are not run.
+"""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_console(text):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for example in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+        command, _, expected = example.partition("\n")
+        done = subprocess.run(command, shell=True, capture_output=True, text=True, env=environment, check=False)
+        assert (done.returncode != 0) == expected.startswith("Error:"), f"{command}\n{done.stderr}"
+        printed = done.stderr if done.returncode else done.stdout
+        assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"{command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for language, title, body in BLOCK.findall(text):
+        if title:
+            Path(title).write_text(body, encoding="utf-8")
+        elif language == "console":
+            run_console(body)
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(body, names, page.name, str(page), 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(example, clear_globs=False).failed == 0
+            names = example.globs
+
+
+def test_references_cover_every_option_and_public_name():
+    import mobayes
+    from mobayes.cli import main
+
+    def options(command):
+        own = [parameter.opts[-1] for parameter in command.params if parameter.opts[-1].startswith("--")]
+        return own + [name for child in getattr(command, "commands", {}).values() for name in options(child)]
+
+    commands, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "api.md"))
+    assert [option for option in options(main) if option not in commands] == []
+    assert [name for name in mobayes.__all__ if getattr(mobayes, name) and f"`{name}" not in api] == []
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_bayesian_paper_figures(number, tmp_path):
+    subprocess.run([sys.executable, ROOT / "paper_figures" / f"bayes_figure{number}.py", "--out", tmp_path], check=True)
+    assert (tmp_path / f"bayes_figure{number}.pdf").stat().st_size > 1000
