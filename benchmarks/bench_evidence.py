@@ -1,0 +1,21 @@
+"""The quadrature, and the main command beside the imports that it cannot avoid."""
+
+import sys
+from functools import partial
+
+from timing import process, report, seconds
+
+import mobayes
+
+COMMAND = [sys.executable, "-m", "mobayes"]
+
+baseline, _ = process([sys.executable, "-c", "import numpy, scipy.special"], 11)
+main_job, memory = process([*COMMAND, "evidence", "--param", "D", "--data", "osc+cosmo09"], 11)
+report("import numpy, scipy.special", baseline, "s")
+report("mobayes evidence, over that import", main_job / baseline, "x", "2")
+report("mobayes evidence, memory", memory, "MB", "300")
+report("mobayes table", process([*COMMAND, "table"])[0], "s", "2")
+for prior in ("A", "B", "C", "D", "D-linear", "E"):
+    data = ("osc", "osc+katrin", "osc+cosmo12", "osc+cosmo09")
+    slowest = max(seconds(partial(mobayes.evidence, prior, each)) for each in data)
+    report(f"One Bayes factor, prior {prior}, slowest of the paper's data", 1e3 * slowest, "ms", "50")
