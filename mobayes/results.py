@@ -1,10 +1,10 @@
 """The records that an analysis returns, and how they print."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
+from mobayes.errors import InputError
 from mobayes.files import to_json
 from mobayes.formatting import csv_table, fixed, html_table, latex_table, text_table, with_error
 from mobayes.scale import Odds
@@ -14,16 +14,39 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Evidence:
-    """ln Z and the KL divergence, in nats, of one ordering. ``error_method`` says how the errors were found."""
+    """ln Z and the KL divergence, in nats, of one ordering. ``error_method`` says how the errors were found.
+
+    For a sampler the values are means over ``runs``, and the errors are standard errors of those means.
+    """
 
     ln_z: float
     ln_z_error: float
     kl: float
     kl_error: float = 0.0
     error_method: str = ""
+    runs: int | None = None
+    ln_z_std: float | None = None
+    kl_std: float | None = None
+    quadrature_ln_z: float | None = None
+    cpu_seconds: float | None = None  # of one run
+    chains: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def pull(self) -> float | None:
+        """The distance from the quadrature value, in standard errors."""
+        return None if self.quadrature_ln_z is None else (self.ln_z - self.quadrature_ln_z) / self.ln_z_error
+
+    def samples(self) -> Any:
+        """A sampler's runs, merged, as ``anesthetic.NestedSamples``."""
+        from anesthetic.samples import merge_nested_samples
+
+        if not self.chains:
+            raise InputError("This result holds no chains. They come from the engines polychord and dynesty.")
+        return merge_nested_samples([chain.to_anesthetic() for chain in self.chains])
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        values = vars(self) | {"pull": self.pull, "chains": None}
+        return {key: value for key, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +72,22 @@ class BayesFactor(Odds):
         return self.NO.ln_z - self.IO.ln_z
 
     @property
+    def ln_b_std(self) -> float | None:
+        """The standard deviation of ln B between single pairs of runs."""
+        normal, inverted = self.NO.ln_z_std, self.IO.ln_z_std
+        return None if normal is None or inverted is None else math.hypot(normal, inverted)
+
+    @property
+    def quadrature_ln_b(self) -> float | None:
+        normal, inverted = self.NO.quadrature_ln_z, self.IO.quadrature_ln_z
+        return None if normal is None or inverted is None else normal - inverted
+
+    @property
+    def pull(self) -> float | None:
+        """A sampler's distance from the quadrature's ln B, in standard errors."""
+        return None if self.quadrature_ln_b is None else (self.ln_b - self.quadrature_ln_b) / self.ln_b_error
+
+    @property
     def prior_label(self) -> str:
         """The prior's name, with any range that the user changed."""
         changed = self.settings.get("changed_ranges", {})
@@ -56,6 +95,7 @@ class BayesFactor(Odds):
 
     def to_dict(self) -> dict[str, Any]:
         """The record that ``--json`` prints."""
+        sampled = {key: getattr(self, key) for key in ("ln_b_std", "quadrature_ln_b", "pull")}
         return {
             "param": self.param,
             "data": self.data,
@@ -63,6 +103,7 @@ class BayesFactor(Odds):
             "ln_b": self.ln_b,
             "ln_b_error": self.ln_b_error,
             **self.scale_dict(),
+            **{key: value for key, value in sampled.items() if value is not None},
             "NO": self.NO.to_dict(),
             "IO": self.IO.to_dict(),
             "likelihood": self.likelihood,
@@ -74,27 +115,43 @@ class BayesFactor(Odds):
     def _title(self) -> str:
         return f"Prior {self.prior_label} with {self.likelihood}, by {self.engine}"
 
+    def _scale_rows(self) -> list[list[str]]:
+        rows = self.scale_rows(self.ln_b_error)
+        if self.ln_b_std is not None:
+            rows.append(["Scatter of ln B", f"{self.ln_b_std:.2f} between single pairs of runs"])
+        if self.pull is not None:
+            rows.append(
+                ["Quadrature", f"ln B = {self.quadrature_ln_b:z.3f}; this is {self.pull:+.1f} standard errors away"]
+            )
+        return rows
+
     def _evidence_rows(self) -> list[list[str]]:
-        return [["", "ln Z", "KL (nats)"]] + [
-            [name, with_error(side.ln_z, side.ln_z_error), with_error(side.kl, side.kl_error, most=3)]
-            for name, side in (("NO", self.NO), ("IO", self.IO))
-        ]
+        rows = [["", "ln Z", "KL (nats)"]]
+        if self.NO.runs:
+            rows[0] += ["Runs", "sd(ln Z)", "sd(KL)", "Pull"]
+        for name, side in (("NO", self.NO), ("IO", self.IO)):
+            rows.append([name, with_error(side.ln_z, side.ln_z_error), with_error(side.kl, side.kl_error, most=3)])
+            if self.NO.runs:
+                rows[-1] += [
+                    str(side.runs),
+                    _optional(side.ln_z_std),
+                    _optional(side.kl_std),
+                    _optional(side.pull, "+.1f"),
+                ]
+        return rows
 
     def __repr__(self) -> str:
-        scale = text_table(self.scale_rows(self.ln_b_error), left=2)
+        scale = text_table(self._scale_rows(), left=2)
         return "\n\n".join([self._title(), scale, text_table(self._evidence_rows()), "\n".join(self.notes)]).rstrip()
 
     def _repr_html_(self) -> str:
         notes = html_table([[note] for note in self.notes], header=False) if self.notes else ""
-        scale = html_table(self.scale_rows(self.ln_b_error), self._title(), header=False)
+        scale = html_table(self._scale_rows(), self._title(), header=False)
         return scale + html_table(self._evidence_rows()) + notes
 
 
 class Table(list[BayesFactor]):
     """A list of :class:`BayesFactor` that prints as a table."""
-
-    def __init__(self, results: Iterable[BayesFactor] = ()) -> None:
-        super().__init__(results)
 
     def rows(self) -> list[list[str]]:
         """The header and one rounded row for each result."""
@@ -113,6 +170,11 @@ class Table(list[BayesFactor]):
                     *(fixed(side.kl, side.kl_error, most=2) for side in (result.NO, result.IO)),
                 ]
             )
+        if any(result.NO.runs for result in self):
+            rows[0] += ["Runs", "sd(ln B)", "Pull"]
+            for row, result in zip(rows[1:], self, strict=True):
+                runs = f"{result.NO.runs}+{result.IO.runs}" if result.NO.runs else "-"
+                row += [runs, _optional(result.ln_b_std), _optional(result.pull, "+.1f")]
         return rows
 
     def to_json(self) -> str:
@@ -132,6 +194,10 @@ class Table(list[BayesFactor]):
 
     def _repr_html_(self) -> str:
         return html_table(self.rows())
+
+
+def _optional(value: float | None, style: str = ".2f") -> str:
+    return "-" if value is None else format(value, style)
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

@@ -1,15 +1,20 @@
 """Bayes factors: one, or a table of them."""
 
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from mobayes.analysis.grid import Case, DataSets, Params, cases
+from mobayes.analysis.grid import DataSets, Params
 from mobayes.analysis.options import Data, Options
-from mobayes.engines import Engine, get_engine
+from mobayes.analysis.plan import Plan, bayes_factor
+from mobayes.analysis.runs import Task
+from mobayes.errors import MobayesError
 from mobayes.model.masses import ORDERINGS
 from mobayes.model.priors import Prior
 from mobayes.model.priors.base import RANGES
-from mobayes.results import BayesFactor, Table
+from mobayes.results import BayesFactor, Evidence, Table
+
+Progress = Callable[[int, int], None]  # runs finished, and runs in all
 
 
 def evidence(param: str | Prior, data: Data | None = None, **options: Any) -> BayesFactor:
@@ -20,30 +25,49 @@ def evidence(param: str | Prior, data: Data | None = None, **options: Any) -> Ba
     """
     (result,) = table([param], [data], **options)
     unused = [name for name in RANGES if options.get(name) is not None and name not in result.settings["prior"]]
-    notes = tuple(
-        f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused
-    )
-    return replace(result, notes=result.notes + notes)
+    notes = [f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused]
+    return replace(result, notes=(*result.notes, *notes))
 
 
 def table(
     params: Params = None,
     data: DataSets = None,
     *,
-    engine: str = "quadrature",
-    tolerance: float | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Table:
     """Bayes factors for every prior with every data set; by default the six by four of arXiv:2205.02195.
 
     The other options are the fields of :class:`~mobayes.analysis.options.Options`.
     """
-    chosen = get_engine(engine, tolerance=tolerance)
-    return Table(_compute(case, chosen) for case in cases(params, data, Options.from_keywords(options)))
+    return compute(Plan(params, data, Options.from_keywords(options)), workers, progress)
 
 
-def _compute(case: Case, engine: Engine) -> BayesFactor:
-    normal, inverted = (engine.run(case.problem(ordering), 0) for ordering in ORDERINGS)
-    settings = case.settings() | {"engine": asdict(engine)}  # type: ignore[call-overload]
-    error = normal.ln_z_error + inverted.ln_z_error
-    return BayesFactor(case.prior.name, case.data, engine.name, normal, inverted, error, case.likelihood.name, settings)
+def compute(plan: Plan, workers: int | None = None, progress: Progress | None = None) -> Table:
+    """Do every run of a plan, stopping at the first that fails."""
+    tasks, idle = plan.tasks(), plan.options.idle_notes()
+    if plan.engine.stochastic:
+        done = _sample(tasks, workers, progress or (lambda *_: None))
+    else:
+        done = {task: plan.engine.run(task.case.problem(task.ordering), 0) for task in tasks}
+    results = Table()
+    for case in plan.cases:
+        runs = [[done[task] for task in tasks if task.case is case and task.ordering == each] for each in ORDERINGS]
+        result = bayes_factor(case.data, plan.settings(case), *runs)
+        results.append(replace(result, notes=result.notes + idle))
+    return results
+
+
+def _sample(tasks: list[Task], workers: int | None, progress: Progress) -> dict[Task, Evidence]:
+    from mobayes.analysis.pool import running
+
+    done: dict[Task, Evidence] = {}
+    with running(tasks, workers) as finished:
+        progress(0, len(tasks))
+        for task, outcome in finished:
+            if isinstance(outcome, MobayesError):
+                raise outcome
+            done[task] = outcome.evidence
+            progress(len(done), len(tasks))
+    return done

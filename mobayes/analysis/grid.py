@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from mobayes.analysis.options import Data, Options
+from mobayes.analysis.options import Data, ModelOptions
 from mobayes.errors import InputError
 from mobayes.model.likelihood import Likelihood, Term
 from mobayes.model.masses import ORDERINGS, Ordering
@@ -40,7 +40,7 @@ class Case:
         }
 
 
-def cases(params: Params, data: DataSets, options: Options) -> list[Case]:
+def cases(params: Params, data: DataSets, options: ModelOptions) -> list[Case]:
     """Every prior with every data set. ``None`` stands for the paper's, less any that an option replaces."""
     priors = [options.prior(param) for param in _as_list(PRIORS if params is None else params)]
     added = options.added_terms()

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import msgspec
 
+from mobayes.engines import Engine, get_engine
 from mobayes.errors import InputError, finite, match_name, pair, within
 from mobayes.model.likelihood import Likelihood, Term
 from mobayes.model.masses import Range
@@ -16,7 +17,7 @@ Data = str | Term | Likelihood
 _SIGMAS_AT_95 = 1.959964
 
 
-class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     """What changes the priors and adds to the data."""
 
     bounds: Range | None = None
@@ -52,3 +53,24 @@ class Options(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
         if data is None:
             raise InputError("No data were given, so there is no oscillation term. Name some, such as 'osc+cosmo09'.")
         return likelihood(data)
+
+
+class Options(ModelOptions, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """The model's options, and how to compute its evidences."""
+
+    engine: str = "quadrature"
+    tolerance: float | None = None
+    nlive: int | None = None
+    repeats: int | None = None
+    seed: int | None = None
+    timeout: float = 3600.0
+
+    def get_engine(self) -> Engine:
+        return get_engine(self.engine, tolerance=self.tolerance, nlive=self.nlive)
+
+    def idle_notes(self) -> tuple[str, ...]:
+        """A remark for each option that was given but means nothing to the engine."""
+        engine = self.get_engine()
+        idle = ("tolerance",) if engine.stochastic else ("nlive", "repeats", "seed")
+        given = [name for name in idle if getattr(self, name) is not None]
+        return tuple(f"The option {name} has no effect on the {engine.name} engine." for name in given)

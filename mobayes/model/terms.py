@@ -1,6 +1,8 @@
 """Likelihood terms with a formula: Gaussians, a fixed Δχ² and the user's own function."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from mobayes.errors import ComputationError, InputError, within
 from mobayes.model.likelihood import Oscillation, Term
-from mobayes.model.masses import Masses, Ordering, Real, Window
+from mobayes.model.masses import ORDERINGS, Masses, Ordering, Real, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,4 +115,12 @@ class Custom(Term):
         return tuple(self.landmarks)
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "kind": self.kind}
+        """A function has no settings to compare, so a hash of its values at fixed masses stands for them."""
+        lightest = np.geomspace(1e-5, 10, 200)
+        dm21, abs_dm31 = 7.5e-5 + 4e-6 * np.sin(np.arange(200)), 2.5e-3 + 6e-5 * np.cos(2 * np.arange(200))
+        digest = hashlib.sha256()
+        for ordering in ORDERINGS:
+            with suppress(ComputationError):  # an engine will report it
+                values = self.log_likelihood(Masses.from_lightest(ordering, lightest, dm21, abs_dm31))
+                digest.update(" ".join(f"{value:.8e}" for value in np.ravel(values)).encode())
+        return {"name": self.name, "kind": self.kind, "values_sha256": digest.hexdigest()}

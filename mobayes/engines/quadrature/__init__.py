@@ -24,11 +24,15 @@ class Quadrature:
     """The default engine. It returns ln Z with an error below ``tolerance``, or raises."""
 
     name: ClassVar[str] = "quadrature"
+    stochastic: ClassVar[bool] = False
 
     tolerance: float = 1e-5
 
     def __post_init__(self) -> None:
         within(self.tolerance, "The tolerance", 1e-6, 0.1)
+
+    def check_available(self) -> None:
+        """It needs nothing but NumPy and SciPy."""
 
     def run(self, problem: Problem, seed: int = 0) -> Evidence:
         """Integrate. Nothing is random, so the seed has no effect."""

@@ -1,0 +1,58 @@
+"""A request as a list of runs, and the runs of a case as a Bayes factor."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from mobayes.analysis.grid import Case, DataSets, Params, cases
+from mobayes.analysis.options import Options
+from mobayes.analysis.runs import Task, average
+from mobayes.errors import InputError, whole, within
+from mobayes.model.masses import ORDERINGS
+from mobayes.results import BayesFactor, Evidence
+
+MAX_RUNS = 200_000
+
+
+class Plan:
+    """Everything that a request asks for, checked before anything is computed."""
+
+    def __init__(self, params: Params, data: DataSets, options: Options) -> None:
+        self.options, self.engine = options, options.get_engine()
+        repeats = 1 if options.repeats is None else whole(options.repeats, "The number of repeats", 1, 100_000)
+        seed = 0 if options.seed is None else whole(options.seed, "The seed", 0, 2**64 - 1)
+        self.repeats, self.seed = (repeats, seed) if self.engine.stochastic else (1, 0)
+        self.timeout = within(options.timeout, "The timeout in seconds", 0.1, 1e8)
+        self.cases = cases(params, data, options)
+        if 2 * len(self.cases) * self.repeats > MAX_RUNS:
+            raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
+
+    def tasks(self) -> list[Task]:
+        """Repeat by repeat, so that a job cut short has something for every case."""
+        return [
+            Task(case, ordering, repeat, self.engine, self.seed, self.timeout)
+            for repeat in range(self.repeats)
+            for case in self.cases
+            for ordering in ORDERINGS
+        ]
+
+    def settings(self, case: Case) -> dict[str, Any]:
+        """Everything that fixes the results of a case, but for the number of repeats."""
+        seed = {"seed": self.seed} if self.engine.stochastic else {}
+        return case.settings() | {"engine": {"name": self.engine.name, **asdict(self.engine), **seed}}
+
+
+def bayes_factor(
+    data: str, settings: dict[str, Any], normal: Sequence[Evidence], inverted: Sequence[Evidence]
+) -> BayesFactor:
+    """Combine the runs of both orderings."""
+    no, io = average(normal), average(inverted)
+    # The quadrature's errors are bounds, which add. A sampler's are independent.
+    error = math.hypot(no.ln_z_error, io.ln_z_error) if no.runs else no.ln_z_error + io.ln_z_error
+    notes = []
+    if no.runs and min(len(normal), len(inverted)) < 3:
+        notes.append("With fewer than 3 repeats the error rests on the sampler's own estimate, which can be too small.")
+    likelihood = "+".join(term["name"] for term in settings["terms"])
+    param, engine = settings["prior"]["name"], settings["engine"]["name"]
+    return BayesFactor(param, data, engine, no, io, error, likelihood, settings, tuple(notes))

@@ -1,0 +1,91 @@
+"""One run of an engine: its seed, doing it safely, and averaging repeats."""
+
+import hashlib
+import math
+import platform
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import mobayes
+from mobayes.analysis.grid import Case
+from mobayes.engines import Engine
+from mobayes.engines.quadrature import Quadrature
+from mobayes.errors import ComputationError
+from mobayes.model.masses import Ordering
+from mobayes.model.terms import Custom
+from mobayes.results import Evidence
+
+_PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    case: Case
+    ordering: Ordering
+    repeat: int
+    engine: Engine
+    job_seed: int
+    timeout: float
+
+    @property
+    def seed(self) -> int:
+        """Fixed by what the run is, not by when or where it happens. PolyChord needs it below 2³¹."""
+        identity = (self.job_seed, self.case.prior.name, self.case.data, self.ordering, self.repeat)
+        return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    evidence: Evidence
+    versions: dict[str, str]  # where the run happened
+
+
+def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
+    """Do a run; in a child process if a sampler or the user's own code could crash or hang."""
+    if task.engine.stochastic or any(isinstance(term, Custom) for term in task.case.likelihood.terms):
+        from mobayes.engines.isolation import isolated
+
+        return isolated(partial(_run, task), task.timeout, cancelled)
+    return _run(task)
+
+
+def _run(task: Task) -> Outcome:
+    problem, start = task.case.problem(task.ordering), time.process_time()
+    evidence = task.engine.run(problem, task.seed)
+    if task.engine.stochastic:
+        evidence = replace(evidence, runs=1, cpu_seconds=time.process_time() - start)
+        with suppress(ComputationError):  # the sampler's result stands without its cross-check
+            evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
+    versions = {name: sys.modules[name].__version__ for name in _PACKAGES if name in sys.modules}
+    return Outcome(evidence, {"mobayes": mobayes.__version__, "python": platform.python_version()} | versions)
+
+
+def average(runs: Sequence[Evidence]) -> Evidence:
+    """The mean of repeats. Each standard error is from their scatter, or from their own errors if those are larger."""
+    if len(runs) == 1:
+        return runs[0]
+
+    def moments(values: list[float], errors: list[float]) -> tuple[float, float, float]:
+        std, own = statistics.stdev(values), math.sqrt(statistics.fmean(error**2 for error in errors))
+        return statistics.fmean(values), max(std, own) / math.sqrt(len(values)), std
+
+    ln_z, ln_z_error, ln_z_std = moments([run.ln_z for run in runs], [run.ln_z_error for run in runs])
+    kl, kl_error, kl_std = moments([run.kl for run in runs], [run.kl_error for run in runs])
+    return Evidence(
+        ln_z,
+        ln_z_error,
+        kl,
+        kl_error,
+        "standard error of the mean",
+        runs=len(runs),
+        ln_z_std=ln_z_std,
+        kl_std=kl_std,
+        quadrature_ln_z=runs[0].quadrature_ln_z,
+        cpu_seconds=statistics.fmean(run.cpu_seconds or 0.0 for run in runs),
+        chains=tuple(chain for run in runs for chain in run.chains),
+    )

@@ -1,0 +1,43 @@
+"""The points of a nested-sampling run, in PolyChord's file layout, which anesthetic reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobayes.errors import InputError
+from mobayes.files import replacing, write_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain:
+    """A row for each point: the parameters in ``labels``, then ln L, then the ln L above which it was drawn."""
+
+    labels: dict[str, str]  # name: TeX
+    rows: NDArray[np.float64]
+
+    def to_anesthetic(self) -> Any:
+        from anesthetic import NestedSamples
+
+        labels = {name: f"${label}$" for name, label in self.labels.items()}
+        points, log_l, log_l_birth = self.rows[:, :-2], self.rows[:, -2], self.rows[:, -1]
+        return NestedSamples(points, columns=list(labels), labels=labels, logL=log_l, logL_birth=log_l_birth)
+
+    def save(self, root: Path) -> None:
+        write_text(f"{root}.paramnames", "".join(f"{name} {label}\n" for name, label in self.labels.items()))
+        with replacing(points_file(root)) as scratch:
+            np.savetxt(scratch, self.rows, fmt="%.17g")
+
+    @classmethod
+    def load(cls, root: Path) -> "Chain":
+        try:
+            lines = Path(f"{root}.paramnames").read_text(encoding="utf-8").splitlines()
+            return cls(dict(line.split(" ", 1) for line in lines), np.loadtxt(points_file(root), ndmin=2))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the chain {root}: {error}.") from None
+
+
+def points_file(root: Path) -> Path:
+    return Path(f"{root}_dead-birth.txt")
