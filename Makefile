@@ -18,6 +18,7 @@ lint: $(VENV)/.lint
 
 full: $(VENV)/.test
 	$(BIN)/python -m pytest -m full
+	$(BIN)/python benchmarks/sampler_accuracy.py
 
 bench: $(VENV)/.core
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done

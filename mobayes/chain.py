@@ -30,13 +30,20 @@ class Chain:
         with replacing(points_file(root)) as scratch:
             np.savetxt(scratch, self.rows, fmt="%.17g")
 
-    @classmethod
-    def load(cls, root: Path) -> "Chain":
+
+@dataclass(frozen=True)
+class StoredChain:
+    """A saved chain, read only when it is asked for."""
+
+    root: Path
+
+    def to_anesthetic(self) -> Any:
+        from anesthetic.read.polychord import read_polychord
+
         try:
-            lines = Path(f"{root}.paramnames").read_text(encoding="utf-8").splitlines()
-            return cls(dict(line.split(" ", 1) for line in lines), np.loadtxt(points_file(root), ndmin=2))
+            return read_polychord(str(self.root))
         except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the chain {root}: {error}.") from None
+            raise InputError(f"Cannot read the chain {self.root}: {error}") from None
 
 
 def points_file(root: Path) -> Path:

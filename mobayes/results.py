@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from mobayes.errors import InputError
+from mobayes.errors import InputError, match_name
 from mobayes.files import to_json
 from mobayes.formatting import csv_table, fixed, html_table, latex_table, text_table, with_error
 from mobayes.scale import Odds
@@ -152,6 +152,16 @@ class BayesFactor(Odds):
 
 class Table(list[BayesFactor]):
     """A list of :class:`BayesFactor` that prints as a table."""
+
+    def remarks(self) -> list[str]:
+        """Each distinct note of the results."""
+        return list(dict.fromkeys(note for result in self for note in result.notes))
+
+    def select(self, param: str | None = None, data: str | None = None) -> "Table":
+        """The results with that prior, that data set, or both."""
+        param = param and match_name(param, (result.param for result in self), "prior")
+        data = data and match_name(data, (result.data for result in self), "data set")
+        return Table(result for result in self if param in (None, result.param) and data in (None, result.data))
 
     def rows(self) -> list[list[str]]:
         """The header and one rounded row for each result."""

@@ -1,17 +1,35 @@
 """What the figure scripts share. Each writes its figure into the folder given by --out."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+import mobayes
+
 PAPER_PRIORS = ["A", "B", "C", "D", "E"]
 
 
-def arguments(description: str | None) -> argparse.Namespace:
+def arguments(description: str | None, job: bool = False) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
+    if job:
+        parser.add_argument("job", nargs="?", help="a job's directory; without one, quadrature is run")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "out", help="folder for the figure")
     return parser.parse_args()
+
+
+def results(job: str | None, priors: list[str] | None = None) -> list[mobayes.BayesFactor]:
+    """A job's results for those priors, or the paper's grid by quadrature."""
+    if job is None:
+        return mobayes.table(priors)
+    try:
+        stored = mobayes.summary(job)
+    except mobayes.MobayesError as error:
+        sys.exit(str(error))
+    for line in stored.missing:
+        print(line, file=sys.stderr)
+    return [result for result in stored if priors is None or result.param in priors]
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from mobayes.analysis.grid import Case, DataSets, Params, cases
-from mobayes.analysis.options import Options
+from mobayes.analysis.options import ModelOptions, Options
 from mobayes.analysis.runs import Task, average
 from mobayes.errors import InputError, whole, within
 from mobayes.model.masses import ORDERINGS
@@ -36,6 +38,12 @@ class Plan:
             for case in self.cases
             for ordering in ORDERINGS
         ]
+
+    def named_options(self) -> dict[str, Any]:
+        """The options that every case shares and that change its result, under the names that users give them."""
+        model = {name: getattr(self.options, name) for name in ModelOptions.__struct_fields__}
+        given = {name: np.asarray(value).tolist() for name, value in model.items() if value is not None}
+        return {"engine": self.engine.name, **asdict(self.engine), "seed": self.seed, **given}
 
     def settings(self, case: Case) -> dict[str, Any]:
         """Everything that fixes the results of a case, but for the number of repeats."""

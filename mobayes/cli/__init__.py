@@ -2,15 +2,24 @@
 
 import click
 
-from mobayes.cli import convert, evidence, plot
+import mobayes
+from mobayes.cli import convert, evidence, jobs, plot
 from mobayes.cli.base import Group
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="mobayes")
+@click.version_option(mobayes.__version__)
 def main() -> None:
     """How strongly the data favour the normal neutrino mass ordering (NO) over the inverted one (IO)."""
 
 
-for _command in (evidence.evidence, evidence.table, evidence.list_names, convert.convert, plot.plot):
+for _command in (
+    evidence.evidence,
+    evidence.table,
+    evidence.list_names,
+    convert.convert,
+    jobs.run,
+    jobs.summary,
+    plot.plot,
+):
     main.add_command(_command)

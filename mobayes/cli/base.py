@@ -87,6 +87,8 @@ def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) 
 
     if [as_json, csv == "-", latex == "-"].count(True) > 1:
         raise InputError("Only one of --json, --csv and --latex can be printed. Give --csv or --latex a file name.")
+    for remark in results.remarks():
+        say(remark)
     printed = results.to_json() if as_json else str(results)
     for target, render in ((csv, results.to_csv), (latex, results.to_latex)):
         if target == "-":

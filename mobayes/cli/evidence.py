@@ -7,6 +7,7 @@ import click
 import mobayes
 from mobayes.cli.base import command, given, json_option, show, show_table, table_formats
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case
+from mobayes.cli.progress import progress_bar
 
 
 @command()
@@ -16,7 +17,9 @@ from mobayes.cli.options import engine_options, many_cases, model_options, one_c
 @json_option
 def evidence(param: str, data: str | None, as_json: bool, **options: Any) -> None:
     """The Bayes factor of NO over IO under one prior."""
-    show(mobayes.evidence(param, data, **given(options)), as_json)
+    with progress_bar() as progress:
+        result = mobayes.evidence(param, data, progress=progress, **given(options))
+    show(result, as_json)
 
 
 @command()
@@ -31,7 +34,9 @@ def table(
 
     With none named, the six priors by the four data sets of arXiv:2205.02195.
     """
-    show_table(mobayes.table(param or None, data or None, **given(options)), as_json, csv, latex)
+    with progress_bar() as progress:
+        results = mobayes.table(param or None, data or None, progress=progress, **given(options))
+    show_table(results, as_json, csv, latex)
 
 
 @command("list")

@@ -26,7 +26,13 @@ model_options = combine(
     click.option("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
     click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
 )
+workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(
-    click.option("--engine", metavar="NAME", help="Default: quadrature. See `mobayes list`."),
+    click.option("--engine", metavar="NAME", help="quadrature (default), polychord or dynesty."),
     click.option("--tolerance", type=float, metavar="X", help="Largest error in ln Z, for quadrature. Default: 1e-5."),
+    click.option("--nlive", type=int, metavar="N", help="A sampler's live points. Default: 500."),
+    click.option("--repeats", type=int, metavar="N", help="A sampler's runs of each ordering. Default: 1."),
+    click.option("--seed", type=int, metavar="N", help="From which each run's seed derives. Default: 0."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="Give up on a sampler's run. Default: 3600."),
+    workers_option,
 )

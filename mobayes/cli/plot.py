@@ -1,18 +1,30 @@
 """``plot``."""
 
+import os
+
 import click
 
 import mobayes
 from mobayes.cli.base import command, say
+from mobayes.errors import InputError, match_name
 
 
 @command()
-@click.argument("source", metavar="RESULTS.json")
+@click.argument("source", metavar="(DIR | RESULTS.json)")
 @click.option("-o", "--output", required=True, metavar="FIGURE", help="A .pdf, .png, .svg, .eps or .jpg file.")
-@click.option("--kind", default="bayes", metavar="bayes|kl", help="Bayes factors (default) or KL divergences.")
-def plot(source: str, output: str, kind: str) -> None:
-    """Draw results that were saved with --json."""
+@click.option("--kind", default="bayes", metavar="KIND", help="bayes (default), kl, or corner for one case of a job.")
+@click.option("--param", metavar="PRIOR", help="Only this prior.")
+@click.option("--data", metavar="NAMES", help="Only this data set.")
+def plot(source: str, output: str, kind: str, param: str | None, data: str | None) -> None:
+    """Draw a job's results, or results that were saved with --json."""
     from mobayes.plots.style import save
 
-    save(mobayes.plot(mobayes.load_results(source), kind), output)
+    kind = match_name(kind, ("bayes", "kl", "corner"), "kind of plot")
+    results = mobayes.summary(source) if os.path.isdir(source) else mobayes.load_results(source)
+    for remark in results.remarks():
+        say(remark)
+    results = results.select(param, data)
+    if kind == "corner" and len(results) != 1:
+        raise InputError(f"A corner plot shows one case, and there are {len(results)}. Choose with --param and --data.")
+    save(mobayes.corner(results[0]) if kind == "corner" else mobayes.plot(results, kind), output)
     say(f"Wrote {output}")

@@ -1,7 +1,7 @@
 """Likelihood terms, and the rules for combining them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 from mobayes.errors import InputError
@@ -32,7 +32,8 @@ class Term(ABC):
 
     def settings(self) -> dict[str, Any]:
         """What fixes the term's value."""
-        return {key: value for key, value in asdict(self).items() if key not in ("description", "source")}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return {name: value for name, value in values.items() if value is not None}
 
     def __add__(self, other: "Term | Likelihood") -> "Likelihood":
         return Likelihood((self,)) + other

@@ -15,6 +15,7 @@ from mobayes.scale import ln_b_from_sigma
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
+ORDERING_COLOURS = {"NO": PALETTE[0], "IO": PALETTE[1]}
 _PRIOR_COLOURS = dict(zip(("A", "B", "C", "D", "D-linear", "E"), PALETTE, strict=False))
 _FORMATS = ("pdf", "png", "svg", "eps", "jpg")
 

@@ -1,0 +1,45 @@
+"""``run`` and ``summary``."""
+
+import os
+from typing import Any
+
+import click
+
+import mobayes
+from mobayes.cli.base import command, say, show_table, table_formats
+from mobayes.cli.options import workers_option
+from mobayes.cli.progress import progress_bar
+from mobayes.errors import ComputationError, InputError
+
+
+@command()
+@click.argument("job", metavar="JOB.toml")
+@click.option("--out", required=True, metavar="DIR", help="Where the runs are stored.")
+@workers_option
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@table_formats
+def run(job: str, out: str, workers: int | None, scheduler: str | None, **formats: Any) -> None:
+    """Do the runs of a job that DIR does not hold yet."""
+    try:
+        with progress_bar() as progress:
+            result = mobayes.run_job(job, out, workers=workers, scheduler=scheduler, progress=progress, report=say)
+    except KeyboardInterrupt:
+        say(f"Interrupted. The finished runs are in {out}; the same command does the rest.")
+        raise
+    show_table(result, **formats)
+    if result.failures:
+        raise ComputationError(f"{len(result.failures)} runs failed. The same command tries them again.")
+
+
+@command()
+@click.argument("directory", metavar="DIR", required=False)
+@table_formats
+def summary(directory: str | None, **formats: Any) -> None:
+    """The results stored in DIR, and what is still missing."""
+    for name in ("csv", "latex"):  # in `summary --csv DIR`, the option has taken DIR for its file
+        if directory is None and os.path.isdir(formats[name] or ""):
+            directory, formats[name] = formats[name], "-"
+    if directory is None:
+        raise InputError("Name the job's directory: mobayes summary DIR.")
+    result = mobayes.summary(directory)
+    show_table(result, **formats)

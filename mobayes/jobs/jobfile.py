@@ -1,0 +1,20 @@
+"""Job files."""
+
+from mobayes.analysis.options import Options
+from mobayes.analysis.plan import Plan
+from mobayes.errors import InputError
+from mobayes.files import PathLike
+from mobayes.readers.toml import decode, read_toml
+
+
+class _JobFile(Options, kw_only=True, frozen=True):
+    params: str | list[str] | None = None
+    param: str | list[str] | None = None  # as on the command line
+    data: str | list[str] | None = None
+
+
+def read_job(path: PathLike) -> Plan:
+    job = decode(read_toml(path), _JobFile, path)
+    if job.param is not None and job.params is not None:
+        raise InputError(f"{path} has both 'param' and 'params'. Keep one.")
+    return Plan(job.params if job.param is None else job.param, job.data, job)

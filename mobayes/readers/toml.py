@@ -1,0 +1,44 @@
+"""Users' TOML files, checked against a schema so that an error names the field."""
+
+import tomllib
+from typing import Any, TypeVar
+
+import msgspec
+
+from mobayes.errors import InputError, match_name
+from mobayes.files import PathLike, read_text
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+MAX_MEGABYTES = 5
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_MEGABYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def decode(table: Any, schema: type[T], place: object) -> T:
+    """Fill ``schema`` from a table whose keys may differ in letter case, or have hyphens for underscores."""
+    try:
+        return msgspec.convert(_with_known_keys(table, msgspec.inspect.type_info(schema)), schema)
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(f"In {place}: {str(error).replace('$.', '').rstrip('.')}.") from None
+
+
+def _with_known_keys(value: Any, expected: Any) -> Any:
+    for option in getattr(expected, "types", [expected]):  # the members of a union
+        if isinstance(option, msgspec.inspect.ListType) and isinstance(value, list):
+            return [_with_known_keys(item, option.item_type) for item in value]
+        if isinstance(option, msgspec.inspect.StructType) and isinstance(value, dict):
+            types = {field.encode_name: field.type for field in option.fields}
+            known: dict[str, Any] = {}
+            for key, item in value.items():
+                name = match_name(key.replace("-", "_"), types, "field")
+                if name in known:
+                    raise InputError(f"The field '{name}' is given twice")
+                known[name] = _with_known_keys(item, types[name])
+            return known
+    return value
