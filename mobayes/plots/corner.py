@@ -22,7 +22,7 @@ def corner(result: BayesFactor) -> Figure:
     _, axes = make_2d_axes(list(_COLUMNS), labels=labels, upper=False, fig=figure)
     for ordering, colour in ORDERING_COLOURS.items():
         samples = getattr(result, ordering).samples()
-        samples = samples[samples.get_weights() > 1e-9 * samples.get_weights().max()]
+        samples = samples[samples.get_weights() > 1e-4 * samples.get_weights().max()]
         for name, (scale, label) in _COLUMNS.items():
             samples[name] *= scale
             samples.set_label(name, label)
