@@ -16,14 +16,14 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-full: $(VENV)/.test
+full: $(VENV)/.test $(VENV)/.nn
 	$(BIN)/python -m pytest -m full
 	$(BIN)/python benchmarks/sampler_accuracy.py
 
-bench: $(VENV)/.core
+bench: $(VENV)/.nn
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
 
-figures: $(VENV)/.core
+figures: $(VENV)/.nn
 	set -e; for script in paper_figures/*_figure*.py; do $(BIN)/python $$script; done
 
 $(BIN)/pip:

@@ -30,6 +30,19 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 
 
+class Printable:
+    """A result that prints as paragraphs and tables, in a terminal and in a notebook."""
+
+    def blocks(self) -> list[str | Rows]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(block if isinstance(block, str) else text_table(block) for block in self.blocks())
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{html.escape(b)}</p>" if isinstance(b, str) else html_table(b) for b in self.blocks())
+
+
 def decimals(error: float, most: int) -> int:
     """Decimal places that keep one digit of ``error``, or two if that digit is 1 or 2."""
     if error <= 0:

@@ -28,27 +28,27 @@ class Odds:
     def bayes_factor(self) -> Any:
         """Z(NO)/Z(IO); infinite where it overflows."""
         with np.errstate(over="ignore"):
-            return _plain(np.exp(self.ln_b))
+            return plain(np.exp(self.ln_b))
 
     @property
     def p_no(self) -> Any:
         """B/(1 + B)."""
-        return _plain(special.expit(self.ln_b))
+        return plain(special.expit(self.ln_b))
 
     @property
     def favoured(self) -> Any:
-        """``"NO"``, ``"IO"``, or ``"neither"`` at even odds."""
-        return _plain(np.where(np.abs(self.ln_b) < _EVEN_ODDS, "neither", np.where(self.ln_b > 0, "NO", "IO")))
+        """``"NO"``, ``"IO"``, or ``"neither"`` at even odds and where there is no verdict."""
+        return plain(np.where(self.ln_b > _EVEN_ODDS, "NO", np.where(self.ln_b < -_EVEN_ODDS, "IO", "neither")))
 
     @property
     def sigma(self) -> Any:
         """√2 erfinv(p) for the favoured ordering: the two-sided sigma of arXiv:2205.02195."""
-        return _plain(sigma_from_ln_b(self.ln_b))
+        return plain(sigma_from_ln_b(self.ln_b))
 
     @property
     def sigma_one_sided(self) -> Any:
         """Φ⁻¹(p(NO)), negative when IO is favoured."""
-        return _plain(np.sign(self.ln_b) * np.abs(special.ndtri_exp(special.log_expit(-np.abs(self.ln_b)))))
+        return plain(np.sign(self.ln_b) * np.abs(special.ndtri_exp(special.log_expit(-np.abs(self.ln_b)))))
 
     def scale_dict(self) -> dict[str, Any]:
         """The keys of the common scale."""
@@ -57,6 +57,8 @@ class Odds:
 
     def scale_cells(self, error: float = 0.0) -> dict[str, str]:
         """One value's scale as text, with the digits that an error in ln B supports."""
+        if math.isnan(self.ln_b):
+            return dict.fromkeys(("ln_b", "bayes_factor", "p_no", "sigma", "sigma_one_sided"), "-")
         slope = float(sigma_from_ln_b(abs(self.ln_b) + 0.01) - self.sigma) / 0.01
         ln_disfavoured = float(special.log_expit(-abs(self.ln_b)))
         if ln_disfavoured > math.log(1e-4):
@@ -96,7 +98,7 @@ class Verdict(Odds):
     @property
     def sigma_frequentist(self) -> Any:
         """√|Δχ²|, or ``None`` if the input was not a Δχ²."""
-        return None if self.delta_chi2 is None else _plain(np.sqrt(np.abs(self.delta_chi2)))
+        return None if self.delta_chi2 is None else plain(np.sqrt(np.abs(self.delta_chi2)))
 
     def to_dict(self) -> dict[str, Any]:
         """The record that ``mobayes convert --json`` prints."""
@@ -168,16 +170,16 @@ def convert_as(
         raise InputError(f"A training fraction applies to a classifier score only, not to a {kind}.")
     array = checked_values(kind, values, locate)
     if kind == "delta-chi2":
-        return Verdict(_plain(array / 2), _plain(array), "ln B is taken as Δχ²/2, which is profiled, not marginalised.")
+        return Verdict(plain(array / 2), plain(array), "ln B is taken as Δχ²/2, which is profiled, not marginalised.")
     if kind == "score":
         fraction = 0.5 if train_fraction is None else finite(train_fraction, "The training fraction")
         if not 0 < fraction < 1:
             raise InputError(f"The training fraction must lie strictly between 0 and 1, not {fraction:g}.")
         ln_b = special.logit(array) - special.logit(fraction)
-        return Verdict(_plain(ln_b), note="A score is a probability only if the classifier is calibrated.")
+        return Verdict(plain(ln_b), note="A score is a probability only if the classifier is calibrated.")
     if kind == "probability":
-        return Verdict(_plain(special.logit(array)))
-    return Verdict(_plain(np.log(array) if kind == "bayes-factor" else array))
+        return Verdict(plain(special.logit(array)))
+    return Verdict(plain(np.log(array) if kind == "bayes-factor" else array))
 
 
 def checked_values(kind: str, values: ArrayLike, locate: Callable[[int], str]) -> NDArray[np.float64]:
@@ -200,5 +202,6 @@ def checked_values(kind: str, values: ArrayLike, locate: Callable[[int], str]) -
     return array
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A Python scalar in place of an array without dimensions."""
     return value.item() if np.ndim(value) == 0 else value

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 import mobayes
 
+STYLES = {"NO": {"color": "#0072B2"}, "IO": {"color": "#E69F00", "linestyle": "--"}}
 PAPER_PRIORS = ["A", "B", "C", "D", "E"]
 
 
@@ -30,6 +31,19 @@ def results(job: str | None, priors: list[str] | None = None) -> list[mobayes.Ba
     for line in stored.missing:
         print(line, file=sys.stderr)
     return [result for result in stored if priors is None or result.param in priors]
+
+
+def classifier(folder: Path) -> object:
+    """The network that Figures 5 to 7 share: trained once, and kept in the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "classifier.npz"
+    if not path.exists():
+        mobayes.lbl.train().save(path)
+    return mobayes.lbl.load_model(path)
+
+
+def new_figure(width: float = 5.5, height: float = 4.5) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained", dpi=150)
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:

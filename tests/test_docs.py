@@ -7,6 +7,7 @@ string has `title="NAME"` is written to that file first. Other blocks are not ru
 import doctest
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,10 +58,20 @@ def test_references_cover_every_option_and_public_name():
 
     commands, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "api.md"))
     assert [option for option in options(main) if option not in commands] == []
-    assert [name for name in mobayes.__all__ if getattr(mobayes, name) and f"`{name}" not in api] == []
+    for package in (mobayes, mobayes.lbl):
+        assert [name for name in package.__all__ if getattr(package, name) and f"`{name}" not in api] == []
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_bayesian_paper_figures(number, tmp_path):
     subprocess.run([sys.executable, ROOT / "paper_figures" / f"bayes_figure{number}.py", "--out", tmp_path], check=True)
     assert (tmp_path / f"bayes_figure{number}.pdf").stat().st_size > 1000
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, pytest.param(4, marks=pytest.mark.full), 5, 6, 7])
+def test_network_paper_figures(number, tmp_path):
+    shutil.copy(ROOT / "tests" / "stored" / "model-v1.npz", tmp_path / "classifier.npz")
+    subprocess.run(
+        [sys.executable, ROOT / "paper_figures" / f"network_figure{number}.py", "--out", tmp_path], check=True
+    )
+    assert (tmp_path / f"network_figure{number}.pdf").stat().st_size > 1000

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mobayes.analysis.calibration import Calibration
 from mobayes.files import PathLike
 from mobayes.formatting import csv_table
 from mobayes.readers.columns import Sheet, read_sheet
@@ -37,7 +38,12 @@ class ConvertedFile:
         return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def convert_file(path: PathLike, column: str, kind: str, train_fraction: float | None = None) -> ConvertedFile:
+def convert_file(
+    path: PathLike, column: str, kind: str, train_fraction: float | None = None, calibration: Calibration | None = None
+) -> ConvertedFile:
     """Convert a column of values of one ``kind``: delta-chi2, score, ln-b, bayes-factor or probability."""
     sheet = read_sheet(path, [column])
-    return ConvertedFile(sheet, convert_as(kind, sheet.numbers(column), train_fraction, sheet.place))
+    values = sheet.numbers(column)
+    if calibration is not None:
+        return ConvertedFile(sheet, calibration.convert(kind, values, train_fraction, sheet.place))
+    return ConvertedFile(sheet, convert_as(kind, values, train_fraction, sheet.place))

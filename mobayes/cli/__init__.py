@@ -3,7 +3,7 @@
 import click
 
 import mobayes
-from mobayes.cli import convert, evidence, jobs, plot
+from mobayes.cli import convert, evidence, jobs, lbl, plot
 from mobayes.cli.base import Group
 
 
@@ -20,6 +20,7 @@ for _command in (
     convert.convert,
     jobs.run,
     jobs.summary,
+    lbl.lbl,
     plot.plot,
 ):
     main.add_command(_command)

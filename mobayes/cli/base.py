@@ -78,7 +78,30 @@ def show(result: Any, as_json: bool) -> None:
     """Print a result that has ``to_dict``."""
     from mobayes.files import to_json
 
-    click.echo(to_json(result.to_dict()) if as_json else result)
+    record = result.to_dict() if as_json else {}
+    for note in record.get("notes", ()):
+        say(note)
+    click.echo(to_json(record) if as_json else result)
+
+
+def check_outputs(*paths: str | None, figure: str | None = None) -> None:
+    """Refuse a file that cannot be written, before the work that would be lost."""
+    for path in (each for each in (*paths, figure) if each and each != "-"):
+        folder = os.path.dirname(os.path.abspath(path))
+        if os.path.isdir(path) or not (os.path.exists(path) or os.access(folder, os.W_OK | os.X_OK)):
+            raise InputError(f"Cannot write {path}: it is a folder, or its folder is missing or read-only.")
+    if figure is not None:
+        from mobayes.plots.style import figure_format
+
+        figure_format(figure)
+
+
+def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
+    if path is not None:
+        from mobayes.plots.style import save
+
+        save(draw(), path)
+        say(f"Wrote {path}")
 
 
 def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) -> None:

@@ -17,21 +17,39 @@ from mobayes.errors import InputError
 @click.option("--probability", type=float, metavar="P", help="The probability of NO.")
 @click.option("--train-fraction", type=float, metavar="F", help="Share of NO in the training set. Default: 0.5.")
 @click.option("--file", "path", metavar="FILE", help="Convert a column of this file, and print CSV.")
-@click.option("--column", metavar="NAME", help="The column of --file.")
+@click.option("--column", metavar="NAME", help="The column of --file, and of --calibration.")
 @click.option("--as", "kind", metavar="KIND", help="score, delta-chi2, ln-b, bayes-factor or probability.")
+@click.option("--calibration", "sample", metavar="FILE", help="Calibrate on this labelled sample.")
+@click.option("--label-column", metavar="NAME", help="Its column of NO/IO or 1/0. Default: label.")
 @json_option
 def convert(
-    path: str | None, column: str | None, kind: str | None, train_fraction: float | None, as_json: bool, **values: Any
+    path: str | None,
+    column: str | None,
+    kind: str | None,
+    train_fraction: float | None,
+    sample: str | None,
+    label_column: str | None,
+    as_json: bool,
+    **values: Any,
 ) -> None:
     """Put a value or a column on the common scale of probability and sigma."""
+    values = given(values)
+    if sample is None and label_column is not None:
+        raise InputError("--label-column names a column of --calibration, which was not given.")
+    if path is None and kind is None and sample is not None and len(values) == 1:
+        ((name, value),) = values.items()
+        calibration = mobayes.read_calibration(sample, column or name, label_column or "label")
+        show(calibration.convert(name, value, train_fraction), as_json)
+        return
     if path is None and column is None and kind is None:
         show(mobayes.convert(**values, train_fraction=train_fraction), as_json)
         return
-    if path is None or column is None or kind is None or given(values):
+    if path is None or column is None or kind is None or values:
         raise InputError("Give either one value, or all of --file, --column and --as.")
     from mobayes.files import to_json
 
-    converted = mobayes.convert_file(path, column, kind, train_fraction)
+    calibration = sample and mobayes.read_calibration(sample, column, label_column or "label")
+    converted = mobayes.convert_file(path, column, kind, train_fraction, calibration)
     if converted.verdict.note:
         say(converted.verdict.note)
     click.echo(to_json(converted.to_records()) if as_json else converted.to_csv(), nl=as_json)

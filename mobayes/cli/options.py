@@ -36,3 +36,5 @@ engine_options = combine(
     click.option("--timeout", type=float, metavar="SECONDS", help="Give up on a sampler's run. Default: 3600."),
     workers_option,
 )
+experiment_option = click.option("--experiment", metavar="NAME", help="Default: nova-paper.")
+figure_option = click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file.")

@@ -5,7 +5,7 @@ import os
 import click
 
 import mobayes
-from mobayes.cli.base import command, say
+from mobayes.cli.base import command, say, write_figure
 from mobayes.errors import InputError, match_name
 
 
@@ -17,8 +17,6 @@ from mobayes.errors import InputError, match_name
 @click.option("--data", metavar="NAMES", help="Only this data set.")
 def plot(source: str, output: str, kind: str, param: str | None, data: str | None) -> None:
     """Draw a job's results, or results that were saved with --json."""
-    from mobayes.plots.style import save
-
     kind = match_name(kind, ("bayes", "kl", "corner"), "kind of plot")
     results = mobayes.summary(source) if os.path.isdir(source) else mobayes.load_results(source)
     for remark in results.remarks():
@@ -26,5 +24,4 @@ def plot(source: str, output: str, kind: str, param: str | None, data: str | Non
     results = results.select(param, data)
     if kind == "corner" and len(results) != 1:
         raise InputError(f"A corner plot shows one case, and there are {len(results)}. Choose with --param and --data.")
-    save(mobayes.corner(results[0]) if kind == "corner" else mobayes.plot(results, kind), output)
-    say(f"Wrote {output}")
+    write_figure(output, lambda: mobayes.corner(results[0]) if kind == "corner" else mobayes.plot(results, kind))

@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +17,11 @@ from mobayes.scale import ln_b_from_sigma
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
 ORDERING_COLOURS = {"NO": PALETTE[0], "IO": PALETTE[1]}
+METHOD_STYLES: dict[str, dict[str, Any]] = {
+    "llh": {"color": PALETTE[2], "linestyle": ":"},
+    "bayes": {"color": PALETTE[6], "linestyle": "-", "linewidth": 1},
+    "nn": {"color": PALETTE[3], "linestyle": "--"},
+}
 _PRIOR_COLOURS = dict(zip(("A", "B", "C", "D", "D-linear", "E"), PALETTE, strict=False))
 _FORMATS = ("pdf", "png", "svg", "eps", "jpg")
 

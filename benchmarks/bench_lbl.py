@@ -1,0 +1,48 @@
+"""The long-baseline study, on one core unless stated.
+
+To time NuFast's C++ in the same run, set NUFAST_TIMER to a program of your own that
+prints the nanoseconds for each energy of Probability_Matter_LBL with two Newton steps, for the arguments below.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numpy as np
+from timing import process, report, seconds
+
+STUDY = (
+    "from mobayes import lbl; model = lbl.train(); "
+    "[lbl.compare(10**6, sample, model=model).metrics for sample in ('training', 'fixed')]; lbl.two_flavour()"
+)
+
+report(
+    "Full study on two cores: training, 4M toys compared, two flavours",
+    process([sys.executable, "-c", STUDY], 1)[0],
+    "s",
+    "180",
+)
+os.sched_setaffinity(0, {0})
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+for toys in (10**6, 10**7):
+    code = f"from mobayes import lbl; lbl.fit(lbl.simulate({toys}).counts).ln_b"
+    elapsed, memory = process([sys.executable, "-c", code], 1)
+    report(f"Simulate, fit and marginalise {2 * toys:,} toys", elapsed, "s")
+    report("  memory", memory, "MB", "3000")
+
+from mobayes import lbl  # noqa: E402
+
+energy = np.linspace(0.5, 5, 100_000)
+nine = partial(lbl.probabilities, 0.307, 0.0216, 0.535, 1.57, 7.53e-5, 2.526e-3, 810, energy, 2.84)
+report("Nine probabilities", 1e9 * seconds(nine, 21) / energy.size, "ns", "NuFast C++")
+if timer := os.environ.get("NUFAST_TIMER"):
+    report(
+        "Nine probabilities, NuFast C++", float(subprocess.run([timer], capture_output=True, check=True).stdout), "ns"
+    )
+
+start = time.perf_counter()
+counts = lbl.simulate(10**6).counts
+report("2M training toys", time.perf_counter() - start, "s", "10")
+report("Fit of both orderings, each toy", 5 * seconds(lambda: lbl.fit(counts[::10]), 3), "µs", "20")

@@ -1,0 +1,135 @@
+"""``lbl``: the long-baseline study."""
+
+from typing import Any
+
+import click
+
+import mobayes
+from mobayes.cli.base import Group, check_outputs, given, json_option, say, show, write_figure
+from mobayes.cli.options import experiment_option, figure_option
+from mobayes.errors import InputError
+
+_counts = click.argument("counts", metavar="COUNTS.csv")
+_seed = click.option("--seed", type=int, metavar="N", help="Default: 0.")
+_sample = click.option(
+    "--sample", metavar="fixed|training", help="True parameters, or (default) drawn from the priors."
+)
+_train_toys = click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 1,000,000.")
+
+
+def _toys(default: str) -> Any:
+    return click.option("--toys", type=int, metavar="N", help=f"Toys of each ordering. Default: {default}.")
+
+
+@click.group(cls=Group)
+def lbl() -> None:
+    """Long-baseline spectra: a network, a likelihood fit and the exact Bayes factor."""
+
+
+@lbl.command()
+@click.option("-o", "--output", required=True, metavar="TOYS.npz", help="Where to save the toys.")
+@_toys("100,000")
+@_sample
+@experiment_option
+@_seed
+@json_option
+def simulate(output: str, as_json: bool, **options: Any) -> None:
+    """Draw Poisson toys of both orderings."""
+    check_outputs(output)
+    toys = mobayes.lbl.simulate(**given(options))
+    toys.save(output)
+    _wrote(output, toys, as_json)
+
+
+@lbl.command()
+@_counts
+@experiment_option
+@json_option
+def fit(counts: str, experiment: str | None, as_json: bool) -> None:
+    """The likelihood fit and the exact Bayes factor of one spectrum."""
+    show(mobayes.lbl.fit(counts, experiment), as_json)
+
+
+@lbl.command()
+@click.option("--truth", default="NO", metavar="NO|IO", help="The true ordering. Default: NO.")
+@click.option("--dm32", type=float, metavar="X", help="The true splitting in eV². Default: the experiment's.")
+@click.option("-o", "--output", metavar="COUNTS.csv", help="Write the expected counts.")
+@experiment_option
+@json_option
+def asimov(truth: str, dm32: float | None, output: str | None, experiment: str | None, as_json: bool) -> None:
+    """The Δχ² and error rate of a spectrum without fluctuations."""
+    from mobayes.files import write_text
+
+    result = mobayes.lbl.asimov(truth, experiment, dm32)
+    if output is not None:
+        write_text(output, mobayes.lbl.counts_csv(result.fit.counts, result.fit.experiment))
+    show(result, as_json)
+
+
+@lbl.command()
+@click.option("-o", "--output", required=True, metavar="MODEL", help="Where to save the model.")
+@_toys("1,000,000")
+@click.option("--epochs", type=int, metavar="N", help="Default: 6.")
+@click.option("--train-fraction", type=float, metavar="F", help="Share of NO among the toys. Default: 0.5.")
+@experiment_option
+@_seed
+@json_option
+def train(output: str, as_json: bool, **options: Any) -> None:
+    """Train and calibrate the classifier (needs the extra nn)."""
+    check_outputs(output)
+    classifier = mobayes.lbl.train(**given(options))
+    classifier.save(output)
+    _wrote(output, classifier, as_json)
+
+
+@lbl.command()
+@_counts
+@click.option("--model", required=True, metavar="MODEL", help="From `mobayes lbl train`.")
+@experiment_option
+@json_option
+def score(counts: str, model: str, experiment: str | None, as_json: bool) -> None:
+    """The network's verdict on one spectrum."""
+    show(mobayes.lbl.score(counts, model, experiment), as_json)
+
+
+@lbl.command()
+@_toys("100,000")
+@click.option("--toys-file", metavar="TOYS.npz", help="Use these toys, from `mobayes lbl simulate`.")
+@_sample
+@click.option("--model", metavar="MODEL", help="Default: train a new network.")
+@_train_toys
+@experiment_option
+@_seed
+@click.option("--csv", metavar="FILE", help="Write each toy's verdicts.")
+@figure_option
+@json_option
+def compare(toys_file: str | None, csv: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+    """All three methods on the same toys. The figure has ROC curves and a reliability diagram."""
+    check_outputs(csv, figure=output)
+    if toys_file is not None:
+        if options["toys"] is not None:
+            raise InputError("Give either --toys or --toys-file, not both.")
+        options["toys"] = mobayes.lbl.load_toys(toys_file)
+    comparison = mobayes.lbl.compare(**given(options))
+    show(comparison, as_json)
+    if csv is not None:
+        comparison.write_csv(csv)
+    write_figure(output, lambda: mobayes.plot_comparison(comparison))
+
+
+@lbl.command("two-flavour")
+@click.option("--toys", type=int, metavar="N", help="Test toys. Default: 10,000.")
+@_train_toys
+@_seed
+@json_option
+def two_flavour(as_json: bool, **options: Any) -> None:
+    """The two-flavour benchmark: a regressor for the splitting against the fit."""
+    show(mobayes.lbl.two_flavour(**given(options)), as_json)
+
+
+def _wrote(path: str, what: Any, as_json: bool) -> None:
+    from mobayes.files import to_json
+
+    say(f"Wrote {path}: {what!r}")
+    if as_json:
+        click.echo(to_json({"output": path, "experiment": what.experiment.name}))

@@ -1,0 +1,139 @@
+"""The network as a calibrated classifier of the ordering: training, saving and scoring."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from mobayes.errors import InputError, finite, whole, within
+from mobayes.files import PathLike
+from mobayes.lbl.archive import read_archive, write_archive
+from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
+from mobayes.lbl.toys import TRAINING, draw_toys
+from mobayes.model.masses import Array
+from mobayes.readers.toml import decode
+from mobayes.scale import Verdict, plain
+
+_HELD_OUT = 10  # one toy in this many calibrates, and does not train
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier:
+    network: Network
+    experiment: Experiment
+    train_fraction: float  # the share of NO in the training set
+    slope: float  # the calibrated logit is slope · output + offset
+    offset: float
+    largest_ln_b: float  # that the calibration sample supports
+
+    def ln_b(self, counts: Any) -> Array:
+        """For checked counts [..., bin], whether or not they are like those that the network was trained on."""
+        ln_b = self.slope * self.network(counts) + self.offset - logit(self.train_fraction)
+        return np.clip(ln_b, -self.largest_ln_b, self.largest_ln_b)
+
+    def save(self, path: PathLike) -> None:
+        header = {name: getattr(self, name) for name in _NUMBERS} | {"experiment": self.experiment.to_dict()}
+        write_archive(path, "model", header, self.network.arrays())
+
+    def __repr__(self) -> str:
+        return f"A classifier for {self.experiment.name}, calibrated up to |ln B| = {self.largest_ln_b:.1f}"
+
+
+_NUMBERS = ("train_fraction", "slope", "offset", "largest_ln_b")
+
+
+def load_model(path: PathLike) -> Classifier:
+    """Read a saved classifier. The file holds only numbers and text."""
+    header, arrays = read_archive(path, "model", max_megabytes=50)
+    experiment = decode(header.get("experiment"), Experiment, path)
+    try:
+        within(header["train_fraction"], "train_fraction", 0.01, 0.99)
+        numbers = [finite(header[name], name) for name in _NUMBERS]
+        return Classifier(Network.from_arrays(arrays, len(experiment.bins())), experiment, *numbers)
+    except (KeyError, ValueError, TypeError) as error:
+        raise InputError(f"The model {path} is damaged: {error}") from None
+
+
+def as_classifier(model: Classifier | PathLike, experiment: Experiment) -> Classifier:
+    """The classifier itself or from its file, if it was trained for that experiment."""
+    classifier = model if isinstance(model, Classifier) else load_model(model)
+    experiment.require_same(classifier.experiment, "The model")
+    return classifier
+
+
+def train(
+    toys: int = 1_000_000,
+    experiment: ExperimentLike = None,
+    *,
+    seed: int = 0,
+    epochs: int = 6,
+    train_fraction: float = 0.5,
+) -> Classifier:
+    """Train on twice ``toys`` toys drawn from the priors, and calibrate on a tenth of them that is held out."""
+    experiment, total = get_experiment(experiment), 2 * whole(toys, "The number of training toys", 1000, 20_000_000)
+    normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
+    epochs = whole(epochs, "The number of epochs", 1, 1000)
+    if not can_train():
+        raise InputError(NO_TENSORFLOW)
+    from sklearn.linear_model import LogisticRegression
+
+    sample = draw_toys(experiment, (normal, total - normal), "training", seed, TRAINING)
+    held = np.arange(total) % _HELD_OUT == 0
+    network = train_network(sample.counts[~held], sample.is_no[~held], True, epochs, 4096, seed)
+    labels = sample.is_no[held]
+    platt = LogisticRegression(tol=1e-8).fit(network(sample.counts[held])[:, None], labels)
+    largest = math.log(min(labels.sum(), (~labels).sum()))
+    return Classifier(
+        network, experiment, normal / total, float(platt.coef_[0, 0]), float(platt.intercept_[0]), largest
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score(Verdict):
+    """The network's verdict. It is NaN for counts unlike any that the network was trained on."""
+
+    score: Any = None  # the calibrated output: p(NO) at the class balance of the training set
+    fits_neither: Any = False
+    experiment: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        notes = [self.note] if self.note else []
+        about = {"experiment": self.experiment, "fits_neither": self.fits_neither, "notes": notes}
+        return {"score": self.score, **self.scale_dict(), **about}
+
+    def rows(self) -> list[list[str]]:
+        if np.ndim(self.ln_b):
+            return super().rows()
+        if math.isnan(self.ln_b):
+            return [["Score", "none"]]
+        rows = self.scale_rows(0.01)
+        rows[1][1] = f"{self.ln_b:z.2f}"  # the network's own error is not known
+        return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
+
+
+def score(counts: ArrayLike | PathLike, model: Classifier | PathLike, experiment: ExperimentLike = None) -> Score:
+    """Score a counts file or an array [..., bin]. The experiment defaults to the model's own."""
+    classifier = model if isinstance(model, Classifier) else load_model(model)
+    experiment = classifier.experiment if experiment is None else get_experiment(experiment)
+    as_classifier(classifier, experiment)
+    fitted = fit(counts, experiment)
+    ln_b = np.where(fitted.fits_neither | fitted.outside_priors, np.nan, classifier.ln_b(fitted.counts))
+    value = plain(expit(ln_b + logit(classifier.train_fraction)))
+    return Score(plain(ln_b), None, _remark(fitted, ln_b, classifier), value, fitted.fits_neither, experiment.name)
+
+
+def _remark(fitted: Fit, ln_b: Array, classifier: Classifier) -> str:
+    if np.any(fitted.fits_neither):
+        return fitted.notes()[0]
+    if np.any(fitted.outside_priors):
+        return "The best fit is far outside the priors on which the network was trained, so it gives no verdict."
+    if np.any(np.abs(ln_b) >= classifier.largest_ln_b):
+        return (
+            f"|ln B| is held at {classifier.largest_ln_b:.1f}, the most that the network's calibration sample supports."
+        )
+    return ""

@@ -1,0 +1,126 @@
+"""The likelihood fit, the exact Bayes factor and the network on the same toys."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from mobayes.errors import InputError, whole
+from mobayes.files import PathLike, replacing
+from mobayes.formatting import Printable, Rows, with_error
+from mobayes.lbl import metrics
+from mobayes.lbl.classifier import Classifier, as_classifier, train
+from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.network import NO_TENSORFLOW, can_train
+from mobayes.lbl.toys import Toys, simulate
+from mobayes.model.masses import Array
+from mobayes.scale import Verdict
+
+METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
+_LABELS = {
+    "auc": "AUC",
+    "auc_gap": "AUC below exact Bayes",
+    "accuracy": "Accuracy",
+    "tpr": "True positive rate",
+    "fpr": "False positive rate",
+    "f1": "F1",
+    "best_f1": "Best F1",
+    "best_f1_threshold": "  at p(NO) above",
+    "log_loss": "Log-loss",
+    "calibration_error": "Calibration error",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Printable):
+    toys: Toys
+    fit: Fit
+    classifier: Classifier | None
+
+    @cached_property
+    def ln_b(self) -> dict[str, Array]:
+        """Each method's ln B for every toy."""
+        return ln_b_by_method(self.fit, self.classifier)
+
+    @cached_property
+    def metrics(self) -> dict[str, dict[str, Any]]:
+        """Each method's metrics, with their statistical errors under ``errors``."""
+        whole_sample = {method: metrics.measure(ln_b, self.toys.is_no) for method, ln_b in self.ln_b.items()}
+        batches = {method: metrics.by_batch(ln_b, self.toys.is_no) for method, ln_b in self.ln_b.items()}
+        for table in (whole_sample, batches):
+            for values in table.values():  # the gap is paired, so its error is far below that of either AUC
+                values["auc_gap"] = table["bayes"]["auc"] - values["auc"]  # type: ignore[assignment]
+        return {
+            method: {**values, "errors": {name: metrics.standard_error(each) for name, each in batches[method].items()}}
+            for method, values in whole_sample.items()
+        }
+
+    def notes(self) -> list[str]:
+        fixed = "The probabilities are calibrated for toys drawn from the priors, and need not be at fixed parameters."
+        return [fixed] * (self.toys.sample == "fixed") + [NO_TENSORFLOW] * (self.classifier is None)
+
+    def to_dict(self) -> dict[str, Any]:
+        toys = self.toys
+        about = {"experiment": toys.experiment.name, "sample": toys.sample, "toys": len(toys) // 2, "seed": toys.seed}
+        return about | {method: self.metrics.get(method) for method in METHODS} | {"notes": self.notes()}
+
+    def blocks(self) -> list[str | Rows]:
+        rows = [["", *(METHODS[method] for method in self.metrics)]]
+        for name, label in _LABELS.items():
+            rows.append([label, *(with_error(each[name], each["errors"][name], 4) for each in self.metrics.values())])
+        rows[2][2] = "-"
+        return [f"{self.toys!r}. NO is the positive class, and rates are at p(NO) > 0.5.", rows, *self.notes()]
+
+    def write_csv(self, path: PathLike) -> None:
+        """A row for each toy: its truth, its Δχ² and score, and each method's ln B, p(NO) and sigma."""
+        columns = {**self.toys.parameters, "delta_chi2": self.fit.delta_chi2}
+        if self.classifier is not None:
+            columns["score"] = expit(self.ln_b["nn"] + logit(self.classifier.train_fraction))
+        for method, ln_b in self.ln_b.items():
+            columns |= {f"{key}_{method}": getattr(Verdict(ln_b), key) for key in ("ln_b", "p_no", "sigma")}
+        line = "%s" + ",%.10g" * len(columns) + "\n"
+        with replacing(path) as scratch, open(scratch, "w", encoding="utf-8") as stream:
+            stream.write(",".join(["label", *columns]) + "\n")
+            for start in range(0, len(self.toys), 50_000):
+                block = slice(start, start + 50_000)
+                labels = np.where(self.toys.is_no[block], "NO", "IO").tolist()
+                rows = zip(labels, *(values[block].tolist() for values in columns.values()), strict=True)
+                stream.writelines(line % row for row in rows)
+
+
+def ln_b_by_method(fitted: Fit, classifier: Classifier | None) -> dict[str, Array]:
+    network = {} if classifier is None else {"nn": classifier.ln_b(fitted.counts)}
+    return {"llh": fitted.delta_chi2 / 2, "bayes": fitted.ln_b} | network
+
+
+def network_for(experiment: Experiment, model: Classifier | PathLike | None, toys: int, seed: int) -> Classifier | None:
+    """The model given, or a new one, or none without TensorFlow."""
+    if model is not None:
+        return as_classifier(model, experiment)
+    return train(toys, experiment, seed=seed) if can_train() else None
+
+
+def compare(
+    toys: int | Toys = 100_000,
+    sample: str | None = None,
+    experiment: ExperimentLike = None,
+    *,
+    model: Classifier | PathLike | None = None,
+    seed: int = 0,
+    train_toys: int = 1_000_000,
+) -> Comparison:
+    """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given."""
+    if isinstance(toys, Toys):
+        if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
+            raise InputError(
+                "Saved toys fix the sample, and must hold two or more toys of each ordering in equal numbers."
+            )
+        if experiment is not None:
+            get_experiment(experiment).require_same(toys.experiment, "The toy sample")
+    else:
+        toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
+    classifier = network_for(toys.experiment, model, train_toys, seed)
+    return Comparison(toys, fit(toys.counts, toys.experiment), classifier)

@@ -1,0 +1,69 @@
+"""Observed counts: a file with one row for each bin, or an array."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mobayes.errors import InputError, match_name
+from mobayes.files import PathLike
+from mobayes.formatting import csv_table
+from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.model.masses import Array
+from mobayes.readers.columns import read_sheet
+
+COLUMNS = ("channel", "e_lo", "e_hi", "count")
+MAX_COUNT = 1e12
+_EDGE_TOLERANCE = 0.005  # of a bin's width, for edges that were rounded
+
+
+def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
+    """The counts of a file, in the experiment's order of bins."""
+    experiment = get_experiment(experiment)
+    bins, sheet = experiment.bins(), read_sheet(path, COLUMNS)
+    names, low, high, values = sheet.text("channel"), *map(sheet.numbers, COLUMNS[1:])
+    counts, rows = np.empty(len(bins)), dict[int, int]()
+    for row, name in enumerate(names):
+        try:
+            channel = match_name(name.removeprefix("'"), (each.name for each in experiment.channels), "channel")
+        except InputError as error:
+            raise InputError(f"At {sheet.place(row)}: {error}") from None
+        what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {sheet.place(row)},"
+        own = [(index, a, b) for index, (each, a, b) in enumerate(bins) if each == channel]
+        matches = [i for i, a, b in own if abs(a - low[row]) + abs(b - high[row]) <= _EDGE_TOLERANCE * (b - a)]
+        if not matches:
+            edges = ", ".join(f"{edge:g}" for edge in [own[0][1], *(b for _, _, b in own)])
+            raise InputError(
+                f"The bin {what} does not match the experiment {experiment.name}, whose edges are {edges}."
+            )
+        if matches[0] in rows:
+            raise InputError(f"The bin {what} is repeated: it is on line {sheet.lines[rows[matches[0]]]} too.")
+        if not 0 <= values[row] <= MAX_COUNT:
+            fault = "negative" if values[row] < 0 else f"not a number from 0 to {MAX_COUNT:g}"
+            raise InputError(f"The count {values[row]:g} of {what} is {fault}.")
+        rows[matches[0]], counts[matches[0]] = row, values[row]
+    missing = [f"{name} {a:g}-{b:g} GeV" for index, (name, a, b) in enumerate(bins) if index not in rows]
+    if missing:
+        more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
+        raise InputError(f"{path} is missing the row for {', '.join(missing[:3])}{more}. Give 0 for an empty bin.")
+    return counts
+
+
+def counts_csv(counts: ArrayLike, experiment: ExperimentLike = None) -> str:
+    """One spectrum as the text of a counts file."""
+    experiment = get_experiment(experiment)
+    values = as_counts(counts, experiment).tolist()
+    return csv_table([COLUMNS, *((*each, value) for each, value in zip(experiment.bins(), values, strict=True))])
+
+
+def as_counts(counts: ArrayLike | PathLike, experiment: Experiment) -> Any:
+    """A checked array [..., bin], from an array or a file."""
+    if isinstance(counts, str | os.PathLike):
+        return read_counts(counts, experiment)
+    array, bins = np.asarray(counts), len(experiment.bins())
+    if array.dtype.kind not in "fiu" or array.shape[-1:] != (bins,) or not array.size:
+        raise InputError(f"The counts must be numbers with the {bins} bins of {experiment.name} along the last axis.")
+    if not (array.min() >= 0 and array.max() <= MAX_COUNT):
+        raise InputError(f"Every count must be a number from 0 to {MAX_COUNT:g}; some are negative, NaN or too large.")
+    return array

@@ -1,0 +1,97 @@
+"""Three-flavour oscillation probabilities in constant matter."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mobayes.errors import InputError
+from mobayes.lbl import nufast
+from mobayes.model.masses import Array
+
+PHASE = 1.2669325535785776  # Δm² L / 4E for eV², km and GeV
+POTENTIAL = 1.52588e-4  # eV² for g/cm³ and GeV
+MAX_POINTS = 100_000_000
+_MAX_PHASE = 1e6  # radians; beyond it, rounding spoils the eighth digit
+
+
+def probabilities(
+    s12sq: ArrayLike,
+    s13sq: ArrayLike,
+    s23sq: ArrayLike,
+    delta: ArrayLike,
+    dm21: ArrayLike,
+    dm31: ArrayLike,
+    baseline: ArrayLike,
+    energy: ArrayLike,
+    density: ArrayLike = 0.0,
+    electron_fraction: ArrayLike = 0.5,
+    antineutrino: ArrayLike = False,
+) -> Array:
+    """P(α → β) as ``[..., α, β]``, with flavours in the order e, μ, τ. Every argument broadcasts.
+
+    Units are radians, eV², km, GeV and g/cm³. ``dm31`` is negative for IO.
+
+    >>> p = probabilities(0.307, 0.0216, 0.535, 1.57, 7.53e-5, 2.526e-3, 810.0, [1.0, 2.0], density=2.84)
+    >>> p.shape, round(float(p[1, 1, 0]), 3)
+    ((2, 3, 3), 0.041)
+    """
+    angles = [_checked(value, name, 0, 1) for name, value in (("s12sq", s12sq), ("s13sq", s13sq), ("s23sq", s23sq))]
+    splittings = [_checked(dm21, "dm21", -1e6, 1e6), _checked(dm31, "dm31", -1e6, 1e6)]
+    delta, baseline = _checked(delta, "delta", -1e6, 1e6), _checked(baseline, "baseline", 0, 1e20)
+    energy, density = _checked(energy, "energy", 1e-12, 1e20), _checked(density, "density", 0, 1e20)
+    fraction, anti = _checked(electron_fraction, "electron_fraction", 0, 1), np.asarray(antineutrino)
+    if anti.dtype.kind not in "biu" or not ((anti == 0) | (anti == 1)).all():
+        raise InputError("antineutrino must be True or False.")
+    try:
+        shape = np.broadcast(*angles, *splittings, delta, baseline, energy, density, fraction, anti).shape
+    except ValueError as error:
+        raise InputError(f"The arguments do not broadcast together: {error}") from None
+    if math.prod(shape) > MAX_POINTS:
+        raise InputError(f"That is more than the limit of {MAX_POINTS:,} points at once.")
+
+    sign = np.where(anti, -1.0, 1.0)
+    columns = np.broadcast_arrays(*angles, np.cos(delta), sign * np.sin(delta), *splittings)
+    potential = np.broadcast_to(POTENTIAL * sign * fraction * density * energy, shape).flatten()
+    phase = np.broadcast_to(PHASE * baseline / energy, shape).flatten()
+    out = np.empty((len(phase), 9))
+    if columns[0].size == 1:
+        mixing = np.array(columns).reshape(7, 1)
+        nufast.one_set(mixing.ravel(), potential, phase, out)
+    else:
+        mixing = np.array([np.broadcast_to(column, shape) for column in columns]).reshape(7, len(phase))
+        nufast.many_sets(mixing, potential, phase, out)
+    doubtful = np.flatnonzero(np.isnan(out[:, 0]))
+    for part in np.split(doubtful, range(100_000, len(doubtful), 100_000)) if len(doubtful) else ():
+        out[part] = _diagonalised(np.broadcast_to(mixing, (7, len(phase)))[:, part], potential[part], phase[part])
+    return out.reshape(*shape, 3, 3)
+
+
+def _diagonalised(mixing: Array, potential: Array, phase: Array) -> Array:
+    """Slower, but right where eigenvalues nearly coincide or Newton's method starts far off."""
+    (s12, s13, s23), (c12, c13, c23) = np.sqrt(mixing[:3]), np.sqrt(1 - mixing[:3])
+    twist = s13 * (mixing[3] + 1j * mixing[4])
+    second = np.stack([s12 * c13, c12 * c23 - s12 * s23 * twist, -c12 * s23 - s12 * c23 * twist], axis=-1)
+    third = np.stack([twist.conj(), s23 * c13, c23 * c13], axis=-1)
+    columns = np.array([second, third])
+    hamiltonian = np.einsum("in,ina,inb->nab", mixing[5:], columns, columns.conj())
+    hamiltonian[:, 0, 0] += potential
+    values, vectors = np.linalg.eigh(hamiltonian)
+    phases = 2 * values * phase[:, None]
+    if np.abs(phases).max() > _MAX_PHASE:
+        raise InputError(
+            f"An oscillation phase exceeds {_MAX_PHASE:g} radians, which is too fast to resolve. Lower L/E."
+        )
+    amplitude = np.einsum("nbi,ni,nai->nab", vectors, np.exp(-1j * phases), vectors.conj())
+    return (np.abs(amplitude) ** 2).reshape(-1, 9)
+
+
+def _checked(value: ArrayLike, name: str, lowest: float, highest: float) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be a real number or an array of them.")
+    if array.size and not (array.min() >= lowest and array.max() <= highest):
+        bad = array[~((array >= lowest) & (array <= highest))].flat[0]
+        hint = " For antineutrinos, pass antineutrino=True." if name == "energy" and bad < 0 else ""
+        raise InputError(f"{name} must lie between {lowest:g} and {highest:g}, not {bad:g}.{hint}")
+    return array.astype(float, copy=False)
