@@ -86,7 +86,7 @@ class Model:
         """Nodes and weights over each parameter's prior."""
         alone = sum(parameter.free for parameter in self.parameters) == 1
         widths = self.widths([(parameter.low, parameter.high) for parameter in self.parameters])
-        fewest = (64,) * 4 if alone else (16, 12, 8, 9)
+        fewest = (160,) * 4 if alone else (16, 12, 8, 9)
         self._check_size(math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True)))
         return [p.rule(width, least) for p, width, least in zip(self.parameters, widths, fewest, strict=True)]
 
