@@ -57,11 +57,11 @@ def whole(value: Any, what: str, lowest: int, highest: int) -> int:
     return int(value)
 
 
-def pair(value: Any, what: str) -> tuple[Any, Any]:
+def pair(value: Any, what: str, items_are: str = "numbers") -> tuple[Any, Any]:
     """Return the two items of ``value``."""
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else []
     if len(items) != 2:
-        raise InputError(f"{what} must be two numbers, not {value!r}.")
+        raise InputError(f"{what} must be two {items_are}, not {value!r}.")
     return items[0], items[1]
 
 

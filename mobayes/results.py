@@ -65,6 +65,8 @@ class BayesFactor(Odds):
     likelihood: str
     settings: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    input_error: float = 0.0  # the part of ln_b_error that comes from a chain or a table
+    inputs: tuple[dict[str, Any], ...] = ()
 
     @property
     def ln_b(self) -> float:  # type: ignore[override]
@@ -85,7 +87,8 @@ class BayesFactor(Odds):
     @property
     def pull(self) -> float | None:
         """A sampler's distance from the quadrature's ln B, in standard errors."""
-        return None if self.quadrature_ln_b is None else (self.ln_b - self.quadrature_ln_b) / self.ln_b_error
+        error = math.hypot(self.NO.ln_z_error, self.IO.ln_z_error)
+        return None if self.quadrature_ln_b is None else (self.ln_b - self.quadrature_ln_b) / error
 
     @property
     def prior_label(self) -> str:
@@ -107,6 +110,8 @@ class BayesFactor(Odds):
             "NO": self.NO.to_dict(),
             "IO": self.IO.to_dict(),
             "likelihood": self.likelihood,
+            "input_error": self.input_error,
+            "inputs": list(self.inputs),
             "settings": self.settings,
             "notes": list(self.notes),
             "format_version": FORMAT_VERSION,
@@ -126,7 +131,7 @@ class BayesFactor(Odds):
         return rows
 
     def _evidence_rows(self) -> list[list[str]]:
-        rows = [["", "ln Z", "KL (nats)"]]
+        rows = [["", "ln Z" + ", without the inputs' error" * bool(self.input_error), "KL (nats)"]]
         if self.NO.runs:
             rows[0] += ["Runs", "sd(ln Z)", "sd(KL)", "Pull"]
         for name, side in (("NO", self.NO), ("IO", self.IO)):

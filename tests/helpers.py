@@ -1,5 +1,8 @@
 import csv
+import os
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).parent.parent
 
@@ -15,3 +18,11 @@ def reference(name):
 
     with open(ROOT / "tests" / "reference" / name) as stream:
         return [{key: parse(cell) for key, cell in row.items()} for row in csv.DictReader(stream)]
+
+
+def published(name):
+    """A public file that is not ours to distribute, from the folder that MOBAYES_TEST_DATA names."""
+    folder = os.environ.get("MOBAYES_TEST_DATA")
+    if not folder:
+        pytest.skip("MOBAYES_TEST_DATA does not name a folder of published chains and tables")
+    return Path(folder) / name

@@ -10,15 +10,15 @@ from scipy.special import logsumexp
 from brute_force import rule
 from mobayes.engines.quadrature import Quadrature
 from mobayes.model.masses import ORDERINGS, Masses, Points, ln_lightest_at_sum, sum_floor
+from mobayes.model.oscillation import GaussianOscillation, Measurement
 from mobayes.model.priors import PRIORS, get_prior
 from mobayes.model.priors.hyperprior import Hyperprior
 from mobayes.model.problem import Problem
-from mobayes.model.terms import GaussianOscillation, SumGaussian
+from mobayes.model.terms import SumGaussian
 
 # Broad enough for plain Monte Carlo to hit.
-BROAD = GaussianOscillation(name="broad", dm21=(0.02, 0.02), dm31=(0.06, 0.03)) + SumGaussian(
-    name="s", mean=0.5, sd=0.2
-)
+WIDE = Measurement(dm21=(0.02, 0.02), large=(0.06, 0.03), shift=0, mixing=(0.3, 0.02))
+BROAD = GaussianOscillation(name="broad", NO=WIDE, IO=WIDE) + SumGaussian(name="s", mean=0.5, sd=0.2)
 RANGES = {"bounds": (2e-3, 0.6), "mu_range": (0.03, 0.3), "sigma_range": (0.3, 2.0)}
 
 

@@ -54,7 +54,7 @@ def compute(plan: Plan, workers: int | None = None, progress: Progress | None = 
     results = Table()
     for case in plan.cases:
         runs = [[done[task] for task in tasks if task.case is case and task.ordering == each] for each in ORDERINGS]
-        result = bayes_factor(case.data, plan.settings(case), *runs)
+        result = bayes_factor(case.data, plan.settings(case), runs[0], runs[1], case.review)
         results.append(replace(result, notes=result.notes + idle))
     return results
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from mobayes.analysis.options import Data, ModelOptions
+from mobayes.analysis.review import Review, review
 from mobayes.errors import InputError
 from mobayes.model.likelihood import Likelihood, Term
 from mobayes.model.masses import ORDERINGS, Ordering
@@ -26,8 +28,11 @@ class Case:
     data: str
 
     def __post_init__(self) -> None:
-        for ordering in ORDERINGS:  # so that bad input is refused before anything is computed
-            self.problem(ordering)
+        _ = self.review  # so that bad input is refused before anything is computed
+
+    @cached_property
+    def review(self) -> Review:
+        return review([self.problem(ordering) for ordering in ORDERINGS])
 
     def problem(self, ordering: Ordering) -> Problem:
         return Problem(self.prior, self.likelihood, ordering)
@@ -47,7 +52,7 @@ def cases(params: Params, data: DataSets, options: ModelOptions) -> list[Case]:
     if data is None:
         kinds = {term.kind for term in added.terms}
         paper = map(options.named_data, PAPER_DATA)
-        named = [each for each in paper if not kinds & {term.kind for term in each.terms}]
+        named = [each for each in paper if not kinds & {term.kind for term in each.terms}] or [Likelihood(())]
     else:
         named = [options.named_data(each) for each in _as_list(data)]
     _refuse_repeats(priors, [prior.name for prior in priors], "prior")

@@ -1,20 +1,31 @@
 """The options that the analyses, the command line and job files share, and the model that they describe."""
 
+import os
 from typing import Any, Self
 
 import msgspec
 
+import mobayes
 from mobayes.engines import Engine, get_engine
 from mobayes.errors import InputError, finite, match_name, pair, within
-from mobayes.model.likelihood import Likelihood, Term
+from mobayes.files import PathLike
+from mobayes.model.likelihood import DeltaChi2, Likelihood, Term
 from mobayes.model.masses import Range
 from mobayes.model.presets import likelihood
 from mobayes.model.priors import Prior, get_prior
-from mobayes.model.terms import DeltaChi2, SumGaussian
+from mobayes.model.terms import SumGaussian
 
 Data = str | Term | Likelihood
 
+FILE_OPTIONS = ("presets", "osc_table", "sum_chain", "sum_table")
+_QUALIFIERS = {
+    "sum_column": ("sum_chain",),
+    "burn_in": ("sum_chain",),
+    "sum_scale": ("sum_chain", "sum_table"),
+    "table_kind": ("sum_table",),
+}
 _SIGMAS_AT_95 = 1.959964
+_TABULATED_TOLERANCE = 1e-3  # a table or a chain is not smooth or exact enough to be worth more
 
 
 class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -26,6 +37,14 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
     delta_chi2: float | None = None
     sum_limit: float | None = None
     sum_gaussian: tuple[float, float] | None = None
+    sum_chain: str | None = None
+    sum_column: str | int | None = None
+    burn_in: float | None = None
+    sum_scale: float | None = None
+    sum_table: str | None = None
+    table_kind: str | None = None
+    osc_table: tuple[str, str] | None = None
+    presets: str | None = None
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Self:
@@ -35,8 +54,8 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
         return get_prior(param, bounds=self.bounds, mu_range=self.mu_range, sigma_range=self.sigma_range)
 
     def added_terms(self) -> Likelihood:
-        """The terms that the options add to any data."""
-        terms: list[Term] = []
+        """The terms that the options add to any data. This reads their files."""
+        terms = self._file_terms()
         if self.sum_limit is not None:
             limit = within(self.sum_limit, "The limit on Σ", 1e-6, 1e6)
             terms.append(SumGaussian(name=f"sum-limit({limit:.12g})", mean=0.0, sd=limit / _SIGMAS_AT_95))
@@ -51,8 +70,36 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
     def named_data(self, data: Data | None) -> Likelihood:
         """The terms that ``data`` names."""
         if data is None:
-            raise InputError("No data were given, so there is no oscillation term. Name some, such as 'osc+cosmo09'.")
-        return likelihood(data)
+            return Likelihood(())
+        return likelihood(data, None if self.presets is None else mobayes.read_presets(_path(self.presets)))
+
+    def _file_terms(self) -> list[Term]:
+        for option, needs in _QUALIFIERS.items():
+            if getattr(self, option) is not None and all(getattr(self, each) is None for each in needs):
+                raise InputError(f"The option {_flag(option)} needs {' or '.join(map(_flag, needs))}.")
+        terms: list[Term] = []
+        if self.osc_table is not None:
+            terms.append(mobayes.read_osc_table(*map(_path, pair(self.osc_table, "osc_table", "files"))))
+        if self.sum_chain is not None:
+            terms.append(mobayes.read_chain(_path(self.sum_chain), self.sum_column, self.burn_in, self.sum_scale))
+        if self.sum_table is not None:
+            if self.table_kind is None:
+                raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")
+            terms.append(mobayes.read_sum_table(_path(self.sum_table), self.table_kind, self.sum_scale))
+        return terms
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _path(value: Any) -> PathLike:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"Expected a file's path, not a {type(value).__name__}. For arrays, add mobayes.sum_samples(...) or "
+            "mobayes.sum_table(...) to the data."
+        )
+    return value
 
 
 class Options(ModelOptions, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -65,8 +112,9 @@ class Options(ModelOptions, kw_only=True, frozen=True, forbid_unknown_fields=Tru
     seed: int | None = None
     timeout: float = 3600.0
 
-    def get_engine(self) -> Engine:
-        return get_engine(self.engine, tolerance=self.tolerance, nlive=self.nlive)
+    def get_engine(self, tabulated: bool = False) -> Engine:
+        tolerance = _TABULATED_TOLERANCE if tabulated and self.tolerance is None else self.tolerance
+        return get_engine(self.engine, tolerance=tolerance, nlive=self.nlive)
 
     def idle_notes(self) -> tuple[str, ...]:
         """A remark for each option that was given but means nothing to the engine."""

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from mobayes.analysis.grid import Case, DataSets, Params, cases
-from mobayes.analysis.options import ModelOptions, Options
+from mobayes.analysis.options import FILE_OPTIONS, ModelOptions, Options
+from mobayes.analysis.review import Review
 from mobayes.analysis.runs import Task, average
 from mobayes.errors import InputError, whole, within
 from mobayes.model.masses import ORDERINGS
@@ -21,12 +22,12 @@ class Plan:
     """Everything that a request asks for, checked before anything is computed."""
 
     def __init__(self, params: Params, data: DataSets, options: Options) -> None:
-        self.options, self.engine = options, options.get_engine()
+        self.options, self.cases = options, cases(params, data, options)
+        self.engine = options.get_engine(any(term.tabulated for case in self.cases for term in case.likelihood.terms))
         repeats = 1 if options.repeats is None else whole(options.repeats, "The number of repeats", 1, 100_000)
         seed = 0 if options.seed is None else whole(options.seed, "The seed", 0, 2**64 - 1)
         self.repeats, self.seed = (repeats, seed) if self.engine.stochastic else (1, 0)
         self.timeout = within(options.timeout, "The timeout in seconds", 0.1, 1e8)
-        self.cases = cases(params, data, options)
         if 2 * len(self.cases) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
 
@@ -42,7 +43,14 @@ class Plan:
     def named_options(self) -> dict[str, Any]:
         """The options that every case shares and that change its result, under the names that users give them."""
         model = {name: getattr(self.options, name) for name in ModelOptions.__struct_fields__}
-        given = {name: np.asarray(value).tolist() for name, value in model.items() if value is not None}
+        given = {
+            name: np.asarray(value).tolist()
+            for name, value in model.items()
+            if value is not None and name not in FILE_OPTIONS
+        }
+        for term in self.cases[0].likelihood.terms:  # a file counts by what it holds, wherever it lies
+            if (option := term.name.partition("(")[0].replace("-", "_")) in FILE_OPTIONS and model[option]:
+                given[option] = term.settings()["sha256"]
         return {"engine": self.engine.name, **asdict(self.engine), "seed": self.seed, **given}
 
     def settings(self, case: Case) -> dict[str, Any]:
@@ -52,15 +60,18 @@ class Plan:
 
 
 def bayes_factor(
-    data: str, settings: dict[str, Any], normal: Sequence[Evidence], inverted: Sequence[Evidence]
+    data: str, settings: dict[str, Any], normal: Sequence[Evidence], inverted: Sequence[Evidence], review: Review
 ) -> BayesFactor:
     """Combine the runs of both orderings."""
     no, io = average(normal), average(inverted)
     # The quadrature's errors are bounds, which add. A sampler's are independent.
     error = math.hypot(no.ln_z_error, io.ln_z_error) if no.runs else no.ln_z_error + io.ln_z_error
-    notes = []
+    notes = list(review.notes)
     if no.runs and min(len(normal), len(inverted)) < 3:
         notes.append("With fewer than 3 repeats the error rests on the sampler's own estimate, which can be too small.")
     likelihood = "+".join(term["name"] for term in settings["terms"])
     param, engine = settings["prior"]["name"], settings["engine"]["name"]
-    return BayesFactor(param, data, engine, no, io, error, likelihood, settings, tuple(notes))
+    error = math.hypot(error, review.error)
+    return BayesFactor(
+        param, data, engine, no, io, error, likelihood, settings, tuple(notes), review.error, review.inputs
+    )

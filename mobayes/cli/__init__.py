@@ -17,6 +17,7 @@ for _command in (
     evidence.evidence,
     evidence.table,
     evidence.list_names,
+    evidence.cite,
     convert.convert,
     jobs.run,
     jobs.summary,

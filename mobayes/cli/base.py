@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+import mobayes
 from mobayes.errors import InputError, MobayesError, match_name
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -82,6 +83,11 @@ def show(result: Any, as_json: bool) -> None:
     for note in record.get("notes", ()):
         say(note)
     click.echo(to_json(record) if as_json else result)
+
+
+def stored_results(source: str) -> Any:
+    """The results in a job's directory, or in a file saved with --json."""
+    return mobayes.summary(source) if os.path.isdir(source) else mobayes.load_results(source)
 
 
 def check_outputs(*paths: str | None, figure: str | None = None) -> None:

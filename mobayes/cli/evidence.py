@@ -1,13 +1,14 @@
-"""``evidence``, ``table`` and ``list``."""
+"""``evidence``, ``table``, ``list`` and ``cite``."""
 
 from typing import Any
 
 import click
 
 import mobayes
-from mobayes.cli.base import check_outputs, command, given, json_option, show, show_table, table_formats
-from mobayes.cli.options import engine_options, many_cases, model_options, one_case
+from mobayes.cli.base import check_outputs, command, given, json_option, show, show_table, stored_results, table_formats
+from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
+from mobayes.errors import InputError
 
 
 @command()
@@ -41,16 +42,34 @@ def table(
 
 
 @command("list")
+@presets_option
 @json_option
-def list_names(as_json: bool) -> None:
+def list_names(presets: str | None, as_json: bool) -> None:
     """The priors, data sets and engines, with their sources."""
     from mobayes.files import to_json
     from mobayes.formatting import text_table
 
-    groups = mobayes.catalogue()
+    groups = mobayes.catalogue(presets)
     tables = (
         f"{group.capitalize()}\n"
         + text_table([["", e["name"], e["source"], e["description"]] for e in entries], left=4)
         for group, entries in groups.items()
     )
     click.echo(to_json(groups) if as_json else "\n\n".join(tables))
+
+
+@command()
+@click.argument("source", metavar="[DIR | RESULTS.json]", required=False)
+@many_cases
+@model_options
+@engine_options
+@json_option
+def cite(source: str | None, param: tuple[str, ...], data: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """BibTeX for what an analysis used: one that is stored, or the one that the options describe."""
+    from mobayes.files import to_json
+
+    if source is not None and (param or data or given(options)):
+        raise InputError("Give either stored results or the options of an analysis, not both.")
+    results = None if source is None else stored_results(source)
+    text = mobayes.cite(results, params=param or None, data=data or None, **given(options | {"workers": None}))
+    click.echo(to_json({"bibtex": text}) if as_json else text)

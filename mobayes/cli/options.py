@@ -12,6 +12,7 @@ many_cases = combine(
     click.option("--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."),
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
 )
+presets_option = click.option("--presets", metavar="FILE.toml", help="Your own data sets, to name in --data.")
 model_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
@@ -25,6 +26,14 @@ model_options = combine(
     click.option("--delta-chi2", type=float, metavar="X", help="The oscillation χ²(IO) − χ²(NO)."),
     click.option("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
     click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
+    click.option("--sum-chain", metavar="ROOT", help="A Cobaya, CosmoMC or MontePython chain: root, folder or file."),
+    click.option("--sum-column", metavar="NAME", help="The chain's column of the mass, by name or number from 1."),
+    click.option("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3."),
+    click.option("--sum-table", metavar="FILE", help="Two columns: Σ in eV, and what --table-kind says."),
+    click.option("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
+    click.option("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
+    click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
+    presets_option,
 )
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(

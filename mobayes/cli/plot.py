@@ -1,11 +1,9 @@
 """``plot``."""
 
-import os
-
 import click
 
 import mobayes
-from mobayes.cli.base import command, say, write_figure
+from mobayes.cli.base import command, say, stored_results, write_figure
 from mobayes.errors import InputError, match_name
 
 
@@ -18,7 +16,7 @@ from mobayes.errors import InputError, match_name
 def plot(source: str, output: str, kind: str, param: str | None, data: str | None) -> None:
     """Draw a job's results, or results that were saved with --json."""
     kind = match_name(kind, ("bayes", "kl", "corner"), "kind of plot")
-    results = mobayes.summary(source) if os.path.isdir(source) else mobayes.load_results(source)
+    results = stored_results(source)
     for remark in results.remarks():
         say(remark)
     results = results.select(param, data)

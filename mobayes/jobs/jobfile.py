@@ -1,6 +1,10 @@
 """Job files."""
 
-from mobayes.analysis.options import Options
+from pathlib import Path
+
+import msgspec
+
+from mobayes.analysis.options import FILE_OPTIONS, Options
 from mobayes.analysis.plan import Plan
 from mobayes.errors import InputError
 from mobayes.files import PathLike
@@ -17,4 +21,10 @@ def read_job(path: PathLike) -> Plan:
     job = decode(read_toml(path), _JobFile, path)
     if job.param is not None and job.params is not None:
         raise InputError(f"{path} has both 'param' and 'params'. Keep one.")
+    folder, files = Path(path).parent, {name: getattr(job, name) for name in FILE_OPTIONS if getattr(job, name)}
+    beside_job = {
+        name: str(folder / value) if isinstance(value, str) else tuple(str(folder / each) for each in value)
+        for name, value in files.items()
+    }
+    job = msgspec.structs.replace(job, **beside_job)
     return Plan(job.params if job.param is None else job.param, job.data, job)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from mobayes.analysis.plan import Plan
+from mobayes.analysis.review import Review
 from mobayes.analysis.runs import Outcome, Task
 from mobayes.chain import StoredChain, points_file
 from mobayes.errors import InputError
@@ -44,6 +45,7 @@ class Run(_Versioned):
     settings: dict[str, Any]  # as they were resolved
     versions: dict[str, str]
     chain_bytes: int = 0
+    review: Review = msgspec.field(default_factory=Review)  # with a hash of each input file
 
     @property
     def name(self) -> str:
@@ -142,6 +144,7 @@ class Store:
             *(task.case.prior.name, task.case.data, task.ordering, task.repeat, task.seed),
             *(replace(outcome.evidence, chains=()), plan.named_options(), plan.settings(task.case), outcome.versions),
             chain_bytes,
+            task.case.review,
         )
         write_text(self.path / "runs" / f"{name}.json", to_json(msgspec.to_builtins(run)))
         self._failure_file(name).unlink(missing_ok=True)

@@ -44,7 +44,7 @@ def summary(directory: PathLike) -> Summary:
             [store.with_chain(run) for run in runs if run.ordering == ordering] for ordering in ORDERINGS
         )
         if normal and inverted:
-            combined = bayes_factor(data, runs[0].settings, normal, inverted)
+            combined = bayes_factor(data, runs[0].settings, normal, inverted, runs[0].review)
             result.append(replace(combined, notes=(*combined.notes, *gaps)))
     return result
 

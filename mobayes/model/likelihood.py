@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 from mobayes.errors import InputError
-from mobayes.model.masses import Masses, Ordering, Real, Window
+from mobayes.model.masses import DEFAULT_MIXING, Masses, Mixing, Ordering, Real, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,9 @@ class Term(ABC):
     kind: str = ""
     description: str = field(default="", compare=False)
     source: str = field(default="", compare=False)
+    files: dict[str, str] = field(default_factory=dict, compare=False)  # that it was read from: name and SHA-256
 
+    tabulated: ClassVar[bool] = False  # true if it is interpolated or fitted, and so has an error of its own
     splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read
 
     @abstractmethod
@@ -29,6 +31,18 @@ class Term(ABC):
     def sum_landmarks(self) -> tuple[float, ...]:
         """Values of Σ at which the term has a peak or an edge."""
         return ()
+
+    def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
+        """Whether a term that is tabulated in the splittings reaches these with room to spare."""
+        return True
+
+    def given(self, oscillation: "Oscillation") -> "Term":
+        """The term as it stands beside that oscillation term."""
+        return self
+
+    def record(self) -> dict[str, Any]:
+        """Where the term came from."""
+        return {"name": self.name, "source": self.source, "files": self.files}
 
     def settings(self) -> dict[str, Any]:
         """What fixes the term's value."""
@@ -44,6 +58,7 @@ class Oscillation(Term):
     """A measurement of both splittings. Every likelihood needs exactly one."""
 
     kind: str = "oscillation"
+    delta_chi2: float | None = None  # the χ²(IO) − χ²(NO) that ln L already holds
 
     splittings_only = True
 
@@ -54,6 +69,30 @@ class Oscillation(Term):
     @abstractmethod
     def window(self, ordering: Ordering) -> Window:
         """The splittings within about eight standard deviations of the best fit."""
+
+    def mixing(self, ordering: Ordering) -> Mixing:
+        return DEFAULT_MIXING[ordering]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeltaChi2(Term):
+    """The oscillation χ²(IO) − χ²(NO), for an oscillation term that holds none."""
+
+    value: float
+    kind: str = "Δχ²"
+
+    splittings_only = True
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        return 0.0 if masses.ordering == "NO" else -self.value / 2
+
+    def given(self, oscillation: Oscillation) -> Term:
+        if oscillation.delta_chi2 is not None:
+            raise InputError(
+                f"'{oscillation.name}' already holds the oscillation Δχ² = {oscillation.delta_chi2:.4g}, so another "
+                "would count twice. Drop the Δχ², or use an oscillation term without one, such as 'osc'."
+            )
+        return self
 
 
 @dataclass(frozen=True)
@@ -72,6 +111,8 @@ class Likelihood:
                         f"'{earlier.name}' and '{term.name}' are two {term.kind} terms. They rest on the same "
                         "measurements, which would count twice. Keep one."
                     )
+        if any(isinstance(term, Oscillation) for term in self.terms):
+            object.__setattr__(self, "terms", tuple(term.given(self.oscillation) for term in self.terms))
 
     @property
     def name(self) -> str:
@@ -82,9 +123,10 @@ class Likelihood:
         for term in self.terms:
             if isinstance(term, Oscillation):
                 return term
+        what = f"The data '{self.name}' have" if self.terms else "No data were given, so there is"
         raise InputError(
-            f"The data '{self.name}' have no oscillation term, and without measured splittings the orderings "
-            "cannot be told apart. Add one, such as 'osc'."
+            f"{what} no oscillation term, and without measured splittings the orderings cannot be told apart. "
+            "Add one, such as 'nufit6.0' or 'osc'."
         )
 
     def log_likelihood(self, masses: Masses) -> Real:

@@ -14,6 +14,9 @@ Array: TypeAlias = NDArray[np.float64]
 Real: TypeAlias = Any  # a float from a sampler, or an array from the quadrature
 Range: TypeAlias = tuple[float, float]
 Window: TypeAlias = tuple[Range, Range]  # of dm21 and |dm31|
+Mixing: TypeAlias = tuple[float, float]  # s12² and s13²
+
+DEFAULT_MIXING: dict[Ordering, Mixing] = {"NO": (0.308, 0.02215), "IO": (0.308, 0.02231)}  # arXiv:2410.05380
 
 
 @dataclass(slots=True)
@@ -36,6 +39,11 @@ class Masses:
     def lightest(self) -> Real:
         return self.m1 if self.ordering == "NO" else self.m3
 
+    def beta_squared(self, mixing: Mixing) -> Real:
+        """m_β² = Σ |U_ei|² mᵢ²."""
+        first, second, third = electron_shares(mixing)
+        return first * self.m1 * self.m1 + second * self.m2 * self.m2 + third * self.m3 * self.m3
+
     @classmethod
     def from_lightest(cls, ordering: Ordering, lightest: Real, dm21: Real, abs_dm31: Real) -> "Masses":
         squared = lightest * lightest
@@ -43,6 +51,12 @@ class Masses:
             return cls(ordering, lightest, (squared + dm21) ** 0.5, (squared + abs_dm31) ** 0.5, dm21, abs_dm31)
         squared = squared + abs_dm31
         return cls(ordering, squared**0.5, (squared + dm21) ** 0.5, lightest, dm21, -abs_dm31)
+
+
+def electron_shares(mixing: Mixing) -> tuple[float, float, float]:
+    """|U_ei|²."""
+    s12sq, s13sq = mixing
+    return (1 - s12sq) * (1 - s13sq), s12sq * (1 - s13sq), s13sq
 
 
 def gaps(ordering: Ordering, dm21: Real, abs_dm31: Real) -> tuple[Real, Real]:

@@ -1,48 +1,16 @@
-"""Likelihood terms with a formula: Gaussians, a fixed Δχ² and the user's own function."""
+"""Likelihood terms of the mass scale that have a formula: Gaussians, and the user's own function."""
 
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mobayes.errors import ComputationError, InputError, within
 from mobayes.model.likelihood import Oscillation, Term
-from mobayes.model.masses import ORDERINGS, Masses, Ordering, Real, Window
-
-
-@dataclass(frozen=True, kw_only=True)
-class GaussianOscillation(Oscillation):
-    """Gaussians, each a mean and a width, in dm21 and |dm31|."""
-
-    dm21: tuple[float, float]
-    dm31: tuple[float, float]
-
-    def log_likelihood(self, masses: Masses) -> Real:
-        small, large = (masses.dm21 - self.dm21[0]) / self.dm21[1], (abs(masses.dm31) - self.dm31[0]) / self.dm31[1]
-        return -0.5 * (small * small + large * large)
-
-    def best_fit(self, ordering: Ordering) -> tuple[float, float]:
-        return self.dm21[0], self.dm31[0]
-
-    def window(self, ordering: Ordering) -> Window:
-        small, large = ((mean - 8 * width, mean + 8 * width) for mean, width in (self.dm21, self.dm31))
-        return small, large
-
-
-@dataclass(frozen=True, kw_only=True)
-class DeltaChi2(Term):
-    """The oscillation χ²(IO) − χ²(NO)."""
-
-    value: float
-    kind: str = "Δχ²"
-
-    splittings_only = True
-
-    def log_likelihood(self, masses: Masses) -> Real:
-        return 0.0 if masses.ordering == "NO" else -self.value / 2
+from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Masses, Mixing, Real
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,10 +41,30 @@ class ThirdOfSum(Term):
     sd: float
     kind: str = "beta-decay"
 
-    def log_likelihood(self, masses: Masses) -> Real:
+    def __post_init__(self) -> None:
+        within(self.mean, "The mean of m_β²", -1e6, 1e6)
+        within(self.sd, "The width of m_β²", 1e-9, 1e6)
+
+    def squared_mass(self, masses: Masses) -> Real:
         third = masses.total / 3
-        pull = (third * third - self.mean) / self.sd
+        return third * third
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        pull = (self.squared_mass(masses) - self.mean) / self.sd
         return -0.5 * pull * pull
+
+
+@dataclass(frozen=True, kw_only=True)
+class BetaDecay(ThirdOfSum):
+    """A Gaussian in m_β², with the mixing angles of the oscillation term."""
+
+    mixing: tuple[Mixing, Mixing] = (DEFAULT_MIXING["NO"], DEFAULT_MIXING["IO"])
+
+    def given(self, oscillation: Oscillation) -> Term:
+        return replace(self, mixing=(oscillation.mixing("NO"), oscillation.mixing("IO")))
+
+    def squared_mass(self, masses: Masses) -> Real:
+        return masses.beta_squared(self.mixing[masses.ordering == "IO"])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Delimited text with a header, as people and spreadsheets save it."""
+"""Delimited text, as people and spreadsheets save it."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 
 import numpy as np
 
@@ -79,6 +79,28 @@ def read_sheet(path: PathLike, required: Sequence[str]) -> Sheet:
     return Sheet(path, header, [row for _, row in body], [line for line, _ in body])
 
 
+def read_pairs(path: PathLike, max_megabytes: int) -> tuple[Sheet, list[str]]:
+    """Two columns of numbers, named 1 and 2, below any title; and the cells of the line above them."""
+    original = read_text(path, max_megabytes)
+    text = re.sub(r"#.*", "", original)
+
+    def numeric(cells: list[str]) -> bool:
+        return len(cells) > 1 and all(map(is_number, cells))
+
+    separator = max(SEPARATORS, key=lambda each: sum(map(numeric, _first_rows(path, text, each))))
+    body = list(dropwhile(lambda row: not is_number(row[1][0]), split_rows(path, text, separator)))
+    while body and not any(map(is_number, body[0][1][1:])) and len(body[0][1]) != 2:
+        del body[0]  # a title that starts with a number
+    if not body:
+        raise InputError(f"{path} has no rows of two numbers.")
+    for line, row in body:
+        if len(row) != 2:
+            raise InputError(f"Line {line} of {path} has {len(row)} fields, but must have two.")
+    above = "\n".join(original.split("\n", body[0][0])[: body[0][0] - 1]).rstrip().rpartition("\n")[2]
+    heading = [cell for cell in re.split(r"[\s,;|]+", above.lstrip("# ")) if cell]
+    return Sheet(path, ["1", "2"], [row for _, row in body], [line for line, _ in body]), heading
+
+
 def split_rows(path: PathLike, text: str, separator: str) -> Iterator[Row]:
     """The rows that are not empty, without the empty cells at their ends."""
     source = io.StringIO(text.replace("\t", " ") if separator == " " else text)
@@ -102,10 +124,7 @@ def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[st
     """The separator and row that name the columns and best fit the row below; a title can name a column too."""
     wanted, candidates, names = {_key(name) for name in required}, [], []
     for order, separator in enumerate(SEPARATORS):
-        rows = []
-        with suppress(InputError):  # quotation marks make no sense under the wrong separator
-            for _, cells in islice(split_rows(path, text[:1_000_000], separator), _HEADER_WITHIN):
-                rows.append(cells)
+        rows = _first_rows(path, text, separator)
         for index, row in enumerate(rows):
             header = _uncommented(row, separator)
             below = next((cells for cells in rows[index + 1 :] if not _is_comment(cells, len(header))), [])
@@ -121,6 +140,14 @@ def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[st
         widest = max(names, key=len)
         match_name(name, widest, "column")
     raise InputError(f"{path} has no header row that names the columns {', '.join(required)}.")
+
+
+def _first_rows(path: PathLike, text: str, separator: str) -> list[list[str]]:
+    rows = []
+    with suppress(InputError):  # quotation marks make no sense under the wrong separator
+        for _, cells in islice(split_rows(path, text[:1_000_000], separator), _HEADER_WITHIN):
+            rows.append(cells)
+    return rows
 
 
 def _key(name: str) -> str:

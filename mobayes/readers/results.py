@@ -23,6 +23,8 @@ class _Record(msgspec.Struct):
     likelihood: str = ""
     settings: dict[str, Any] = {}
     notes: tuple[str, ...] = ()
+    input_error: float = 0.0
+    inputs: tuple[dict[str, Any], ...] = ()
 
 
 def load_results(path: PathLike) -> Table:

@@ -1,0 +1,47 @@
+"""A check of a case's inputs, whatever the engine: what was read, whether it suffices, and the error that it adds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mobayes.engines.quadrature.integrand import Integrand
+from mobayes.model.curve import SumCurve, SumPosterior
+from mobayes.model.masses import Masses, sum_floor
+from mobayes.model.oscillation import OscillationTable
+from mobayes.model.problem import Problem
+
+
+@dataclass(frozen=True)
+class Review:
+    error: float = 0.0  # of ln B
+    notes: tuple[str, ...] = ()
+    inputs: tuple[dict[str, Any], ...] = ()  # a record of each term
+
+
+def review(problems: Sequence[Problem]) -> Review:
+    """Review the problems of NO and IO, and refuse inputs that cannot support them."""
+    errors, notes, inputs = [], list[str](), []
+    for term in problems[0].likelihood.terms:
+        record = term.record()
+        if isinstance(term, SumCurve):
+            found = term.assess([_sum_posterior(each) for each in problems], problems[0].prior.name)
+            errors.append(found.error)
+            notes += found.notes
+            record |= found.facts
+        elif isinstance(term, OscillationTable):
+            errors += [each.roughness for each in term.projections.values()]
+            notes.append(f"{term.description} hold the oscillation Δχ² = {term.delta_chi2:.3f}.")
+        inputs.append(record)
+    return Review(math.hypot(*errors), tuple(notes), tuple(inputs))
+
+
+def _sum_posterior(problem: Problem) -> SumPosterior:
+    """At the best-fit splittings, whose errors move a floor by only 0.3 meV."""
+    dm21, abs_dm31 = problem.likelihood.oscillation.best_fit(problem.ordering)
+    found = Integrand(problem, 1e-4).along_lightest(np.array([dm21]), np.array([abs_dm31]), 1e-4)
+    kept = found.share > 0
+    sums = Masses.from_lightest(problem.ordering, np.exp(found.nodes[kept]), dm21, abs_dm31).total
+    return SumPosterior(problem.ordering, sum_floor(problem.ordering, dm21, abs_dm31), sums, found.share[kept])
