@@ -117,7 +117,8 @@ class BayesFactor(Odds):
             "format_version": FORMAT_VERSION,
         }
 
-    def _title(self) -> str:
+    @property
+    def title(self) -> str:
         return f"Prior {self.prior_label} with {self.likelihood}, by {self.engine}"
 
     def _scale_rows(self) -> list[list[str]]:
@@ -147,11 +148,11 @@ class BayesFactor(Odds):
 
     def __repr__(self) -> str:
         scale = text_table(self._scale_rows(), left=2)
-        return "\n\n".join([self._title(), scale, text_table(self._evidence_rows()), "\n".join(self.notes)]).rstrip()
+        return "\n\n".join([self.title, scale, text_table(self._evidence_rows()), "\n".join(self.notes)]).rstrip()
 
     def _repr_html_(self) -> str:
         notes = html_table([[note] for note in self.notes], header=False) if self.notes else ""
-        scale = html_table(self._scale_rows(), self._title(), header=False)
+        scale = html_table(self._scale_rows(), self.title, header=False)
         return scale + html_table(self._evidence_rows()) + notes
 
 

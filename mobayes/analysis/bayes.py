@@ -17,14 +17,28 @@ from mobayes.results import BayesFactor, Evidence, Table
 Progress = Callable[[int, int], None]  # runs finished, and runs in all
 
 
-def evidence(param: str | Prior, data: Data | None = None, **options: Any) -> BayesFactor:
+def evidence(
+    param: str | Prior,
+    data: Data | None = None,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> BayesFactor:
     """The Bayes factor of NO over IO under one prior. The options are those of :func:`table`.
 
     >>> round(evidence("D", "osc+cosmo09").ln_b, 4)
     1.6753
     """
-    (result,) = table([param], [data], **options)
-    unused = [name for name in RANGES if options.get(name) is not None and name not in result.settings["prior"]]
+    return only_result(Plan([param], [data], Options.from_keywords(options)), workers, progress)
+
+
+def only_result(plan: Plan, workers: int | None, progress: Progress | None) -> BayesFactor:
+    """The result of a plan of one case, with a note for each range that was given but that its prior lacks."""
+    (result,) = compute(plan, workers, progress)
+    unused = [
+        name for name in RANGES if getattr(plan.options, name) is not None and name not in result.settings["prior"]
+    ]
     notes = [f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused]
     return replace(result, notes=(*result.notes, *notes))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict
 from typing import Any
 
@@ -11,6 +12,7 @@ from mobayes.analysis.grid import Case, DataSets, Params, cases
 from mobayes.analysis.options import FILE_OPTIONS, ModelOptions, Options
 from mobayes.analysis.review import Review
 from mobayes.analysis.runs import Task, average
+from mobayes.engines.quadrature import Quadrature
 from mobayes.errors import InputError, whole, within
 from mobayes.model.masses import ORDERINGS
 from mobayes.results import BayesFactor, Evidence
@@ -30,6 +32,17 @@ class Plan:
         self.timeout = within(options.timeout, "The timeout in seconds", 0.1, 1e8)
         if 2 * len(self.cases) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
+
+    def with_cases(self, cases: list[Case]) -> "Plan":
+        """The same settings for other cases, so that no file is read again."""
+        other = copy(self)
+        other.cases = cases
+        return other
+
+    def by_quadrature(self, tolerance: float) -> "Plan":
+        other = copy(self)
+        other.engine, other.repeats = Quadrature(tolerance), 1
+        return other
 
     def tasks(self) -> list[Task]:
         """Repeat by repeat, so that a job cut short has something for every case."""

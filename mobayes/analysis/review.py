@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.analysis.tension import tension_notes
 from mobayes.engines.quadrature.integrand import Integrand
 from mobayes.model.curve import SumCurve, SumPosterior
+from mobayes.model.likelihood import Likelihood
 from mobayes.model.masses import Masses, sum_floor
 from mobayes.model.oscillation import OscillationTable
 from mobayes.model.problem import Problem
+from mobayes.model.terms import Custom
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ def review(problems: Sequence[Problem]) -> Review:
             errors += [each.roughness for each in term.projections.values()]
             notes.append(f"{term.description} hold the oscillation Δχ² = {term.delta_chi2:.3f}.")
         inputs.append(record)
+    # The user's own code runs only inside an engine, where a crash or a hang is contained.
+    built_in = Likelihood(tuple(term for term in problems[0].likelihood.terms if not isinstance(term, Custom)))
+    notes += tension_notes(built_in)
     return Review(math.hypot(*errors), tuple(notes), tuple(inputs))
 
 

@@ -3,7 +3,7 @@
 import click
 
 import mobayes
-from mobayes.cli import convert, evidence, jobs, lbl, plot
+from mobayes.cli import convert, evidence, interpret, jobs, lbl, plot
 from mobayes.cli.base import Group
 
 
@@ -18,6 +18,9 @@ for _command in (
     evidence.table,
     evidence.list_names,
     evidence.cite,
+    interpret.explain,
+    interpret.scan,
+    interpret.posterior,
     convert.convert,
     jobs.run,
     jobs.summary,

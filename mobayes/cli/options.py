@@ -4,12 +4,17 @@ import click
 
 from mobayes.cli.base import combine
 
+data_option = click.option(
+    "--data", metavar="NAMES", help="Data sets joined by +, such as osc+cosmo09. See `mobayes list`."
+)
+priors_option = click.option(
+    "--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."
+)
 one_case = combine(
-    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E."),
-    click.option("--data", metavar="NAMES", help="Data sets joined by +, such as osc+cosmo09. See `mobayes list`."),
+    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E."), data_option
 )
 many_cases = combine(
-    click.option("--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."),
+    priors_option,
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
 )
 presets_option = click.option("--presets", metavar="FILE.toml", help="Your own data sets, to name in --data.")

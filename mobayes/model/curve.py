@@ -81,6 +81,9 @@ class SumCurve(Term):
     def log_likelihood(self, masses: Masses) -> Real:
         return self.curve(masses.m1 + masses.m2 + masses.m3)
 
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return 0.0
+
     def sum_landmarks(self) -> tuple[float, ...]:
         knots = self.curve.knots
         high = knots[self.curve(knots) > -20]  # so that a narrow peak in a wide table is seen

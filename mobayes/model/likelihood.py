@@ -32,6 +32,10 @@ class Term(ABC):
         """Values of Σ at which the term has a peak or an edge."""
         return ()
 
+    def best_log_likelihood(self, ordering: Ordering) -> float | None:
+        """The largest ln L at any Σ ≥ 0, if it is known without a search."""
+        return None
+
     def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
         """Whether a term that is tabulated in the splittings reaches these with room to spare."""
         return True
@@ -70,6 +74,9 @@ class Oscillation(Term):
     def window(self, ordering: Ordering) -> Window:
         """The splittings within about eight standard deviations of the best fit."""
 
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return float(self.log_likelihood(Masses.from_lightest(ordering, 0.0, *self.best_fit(ordering))))
+
     def mixing(self, ordering: Ordering) -> Mixing:
         return DEFAULT_MIXING[ordering]
 
@@ -84,7 +91,10 @@ class DeltaChi2(Term):
     splittings_only = True
 
     def log_likelihood(self, masses: Masses) -> Real:
-        return 0.0 if masses.ordering == "NO" else -self.value / 2
+        return self.best_log_likelihood(masses.ordering)
+
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return 0.0 if ordering == "NO" else -self.value / 2
 
     def given(self, oscillation: Oscillation) -> Term:
         if oscillation.delta_chi2 is not None:

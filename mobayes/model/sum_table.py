@@ -61,7 +61,8 @@ def sum_table(
     if len(known) < FEWEST_ROWS:
         raise InputError(f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.")
     covered, kept = (float(x[known[0]]), float(x[known[-1]])), slice(max(known[0] - 1, 0), known[-1] + 2)
-    x, log_l = x[kept], (np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - log_l.max())[kept]
+    peak = log_l[x >= 0].max(initial=np.interp(0, x[known], log_l[known]))  # over physical values of Σ
+    x, log_l = x[kept], (np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - peak)[kept]
     halves = (np.unique([0, *range(start, len(x), 2), len(x) - 1]) for start in (0, 1))
     return SumTable(
         name=name,

@@ -10,15 +10,22 @@ import numpy as np
 
 from mobayes.errors import ComputationError, InputError, within
 from mobayes.model.likelihood import Oscillation, Term
-from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Masses, Mixing, Real
+from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Masses, Mixing, Ordering, Real
 
 
 @dataclass(frozen=True, kw_only=True)
-class SumGaussian(Term):
-    """A Gaussian in Σ. The mean may be negative."""
+class _Gaussian(Term):
+    """A Gaussian in a quantity that cannot be negative, although its mean may be."""
 
     mean: float
     sd: float
+
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return -0.5 * (min(self.mean, 0) / self.sd) ** 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumGaussian(_Gaussian):
     kind: str = "cosmology"
 
     def __post_init__(self) -> None:
@@ -34,11 +41,9 @@ class SumGaussian(Term):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThirdOfSum(Term):
+class ThirdOfSum(_Gaussian):
     """A Gaussian in (Σ/3)², which stands for m_β² when the masses are nearly equal."""
 
-    mean: float
-    sd: float
     kind: str = "beta-decay"
 
     def __post_init__(self) -> None:

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from mobayes.plots.style import ORDERING_COLOURS, plain
+from mobayes.plots.style import ORDERING_COLOURS, set_title
 from mobayes.results import BayesFactor
 
 _COLUMNS = {
@@ -29,6 +29,6 @@ def corner(result: BayesFactor) -> Figure:
         kinds = {"diagonal": "hist_1d", "lower": "kde_2d"}
         samples.plot_2d(axes, kinds=kinds, label=ordering, color=colour, alpha=0.6, diagonal_kwargs={"bins": 25})
     figure.legend(*axes.iloc[-1, 0].get_legend_handles_labels(), loc=(0.7, 0.75), frameon=False)
-    figure.suptitle(plain(f"Prior {result.prior_label} with {result.likelihood}, by {result.engine}"))
+    set_title(figure, result.title)
     figure.subplots_adjust(left=0.11, right=0.97, bottom=0.09, top=0.93)
     return figure

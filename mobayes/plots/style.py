@@ -1,6 +1,7 @@
 """What all figures share: colours, plain text, the sigma and probability scales, and saving."""
 
 import math
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ def new_figure(width: float = 7.0, height: float = 4.5) -> Figure:
     return Figure(figsize=(width, height), layout="constrained", dpi=150)
 
 
+def set_title(figure: Figure, text: str) -> None:
+    figure.suptitle(plain(textwrap.fill(text, int(10 * figure.get_figwidth()))))
+
+
 def add_odds_scales(axes: Axes) -> None:
     """Add p(NO) and sigma to the right of a vertical axis of B, if logarithmic, or else of ln B."""
     logarithmic = axes.get_yscale() == "log"
@@ -55,7 +60,8 @@ def add_odds_scales(axes: Axes) -> None:
             for sign, suffix in ((1, ""), (-1, " IO"))
         ],
     }
-    for offset, (label, candidates) in zip((0, 58), scales.items(), strict=True):
+    offset = 0.0
+    for label, candidates in scales.items():
         ticks: dict[float, str] = {}
         for ln_b, text in candidates:
             if low <= ln_b <= high and all(abs(ln_b - other) > 0.06 * (high - low) for other in ticks):
@@ -66,6 +72,7 @@ def add_odds_scales(axes: Axes) -> None:
         side.set_ylim(axes.get_ylim())
         side.yaxis.set_minor_locator(NullLocator())
         side.spines["right"].set_position(("outward", offset))
+        offset += 32 + 7 * max(map(len, ticks.values()), default=0)  # in points: room for these labels
 
 
 def figure_format(path: PathLike) -> str:

@@ -1,0 +1,211 @@
+"""explain, the check of fit, scan and posterior."""
+
+import math
+
+import anesthetic
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+import mobayes
+from brute_force import rule
+from mobayes.analysis.tension import tensions
+from mobayes.engines.quadrature import Quadrature
+from mobayes.engines.quadrature.sampling import sample
+from mobayes.model.masses import Masses
+from mobayes.model.priors import PRIORS, get_prior
+from mobayes.model.problem import Problem
+from mobayes.model.terms import SumGaussian
+from synthetic import SHAPES, chain, write_cobaya
+
+TODAY = "nufit6.0+desi-dr2"
+
+
+def test_parts(cli, tmp_path):
+    record = cli.json("explain", "--param", "A", "--data", TODAY, "-o", tmp_path / "figure.png")
+    assert [part["name"] for part in record["parts"]] == ["prior", "delta_chi2", "desi-dr2"]
+    assert [part["ln_b"] for part in record["parts"]] == pytest.approx([1.3313724, 3.05, 4.5614181], abs=2e-5)
+    assert record["prior_range"]["ln_b"] == pytest.approx([5.5118629, 8.9427905], abs=1e-3)
+    assert not record["order_dependent"]
+    assert (tmp_path / "figure.png").stat().st_size > 10_000
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(list(PRIORS)), st.floats(-20, 20), st.floats(0.03, 2))
+def test_parts_sum_to_ln_b(prior, delta_chi2, limit):
+    options = {"delta_chi2": delta_chi2, "sum_limit": limit}
+    parts = mobayes.explain(prior, "katrin+osc", **options).parts
+    assert sum(part.ln_b for part in parts) == pytest.approx(
+        mobayes.evidence(prior, "osc+katrin", **options).ln_b, abs=1e-9
+    )
+    assert [parts[0].ln_b, parts[1].ln_b] == pytest.approx([mobayes.evidence(prior, "osc").ln_b, delta_chi2 / 2])
+
+
+def test_order_dependence_is_reported():
+    first, second = (
+        mobayes.explain("A", f"nufit6.0+{more}") for more in ("katrin2025+desi-dr2", "desi-dr2+katrin2025")
+    )
+    assert first.order_dependent
+    assert "depends on the order" in repr(first)
+    assert first.parts[2].ln_b_range == pytest.approx((second.parts[3].ln_b, first.parts[2].ln_b), abs=1e-3)
+
+
+def test_a_prior_that_the_box_excludes_is_left_out_of_the_range():
+    found = mobayes.explain("C", "osc", bounds=(1e-3, 1))
+    assert [each.param for each in found.priors] == ["A", "B", "C"]
+    assert "Prior D is left out" in found.notes[0]
+
+
+@pytest.mark.parametrize(("mean", "sd"), [(-0.036, 0.043), (0, 0.002), (0.08, 0.001), (0.3, 0.001), (2, 0.1)])
+def test_tension_agrees_with_a_general_minimiser(mean, sd):
+    likelihood = mobayes.likelihood("nufit6.0+katrin2025") + SumGaussian(name="s", mean=mean, sd=sd)
+    for ordering, found in tensions(likelihood).items():
+
+        def chi2(x, ordering=ordering):
+            return -2 * likelihood.log_likelihood(Masses.from_lightest(ordering, abs(x[0]), x[1] * 1e-5, x[2] * 1e-3))
+
+        best = minimize(chi2, [abs(mean) / 3, 7.4, 2.4], method="Nelder-Mead", options={"xatol": 1e-8, "maxiter": 5000})
+        apart = (0.14 / 0.13) ** 2 + (min(mean, 0) / sd) ** 2 + 6.1 * (ordering == "IO")
+        assert found.delta_chi2 == pytest.approx(best.fun - apart, abs=2e-3, rel=1e-5)
+
+
+def test_tension_of_a_users_function_matches_the_built_in_term():
+    own = mobayes.likelihood("osc") + mobayes.Custom(lambda m: 5 - 0.5 * ((m.total - 0.07) / 0.01) ** 2, name="own")
+    expected = mobayes.explain("D", "osc", sum_gaussian=(0.07, 0.01)).tension
+    for ordering, found in mobayes.explain("D", own).tension.items():
+        assert found.sigma == pytest.approx(expected[ordering].sigma, abs=0.02)
+
+
+def test_evidence_mentions_only_a_large_tension(cli):
+    assert "tension in nufit6.0+desi-dr2 is 2.0σ for NO" in cli.ok("evidence", "--param", "D", "--data", TODAY)
+    assert "tension" not in cli.ok("evidence", "--param", "D", "--data", "osc+cosmo09")
+
+
+@pytest.mark.parametrize(
+    ("over", "ends", "options"),
+    [
+        ("sum-limit", (0.02, 0.2), lambda x: {"sum_limit": x}),
+        ("Delta_Chi2", (-40, 40), lambda x: {"delta_chi2": x}),
+        ("bounds-lo", (1e-9, 1e-5), lambda x: {"bounds": (x, 10)}),
+        ("bounds-hi", (0.2, 100), lambda x: {"bounds": (1e-6, x)}),
+        ("mu-lo", (1e-5, 0.1), lambda x: {"mu_range": (x, 0.3)}),
+        ("mu-hi", (0.01, 10), lambda x: {"mu_range": (5e-4, x)}),
+        ("sigma-lo", (1e-3, 1), lambda x: {"sigma_range": (x, 20)}),
+        ("sigma-hi", (0.5, 50), lambda x: {"sigma_range": (5e-3, x)}),
+    ],
+)
+def test_scan_matches_evidence_at_its_points_and_crossings(cli, over, ends, options):
+    records = cli.json("scan", "--over", over, "--range", *ends, "--points", 3, "--data", "osc", "--param", "C")
+    assert (records[0]["value"], records[2]["value"]) == ends
+    for record in records:
+        exact = mobayes.evidence("C", "osc", **options(record["value"]))
+        assert (record["ln_b"], record["likelihood"]) == (pytest.approx(exact.ln_b, abs=1e-4), exact.likelihood)
+    assert len(records[0]["crossings"]) == {"sum-limit": 2, "Delta_Chi2": 4}.get(over, 0)
+    for crossing in records[0]["crossings"]:
+        exact = mobayes.evidence("C", "osc", **options(crossing["value"]))
+        assert (exact.sigma, exact.favoured) == (pytest.approx(crossing["sigma"], abs=1e-3), crossing["favoured"])
+
+
+def test_forecast(cli, tmp_path):
+    truth = ("--true-ordering", "io", "--true-lightest", 0.01, "-o", tmp_path / "figure.pdf")
+    records = cli.json("scan", "--over", "sum-error", "--range", 0.01, 0.1, "--points", 2, "--data", "osc", *truth)
+    total = 0.01 + math.sqrt(1e-4 + 2.5e-3) + math.sqrt(1e-4 + 2.575e-3)
+    assert len(records) == 12
+    assert records[0]["ln_b"] == pytest.approx(mobayes.evidence("A", "osc", sum_gaussian=(total, 0.01)).ln_b, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        (("--over", "sum-limt", "--range", 1, 2), "Did you mean 'sum-limit'"),
+        (("--over", "sum-limit", "--range", 2, 1), "reversed"),
+        (("--over", "sum-limit", "--range", 0, 1), "positive"),
+        (("--over", "sum-limit", "--range", 1, 2, "--sum-limit", 3), "count twice"),
+        (("--over", "delta-chi2", "--range", 1, 2), "count twice"),
+        (("--over", "mu-hi", "--range", 1, 2, "--param", "D"), "None of these priors"),
+        (("--over", "bounds-lo", "--range", 1e-3, 1e-2, "--param", "D"), "excludes"),
+        (("--over", "sum-error", "--range", 1, 2), "--true-ordering"),
+    ],
+)
+def test_bad_scans(cli, more, cause):
+    assert cause in cli.refuses("scan", "--data", "nufit6.0", *more)
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+@pytest.mark.parametrize("sum_term", [(0, 100), (0.2, 0.001), (0, 0.003)])
+def test_importance_weights_reproduce_the_evidence(prior, sum_term):
+    term = SumGaussian(name="s", mean=sum_term[0], sd=sum_term[1])
+    problem = Problem(get_prior(prior), mobayes.likelihood("nufit6.0") + term, "IO")
+    _, log_weights = sample(Quadrature(1e-3).locate(problem), 0)
+    assert logsumexp(log_weights) - math.log(len(log_weights)) == pytest.approx(
+        Quadrature().run(problem).ln_z, abs=3e-3
+    )
+    assert 2 * logsumexp(log_weights) - logsumexp(2 * log_weights) > math.log(20_000)
+
+
+def test_posterior_limits_files_and_figure(cli, tmp_path):
+    files = ("--samples", tmp_path / "masses", "-o", tmp_path / "figure.png")
+    record = cli.json("posterior", "--param", "D-linear", "--data", TODAY, *files)
+    limits = [record[ordering][name]["upper_95"] for name in ("sum", "lightest") for ordering in ("NO", "IO")]
+    assert limits == pytest.approx([0.097, 0.129, 0.021, 0.021], abs=5e-4)
+    lightest, weight = rule(np.linspace(0, 0.1, 4001), 2)
+    weight = weight * np.exp(SHAPES["desi"](Masses.from_lightest("NO", lightest, 7.49e-5, 2.513e-3).total))
+    expected = np.interp([0.5, 0.95], np.cumsum(weight) / weight.sum(), lightest)
+    assert [record["NO"]["lightest"][key] for key in ("median", "upper_95")] == pytest.approx(expected, rel=3e-3)
+    combined = anesthetic.read_chains(str(tmp_path / "masses"))
+    assert np.average(combined["dm31"] > 0, weights=combined.get_weights()) == pytest.approx(record["p_no"], abs=1e-6)
+    assert combined["m_beta"].median() == pytest.approx(record["combined"]["m_beta"]["median"], rel=1e-3)
+    inverted = pytest.importorskip("getdist").loadMCSamples(str(tmp_path / "masses_IO"), no_cache=True)
+    assert inverted.confidence(inverted["sum"], 0.05, upper=True) == pytest.approx(limits[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("ordering", ["NO", "IO"])
+def test_m_betabeta_fills_its_analytic_bounds(ordering):
+    samples = mobayes.posterior("D", "nufit6.0+katrin2025").samples[ordering]
+    s13 = 0.02215 if ordering == "NO" else 0.02231
+    a, b, c = 0.692 * (1 - s13) * samples["m1"], 0.308 * (1 - s13) * samples["m2"], s13 * samples["m3"]
+    low, high = np.max([a - b - c, b - a - c, c - a - b, 0 * a], axis=0), a + b + c
+    place = (samples["m_betabeta"] - low) / (high - low)
+    assert -1e-9 < place.min() < 0.01 < 0.99 < place.max() < 1 + 1e-9
+    assert np.mean(samples["m_betabeta"] ** 2 / (a * a + b * b + c * c)) == pytest.approx(1, abs=2e-3)
+    assert samples["m_beta"] ** 2 == pytest.approx(a * samples["m1"] + b * samples["m2"] + c * samples["m3"])
+
+
+@pytest.mark.parametrize("prior", ["A", "D"])
+def test_quantiles_agree_with_a_nested_sampler(prior):
+    exact = mobayes.posterior(prior, TODAY)
+    sampled = mobayes.posterior(prior, TODAY, engine="dynesty", nlive=250, workers=2)
+    for ordering in ("NO", "IO"):
+        samples = sampled.samples[ordering]
+        for name in ("lightest", "sum", "m_beta", "m_betabeta"):
+            for share in (0.16, 0.5, 0.95):
+                below = samples.weights[samples[name] < exact.samples[ordering].quantile(name, share)].sum()
+                assert abs(below - share) < 4 * math.sqrt(share * (1 - share) * np.sum(samples.weights**2)) + 0.01
+
+
+@pytest.mark.parametrize("source", ["chain", "table"])
+def test_every_command_takes_chains_and_tables(cli, tmp_path, source):
+    sums = np.linspace(0, 0.3, 31)
+    np.savetxt(tmp_path / "table.txt", np.column_stack([sums, -SHAPES["desi"](sums)]))
+    options = {
+        "chain": ("--sum-chain", write_cobaya(tmp_path / "run", *chain(SHAPES["desi"], 20_000, 3))),
+        "table": ("--sum-table", tmp_path / "table.txt", "--table-kind", "nll"),
+    }[source]
+    common = ("--param", "D-linear", "--data", "nufit6.0", *options)
+    explained = cli.json("explain", *common)
+    assert abs(explained["parts"][2]["ln_b"] - 2.5258794) < 3 * explained["parts"][2]["ln_b_error"] + 1e-4
+    assert explained["tension"]["NO"]["sigma"] == pytest.approx(2.04, abs=0.05)
+    assert cli.json("posterior", *common)["NO"]["sum"]["upper_95"] == pytest.approx(0.097, abs=0.003)
+    scanned = cli.json("scan", "--over", "bounds-hi", "--range", 1, 10, "--points", 2, *common)
+    assert (scanned[1]["ln_b"], scanned[1]["ln_b_error"]) == (explained["ln_b"], explained["ln_b_error"])
+
+
+def test_samples_never_replace_the_users_own_chain(cli, tmp_path):
+    command = ("posterior", "--param", "D", "--data", "osc", "--samples")
+    (tmp_path / "mine_IO.txt").write_text("precious")
+    assert "in the way" in cli.refuses(*command, tmp_path / "mine")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+    assert cli.ok(*command, tmp_path / "new") == cli.ok(*command, tmp_path / "new")
