@@ -7,6 +7,7 @@ prints the nanoseconds for each energy of Probability_Matter_LBL with two Newton
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
 
@@ -24,6 +25,12 @@ report(
     "s",
     "180",
 )
+with tempfile.TemporaryDirectory() as folder:
+    for name in ("nova-free", "nova-systematics"):
+        command, own = [sys.executable, "-m", "mobayes"], ("--experiment", name)
+        process([*command, "lbl", "asimov", "-o", f"{folder}/counts.csv", *own], 1)
+        evidence = ["evidence", "--param", "B", "--data", "nufit6.0+desi-dr2", "--spectra", f"{folder}/counts.csv"]
+        report(f"mobayes evidence --spectra, {name}", process([*command, *evidence, *own], 3)[0], "s", "5")
 os.sched_setaffinity(0, {0})
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 for toys in (10**6, 10**7):
@@ -46,3 +53,7 @@ start = time.perf_counter()
 counts = lbl.simulate(10**6).counts
 report("2M training toys", time.perf_counter() - start, "s", "10")
 report("Fit of both orderings, each toy", 5 * seconds(lambda: lbl.fit(counts[::10]), 3), "µs", "20")
+for name, target in (("nova-free", "2"), ("nova-systematics", "")):
+    sample = lbl.simulate(1000, experiment=name).counts
+    elapsed = seconds(lambda name=name, sample=sample: lbl.fit(sample, name).ln_b, 3)
+    report(f"Fit and Bayes factor of {name}, each toy", elapsed / 2, "ms", target)

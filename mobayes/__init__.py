@@ -27,6 +27,7 @@ _NAMES = {
     "plots.corner": ("corner",),
     "plots.posterior": ("plot_posterior",),
     "plots.scan": ("plot_scan",),
+    "plots.sensitivity": ("plot_sensitivity",),
     "plots.summary": ("plot",),
     "plots.waterfall": ("plot_explanation",),
     "readers.chains": ("read_chain",),

@@ -25,6 +25,8 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "Σ": r"$\Sigma$",
     "σ": r"$\sigma$",
     "Δ": r"$\Delta$",
+    "δ": r"$\delta$",
+    "π": r"$\pi$",
     "χ": r"$\chi$",
     "²": "$^2$",
 }

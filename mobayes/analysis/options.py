@@ -17,12 +17,13 @@ from mobayes.model.terms import SumGaussian
 
 Data = str | Term | Likelihood
 
-FILE_OPTIONS = ("presets", "osc_table", "sum_chain", "sum_table")
+FILE_OPTIONS = ("presets", "osc_table", "sum_chain", "sum_table", "spectra", "experiment")
 _QUALIFIERS = {
     "sum_column": ("sum_chain",),
     "burn_in": ("sum_chain",),
     "sum_scale": ("sum_chain", "sum_table"),
     "table_kind": ("sum_table",),
+    "experiment": ("spectra",),
 }
 _SIGMAS_AT_95 = 1.959964
 _TABULATED_TOLERANCE = 1e-3  # a table or a chain is not smooth or exact enough to be worth more
@@ -45,6 +46,8 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
     table_kind: str | None = None
     osc_table: tuple[str, str] | None = None
     presets: str | None = None
+    spectra: str | None = None
+    experiment: str | None = None
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Self:
@@ -80,6 +83,8 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
         terms: list[Term] = []
         if self.osc_table is not None:
             terms.append(mobayes.read_osc_table(*map(_path, pair(self.osc_table, "osc_table", "files"))))
+        if self.spectra is not None:
+            terms.append(mobayes.lbl.spectra_term(self.spectra, self.experiment))
         if self.sum_chain is not None:
             terms.append(mobayes.read_chain(_path(self.sum_chain), self.sum_column, self.burn_in, self.sum_scale))
         if self.sum_table is not None:

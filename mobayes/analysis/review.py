@@ -12,7 +12,6 @@ from mobayes.engines.quadrature.integrand import Integrand
 from mobayes.model.curve import SumCurve, SumPosterior
 from mobayes.model.likelihood import Likelihood
 from mobayes.model.masses import Masses, sum_floor
-from mobayes.model.oscillation import OscillationTable
 from mobayes.model.problem import Problem
 from mobayes.model.terms import Custom
 
@@ -34,9 +33,8 @@ def review(problems: Sequence[Problem]) -> Review:
             errors.append(found.error)
             notes += found.notes
             record |= found.facts
-        elif isinstance(term, OscillationTable):
-            errors += [each.roughness for each in term.projections.values()]
-            notes.append(f"{term.description} hold the oscillation Δχ² = {term.delta_chi2:.3f}.")
+        errors.append(term.own_error())
+        notes += term.remarks()
         inputs.append(record)
     # The user's own code runs only inside an engine, where a crash or a hang is contained.
     built_in = Likelihood(tuple(term for term in problems[0].likelihood.terms if not isinstance(term, Custom)))

@@ -45,7 +45,7 @@ def table(
 @presets_option
 @json_option
 def list_names(presets: str | None, as_json: bool) -> None:
-    """The priors, data sets and engines, with their sources."""
+    """The priors, data sets, engines and experiments, with their sources."""
     from mobayes.files import to_json
     from mobayes.formatting import text_table
 

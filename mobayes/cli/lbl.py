@@ -5,8 +5,19 @@ from typing import Any
 import click
 
 import mobayes
-from mobayes.cli.base import Group, check_outputs, given, json_option, say, show, write_figure
+from mobayes.cli.base import (
+    Group,
+    check_outputs,
+    given,
+    json_option,
+    say,
+    show,
+    show_table,
+    table_formats,
+    write_figure,
+)
 from mobayes.cli.options import experiment_option, figure_option
+from mobayes.cli.progress import progress_bar
 from mobayes.errors import InputError
 
 _counts = click.argument("counts", metavar="COUNTS.csv")
@@ -93,7 +104,7 @@ def score(counts: str, model: str, experiment: str | None, as_json: bool) -> Non
 
 
 @lbl.command()
-@_toys("100,000")
+@_toys("100,000, or 20,000 if more than dm32 varies")
 @click.option("--toys-file", metavar="TOYS.npz", help="Use these toys, from `mobayes lbl simulate`.")
 @_sample
 @click.option("--model", metavar="MODEL", help="Default: train a new network.")
@@ -117,9 +128,39 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
     write_figure(output, lambda: mobayes.plot_comparison(comparison))
 
 
+@lbl.command()
+@experiment_option
+@click.option(
+    "--exposure",
+    "exposures",
+    type=float,
+    multiple=True,
+    metavar="X",
+    help="A factor; repeat for more. Default: 1, 2, 4.",
+)
+@click.option("--points", type=int, metavar="N", help="Values of the true δCP. Default: 12.")
+@click.option("--toys", type=int, metavar="N", help="Toys of each ordering at each point. Default: 500.")
+@click.option(
+    "--method", "methods", multiple=True, metavar="NAME", help="llh, bayes or nn; repeat for more. Default: all."
+)
+@click.option("--model", metavar="MODEL", help="For a single exposure. Default: train a network for each.")
+@click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 500,000.")
+@_seed
+@figure_option
+@table_formats
+def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
+    """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
+    check_outputs(csv, latex, figure=output)
+    with progress_bar("Points") as progress:
+        found = mobayes.lbl.sensitivity(progress=progress, **given(options))
+    show_table(found, as_json, csv, latex)
+    write_figure(output, lambda: mobayes.plot_sensitivity(found))
+
+
 @lbl.command("two-flavour")
 @click.option("--toys", type=int, metavar="N", help="Test toys. Default: 10,000.")
 @_train_toys
+@experiment_option
 @_seed
 @json_option
 def two_flavour(as_json: bool, **options: Any) -> None:

@@ -18,6 +18,9 @@ many_cases = combine(
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
 )
 presets_option = click.option("--presets", metavar="FILE.toml", help="Your own data sets, to name in --data.")
+experiment_option = click.option(
+    "--experiment", metavar="NAME_OR_FILE", help="Default: nova-paper. See `mobayes list`."
+)
 model_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
@@ -39,6 +42,8 @@ model_options = combine(
     click.option("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
     click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
     presets_option,
+    click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
+    experiment_option,
 )
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(
@@ -50,5 +55,4 @@ engine_options = combine(
     click.option("--timeout", type=float, metavar="SECONDS", help="Give up on a sampler's run. Default: 3600."),
     workers_option,
 )
-experiment_option = click.option("--experiment", metavar="NAME", help="Default: nova-paper.")
 figure_option = click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file.")

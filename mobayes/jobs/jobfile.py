@@ -25,6 +25,7 @@ def read_job(path: PathLike) -> Plan:
     beside_job = {
         name: str(folder / value) if isinstance(value, str) else tuple(str(folder / each) for each in value)
         for name, value in files.items()
+        if name != "experiment" or Path(value).suffix or (folder / value).is_file()  # or else it names a preset
     }
     job = msgspec.structs.replace(job, **beside_job)
     return Plan(job.params if job.param is None else job.param, job.data, job)

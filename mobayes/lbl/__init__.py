@@ -13,6 +13,8 @@ __all__, __getattr__, __dir__ = exports(
         "fitting": ("fit",),
         "profile": ("asimov",),
         "oscillation": ("probabilities",),
+        "reach": ("sensitivity",),
+        "term": ("spectra_term",),
         "spectra": ("spectrum",),
         "toys": ("load_toys", "simulate"),
     },

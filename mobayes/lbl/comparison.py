@@ -16,7 +16,7 @@ from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, simulate
-from mobayes.model.masses import Array
+from mobayes.model.masses import ORDERINGS, Array
 from mobayes.scale import Verdict
 
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
@@ -104,7 +104,7 @@ def network_for(experiment: Experiment, model: Classifier | PathLike | None, toy
 
 
 def compare(
-    toys: int | Toys = 100_000,
+    toys: int | Toys | None = None,
     sample: str | None = None,
     experiment: ExperimentLike = None,
     *,
@@ -112,7 +112,10 @@ def compare(
     seed: int = 0,
     train_toys: int = 1_000_000,
 ) -> Comparison:
-    """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given."""
+    """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given.
+
+    The default is 100,000, or 20,000 if more than dm32 varies, which makes each fit far slower.
+    """
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
             raise InputError(
@@ -121,6 +124,9 @@ def compare(
         if experiment is not None:
             get_experiment(experiment).require_same(toys.experiment, "The toy sample")
     else:
+        if toys is None:
+            free = any(p.free for each in ORDERINGS for p in get_experiment(experiment).parameters(each)[1:])
+            toys = 20_000 if free else 100_000
         toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
     return Comparison(toys, fit(toys.counts, toys.experiment), classifier)

@@ -205,12 +205,17 @@ def preset_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parent / "experiments").glob("*.toml"))}
 
 
+def experiment_file(experiment: PathLike | None) -> Path:
+    """The file of a preset, or the file itself."""
+    name, presets = os.fspath(DEFAULT if experiment is None else experiment), preset_files()
+    is_file = name.casefold() not in presets and (os.path.isfile(name) or Path(name).suffix or os.sep in name)
+    return Path(name) if is_file else presets[match_name(name, presets, "experiment")]
+
+
 def get_experiment(experiment: ExperimentLike = None) -> Experiment:
     """A preset by name, or the experiment in a TOML file. The default is ``nova-paper``."""
     if isinstance(experiment, Experiment):
         return experiment
-    name, presets = os.fspath(DEFAULT if experiment is None else experiment), preset_files()
-    is_file = name.casefold() not in presets and (os.path.isfile(name) or Path(name).suffix or os.sep in name)
-    path = Path(name) if is_file else presets[match_name(name, presets, "experiment")]
+    path = experiment_file(experiment)
     loaded = decode(read_toml(path), Experiment, path)
     return loaded if loaded.name else msgspec.structs.replace(loaded, name=path.stem)

@@ -51,8 +51,7 @@ class Fit(Printable):
 
     @property
     def degrees_of_freedom(self) -> int:
-        unconstrained = sum(p.free and not p.sd for p in self.experiment.parameters("NO"))
-        return max(1, len(self.experiment.bins()) - unconstrained)
+        return degrees_of_freedom(self.experiment)
 
     @property
     def p_value(self) -> Any:
@@ -129,6 +128,11 @@ class Fit(Printable):
             cells = verdict.scale_cells(0.003) | {"ln_b": f"{verdict.ln_b:z.3f}"}
             verdicts.append([label, verdict.favoured, *cells.values()])
         return [title, fits, verdicts, *self.notes()]
+
+
+def degrees_of_freedom(experiment: Experiment) -> int:
+    unconstrained = sum(p.free and not p.sd for p in experiment.parameters("NO"))
+    return max(1, len(experiment.bins()) - unconstrained)
 
 
 def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:

@@ -11,6 +11,8 @@ from mobayes.model.masses import Array
 _compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
 
 _MAX_STARTS = 24
+_TWIN_DELTA = 1.0  # radians
+_MAXIMAL_MIXING = 0.51  # the s23² at which disappearance is deepest
 _DIFFERENCE = 0.003  # the step of finite differences, in units of a parameter's width
 
 
@@ -189,9 +191,21 @@ def minimise(rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any
                 starts[found], found = node, found + 1
         if found > _MAX_STARTS:
             starts[:found] = starts[:found][np.argsort(-row[starts[:found]])]
-        for start in range(min(found, _MAX_STARTS)):
+        peaks = min(found, _MAX_STARTS)
+        for start in range(peaks + 3):
             for i in range(4):
-                point[i] = nodes[starts[start], i]
+                point[i] = nodes[starts[start], i] if start < peaks else out[toy, i + 1]
+            if start >= peaks:
+                # δ and π − δ, like the two octants, make twin minima that can lie too close for the grid to part.
+                axis = 2 if start == peaks + 2 else 1
+                twin = (
+                    2 * _MAXIMAL_MIXING - point[2]
+                    if axis == 2
+                    else point[1] + (_TWIN_DELTA if start == peaks else -_TWIN_DELTA)
+                )
+                if box[0, axis] == box[1, axis]:
+                    continue
+                point[axis] = min(max(twin, box[0, axis]), box[1, axis])
             value = _descend(rates, counts[toy], point, box, mean, scratch, moving)
             if value < out[toy, 0]:
                 out[toy, 0] = value

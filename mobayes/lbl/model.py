@@ -82,10 +82,14 @@ class Model:
             [np.log(np.maximum(mean, 1e-30)) - excess @ self._members.T, constant[..., None]], axis=-1
         )
 
-    def rules(self) -> list[tuple[Array, Array]]:
-        """Nodes and weights over each parameter's prior."""
+    def log_likelihood(self, counts: Array, mean: Array) -> Array:
+        """ln L of one spectrum, for expected counts [..., bin]."""
+        return self.slopes(mean) @ np.append(counts, 1)
+
+    def rules(self, refine: float = 1.0) -> list[tuple[Array, Array]]:
+        """Nodes and weights over each parameter's prior, ``refine`` times as dense as toys need."""
         alone = sum(parameter.free for parameter in self.parameters) == 1
-        widths = self.widths([(parameter.low, parameter.high) for parameter in self.parameters])
+        widths = self.widths([(parameter.low, parameter.high) for parameter in self.parameters]) / refine
         fewest = (160,) * 4 if alone else (16, 12, 8, 9)
         self._check_size(math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True)))
         return [p.rule(width, least) for p, width, least in zip(self.parameters, widths, fewest, strict=True)]
@@ -121,6 +125,8 @@ class Model:
             count = int(np.clip((high - low) / (1.5 * width), *_SEARCH_NODES[index]))
             if index == 0:
                 count = max(count, math.ceil((high - low) * self._frequency / 0.7))
+            elif not self.parameters[3].free:  # one axis fewer leaves room to part close minima in the angles
+                count = count * 3 // 2
             if parameter.sd and high > low:  # the penalty keeps the minimum away from the ends
                 low, high = parameter.centre - 3 * parameter.sd, parameter.centre + 3 * parameter.sd
             if parameter.periodic:

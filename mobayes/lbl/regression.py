@@ -2,48 +2,79 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import brentq
 
-from mobayes.errors import whole
+from mobayes.errors import InputError, whole
 from mobayes.formatting import Printable, Rows
 from mobayes.lbl import kernels
+from mobayes.lbl.experiment import ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
 from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
 from mobayes.lbl.parameters import Parameter
+from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import TWO_FLAVOUR, draw
 from mobayes.model.masses import Array
 
-EDGES = np.linspace(1.0, 3.0, 11)  # GeV
 TRUE_DM2 = 2.45e-3
 _RANGE = (1e-3, 4e-3)
 _RESAMPLES = 1000
-_CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
-_PHASES = 1.27 * 810 / _CENTRES
-# As in the authors' code, the density is taken at each bin's centre, with no bin width.
-UNOSCILLATED = 304.749 * np.exp(-0.5 * ((_CENTRES - 1.95) / 0.35) ** 2) / (0.35 * math.sqrt(math.tau))
 
 
-def oscillated(dm2: Any) -> Array:
-    return UNOSCILLATED * (1 - 0.9951 * np.sin(np.multiply.outer(dm2, _PHASES)) ** 2)
+class Disappearance:
+    """Muon-neutrino counts, with the two-flavour probability taken at the centre of each bin."""
+
+    def __init__(self, edges: Array, unoscillated: Array, baseline: float) -> None:
+        self.edges, self.unoscillated, self._phases = (
+            edges,
+            unoscillated,
+            2 * 1.27 * baseline / (edges[1:] + edges[:-1]),
+        )
+        step = min(2e-6, 0.002 / self._phases.max())
+        nodes = table_axis(*_RANGE, step)
+        table, axes = self.oscillated(nodes)[:, None, None, :].copy(), np.array([nodes[0], step, 0.0, 1.0])
+        rates = kernels.Rates(table, axes, np.full(len(unoscillated), -1), np.zeros(0), np.zeros((2, 4)))
+        self.model = Model(rates, [Parameter(TRUE_DM2, *_RANGE), *[Parameter.fixed(0.0)] * 3], 2 * self._phases.max())
+
+    def oscillated(self, dm2: Any) -> Array:
+        return self.unoscillated * (1 - 0.9951 * np.sin(np.multiply.outer(dm2, self._phases)) ** 2)
+
+    def interval(self, counts: Array) -> tuple[float, float]:
+        """Where χ² first rises by 1 on each side of its minimum, or the end of the range."""
+        lowest, best = self.model.fit(counts[None])[0, :2]
+
+        def excess(dm2: float) -> float:
+            return self.model.fit(counts[None], dm2)[0, 0] - lowest - 1
+
+        def end(limit: float) -> float:
+            outside = next((x for x in np.linspace(best, limit, 100)[1:] if excess(x) > 0), None)
+            return limit if outside is None else brentq(excess, best, outside, xtol=1e-12)
+
+        return end(_RANGE[0]), end(_RANGE[1])
 
 
-@cache
-def model() -> Model:
-    step = 2e-6
-    nodes = table_axis(*_RANGE, step)
-    table, axes = oscillated(nodes)[:, None, None, :].copy(), np.array([nodes[0], step, 0.0, 1.0])
-    rates = kernels.Rates(table, axes, np.full(len(_CENTRES), -1), np.zeros(0), np.zeros((2, 4)))
-    return Model(rates, [Parameter(TRUE_DM2, *_RANGE), *[Parameter.fixed(0.0)] * 3], 2 * _PHASES.max())
+def disappearance(experiment: ExperimentLike = None) -> Disappearance:
+    """The paper's own set-up for its experiment. For another, the signal of its first μ → μ channel."""
+    experiment = get_experiment(experiment)
+    if experiment == get_experiment():
+        # As in the authors' code, the density is taken at each bin's centre, with no bin width.
+        density = np.exp(-0.5 * ((np.linspace(1.1, 2.9, 10) - 1.95) / 0.35) ** 2) / (0.35 * math.sqrt(math.tau))
+        return Disappearance(np.linspace(1.0, 3.0, 11), 304.749 * density, experiment.baseline)
+    for channel in experiment.channels:
+        if channel.initial == channel.final == "mu":
+            alone = replace(experiment, channels=(replace(channel, background=()),), normalisations=(), baseline=1e-6)
+            return Disappearance(np.array(channel.bin_edges()), spectrum("NO", alone), experiment.baseline)
+    raise InputError(f"The two-flavour benchmark needs a μ → μ channel, and {experiment.name} has none.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TwoFlavour(Printable):
     """Estimates in eV² by method: for each test toy, and for Poisson resamples of the first toy."""
 
+    setup: Disappearance
     estimates: dict[str, Array]
     resampled: dict[str, Array]
     counts: Array  # of the first toy
@@ -52,7 +83,7 @@ class TwoFlavour(Printable):
     @property
     def spectra(self) -> tuple[Array, Array, Array]:
         """The bin edges, and the expected counts without and with oscillations."""
-        return EDGES, UNOSCILLATED, oscillated(TRUE_DM2)
+        return self.setup.edges, self.setup.unoscillated, self.setup.oscillated(TRUE_DM2)
 
     def to_dict(self) -> dict[str, Any]:
         record: dict[str, Any] = {"true_dm2": TRUE_DM2, "toys": len(self.estimates["llh"])}
@@ -83,27 +114,20 @@ class TwoFlavour(Printable):
         return [f"Estimates of the splitting in 1e-3 eV², whose true value is {1e3 * TRUE_DM2:g}", many, one, *remark]
 
 
-def two_flavour(toys: int = 10_000, *, seed: int = 0, train_toys: int = 1_000_000) -> TwoFlavour:
+def two_flavour(
+    toys: int = 10_000, experiment: ExperimentLike = None, *, seed: int = 0, train_toys: int = 1_000_000
+) -> TwoFlavour:
     """Estimate the splitting of ``toys`` toys by both methods, and its error from one of them."""
     toys, seed = whole(toys, "The number of toys", 2, 10_000_000), whole(seed, "The seed", 0, 2**64 - 1)
     train_toys = whole(train_toys, "The number of training toys", 1000, 10_000_000)
+    setup = disappearance(experiment)
     testing, resampling, training = (np.random.default_rng([TWO_FLAVOUR, part, 0, seed]) for part in range(3))
-    _, counts = draw(model(), testing, toys, vary=False)
-    methods = {"llh": lambda sample: model().fit(sample)[:, 1]}
+    _, counts = draw(setup.model, testing, toys, vary=False)
+    methods = {"llh": lambda sample: setup.model.fit(sample)[:, 1]}
     if can_train():
-        points, examples = draw(model(), training, train_toys, vary=True)
+        points, examples = draw(setup.model, training, train_toys, vary=True)
         network = train_network(examples, 1e3 * points[:, 0] - 2.5, False, 12, 1024, seed)
         methods["nn"] = lambda sample: (network(sample) + 2.5) / 1e3
     resamples = resampling.poisson(counts[0], (_RESAMPLES, counts.shape[1]))
     estimates, resampled = ({name: method(each) for name, method in methods.items()} for each in (counts, resamples))
-    return TwoFlavour(estimates, resampled, counts[0], _interval(counts[:1]))
-
-
-def _interval(counts: Array) -> tuple[float, float]:
-    lowest, best = model().fit(counts)[0, :2]
-
-    def excess(dm2: float) -> float:
-        return model().fit(counts, dm2)[0, 0] - lowest - 1
-
-    low, high = (brentq(excess, best, best + reach, xtol=1e-12) for reach in (-2e-4, 2e-4))
-    return low, high
+    return TwoFlavour(setup, estimates, resampled, counts[0], setup.interval(counts[0]))

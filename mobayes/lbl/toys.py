@@ -17,8 +17,8 @@ from mobayes.readers.toml import decode
 SAMPLES = ("fixed", "training")
 MAX_COUNTS = 2_500_000_000  # toys times bins
 _BLOCK = 50_000
-# Streams keep apart the toys that one seed gives for testing, for training and for the two-flavour benchmark.
-TESTING, TRAINING, TWO_FLAVOUR = range(3)
+# Streams keep apart the toys that one seed gives for each purpose.
+TESTING, TRAINING, TWO_FLAVOUR, SENSITIVITY = range(4)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

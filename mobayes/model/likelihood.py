@@ -44,6 +44,13 @@ class Term(ABC):
         """The term as it stands beside that oscillation term."""
         return self
 
+    def own_error(self) -> float:
+        """What a term that is tabulated in the splittings adds to the error of ln B."""
+        return 0.0
+
+    def remarks(self) -> tuple[str, ...]:
+        return ()
+
     def record(self) -> dict[str, Any]:
         """Where the term came from."""
         return {"name": self.name, "source": self.source, "files": self.files}

@@ -1,5 +1,6 @@
 """Oscillation terms: Gaussians in the splittings, or a global fit's table of Δχ²."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -128,3 +129,9 @@ class OscillationTable(Oscillation):
         (x_low, x_high), (y_low, y_high) = self.projections[ordering].limits
         x, y, _ = self.projections[ordering].beyond(dm21, abs_dm31)
         return bool(x_low + 0.01 < x < x_high - 0.01 and 1.01 * y_low < y < 0.99 * y_high)
+
+    def own_error(self) -> float:
+        return math.hypot(*(each.roughness for each in self.projections.values()))
+
+    def remarks(self) -> tuple[str, ...]:
+        return (f"{self.description} hold the oscillation Δχ² = {self.delta_chi2:.3f}.",)

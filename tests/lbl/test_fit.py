@@ -4,22 +4,19 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp, xlogy
+from scipy.special import logsumexp
 
 import mobayes
 from brute_force import rule
+from direct import deviance
 from helpers import ROOT, reference
 from mobayes import lbl
 from mobayes.lbl import regression
 from mobayes.lbl.spectra import expected_counts
 
 TOYS = reference("toys.csv")
+TWO = regression.disappearance()
 COUNTS = np.array([[row[f"n{b}"] for b in range(22)] for row in TOYS])
-
-
-def deviance(counts, means):
-    """[toy, model]"""
-    return 2 * (means.sum(1) - counts @ np.log(means).T + (xlogy(counts, counts) - counts).sum(1)[:, None])
 
 
 def test_reference_spectra():
@@ -28,7 +25,7 @@ def test_reference_spectra():
             lbl.spectrum(ordering), [row[ordering] for row in reference("spectra.csv")], rtol=1e-9
         )
     rows = reference("two-flavour.csv")
-    np.testing.assert_allclose(regression.oscillated(2.45e-3), [row["oscillated"] for row in rows], rtol=1e-6)
+    np.testing.assert_allclose(TWO.oscillated(2.45e-3), [row["oscillated"] for row in rows], rtol=1e-6)
 
 
 def test_reference_fits_and_bayes_factors():
@@ -59,9 +56,9 @@ def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range():
 
 def test_two_flavour_fit_is_global():
     rng = np.random.default_rng(2)
-    counts = rng.poisson(regression.oscillated(rng.uniform(1e-3, 4e-3, 4000)))
-    dense = deviance(counts, regression.oscillated(np.linspace(1e-3, 4e-3, 3001))).min(axis=1)
-    assert (regression.model().fit(counts)[:, 0] - dense).max() < 1e-5
+    counts = rng.poisson(TWO.oscillated(rng.uniform(1e-3, 4e-3, 4000)))
+    dense = deviance(counts, TWO.oscillated(np.linspace(1e-3, 4e-3, 3001))).min(axis=1)
+    assert (TWO.model.fit(counts)[:, 0] - dense).max() < 1e-5
 
 
 def test_asimov(cli, tmp_path):

@@ -1,0 +1,148 @@
+"""What an experiment can expect: each method's median verdict and rate of wrong verdicts, by true δCP and exposure."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from mobayes.errors import InputError, match_name, whole, within
+from mobayes.files import PathLike, to_json
+from mobayes.formatting import Printable, Rows, csv_table, latex_table
+from mobayes.lbl.classifier import Classifier
+from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
+from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.fitting import fit
+from mobayes.lbl.network import NO_TENSORFLOW
+from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.toys import SENSITIVITY
+from mobayes.model.masses import ORDERINGS, Array
+from mobayes.scale import Verdict
+
+MAX_TOYS = 20_000_000  # in all
+
+
+@dataclass(frozen=True, repr=False)
+class Sensitivity(Printable):
+    """``records`` has an entry for each exposure, true ordering, true δCP and method."""
+
+    experiment: Experiment
+    toys: int  # behind each entry
+    records: list[dict[str, Any]]
+    notes: tuple[str, ...]
+
+    def values(self, key: str) -> list[Any]:
+        """The distinct values of a key, in order."""
+        return list(dict.fromkeys(record[key] for record in self.records))
+
+    def select(self, **wanted: Any) -> list[dict[str, Any]]:
+        return [record for record in self.records if wanted.items() <= record.items()]
+
+    def remarks(self) -> list[str]:
+        return list(self.notes)
+
+    def rows(self) -> Rows:
+        methods = self.values("method")
+        rows = [["Truth", "Exposure", "δCP/π", *(f"{METHODS[m]}: {what}" for m in methods for what in ("σ", "wrong"))]]
+        for start in range(0, len(self.records), len(methods)):
+            first, *_ = group = self.records[start : start + len(methods)]
+            cells = [text for each in group for text in (f"{each['median_sigma']:z.2f}", f"{each['p_wrong']:.1%}")]
+            rows.append([first["truth"], f"{first['exposure']:g}", f"{first['delta'] / math.pi:.2f}", *cells])
+        return rows
+
+    def blocks(self) -> list[str | Rows]:
+        return [
+            f"Sensitivity of {self.experiment.name}, from {self.toys:,} toys a row; a rate is good to "
+            f"{50 / math.sqrt(self.toys):.1f} points or better.\n"
+            "σ is the median verdict, two-sided, and negative where it favours the wrong ordering.",
+            self.rows(),
+        ]
+
+    def to_json(self) -> str:
+        return to_json(self.records)
+
+    def to_csv(self) -> str:
+        return csv_table([list(self.records[0]), *(list(record.values()) for record in self.records)])
+
+    def to_latex(self) -> str:
+        return latex_table(self.rows())
+
+
+def sensitivity(
+    experiment: ExperimentLike = None,
+    *,
+    exposures: Iterable[float] = (1, 2, 4),
+    points: int = 12,
+    toys: int = 500,
+    methods: Iterable[str] = tuple(METHODS),
+    model: Classifier | PathLike | None = None,
+    train_toys: int = 500_000,
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Sensitivity:
+    """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
+
+    ``exposures`` multiply the experiment's own. A network is trained for each, unless ``model`` is given.
+    """
+    base, seed = get_experiment(experiment), whole(seed, "The seed", 0, 2**64 - 1)
+    factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
+    chosen = {match_name(each, METHODS, "method") for each in methods}
+    points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
+    if not (factors and chosen) or 2 * len(factors) * points * toys > MAX_TOYS:
+        raise InputError(f"Give at least one exposure and one method, and at most {MAX_TOYS:,} toys in all.")
+    if model is not None and (len(factors) > 1 or "nn" not in chosen):
+        raise InputError("A model is a network for one exposure. Give that one exposure, or let each be trained.")
+    records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
+    for done, factor in enumerate(factors):
+        scaled = msgspec.structs.replace(base, exposure=base.exposure * factor)
+        network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
+        for index, (truth, k) in enumerate(cells):
+            delta, rng = math.tau * k / points, np.random.default_rng([SENSITIVITY, truth == "IO", k, seed])
+            mean = spectrum(truth, scaled, delta=delta)
+            fitted = fit(rng.poisson(mean, (toys, len(mean))), scaled)
+            for method, ln_b in ln_b_by_method(fitted, network).items():
+                if method in chosen:
+                    towards_truth = np.where(fitted.fits_neither, 0.0, ln_b if truth == "NO" else -ln_b)
+                    about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
+                    records.append(
+                        about | _summarise(towards_truth) | {"no_verdict": fitted.fits_neither.mean().item()}
+                    )
+            if progress:
+                progress(done * len(cells) + index + 1, len(factors) * len(cells))
+    if not records:
+        raise InputError(NO_TENSORFLOW)
+    return Sensitivity(
+        base, toys, records, _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
+    )
+
+
+def _summarise(ln_b: Array) -> dict[str, float]:
+    """From each toy's ln B in favour of the truth."""
+    median, wrong = Verdict(float(np.median(ln_b))), float(np.mean(ln_b < 0))
+    return {
+        "median_ln_b": median.ln_b,
+        "median_sigma": float(np.sign(median.ln_b)) * median.sigma,
+        "median_sigma_one_sided": median.sigma_one_sided,
+        "p_wrong": wrong,
+        "p_wrong_error": math.sqrt(max(wrong * (1 - wrong), 1 / len(ln_b)) / len(ln_b)),
+    }
+
+
+def _notes(
+    experiment: Experiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
+) -> tuple[str, ...]:
+    notes = []
+    if not all(experiment.parameters(each)[1].periodic for each in ORDERINGS):
+        notes.append(
+            f"{experiment.name} assumes that δCP is known, so at other true values its methods use the wrong model. "
+            "The experiment nova-free lets δCP vary."
+        )
+    if (most := max(record["no_verdict"] for record in records)) > 0.001:
+        notes.append(f"Up to {most:.1%} of the toys fit neither ordering. They count as even odds, and not as wrong.")
+    if any(record["method"] == "nn" and record["median_ln_b"] >= largest_ln_b - 1e-9 for record in records):
+        notes.append(f"The network is held at |ln B| = {largest_ln_b:.1f}, the most that its calibration supports.")
+    if wants_network and not any(record["method"] == "nn" for record in records):
+        notes.append(NO_TENSORFLOW)
+    return tuple(notes)
