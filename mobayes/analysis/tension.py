@@ -17,7 +17,7 @@ DEFINITION = (
     "Tension is √Δχ², where Δχ² is how much worse an ordering's best joint fit is than the best fit of each data set\n"
     "alone, at any Σ ≥ 0. It depends neither on the prior nor on the oscillation Δχ²."
 )
-_LIGHTEST = np.append(0, np.geomspace(1e-4, 100, 61))
+_LIGHTEST = np.append(1e-12, np.geomspace(1e-4, 100, 61))
 _STEPS = np.linspace(-1, 1, 5)
 _ANYWHERE: Window = ((1e-12, np.inf), (1e-12, np.inf))
 
@@ -97,12 +97,12 @@ def _over_lightest(likelihood: Likelihood, ordering: Ordering, dm21: Array, abs_
     """The best ln L at each pair of splittings, and the lightest mass there."""
     small, large, row = dm21[:, None], abs_dm31[:, None], np.arange(len(dm21))
     sums = np.array([0.0, *(total for term in likelihood.terms for total in term.sum_landmarks())])
-    marked = np.exp(ln_lightest_at_sum(ordering, sums, small, large))
+    marked = np.maximum(np.exp(ln_lightest_at_sum(ordering, sums, small, large)), _LIGHTEST[0])
     nodes = np.sort(np.hstack([np.tile(_LIGHTEST, (len(row), 1)), marked]), axis=1)
     for _ in range(5):
         log_l = likelihood.log_likelihood(Masses.from_lightest(ordering, nodes, small, large)) + 0 * nodes
         lightest, top = nodes[row, log_l.argmax(axis=1)], log_l.max(axis=1)
-        below = np.where(nodes < lightest[:, None], nodes, 0).max(axis=1)
+        below = np.where(nodes < lightest[:, None], nodes, nodes[:, :1]).max(axis=1)
         above = np.where(nodes > lightest[:, None], nodes, nodes[:, -1:]).min(axis=1)
         nodes = np.column_stack([np.linspace(below, above, 14, axis=1), lightest])
         nodes.sort(axis=1)

@@ -26,7 +26,7 @@ from mobayes.model.masses import ORDERINGS, Array, Masses, Ordering, Real, Windo
 
 _ERROR = 1e-3  # of ln B, from the table and the rules: a bound that the tests check
 _MARGIN = 0.25  # of the oscillation term's window, added on each side
-_SMALL_NODES = 5
+_SMALL_NODES = 4
 
 
 class _Table:
@@ -44,7 +44,7 @@ class _Table:
             np.linspace(self.small[0], self.small[1], _SMALL_NODES),
             np.linspace(self.large[0], self.large[1], 9 + int(np.ptp(self.large) / step)),
         )
-        _, deltas, octants, (scales, scale_weights) = model.rules(refine=1.5 if model.parameters[3].free else 3)
+        _, deltas, octants, (scales, scale_weights) = model.rules(refine=1.2 if model.parameters[3].free else 3)
         _, delta, s23sq, _ = model.parameters
         angles = mesh([deltas[0], octants[0]])
         basis = (

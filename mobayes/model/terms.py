@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.errors import ComputationError, InputError, within
+from mobayes.errors import ComputationError, InputError, finite, within
 from mobayes.model.likelihood import Oscillation, Term
 from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Masses, Mixing, Ordering, Real
 
@@ -86,6 +86,7 @@ class Custom(Term):
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise InputError(f"The likelihood '{self.name}' needs a function of the masses, not {self.function!r}.")
+        object.__setattr__(self, "landmarks", tuple(finite(each, "A landmark") for each in self.landmarks))
 
     def log_likelihood(self, masses: Masses) -> Real:
         try:
@@ -105,7 +106,7 @@ class Custom(Term):
         return value if value.ndim else float(value)
 
     def sum_landmarks(self) -> tuple[float, ...]:
-        return tuple(self.landmarks)
+        return self.landmarks
 
     def settings(self) -> dict[str, Any]:
         """A function has no settings to compare, so a hash of its values at fixed masses stands for them."""

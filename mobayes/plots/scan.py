@@ -26,7 +26,8 @@ def plot_scan(scan: Scan) -> Figure:
         everything += list(ln_b)
     low, high = axes.get_ylim()
     if np.abs(everything).min() < _LINEAR_UP_TO / 2:
-        low, high = max(low, -_LINEAR_UP_TO), min(high, _LINEAR_UP_TO)
+        lowest, highest = np.clip([min(everything), max(everything)], -_LINEAR_UP_TO, _LINEAR_UP_TO)
+        low, high = max(low, lowest - 2), min(high, highest + 2)
     for level in ln_b_from_sigma(LEVELS):
         for sign in (1, -1):
             axes.axhline(sign * level, color="0.5", linewidth=0.8, linestyle=":", zorder=0)

@@ -30,8 +30,10 @@ def decode(table: Any, schema: type[T], place: object) -> T:
 
 def _with_known_keys(value: Any, expected: Any) -> Any:
     for option in getattr(expected, "types", [expected]):  # the members of a union
-        if isinstance(option, msgspec.inspect.ListType) and isinstance(value, list):
+        if isinstance(option, msgspec.inspect.ListType | msgspec.inspect.VarTupleType) and isinstance(value, list):
             return [_with_known_keys(item, option.item_type) for item in value]
+        if isinstance(option, msgspec.inspect.LiteralType) and isinstance(value, str):
+            return value.casefold()
         if isinstance(option, msgspec.inspect.StructType) and isinstance(value, dict):
             types = {field.encode_name: field.type for field in option.fields}
             known: dict[str, Any] = {}

@@ -92,7 +92,9 @@ def test_nuisance_parameters_are_marginalised():
                     logsumexp(-deviance(counts, means * factors[:, BEAM]) / 2, axis=1) + norm.logpdf(scale / 0.02)
                 )
         ln_z.append(logsumexp(sums, axis=0))
-    np.testing.assert_allclose(lbl.fit(counts, SYSTEMATICS).ln_b, ln_z[0] - ln_z[1], rtol=0, atol=0.1)
+    np.testing.assert_allclose(
+        lbl.fit(counts, SYSTEMATICS).ln_b, ln_z[0] - ln_z[1], rtol=0, atol=0.1
+    )  # the Monte Carlo's own noise
 
 
 def test_nuisance_parameters_are_profiled():
@@ -158,6 +160,9 @@ def test_every_command_takes_an_experiment_file(cli, tmp_path, monkeypatch):
         ("density", "densty", "Did you mean 'density'"),
         ("efficiency = 0.8", "efficiency = 80", "channels[0].efficiency"),
         ("background = [", "background = [1, ", "`background`"),
+        ("efficiency = 0.8", "eficiency = 0.8", "Did you mean 'efficiency'"),
+        ("sd = 0.05", "sd = 0.05\nmean = 2", "Unknown field 'mean'"),
+        ("true = 1.57", "ture = 1.57", "Did you mean 'true'"),
         ("bins = 8", "bins = 0", "bins"),
         ("[2.3e-3, 2.6e-3]", "[2.3, 2.6]", "`NO.dm32`"),
         ("[-2.65e-3, -2.35e-3]", "[2.35e-3, 2.65e-3]", "`IO.dm32`"),
@@ -169,6 +174,11 @@ def test_every_command_takes_an_experiment_file(cli, tmp_path, monkeypatch):
 )
 def test_a_wrong_experiment_file_names_the_field(cli, tmp_path, old, new, cause):
     assert cause in cli.refuses("lbl", "asimov", "--experiment", experiment_file(tmp_path, old, new))
+
+
+def test_letter_case_in_an_experiment_file_does_not_matter(tmp_path):
+    expected = lbl.get_experiment(experiment_file(tmp_path))
+    assert lbl.get_experiment(experiment_file(tmp_path, 'final = "mu"', 'Final = "MU"')) == expected
 
 
 def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path):
