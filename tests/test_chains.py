@@ -83,7 +83,7 @@ def test_cobaya_by_root_folder_or_file_without_touching_it(cli, tmp_path):
     assert all(part in evidence(cli, root, method="ok") for part in ("column mnu", "30%", "at 95%", "above the floors"))
 
 
-@pytest.mark.parametrize("tail", ["3 0", "3 0 0.1 -", "3 0 0.1 -0.1"])
+@pytest.mark.parametrize("tail", ["3 0", "3 0\n", "3 0 0.1 -", "3 0 0.1 -0.1"])
 def test_a_running_chain_and_a_packed_copy(cli, tmp_path, tail):
     root = write_cobaya(tmp_path / "lcdm", VALUES, WEIGHTS)
     (tmp_path / "lcdm.2.txt.gz").write_bytes(gzip.compress((tmp_path / "lcdm.2.txt").read_bytes()))
@@ -91,6 +91,14 @@ def test_a_running_chain_and_a_packed_copy(cli, tmp_path, tail):
     with open(f"{root}.1.txt", "a") as stream:
         stream.write(tail)
     assert evidence(cli, root)["ln_b"] == from_arrays()
+
+
+def test_a_nested_run_is_sorted_and_has_no_burn_in(cli, tmp_path):
+    sums = np.sort(np.random.default_rng(0).exponential(0.3, 20_000))[::-1]
+    weights = np.exp(SHAPES["planck"](sums) + sums / 0.3)
+    record = evidence(cli, write_cobaya(tmp_path / "run", sums, weights, extra="sampler: {polychord: }", files=1))
+    assert abs(record["ln_b"] - truth(SHAPES["planck"], "D")[0]) < 3 * record["ln_b_error"] < 0.1
+    assert record["inputs"][1]["dropped"] == 0
 
 
 def test_cosmomc(cli, tmp_path):
@@ -181,6 +189,8 @@ def test_damaged_and_ambiguous_files(cli, tmp_path):
     assert "truncated" in evidence(cli, root, method="refuses")
     (tmp_path / "b.1.txt").write_text((tmp_path / "b.1.txt").read_text().replace("\n", "\n1 0 ", 1))
     assert "b.1.txt" in evidence(cli, tmp_path / "b", method="refuses")
+    (tmp_path / "b.1.txt").write_text((tmp_path / "b.2.txt").read_text().replace("\n", "\n1 0\n", 1))
+    assert "Line 2 of" in evidence(cli, tmp_path / "b", method="refuses")
 
 
 def test_job_records_hashes_and_refuses_a_changed_chain(cli, tmp_path):

@@ -35,6 +35,8 @@ def read_chain(
     choice, parts = _read(files, layout, column, factor)
     used = _distinct(parts)
     sums, weights = (np.concatenate([parts[p][i][int(share * len(parts[p][i])) :] for p in used]) for i in (0, 1))
+    if layout.nested:  # or else the sorting would pass for autocorrelation
+        sums, weights = np.random.default_rng(0).permutation([sums, weights], axis=1)
     term = sum_samples(choice.factor * sums, weights, f"sum-chain({files.root.name})")
     facts = {"sampler": layout.sampler, "column": choice.name, "scale": choice.factor, "burn_in": share}
     dropped = sum(len(parts[path][0]) for path in used) - len(sums)

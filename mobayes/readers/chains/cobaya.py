@@ -31,8 +31,8 @@ def describe(path: Path) -> Layout:
                 f"The chain of {path} ran at a temperature other than 1, so it does not sample the posterior. "
                 "Post-process it with Cobaya first."
             )
-    nested = any(re.search("polychord|nautilus|nest", name) for name in samplers)
-    layout.has_burn_in = not (nested or _number(post.get("skip"), 0) > 0)
+    layout.nested = any(re.search("polychord|nautilus|nest", name) for name in samplers)
+    layout.has_burn_in = not (layout.nested or _number(post.get("skip"), 0) > 0)
     arguments: dict[str, Any] = {}
     for theory in _table(info.get("theory")).values():
         arguments |= _table(_table(theory).get("extra_args"))

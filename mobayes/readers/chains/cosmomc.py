@@ -23,6 +23,7 @@ def describe(files: ChainFiles) -> Layout:
         for name in re.findall(r"^[ \t]*prior\[(\w+)\][ \t]*=[ \t]*\S", layout.read(settings), re.MULTILINE):
             layout.parameters[name] = Parameter(not_flat=f"has a Gaussian prior in {settings.name}")
     if properties := files.beside(".properties.ini"):
-        removed = r"^[ \t]*(burn_removed[ \t]*=[ \t]*t|sampler[ \t]*=[ \t]*(nested|uncorrelated))"
-        layout.has_burn_in = not re.search(removed, layout.read(properties), re.MULTILINE | re.IGNORECASE)
+        stated = dict(re.findall(r"^[ \t]*(\w+)[ \t]*=[ \t]*(\w+)", layout.read(properties).casefold(), re.MULTILINE))
+        layout.nested = stated.get("sampler") == "nested"
+        layout.has_burn_in = stated.get("sampler", "mcmc") == "mcmc" and stated.get("burn_removed", "f")[0] != "t"
     return layout

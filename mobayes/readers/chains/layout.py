@@ -24,6 +24,7 @@ class Layout:
     parameters: dict[str, Parameter] = field(default_factory=dict)
     species: float | None = None  # how many neutrinos have the mass m_ncdm
     has_burn_in: bool = True
+    nested: bool = False  # its rows are independent, but sorted by likelihood
 
     def read(self, path: Path) -> str:
         self.files.append(path)

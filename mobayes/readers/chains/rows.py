@@ -37,14 +37,18 @@ def read_head(path: Path) -> tuple[list[str], int, int]:
 def read_columns(path: Path, wanted: tuple[int, int], width: int, skip: int) -> tuple[Array, Array]:
     """Two columns, by their places. A running chain's unfinished last line is left out."""
     first, second = columns = array("d"), array("d")
-    i, j = wanted
+    (i, j), fault = wanted, ""
     with reading(path) as stream:
         for number, line in enumerate(_whole_lines(path, stream, width), 1):
             cells = line.split()
             if number <= skip or not cells or cells[0][0] == "#":
                 continue
-            if len(cells) != width:
-                raise InputError(f"Line {number} of {path} has {len(cells)} columns, not {width}. Mend or delete it.")
+            if fault or len(cells) != width:
+                own = f"Line {number} of {path} has {len(cells)} columns, not {width}. Mend or delete it."
+                if fault or len(cells) > width:
+                    raise InputError(fault or own)
+                fault = own  # which is harmless if no line follows
+                continue
             try:
                 first.append(float(cells[i]))
                 second.append(float(cells[j]))
