@@ -97,8 +97,9 @@ def test_a_nested_run_is_sorted_and_has_no_burn_in(cli, tmp_path):
     sums = np.sort(np.random.default_rng(0).exponential(0.3, 20_000))[::-1]
     weights = np.exp(SHAPES["planck"](sums) + sums / 0.3)
     record = evidence(cli, write_cobaya(tmp_path / "run", sums, weights, extra="sampler: {polychord: }", files=1))
-    assert abs(record["ln_b"] - truth(SHAPES["planck"], "D")[0]) < 3 * record["ln_b_error"] < 0.1
+    assert abs(record["ln_b"] - truth(SHAPES["planck"], "D")[0]) < 3 * record["ln_b_error"]
     assert record["inputs"][1]["dropped"] == 0
+    assert record["inputs"][1]["effective_samples"] > 0.7 * weights.sum() ** 2 / (weights @ weights)
 
 
 def test_cosmomc(cli, tmp_path):

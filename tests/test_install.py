@@ -23,3 +23,5 @@ def test_installed_package_runs_the_main_job(source, tmp_path):
     run("env/bin/pip", "install", target)
     record = json.loads(run("env/bin/mobayes", "evidence", "--param", "D", "--data", "osc+cosmo09", "--json"))
     assert record["ln_b"] == pytest.approx(1.675307, abs=1e-5)
+    assert "2503.14744" in run("env/bin/mobayes", "cite", "--data", "osc+desi-dr2")
+    assert "nova-free" in run("env/bin/mobayes", "list")
