@@ -6,7 +6,7 @@ from mobayes.analysis.grid import Case
 from mobayes.analysis.options import ModelOptions
 from mobayes.errors import InputError, match_name, within
 from mobayes.model.likelihood import Likelihood
-from mobayes.model.masses import ORDERINGS, Masses
+from mobayes.model.masses import Masses, match_ordering
 from mobayes.model.priors import Prior, get_prior
 
 _EDGES = {"bounds": "the box", "mu": "the range of μ [eV]", "sigma": "the range of σ"}
@@ -36,7 +36,7 @@ class Axis:
             return cls(name)
         if true_ordering is None:
             raise InputError("A forecast needs --true-ordering NO or IO, and takes --true-lightest (default 0).")
-        ordering = ORDERINGS[match_name(true_ordering, ORDERINGS, "ordering") == "IO"]
+        ordering = match_ordering(true_ordering)
         lightest = within(true_lightest or 0.0, "The true lightest mass", 0, 100)
         return cls(name, Masses.from_lightest(ordering, lightest, *likelihood.oscillation.best_fit(ordering)).total)
 

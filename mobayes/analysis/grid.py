@@ -51,10 +51,10 @@ def cases(params: Params, data: DataSets, options: ModelOptions) -> list[Case]:
     added = options.added_terms()
     if data is None:
         kinds = {term.kind for term in added.terms}
-        paper = map(options.named_data, PAPER_DATA)
+        paper = options.named_data(PAPER_DATA)
         named = [each for each in paper if not kinds & {term.kind for term in each.terms}] or [Likelihood(())]
     else:
-        named = [options.named_data(each) for each in _as_list(data)]
+        named = options.named_data(_as_list(data))
     _refuse_repeats(priors, [prior.name for prior in priors], "prior")
     _refuse_repeats([sorted(each.name.split("+")) for each in named], [each.name for each in named], "data set")
     return [Case(prior, each + added, each.name or added.name) for prior in priors for each in named]

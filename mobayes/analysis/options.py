@@ -1,6 +1,7 @@
 """The options that the analyses, the command line and job files share, and the model that they describe."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, Self
 
 import msgspec
@@ -70,11 +71,10 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
             terms.append(DeltaChi2(name=f"delta-chi2({value:.12g})", value=value))
         return Likelihood(tuple(terms))
 
-    def named_data(self, data: Data | None) -> Likelihood:
-        """The terms that ``data`` names."""
-        if data is None:
-            return Likelihood(())
-        return likelihood(data, None if self.presets is None else mobayes.read_presets(_path(self.presets)))
+    def named_data(self, data: Iterable[Data | None]) -> list[Likelihood]:
+        """The terms that each item of ``data`` names."""
+        own = None if self.presets is None else mobayes.read_presets(_path(self.presets))
+        return [Likelihood(()) if each is None else likelihood(each, own) for each in data]
 
     def _file_terms(self) -> list[Term]:
         for option, needs in _QUALIFIERS.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from mobayes.analysis.tension import tension_notes
 from mobayes.engines.quadrature.integrand import Integrand
-from mobayes.model.curve import SumCurve, SumPosterior
+from mobayes.model.assessment import SumPosterior
 from mobayes.model.likelihood import Likelihood
 from mobayes.model.masses import Masses, sum_floor
 from mobayes.model.problem import Problem
@@ -27,16 +27,11 @@ def review(problems: Sequence[Problem]) -> Review:
     """Review the problems of NO and IO, and refuse inputs that cannot support them."""
     errors, notes, inputs = [], list[str](), []
     for term in problems[0].likelihood.terms:
-        record = term.record()
-        if isinstance(term, SumCurve):
-            found = term.assess([_sum_posterior(each) for each in problems], problems[0].prior.name)
-            errors.append(found.error)
-            notes += found.notes
-            record |= found.facts
-        errors.append(term.own_error())
-        notes += term.remarks()
-        inputs.append(record)
-    # The user's own code runs only inside an engine, where a crash or a hang is contained.
+        found = term.assess(lambda: [_sum_posterior(each) for each in problems], problems[0].prior.name)
+        errors.append(found.error)
+        notes += found.notes
+        inputs.append({"name": term.name, "source": term.source, "files": term.files} | found.facts)
+    # The check of fit runs for every case, in this process, so it leaves out user code that could crash or hang.
     built_in = Likelihood(tuple(term for term in problems[0].likelihood.terms if not isinstance(term, Custom)))
     notes += tension_notes(built_in)
     return Review(math.hypot(*errors), tuple(notes), tuple(inputs))

@@ -50,7 +50,7 @@ def tensions(likelihood: Likelihood) -> dict[Ordering, Tension]:
     }
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=256)  # a scan meets each likelihood again under every prior
 def tension_notes(likelihood: Likelihood) -> tuple[str, ...]:
     """A line if even the better ordering fits badly. A fit that is pulled out of a table is refused."""
     dm21, abs_dm31 = (np.array([each]) for each in likelihood.oscillation.best_fit("NO"))

@@ -33,7 +33,7 @@ def probabilities(
     Units are radians, eV², km, GeV and g/cm³. ``dm31`` is negative for IO.
 
     >>> p = probabilities(0.307, 0.0216, 0.535, 1.57, 7.53e-5, 2.526e-3, 810.0, [1.0, 2.0], density=2.84)
-    >>> p.shape, round(float(p[1, 1, 0]), 2)
+    >>> p.shape, round(float(p[1, 1, 0]), 3)
     ((2, 3, 3), 0.04)
     """
     angles = [_checked(value, name, 0, 1) for name, value in (("s12sq", s12sq), ("s13sq", s13sq), ("s23sq", s23sq))]

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from mobayes.errors import match_name, within
+from mobayes.errors import within
 from mobayes.formatting import Printable, Rows
 from mobayes.lbl.experiment import ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
-from mobayes.model.masses import ORDERINGS, Array
+from mobayes.model.masses import Array, match_ordering
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,5 +57,5 @@ class Asimov(Printable):
 
 def asimov(truth: str = "NO", experiment: ExperimentLike = None, dm32: float | None = None) -> Asimov:
     """Fit the expected spectrum of the true ordering, at its true dm32 or the one given."""
-    truth, experiment = match_name(truth, ORDERINGS, "ordering"), get_experiment(experiment)
+    truth, experiment = match_ordering(truth), get_experiment(experiment)
     return Asimov(truth, fit(spectrum(truth, experiment, dm32=dm32), experiment))

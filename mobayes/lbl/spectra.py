@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from mobayes.errors import InputError, match_name, within
+from mobayes.errors import InputError, within
 from mobayes.lbl.experiment import Channel, Experiment, ExperimentLike, Spectrum, get_experiment
 from mobayes.lbl.oscillation import PHASE, probabilities
-from mobayes.model.masses import ORDERINGS, Array, Ordering
+from mobayes.model.masses import Array, Ordering, match_ordering
 
 _FLAVOURS = ("e", "mu", "tau")
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
@@ -27,7 +27,7 @@ def spectrum(
 ) -> Array:
     """The expected count in each bin. A parameter that is not given has the experiment's true value."""
     experiment = get_experiment(experiment)
-    order: Ordering = "NO" if match_name(ordering, ORDERINGS, "ordering") == "NO" else "IO"
+    order = match_ordering(ordering)
     sign, true = 1 if order == "NO" else -1, [parameter.true for parameter in experiment.parameters(order)]
     if dm32 is not None:
         true[0] = sign * within(dm32, f"dm32 for {order}", *sorted((sign * 2e-4, sign * 0.02)))

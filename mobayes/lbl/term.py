@@ -6,7 +6,6 @@ import os
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from mobayes.lbl.experiment import Experiment, ExperimentLike, experiment_file, 
 from mobayes.lbl.fitting import WORST_P_VALUE, degrees_of_freedom
 from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
 from mobayes.lbl.spectra import fastest_oscillation
+from mobayes.model.assessment import Assessment, SumPosteriors
 from mobayes.model.likelihood import Oscillation, Term
 from mobayes.model.masses import ORDERINGS, Array, Masses, Ordering, Real, Window
 
@@ -104,17 +104,12 @@ class Spectra(Term):
         inside = table.large[0] + spare < abs_dm31 + table.sign * dm21 < table.large[1] - spare
         return bool(inside and table.small[0] <= dm21 <= table.small[1])
 
-    def own_error(self) -> float:
-        return _ERROR
-
-    def remarks(self) -> tuple[str, ...]:
-        return (
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        note = (
             f"{self.name} is read with the experiment {self.experiment.name}, and taken to be independent of the "
-            "oscillation term. A global fit already holds the real NOvA and T2K data.",
+            "oscillation term. A global fit already holds the real NOvA and T2K data."
         )
-
-    def record(self) -> dict[str, Any]:
-        return super().record() | {"experiment": self.experiment.to_dict(), "counts": list(self.counts)}
+        return Assessment(_ERROR, (note,), {"experiment": self.experiment.to_dict(), "counts": list(self.counts)})
 
 
 def spectra_term(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Spectra:

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mobayes.errors import InputError
+from mobayes.errors import InputError, within
+from mobayes.model.assessment import SumPosterior
 from mobayes.model.likelihood import Term
 from mobayes.model.masses import Array, Masses, Ordering, Range, Real
 
@@ -38,25 +38,6 @@ class Curve:
             start, a, b, c, d = self._pieces[:, np.searchsorted(self.knots, x, side="right")]
         t = x - start
         return a + t * (b + t * (c + t * d))
-
-
-@dataclass(frozen=True)
-class SumPosterior:
-    """The posterior of Σ under one ordering, as weighted nodes."""
-
-    ordering: Ordering
-    floor: float
-    sums: Array
-    shares: Array
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """What a tabulated term adds to the error of ln B, and what there is to say about it."""
-
-    error: float
-    notes: tuple[str, ...]
-    facts: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,10 +72,6 @@ class SumCurve(Term):
             np.unique([*high[np.linspace(0, len(high) - 1, 7).astype(int)], knots[-1]] if len(high) else knots)
         )
 
-    @abstractmethod
-    def assess(self, posteriors: Sequence[SumPosterior], prior: str) -> Assessment:
-        """Refuse posteriors, of NO and IO, that the term cannot support."""
-
     def extrapolation(self, posteriors: Sequence[SumPosterior], prior: str) -> tuple[float, tuple[str, ...]]:
         """The error of ln B from beyond the ends, taken as half of their effect, with a note if they matter."""
         (low, high), shares = self.covered, []
@@ -115,6 +92,11 @@ class SumCurve(Term):
 
     def _outer_edges(self) -> Range:
         return float(min(self.covered[0], self.curve.knots[0])), float(max(self.covered[1], self.curve.knots[-1]))
+
+
+def checked_scale(scale: float | None) -> float | None:
+    """A user's factor from a column to Σ in eV, if one was given."""
+    return None if scale is None else within(scale, "The scale of Σ", 1e-9, 1e9)
 
 
 def digest(*arrays: Any) -> str:

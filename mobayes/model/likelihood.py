@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
 from mobayes.errors import InputError
-from mobayes.model.masses import DEFAULT_MIXING, Masses, Mixing, Ordering, Real, Window
+from mobayes.model.assessment import Assessment, SumPosteriors
+from mobayes.model.masses import Masses, Mixing, Ordering, Real, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +45,9 @@ class Term(ABC):
         """The term as it stands beside that oscillation term."""
         return self
 
-    def own_error(self) -> float:
-        """What a term that is tabulated in the splittings adds to the error of ln B."""
-        return 0.0
-
-    def remarks(self) -> tuple[str, ...]:
-        return ()
-
-    def record(self) -> dict[str, Any]:
-        """Where the term came from."""
-        return {"name": self.name, "source": self.source, "files": self.files}
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        """The term's own error under a prior. It refuses posteriors that it cannot support."""
+        return Assessment()
 
     def settings(self) -> dict[str, Any]:
         """What fixes the term's value."""
@@ -84,8 +78,8 @@ class Oscillation(Term):
     def best_log_likelihood(self, ordering: Ordering) -> float:
         return float(self.log_likelihood(Masses.from_lightest(ordering, 0.0, *self.best_fit(ordering))))
 
-    def mixing(self, ordering: Ordering) -> Mixing:
-        return DEFAULT_MIXING[ordering]
+    @abstractmethod
+    def mixing(self, ordering: Ordering) -> Mixing: ...
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mobayes.errors import match_name
+
 Ordering: TypeAlias = Literal["NO", "IO"]
 ORDERINGS: tuple[Ordering, Ordering] = ("NO", "IO")
 
@@ -64,6 +66,10 @@ class Masses:
             return cls(ordering, lightest, (squared + dm21) ** 0.5, (squared + abs_dm31) ** 0.5, dm21, abs_dm31)
         squared = squared + abs_dm31
         return cls(ordering, squared**0.5, (squared + dm21) ** 0.5, lightest, dm21, -abs_dm31)
+
+
+def match_ordering(name: str) -> Ordering:
+    return "NO" if match_name(name, ORDERINGS, "ordering") == "NO" else "IO"
 
 
 def electron_shares(mixing: Mixing) -> tuple[float, float, float]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mobayes.errors import InputError
+from mobayes.model.assessment import Assessment, SumPosteriors
 from mobayes.model.likelihood import Oscillation
 from mobayes.model.masses import ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
 
@@ -130,8 +131,6 @@ class OscillationTable(Oscillation):
         x, y, _ = self.projections[ordering].beyond(dm21, abs_dm31)
         return bool(x_low + 0.01 < x < x_high - 0.01 and 1.01 * y_low < y < 0.99 * y_high)
 
-    def own_error(self) -> float:
-        return math.hypot(*(each.roughness for each in self.projections.values()))
-
-    def remarks(self) -> tuple[str, ...]:
-        return (f"{self.description} hold the oscillation Δχ² = {self.delta_chi2:.3f}.",)
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        error = math.hypot(*(each.roughness for each in self.projections.values()))
+        return Assessment(error, (f"{self.description} hold the oscillation Δχ² = {self.delta_chi2:.3f}.",))

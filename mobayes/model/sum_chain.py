@@ -1,7 +1,6 @@
 """The marginal likelihood of Σ from samples that were drawn under a flat prior on it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mobayes.errors import InputError
-from mobayes.model.curve import FLOOR_SLACK, Assessment, SumCurve, SumPosterior, digest
+from mobayes.model.assessment import Assessment, SumPosteriors
+from mobayes.model.curve import FLOOR_SLACK, SumCurve, digest
 from mobayes.model.density import Histogram, LogDensity, fit_log_density
 from mobayes.model.masses import Array
 
@@ -26,8 +26,8 @@ class SumChain(SumCurve):
 
     what = "chain"
 
-    def assess(self, posteriors: Sequence[SumPosterior], prior: str) -> Assessment:
-        normal, inverted = posteriors
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        normal, inverted = posteriors = sum_posteriors()
         if self.prior_start > normal.floor + FLOOR_SLACK:
             raise InputError(
                 f"The prior of the chain '{self.name}' starts at Σ = {self.prior_start:.4g} eV, above the NO floor of "

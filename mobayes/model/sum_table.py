@@ -1,7 +1,7 @@
 """A tabulated likelihood of Σ: a profile likelihood or a density."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from mobayes.errors import InputError, match_name
-from mobayes.model.curve import Assessment, Curve, SumCurve, SumPosterior, digest
+from mobayes.model.assessment import Assessment, SumPosteriors
+from mobayes.model.curve import Curve, SumCurve, digest
 from mobayes.model.masses import Array
 
 KINDS = ("chi2", "nll", "density")
@@ -23,8 +24,9 @@ class SumTable(SumCurve):
 
     what = "table"
 
-    def assess(self, posteriors: Sequence[SumPosterior], prior: str) -> Assessment:
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
         """The interpolation's error is the change in ln B when every other row is left out."""
+        posteriors = sum_posteriors()
         beyond, notes = self.extrapolation(posteriors, prior)
         changes = [
             [logsumexp(half(each.sums) - self.curve(each.sums) + np.log(each.shares)) for each in posteriors]

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from mobayes.errors import within
 from mobayes.files import PathLike, hashes
+from mobayes.model.curve import checked_scale
 from mobayes.model.sum_table import SumTable, sum_table
 from mobayes.readers.columns import read_pairs
 
@@ -15,7 +15,7 @@ _MASS = re.compile(r'"?(sum|m_?nu|m_?tot|mass|Σ)', re.IGNORECASE)
 
 def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> SumTable:
     """``kind`` is ``chi2``, ``nll`` or ``density``. ``scale`` turns the column of Σ into eV."""
-    factor = 1.0 if scale is None else within(scale, "The scale of Σ", 1e-9, 1e9)
+    factor = checked_scale(scale) or 1.0
     sheet, heading = read_pairs(path, MAX_MEGABYTES)
     mass_is_second = [bool(_MASS.match(cell)) for cell in heading] == [False, True]
     sums, values = map(sheet.numbers, "21" if mass_is_second else "12")

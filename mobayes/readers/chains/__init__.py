@@ -7,6 +7,7 @@ import numpy as np
 
 from mobayes.errors import InputError, within
 from mobayes.files import PathLike, hashes
+from mobayes.model.curve import checked_scale
 from mobayes.model.masses import Array
 from mobayes.model.sum_chain import SumChain, sum_samples
 from mobayes.readers.chains import cobaya, cosmomc, montepython
@@ -31,8 +32,7 @@ def read_chain(
     layout = _describe(files)
     default = BURN_IN if layout.has_burn_in else 0.0
     share = default if burn_in is None else within(burn_in, "The burn-in, as a share of the rows,", 0, 0.95)
-    factor = None if scale is None else within(scale, "The scale of Σ", 1e-9, 1e9)
-    choice, parts = _read(files, layout, column, factor)
+    choice, parts = _read(files, layout, column, checked_scale(scale))
     used = _distinct(parts)
     sums, weights = (np.concatenate([parts[p][i][int(share * len(parts[p][i])) :] for p in used]) for i in (0, 1))
     if layout.nested:  # or else the sorting would pass for autocorrelation
