@@ -24,6 +24,7 @@ class Term(ABC):
 
     tabulated: ClassVar[bool] = False  # true if it is interpolated or fitted, and so has an error of its own
     splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read
+    marginalises: ClassVar[tuple[str, ...]] = ()  # names of the nuisance parameters that it integrates out by itself
 
     @abstractmethod
     def log_likelihood(self, masses: Masses) -> Real:
@@ -121,6 +122,11 @@ class Likelihood:
                     raise InputError(
                         f"'{earlier.name}' and '{term.name}' are two {term.kind} terms. They rest on the same "
                         "measurements, which would count twice. Keep one."
+                    )
+                if shared := [name for name in term.marginalises if name in earlier.marginalises]:
+                    raise InputError(
+                        f"'{earlier.name}' and '{term.name}' each average over {' and '.join(shared)} by themselves. "
+                        "Their product would let the two take different values, and give a wrong ln B. Keep one."
                     )
         if any(isinstance(term, Oscillation) for term in self.terms):
             object.__setattr__(self, "terms", tuple(term.given(self.oscillation) for term in self.terms))
