@@ -1,55 +1,83 @@
 """Writing a file so that it is whole or absent, and reading one with a clear error."""
 
-import hashlib
 import json
 import lzma
 import math
 import os
+import shutil
+import sys
+import tempfile
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
 
 from mobayes.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from mobayes.protection import PathLike as PathLike
+from mobayes.protection import check_writable, is_stream, note_input, sha256, standard_descriptor
 
 _COMPRESSION = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of ``path`` only if the block succeeds."""
-    target = Path(path)
-    if target.exists() and not target.is_file() and not target.is_dir():
-        yield target  # a pipe or device, such as /dev/stdout, must not be replaced
-        return
-    target = target.resolve()
+def replacing(path: PathLike, inputs: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a scratch path whose content takes the place of ``path`` only if the block succeeds.
+
+    A link is followed, and a file that is replaced keeps its mode. A read-only file is refused, and so is one whose
+    SHA-256 is among ``inputs``, the values of :func:`hashes` for the files behind what is being written.
+    """
+    check_writable(path, inputs)
+    try:
+        with _into_stream(path) if is_stream(path) else _into_file(path) as scratch:
+            yield scratch
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _into_file(path: PathLike) -> Iterator[Path]:
+    target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}.part{target.suffix}")
     try:
+        if target.exists():
+            scratch.touch(mode=0o600)  # the old file may be private
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            if sys.platform != "win32":
+                with suppress(OSError):  # only a member may give a file to a group
+                    os.chown(scratch, -1, target.stat().st_gid)
+            shutil.copymode(target, scratch)
         scratch.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
-        if scratch.exists():
-            scratch.unlink()
+        scratch.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Write UTF-8 text atomically."""
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+@contextmanager
+def _into_stream(path: PathLike) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder) / Path(path).name
+        yield scratch
+        descriptor = standard_descriptor(path)  # opening it anew would empty a file that the shell appends to
+        sys.stdout.flush()
+        with scratch.open("rb") as source, open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+            shutil.copyfileobj(source, stream)
+
+
+def write_text(path: PathLike, text: str, inputs: Collection[str] = ()) -> None:
+    """Write UTF-8 text through :func:`replacing`."""
+    with replacing(path, inputs) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[TextIO]:
     """A user's UTF-8 text file, unpacked as it is read if its name ends in .gz, .xz or .bz2."""
+    note_input(path)
     library = _COMPRESSION.get(Path(path).suffix.lower(), "io")
     try:
         with import_module(library).open(path, "rt", encoding="utf-8-sig") as stream:
@@ -77,10 +105,8 @@ def hashes(*paths: PathLike) -> dict[str, str]:
     found: dict[str, str] = {}
     for path in map(Path, paths):
         if path.is_file():  # a pipe cannot be read again
-            with path.open("rb") as stream:
-                found[str(path) if path.name in found else path.name] = hashlib.file_digest(
-                    stream, "sha256"
-                ).hexdigest()
+            note_input(path)
+            found[str(path) if path.name in found else path.name] = sha256(path)
     return found
 
 

@@ -91,6 +91,11 @@ class BayesFactor(Odds):
         return None if self.quadrature_ln_b is None else (self.ln_b - self.quadrature_ln_b) / error
 
     @property
+    def input_hashes(self) -> set[str]:
+        """The SHA-256 of every file that went into this result."""
+        return {digest for each in self.inputs for digest in each.get("files", {}).values()}
+
+    @property
     def prior_label(self) -> str:
         """The prior's name, with any range that the user changed."""
         changed = self.settings.get("changed_ranges", {})

@@ -1,6 +1,7 @@
 """Weighted samples of the masses, and their files in GetDist's layout, which anesthetic reads too."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mobayes.errors import InputError
-from mobayes.files import PathLike, read_text, replacing, write_text
+from mobayes.files import PathLike, replacing, write_text
+from mobayes.protection import check_writable
 
 FORMAT_VERSION = 1
 _MARK = "mobayes_format_version"
+_SUFFIXES = (".txt", ".paramnames", ".ranges", ".properties.ini")
 LABELS = {
     "lightest": r"m_\mathrm{lightest}",
     "sum": r"\Sigma m_\nu",
@@ -47,6 +50,7 @@ class Samples:
 
     def save(self, root: PathLike) -> None:
         """The rows are shuffled, so that a reader who drops a burn-in loses nothing but precision."""
+        _checked_set(root)
         properties = {"burn_removed": "T", "sampler": "uncorrelated", _MARK: FORMAT_VERSION}
         write_text(f"{root}.properties.ini", "".join(f"{key} = {value}\n" for key, value in properties.items()))
         rows = np.column_stack([self.weights / self.weights.max(), -self.log_l, *self.columns.values()])
@@ -56,10 +60,27 @@ class Samples:
         write_text(f"{root}.ranges", "".join(f"{name} 0 N\n" for name in self.columns if name != "dm31"))
 
 
-def check_replaceable(root: PathLike) -> None:
-    """Refuse a root that holds someone else's chain."""
+def posterior_roots(root: PathLike) -> dict[str, str]:
+    """Where the combined samples go, and where each ordering's."""
+    if not os.path.basename(root):
+        raise InputError(f"The root {root} names a folder. Add the start of a file name, as in {root}masses.")
+    return {"combined": f"{root}", "NO": f"{root}_NO", "IO": f"{root}_IO"}
+
+
+def checked_files(root: PathLike, inputs: Collection[str] = ()) -> list[str]:
+    """Every file of a posterior saved under ``root``, if all may be written. ``inputs`` are hashes of files to keep."""
+    return [path for each in posterior_roots(root).values() for path in _checked_set(each, inputs)]
+
+
+def _checked_set(root: PathLike, inputs: Collection[str] = ()) -> list[str]:
+    """The files of one set of samples, unless they are protected or ``root`` holds someone else's chain."""
+    paths = [f"{root}{suffix}" for suffix in _SUFFIXES]
+    for path in paths:
+        check_writable(path, inputs)
     properties = Path(f"{root}.properties.ini")
-    if not (properties.is_file() and _MARK in read_text(properties, 1)):
-        for suffix in (".txt", ".paramnames", ".ranges", ".properties.ini", ".1.txt", "_1.txt"):
-            if Path(f"{root}{suffix}").exists():
-                raise InputError(f"{root}{suffix} is not from mobayes, and is in the way. Choose another root.")
+    # Not through read_text, which would make an input of the file that is to be replaced.
+    if not (properties.is_file() and _MARK.encode() in properties.read_bytes()):
+        for path in (*paths, f"{root}.1.txt", f"{root}_1.txt"):
+            if Path(path).exists():
+                raise InputError(f"{path} is not from mobayes, and is in the way. Choose another root.")
+    return paths

@@ -19,7 +19,7 @@ from mobayes.model.masses import ORDERINGS, Array, Masses
 from mobayes.model.priors import Prior
 from mobayes.model.problem import Problem
 from mobayes.results import BayesFactor, Evidence
-from mobayes.samples import Samples, check_replaceable
+from mobayes.samples import Samples, checked_files, posterior_roots
 
 QUANTITIES = {"lightest": "Lightest", "sum": "Σ", "m_beta": "m_β", "m_betabeta": "m_ββ"}
 _QUANTILES: dict[str, Any] = {
@@ -48,10 +48,8 @@ class Posterior(Printable):
 
     def save(self, root: PathLike) -> None:
         """Write the combined samples under ``root``, and each ordering's under ``root_NO`` and ``root_IO``."""
-        roots = {which: root if which == "combined" else f"{root}_{which}" for which in self.samples}
-        for each in roots.values():
-            check_replaceable(each)
-        for which, each in roots.items():
+        checked_files(root, self.result.input_hashes)
+        for which, each in posterior_roots(root).items():
             self.samples[which].save(each)
 
     def blocks(self) -> list[str | Rows]:

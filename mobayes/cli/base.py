@@ -10,13 +10,15 @@ from typing import Any
 import click
 
 import mobayes
+from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.errors import InputError, MobayesError, match_name
+from mobayes.protection import note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Command(click.Command):
-    """Refuses an option given twice, where click would keep the last in silence."""
+    """Refuses an option given twice, where click would keep the last in silence, and checks the outputs."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, _, order = self.make_parser(ctx).parse_args(list(args))
@@ -24,6 +26,10 @@ class Command(click.Command):
             if count > 1 and isinstance(parameter, click.Option) and not parameter.multiple:
                 raise InputError(f"The option {parameter.opts[-1]} is repeated. Give it once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with checked_outputs(ctx):
+            return super().invoke(ctx)
 
 
 class Group(click.Group):
@@ -39,7 +45,7 @@ class Group(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             return super().main(*args, **kwargs)
         except Exception as error:
@@ -87,7 +93,12 @@ def show(result: Any, as_json: bool) -> None:
 
 def stored_results(source: str) -> Any:
     """The results in a job's directory, or in a file saved with --json."""
-    return mobayes.summary(source) if os.path.isdir(source) else mobayes.load_results(source)
+    if os.path.isdir(source):
+        return mobayes.summary(source)
+    results = mobayes.load_results(source)
+    for result in results:
+        note_input_hashes(result.input_hashes)
+    return results
 
 
 def check_outputs(*paths: str | None, figure: str | None = None) -> None:
@@ -111,25 +122,31 @@ def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
 
 
 def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) -> None:
-    """Write a table to the files asked for, and print it in one format."""
+    """Write a table to the files asked for, and print it in one format, even if a file cannot be written."""
     from mobayes.files import write_text
 
-    if [as_json, csv == "-", latex == "-"].count(True) > 1:
-        raise InputError("Only one of --json, --csv and --latex can be printed. Give --csv or --latex a file name.")
     for remark in results.remarks():
         say(remark)
-    printed = results.to_json() if as_json else str(results)
-    for target, render in ((csv, results.to_csv), (latex, results.to_latex)):
-        if target == "-":
-            printed = render()
-        elif target is not None:
-            write_text(target, render().rstrip("\n") + "\n")
-    click.echo(printed.rstrip("\n"))
+    try:
+        if csv is not None and csv != PRINTED:
+            write_text(csv, results.to_csv().rstrip("\n") + "\n")
+        if latex is not None and latex != PRINTED:
+            write_text(latex, results.to_latex().rstrip("\n") + "\n")
+    finally:
+        if csv == PRINTED:
+            printed = results.to_csv()
+        elif latex == PRINTED:
+            printed = results.to_latex()
+        else:
+            printed = results.to_json() if as_json else str(results)
+        click.echo(printed.rstrip("\n"))
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 table_formats = combine(
     json_option,
-    click.option("--csv", is_flag=False, flag_value="-", metavar="[FILE]", help="Print CSV, or write it to FILE."),
-    click.option("--latex", is_flag=False, flag_value="-", metavar="[FILE]", help="Print LaTeX, or write it to FILE."),
+    click.option("--csv", is_flag=False, flag_value=PRINTED, metavar="[FILE]", help="Print CSV, or write it to FILE."),
+    click.option(
+        "--latex", is_flag=False, flag_value=PRINTED, metavar="[FILE]", help="Print LaTeX, or write it to FILE."
+    ),
 )

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import mobayes
-from mobayes.cli.base import check_outputs, command, given, json_option, show, show_table, stored_results, table_formats
+from mobayes.cli.base import command, given, json_option, show, show_table, stored_results, table_formats
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
 from mobayes.errors import InputError
@@ -35,7 +35,6 @@ def table(
 
     With none named, the six priors by the four data sets of arXiv:2205.02195.
     """
-    check_outputs(csv, latex)
     with progress_bar() as progress:
         results = mobayes.table(param or None, data or None, progress=progress, **given(options))
     show_table(results, as_json, csv, latex)

@@ -6,7 +6,6 @@ import click
 
 import mobayes
 from mobayes.cli.base import (
-    check_outputs,
     command,
     given,
     json_option,
@@ -29,7 +28,6 @@ from mobayes.errors import match_name
 @json_option
 def explain(param: str, data: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Where ln B comes from, its range over the priors, and a check of fit."""
-    check_outputs(figure=output)
     with progress_bar() as progress:
         explanation = mobayes.explain(param, data, progress=progress, **given(options))
     show(explanation, as_json)
@@ -57,7 +55,6 @@ def scan(
     param: tuple[str, ...], output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any
 ) -> None:
     """ln B along one setting for each prior, and where it reaches 3σ and 5σ."""
-    check_outputs(csv, latex, figure=output)
     with progress_bar("Priors") as progress:
         found = mobayes.scan(params=param or None, progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
@@ -76,12 +73,11 @@ def posterior(
     param: str, data: str | None, samples: str | None, output: str | None, kind: str, as_json: bool, **options: Any
 ) -> None:
     """The lightest mass, Σ, m_β and m_ββ, for each ordering and combined."""
-    check_outputs(samples and f"{samples}.txt", figure=output)
     match_name(kind, ("all", "marginals", "betabeta"), "kind of plot")
     with progress_bar() as progress:
         found = mobayes.posterior(param, data, progress=progress, **given(options))
+    show(found, as_json)
     if samples is not None:
         found.save(samples)
         say(f"Wrote {samples}.txt, {samples}_NO.txt and {samples}_IO.txt, each with its parameter names.")
-    show(found, as_json)
     write_figure(output, lambda: mobayes.plot_posterior(found, kind))

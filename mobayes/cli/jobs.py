@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 import mobayes
-from mobayes.cli.base import command, say, show_table, table_formats
+from mobayes.cli.base import Command, command, say, show_table, table_formats
 from mobayes.cli.options import workers_option
+from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
 from mobayes.errors import ComputationError, InputError
 
@@ -31,15 +32,22 @@ def run(job: str, out: str, workers: int | None, scheduler: str | None, **format
         raise ComputationError(f"{len(result.failures)} runs failed. The same command tries them again.")
 
 
-@command()
+class _SummaryCommand(Command):
+    """In ``summary --csv DIR`` the option has taken DIR for its file, and has to give it back."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        values = ctx.params
+        for name in ("csv", "latex"):
+            if values["directory"] is None and os.path.isdir(values[name] or ""):
+                values["directory"], values[name] = values[name], PRINTED
+        return super().invoke(ctx)
+
+
+@click.command(cls=_SummaryCommand)
 @click.argument("directory", metavar="DIR", required=False)
 @table_formats
 def summary(directory: str | None, **formats: Any) -> None:
     """The results stored in DIR, and what is still missing."""
-    for name in ("csv", "latex"):  # in `summary --csv DIR`, the option has taken DIR for its file
-        if directory is None and os.path.isdir(formats[name] or ""):
-            directory, formats[name] = formats[name], "-"
     if directory is None:
         raise InputError("Name the job's directory: mobayes summary DIR.")
-    result = mobayes.summary(directory)
-    show_table(result, **formats)
+    show_table(mobayes.summary(directory), **formats)

@@ -23,6 +23,7 @@ from mobayes.chain import StoredChain, points_file
 from mobayes.errors import InputError
 from mobayes.files import PathLike, to_json, write_text
 from mobayes.model.masses import Ordering
+from mobayes.protection import note_input
 from mobayes.results import Evidence
 
 FORMAT_VERSION = 1
@@ -168,9 +169,11 @@ class Store:
     def _has_chain(self, run: Run) -> bool:
         """A chain may be deleted to save space, but not cut short."""
         path = points_file(self.chain_root(run.name))
+        note_input(path)
         return not (run.chain_bytes and path.exists()) or path.stat().st_size == run.chain_bytes
 
     def _decode(self, path: Path, schema: type[T]) -> T | None:
+        note_input(path)
         try:
             text = path.read_bytes()
             version = msgspec.json.decode(text, type=_Versioned).format_version

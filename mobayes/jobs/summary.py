@@ -9,6 +9,7 @@ from mobayes.errors import InputError
 from mobayes.files import PathLike
 from mobayes.jobs.store import Run, Store, run_name
 from mobayes.model.masses import ORDERINGS
+from mobayes.protection import note_input_hashes
 from mobayes.results import BayesFactor, Table
 
 
@@ -45,6 +46,7 @@ def summary(directory: PathLike) -> Summary:
         )
         if normal and inverted:
             combined = bayes_factor(data, runs[0].settings, normal, inverted, runs[0].review)
+            note_input_hashes(combined.input_hashes)
             result.append(replace(combined, notes=(*combined.notes, *gaps)))
     return result
 

@@ -1,0 +1,84 @@
+"""The checks on a command's outputs. Every command passes through them before it starts.
+
+An option is an output by its name, so a new command has nothing to remember. Any other argument that names a file is
+an input, and so is every file that the command goes on to read.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from mobayes.errors import InputError
+from mobayes.protection import check_writable, note_input, same_file, watching
+
+PRINTED = "-"  # the value of --csv or --latex without a file
+_TABLE_OPTIONS = {"--csv", "--latex"}
+_OUTPUT_OPTIONS = _TABLE_OPTIONS | {"--output", "--samples"}
+_JOB_FILES = ("job.json", "job.toml", ".lock", "runs", "chains", "failures")
+
+
+@contextmanager
+def checked_outputs(context: click.Context) -> Iterator[None]:
+    """Refuse the outputs of a command that could not be written or would destroy something, then let it run."""
+    outputs: list[str] = []
+    arguments: list[str] = []
+    printed = ["--json"] if context.params.get("as_json") else []
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        if value is None:
+            continue
+        if not _OUTPUT_OPTIONS.intersection(parameter.opts):
+            arguments += _strings(value)
+        elif value == PRINTED and _TABLE_OPTIONS.intersection(parameter.opts):
+            printed += parameter.opts
+        else:
+            outputs += _files_of(parameter, value)
+    if len(printed) > 1:
+        raise InputError("Only one of --json, --csv and --latex can be printed. Give --csv or --latex a file name.")
+    job = context.params.get("out")
+    for path in outputs:
+        _check_outside_jobs(path, job)
+        if job is None or os.path.exists(job) or not same_file(Path(path).parent, job):  # or else the job makes it
+            check_writable(path)
+    with watching(outputs):
+        for argument in arguments:
+            note_input(argument)
+        yield
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, tuple):
+        return [text for item in value for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def _files_of(option: click.Parameter, value: str) -> list[str]:
+    """The files that an output option stands for."""
+    if not value:
+        raise InputError(f"The file name after {option.opts[-1]} is empty.")
+    if "--samples" in option.opts:
+        from mobayes.samples import checked_files
+
+        return checked_files(value)
+    if option.metavar == "FIGURE":
+        from mobayes.plots.style import figure_format
+
+        figure_format(value)
+    return [value]
+
+
+def _check_outside_jobs(path: str, new_job: str | None) -> None:
+    """Refuse a name that a job's directory keeps for itself. ``new_job`` is one that may not exist yet."""
+    target = Path(os.path.realpath(path))
+    if new_job is not None and Path(os.path.realpath(new_job)).is_relative_to(target):
+        raise InputError(f"Cannot write {path}: it is a folder of the job. Name a file.")
+    for entry in (target, target.parent):
+        folder = entry.parent
+        is_job = os.path.isdir(folder / "runs") and os.path.exists(folder / "job.json")
+        if entry.name in _JOB_FILES and (is_job or (new_job is not None and same_file(folder, new_job))):
+            raise InputError(
+                f"The output {path} would overwrite or mix with the files of the job in {folder}. Choose another name."
+            )
