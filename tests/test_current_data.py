@@ -156,7 +156,6 @@ def test_error_of_a_table_covers_its_interpolation(scale, step, prior, seed):
         (rows(SUMS, -CHI2), "density", "line 1 of"),
         (rows(SUMS, CHI2) + "0.1 5\n", "chi2", "repeated"),
         (rows(SUMS, CHI2) + "0.4 nan\n", "chi2", "line 32"),
-        (rows(SUMS, CHI2).replace("\n", " 1\n"), "chi2", "3 fields"),
         ("0 0\n1 9\n", "chi2", "at least 5"),
     ],
 )

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +19,9 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 200  # rows
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_FORTRAN = re.compile(r"([+-]?\d*\.\d*)(?:[dq]([+-]?\d+)|([+-]\d{3}))|([+-]?\d+)d([+-]?\d+)", re.IGNORECASE)
+SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"
+_NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # the line number and the cells
 
@@ -48,19 +51,43 @@ class Sheet:
         return [row[column] for row in self.rows]
 
     def numbers(self, name: str) -> Array:
-        """A column as floats. A decimal comma is read as one unless it could group thousands."""
-        cells = [cell.replace("−", "-") for cell in self.text(name)]
-        for row, cell in enumerate(cells):
-            if not _NUMBER.fullmatch(cell):
-                found = f"'{cell[:40]}', which is not a number" if cell else "no value"
-                raise InputError(f"Column '{name}' has {found}, at {self.place(row)}.")
-        commas = [row for row, cell in enumerate(cells) if "," in cell]
-        if commas and (any("." in cell for cell in cells) or all(_THOUSANDS.fullmatch(cells[row]) for row in commas)):
-            raise InputError(
-                f"The comma in '{cells[commas[0]]}', at {self.place(commas[0])}, could mark decimals or thousands. "
-                "Write the column with a decimal point and no thousands separator."
-            )
-        return np.array([cell.replace(",", ".") for cell in cells] if commas else cells, dtype=float)
+        """A column as floats, refusing a cell that holds no number."""
+        return column_numbers(self.text(name), f"Column '{name}'", self.place)
+
+
+def column_numbers(cells: Sequence[str], what: str, place: Callable[[int], str], gaps: bool = False) -> Array:
+    """Cells as floats. A decimal comma is read as one unless it could group thousands.
+
+    A cell that holds no number is NaN if ``gaps`` are allowed. Otherwise
+    the refusal names ``what`` and ``place(row)``.
+    """
+    texts = [number_text(cell) for cell in cells]
+    if not gaps and None in texts:
+        row = texts.index(None)
+        found = f"'{cells[row][:40]}', which is not a number" if cells[row] else "no value"
+        raise InputError(f"{what} has {found}, at {place(row)}. Correct or delete that row.")
+    numbers = [text or "nan" for text in texts]
+    commas = [row for row, text in enumerate(numbers) if "," in text]
+    if commas and (any("." in text for text in numbers) or all(_THOUSANDS.fullmatch(numbers[row]) for row in commas)):
+        raise InputError(
+            f"The comma in '{cells[commas[0]]}', at {place(commas[0])}, could mark decimals or thousands. "
+            "Write the column with a decimal point and no thousands separator."
+        )
+    return np.array([text.replace(",", ".") for text in numbers] if commas else numbers, dtype=float)
+
+
+def number_text(cell: str) -> str | None:
+    """The number in a cell, with a plain minus sign and ``e`` for Fortran's exponents; or None if it holds none.
+
+    >>> number_text("1.0D-02"), number_text("0.25-100"), number_text("****")
+    ('1.0e-02', '0.25e-100', None)
+    """
+    text = cell.replace("−", "-")
+    if _NUMBER.fullmatch(text):
+        return text
+    if fortran := _FORTRAN.fullmatch(text):
+        text = "e".join(part for part in fortran.groups() if part)
+    return text if _NUMBER.fullmatch(text) else None
 
 
 def read_sheet(path: PathLike, required: Sequence[str]) -> Sheet:
@@ -69,36 +96,17 @@ def read_sheet(path: PathLike, required: Sequence[str]) -> Sheet:
     separator, start = _find_header(path, text, required)
     (_, header), *body = islice(split_rows(path, text, separator), start, None)
     header = _uncommented(header, separator)
-    body = [(line, row) for line, row in body if not _is_comment(row, len(header))]
+    body = [(line, row) for line, row in body if not _is_comment(row, len(header), separator)]
     if not body:
         raise InputError(f"{path} has a header but no rows.")
+    if len(header) == 1 and (empty := re.search(r'^""$', text, re.MULTILINE)):  # how pandas writes a missing value
+        line = text.count("\n", 0, empty.start()) + 1
+        raise InputError(f"Column '{header[0]}' has no value, at line {line} of {path}. Correct or delete that row.")
     for line, row in body:
         if len(row) > len(header) or (separator == " " and len(row) < len(header)):
             raise InputError(f"Line {line} of {path} has {len(row)} fields, but the header has {len(header)}.")
         row.extend([""] * (len(header) - len(row)))
     return Sheet(path, header, [row for _, row in body], [line for line, _ in body])
-
-
-def read_pairs(path: PathLike, max_megabytes: int) -> tuple[Sheet, list[str]]:
-    """Two columns of numbers, named 1 and 2, below any title; and the cells of the line above them."""
-    original = read_text(path, max_megabytes)
-    text = re.sub(r"#.*", "", original)
-
-    def numeric(cells: list[str]) -> bool:
-        return len(cells) > 1 and all(map(is_number, cells))
-
-    separator = max(SEPARATORS, key=lambda each: sum(map(numeric, _first_rows(path, text, each))))
-    body = list(dropwhile(lambda row: not is_number(row[1][0]), split_rows(path, text, separator)))
-    while body and not any(map(is_number, body[0][1][1:])) and len(body[0][1]) != 2:
-        del body[0]  # a title that starts with a number
-    if not body:
-        raise InputError(f"{path} has no rows of two numbers.")
-    for line, row in body:
-        if len(row) != 2:
-            raise InputError(f"Line {line} of {path} has {len(row)} fields, but must have two.")
-    above = "\n".join(original.split("\n", body[0][0])[: body[0][0] - 1]).rstrip().rpartition("\n")[2]
-    heading = [cell for cell in re.split(r"[\s,;|]+", above.lstrip("# ")) if cell]
-    return Sheet(path, ["1", "2"], [row for _, row in body], [line for line, _ in body]), heading
 
 
 def split_rows(path: PathLike, text: str, separator: str) -> Iterator[Row]:
@@ -124,14 +132,14 @@ def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[st
     """The separator and row that name the columns and best fit the row below; a title can name a column too."""
     wanted, candidates, names = {_key(name) for name in required}, [], []
     for order, separator in enumerate(SEPARATORS):
-        rows = _first_rows(path, text, separator)
+        rows = first_rows(path, text, separator)
         for index, row in enumerate(rows):
             header = _uncommented(row, separator)
-            below = next((cells for cells in rows[index + 1 :] if not _is_comment(cells, len(header))), [])
-            numeric = any(map(is_number, below))
+            below = next((cells for cells in rows[index + 1 :] if not _is_comment(cells, len(header), separator)), [])
+            numeric = any(map(number_text, below))
             if numeric and not any(map(is_number, header)) and len(header) == len(below):
                 names.append(header)
-            if wanted <= set(map(_key, header)):
+            if wanted <= set(map(_key, header)) and row not in rows[:index]:  # a repeat would hide the rows above it
                 candidates.append((len(below) > len(header), not numeric, index, order))
     if candidates:
         _, _, index, order = min(candidates)
@@ -142,7 +150,8 @@ def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[st
     raise InputError(f"{path} has no header row that names the columns {', '.join(required)}.")
 
 
-def _first_rows(path: PathLike, text: str, separator: str) -> list[list[str]]:
+def first_rows(path: PathLike, text: str, separator: str) -> list[list[str]]:
+    """Enough rows to judge a separator by."""
     rows = []
     with suppress(InputError):  # quotation marks make no sense under the wrong separator
         for _, cells in islice(split_rows(path, text[:1_000_000], separator), _HEADER_WITHIN):
@@ -161,5 +170,16 @@ def _uncommented(header: list[str], separator: str) -> list[str]:
     return [header[0].removeprefix("#").strip(), *header[1:]]
 
 
-def _is_comment(row: list[str], width: int) -> bool:
-    return row[0].startswith("#") and (len(row) != width or width == 1)
+def _is_comment(row: list[str], width: int, separator: str) -> bool:
+    """Whether a row is a remark. A row of data can begin with # too, as ``#2,0.3`` does, and must not be lost."""
+    first, *others = row
+    if not first.startswith("#") or re.fullmatch(SPREADSHEET_ERROR, first) or any("\n" in cell for cell in row):
+        return False
+    is_numbered = re.fullmatch(r"#\d+", first) is not None
+    if width == 1 or (len(row) > width and not is_numbered):
+        return True
+    has_value = any(number_text(cell) or _NO_VALUE.fullmatch(cell) for cell in others)
+    is_one_word = re.fullmatch(r"#+[^#\s]+", first) is not None
+    if separator == " ":
+        return not (is_one_word and has_value)
+    return not (is_numbered or has_value or (is_one_word and len(row) == width))

@@ -1,24 +1,43 @@
-"""A file of two columns: Σ, and χ², −ln L or a density."""
+"""A file with a column of Σ and one of χ², −ln L or a density."""
 
-import re
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mobayes.files import PathLike, hashes
+import numpy as np
+
+from mobayes.errors import match_name
+from mobayes.files import PathLike, hashes, read_text
 from mobayes.model.curve import checked_scale
-from mobayes.model.sum_table import SumTable, sum_table
-from mobayes.readers.columns import read_pairs
+from mobayes.model.masses import Array
+from mobayes.model.sum_table import KINDS, SumTable, sum_table
+from mobayes.readers.number_table import parse_number_table
+from mobayes.readers.sum_columns import SumColumns
 
 MAX_MEGABYTES = 50
-_MASS = re.compile(r'"?(sum|m_?nu|m_?tot|mass|Σ)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SumRows:
+    """Every row of a table. A value that is missing, unreadable or marked as failed is NaN."""
+
+    sums: Array  # eV
+    values: Array
+    place: Callable[[int], str]
 
 
 def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> SumTable:
     """``kind`` is ``chi2``, ``nll`` or ``density``. ``scale`` turns the column of Σ into eV."""
-    factor = checked_scale(scale) or 1.0
-    sheet, heading = read_pairs(path, MAX_MEGABYTES)
-    mass_is_second = [bool(_MASS.match(cell)) for cell in heading] == [False, True]
-    sums, values = map(sheet.numbers, "21" if mass_is_second else "12")
-    name = f"sum-table({Path(path).name})"
-    term = sum_table(factor * sums, values, kind, name, sheet.place)
+    rows = read_sum_rows(path, kind, scale)
+    term = sum_table(rows.sums, rows.values, kind, f"sum-table({Path(path).name})", rows.place)
     return replace(term, files=hashes(path))
+
+
+def read_sum_rows(path: PathLike, kind: str, scale: float | None = None) -> SumRows:
+    """The two columns that the header names, or else the first two, if the numbers allow no other reading."""
+    kind, scale = match_name(kind, KINDS, "kind of table"), checked_scale(scale)
+    columns = SumColumns(parse_number_table(path, read_text(path, MAX_MEGABYTES)), kind, scale)
+    mass = columns.mass()
+    sums = columns.factor(mass) * columns.table.numbers(mass, gaps=False)
+    values = columns.numbers(columns.value(mass))
+    return SumRows(sums, np.where(columns.marked_as_failed(), np.nan, values), columns.table.place)

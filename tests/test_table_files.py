@@ -1,0 +1,188 @@
+"""Tables in Σ as people save them."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mobayes
+from mobayes.errors import InputError
+from mobayes.readers.sum_header import Name
+from mobayes.readers.sum_table import read_sum_rows
+
+SUMS = np.arange(16) / 50
+CHI2 = (((SUMS + 0.036) / 0.043) ** 2).round(4)
+COLUMNS = {
+    "s": SUMS,
+    "c": CHI2,
+    "mev": 1000 * SUMS,
+    "total": CHI2 + 2790,
+    "part": CHI2 / 3,
+    "lnl": -CHI2 / 2,
+    "nll": CHI2 / 2,
+    "p": np.exp(-CHI2 / 2),
+    "h": 68 - 9 * SUMS,
+    "i": np.arange(16),
+}
+
+
+def table(header, row, order=range(16)):
+    return header + "\n" + "".join(row.format(**{k: v[i] for k, v in COLUMNS.items()}) + "\n" for i in order)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "profile.txt"
+
+    def read(text, kind="chi2", scale=None):
+        path.write_text(text, encoding="utf-8")
+        return read_sum_rows(path, kind, scale)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("", "{s} {c}"),
+        table("", "{s} {c} {h}"),
+        table("", "{i} {s} {c}"),
+        table("", "run{i} {s} {c}"),
+        table("# mnu chi2 H0", "{s:.4E} {c:.7E} {h:.4E}").replace("E", "D"),
+        table("# H0 chi2 mnu", "{h} {c} {s}"),
+        table("# mnu H0 chi2", "{s} {h} {c}"),
+        table("mnu chi2_CMB chi2", "{s} {part} {c}"),
+        table("mnu,dchi2,chi2", "{s},{c},{total}"),
+        table("mnu,-lnL,-2lnL,L", "{s},{nll},{c},{p}"),
+        table(",mnu,chi2", "{i},{s},{c}"),
+        table(",x,y", "{i},{s},{c}"),
+        table(",0,1", "{i},{s},{c}"),
+        table("0,1", "{s},{c}"),
+        table("#,chi2,mnu", "{i},{c},{s}"),
+        table("     chi2   mnu", "{i}  {c}  {s}"),
+        table('"chi2" "mnu"', '"{i}" {c} {s}'),
+        table("# chi2 profile", "{s} {c}"),
+        table("# Planck mnu", "{s} {c}"),
+        table("# chi2 vs mnu", "{s} {c} {h}"),
+        table("Profile likelihood, Planck 2018 + DESI 2024\n16", "{s} {c}"),
+        table("# best fit: -lnL = 1393.5", "{s} {c}"),
+        table("# Sum m_nu [meV] Delta chi^2", "{mev} {c}"),
+        table("# H0 [km/s/Mpc]   Δχ²   Σmν (meV)", "{h} {c} {mev}"),
+        table(r"$\Delta\chi^2$;$\sum m_\nu$ [$10^{-3}$ eV]", "{c};{mev}").replace(".", ","),
+        table("mnu,chi2\nmeV,-", "{mev},{c}"),
+        table("# mnu chi2\n# fiducial mass 60 meV\n#0.5 99", "{s} {c}"),
+        table("# column 1: H0\n# column 2: -2 ln L\n# column 3: Sum m_nu in meV", "{h} {c} {mev}"),
+        table("# 1:H0 2:mnu 3:chi2", "{h} {s} {c}"),
+        table("| chi2 | mnu |\n|---|---|", "| {c} | {s} |"),
+        table("```\nchi2\tmnu", "{c}\t\t{s}") + "```\n",
+        table("% a remark\nmnu\tnote\tchi2", "{s}\tall fine\t{c}  # checked"),
+        table("mnu,note,chi2,more", "{s},,{c},"),
+        table("mnu,chi2,converged", "{s},{c},True"),
+    ],
+    ids=lambda text: " / ".join(text.splitlines()[:2]),
+)
+def test_forms_of_one_table(read, text):
+    rows = read(text)
+    np.testing.assert_allclose(rows.sums, SUMS, rtol=1e-14)
+    np.testing.assert_array_equal(rows.values, CHI2)
+
+
+@given(st.permutations(["s", "c", "h", "part"]), st.sampled_from(" \t,;|"), st.permutations(range(16)), st.booleans())
+def test_a_header_settles_any_order_of_columns_and_rows(read, columns, separator, order, indexed):
+    names = {"s": "Mnu_eV", "c": "chi2", "h": "H0", "part": "chi2_BAO", "i": ""}
+    columns = ["i", *columns] if indexed else columns
+    header, row = separator.join(names[each] for each in columns), separator.join(f"{{{each}}}" for each in columns)
+    rows = read(table(header, row, order))
+    assert (rows.sums.tolist(), rows.values.tolist()) == (SUMS[order].tolist(), CHI2[order].tolist())
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("chi2", r"chi2;dchi2;Δχ²;-2lnL;-2 ln L;m2lnL;$\Delta\chi^2$;chisq;-2*log(L);2NLL;chi-squared;total_chi2"),
+        ("chi2", "−2Δln L;minus2logL;2*deltaNLL;Delta_chi^2;chi**2;-2 log likelihood;Delta(-2lnL)"),
+        ("nll", r"minus_lnL;-logL;nll;-ln L;−ln(L/Lmax);minuslogpost;neg_log_like;-loglkl;$-\ln\mathcal{L}$;deltaNLL"),
+        ("nll", "negative log-likelihood;-log(Like);-Δ ln L;mloglike"),
+        ("density", "posterior;pdf;L/Lmax;P/P_max;p;P(mnu);likelihood;probability density;exp(-chi2/2);L"),
+        ("nll", "lnL;loglike;log_likelihood;logpost;ln P;log-likelihood;dlnL"),
+        (None, "H0;logA;ln10^10A_s;chi2_err;y;value;like;omega_b;logprior;phase;lensing;ns;mnu"),
+    ],
+)
+def test_kind_that_a_name_suggests(kind, names):
+    assert {name: Name(name).kind for name in names.split(";")} == dict.fromkeys(names.split(";"), kind)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "cause"),
+    [
+        (table("# Mnu_eV minus_lnL", "{s} {nll}"), "chi2", "Give --table-kind nll"),
+        (table("# Sum m_nu (eV) -2 ln L", "{s} {c}"), "nll", "Give --table-kind chi2"),
+        (table("# A profile of -ln L for Planck", "{s} {nll}"), "chi2", "Give --table-kind nll"),
+        (table("x,L/Lmax", "{s},{p}"), "nll", "Give --table-kind density"),
+        (table("mnu H0 dchi2", "{s} {h} {c}"), "density", "Give --table-kind chi2"),
+        (table("mnu lnL", "{s} {lnl}"), "nll", "change its sign"),
+        (table("mnu loglike", "{s} {nll}"), "chi2", "--table-kind nll"),
+        (table("mnu chi2_lcdm chi2_w0wa", "{s} {c} {part}"), "chi2", "'chi2_lcdm' and 'chi2_w0wa'"),
+        (table("", "{s} {part} {c}"), "chi2", "which of the columns 2 and 3"),
+        (table("", "{s} {h} {c}"), "chi2", "which of the columns 2 and 3"),
+        (table("", "{p} {s}"), "density", "may not be Σ"),
+        (table("", "{c} {s}"), "chi2", "may not be Σ"),
+        (table("mnu 2lnL", "{s} {lnl}"), "chi2", "change its sign"),
+        (table("mnu,p-value", "{s},{p}"), "density", "is not χ², −ln L or a density"),
+        (table("mnu chi2/dof", "{s} {part}"), "chi2", "is not χ², −ln L or a density"),
+        (table("m_lightest chi2", "{s} {c}"), "chi2", "is not Σ"),
+        (table("log10(mnu) chi2", "{s} {c}"), "chi2", "is not Σ"),
+        (table("m_ncdm chi2", "{s} {c}"), "chi2", "--sum-scale"),
+        (table("", "{s},{c}") + "0.32,1,068.5\n", "chi2", "3 fields in row 17"),
+        (table("", "{s},{c}") + "about 0.4,90\n", "chi2", "'about 0.4', which is not a number, at row 17"),
+        (table("name,mnu,chi2", "a,{s},{c}") + "Total,2.4,300\n", "chi2", "sums up"),
+        ("mnu chi2\n", "chi2", "no rows"),
+    ],
+    ids=lambda value: value.splitlines()[0],
+)
+def test_doubt_is_refused(read, text, kind, cause):
+    with pytest.raises(InputError) as refusal:
+        read(text, kind)
+    assert cause in str(refusal.value)
+
+
+def test_a_log_likelihood_that_rises_has_its_minus_sign_already(read):
+    np.testing.assert_array_equal(read(table("mnu loglike", "{s} {nll}"), "nll").values, CHI2 / 2)
+
+
+def test_a_scale_is_applied_once_and_must_agree_with_the_unit(read):
+    in_mev = table("mnu_meV chi2", "{mev} {c}")
+    np.testing.assert_array_equal(read(in_mev, scale=0.001).sums, read(in_mev).sums)
+    np.testing.assert_array_equal(read(table("m_ncdm[eV] chi2", "{s} {c}"), scale=3).sums, 3 * SUMS)
+    for text, scale in ((in_mev, 1), (table("mnu[eV] chi2", "{s} {c}"), 0.001)):
+        with pytest.raises(InputError, match="contradicts --sum-scale"):
+            read(text, scale=scale)
+
+
+@pytest.mark.parametrize("row", [0, 5, 15])
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [
+        *(("mnu chi2", "{s} {c}", "{s}" + cell) for cell in ("", " nan", "*********", " 1.#INF", " 5 failed")),
+        *(("mnu,chi2,H0", "{s},{c},{h}", f"{{s}},{cell},{{h}}") for cell in ("", "n/a", "#DIV/0!")),
+        ("mnu chi2 H0", "{s} {c} {h}", "{s} {h}"),
+        ("mnu\tchi2\tH0", "{s}\t{c}\t{h}", "{s}\t\t{h}"),
+        (",mnu,chi2", "{i},{s},{c}", "{i},{s},"),
+        ("mnu,chi2,success", "{s},{c},True", "{s},{c},False"),
+        ("A title", "{s} {c}", "{s} error"),
+    ],
+)
+def test_a_failed_point_keeps_its_row(read, header, good, bad, row):
+    lines = table(header, good).splitlines()
+    lines[row + 1] = table(header, bad).splitlines()[row + 1]
+    rows = read("\n".join(lines))
+    np.testing.assert_array_equal(rows.sums, SUMS)
+    np.testing.assert_array_equal(rows.values, np.where(np.arange(16) == row, np.nan, CHI2))
+    assert rows.place(row).startswith(f"row {row + 1} (line {row + 2} of ")
+
+
+def test_further_columns_give_the_same_term(tmp_path):
+    (tmp_path / "profile.txt").write_text(table("# H0 chi2 mnu", "{h} {c} {s}"))
+    assert (
+        mobayes.read_sum_table(tmp_path / "profile.txt", "chi2").sha256 == mobayes.sum_table(SUMS, CHI2, "chi2").sha256
+    )
