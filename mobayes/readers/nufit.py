@@ -1,7 +1,7 @@
 """The Δχ² tables of a NuFIT release: one file for each ordering, made of blocks."""
 
-import io
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,62 +9,127 @@ import numpy as np
 from mobayes.errors import InputError
 from mobayes.files import PathLike, hashes, read_text
 from mobayes.model.curve import digest
-from mobayes.model.masses import DEFAULT_MIXING, Array, Ordering
+from mobayes.model.masses import DEFAULT_MIXING, Array, Mixing, Ordering
 from mobayes.model.oscillation import OscillationTable, Projection
+from mobayes.readers.nufit_blocks import Block, Blocks
 
 MAX_MEGABYTES = 500  # unpacked
+_FAR = 25.0  # in χ² above the best fit: a node beyond this holds under 4e-6 of the best node's likelihood
+_RELEASE = re.compile(r"(v\d+\.release.*?)-[NI]O\b", re.IGNORECASE)  # as in v53.release-SKyes-NO.txt.xz
+_SPLITTING = {"NO": "31", "IO": "32"}
+
+
+@dataclass(frozen=True)
+class _File:
+    projection: Projection
+    sha256: str
+    failed_lines: list[int]
 
 
 def read_osc_table(no_file: PathLike, io_file: PathLike) -> OscillationTable:
     """The likelihood of the splittings in the two files of a release."""
-    (normal, no_hash), (inverted, io_hash) = _read(no_file, "NO"), _read(io_file, "IO")
-    if min(normal.lowest, inverted.lowest) > 1:
+    no_name, io_name = Path(no_file).name, Path(io_file).name
+    releases = {found[1].casefold() for name in (no_name, io_name) if (found := _RELEASE.search(name))}
+    if len(releases) > 1:
+        raise InputError(f"By their names, {no_name} and {io_name} are of two fits. Give the two files of one fit.")
+    normal, inverted = _read(no_file, "NO"), _read(io_file, "IO")
+    lowest = normal.projection.lowest, inverted.projection.lowest
+    if min(lowest) > 1:
         raise InputError(f"Neither {no_file} nor {io_file} reaches Δχ² = 0. Give the two files of one fit.")
+    if lowest == (0, 0):
+        raise InputError(
+            f"Both {no_file} and {io_file} reach exactly Δχ² = 0, so the Δχ² between the orderings is missing. Give "
+            "the two files of one fit, both measured from its global minimum."
+        )
+    description = f"Tables {no_name} and {io_name}"
+    failed = [
+        f"{_listed(each.failed_lines)} of {name}"
+        for each, name in ((normal, no_name), (inverted, io_name))
+        if each.failed_lines
+    ]
+    if failed:
+        description += f" (without the failed points at {' and '.join(failed)}, far from the best fit)"
     return OscillationTable(
-        name=f"osc-table({Path(no_file).name})",
-        description=f"Tables {Path(no_file).name} and {Path(io_file).name}",
+        name=f"osc-table({no_name})",
+        description=description,
         source="www.nu-fit.org",
         files=hashes(no_file, io_file),
-        sha256=(no_hash, io_hash),
-        delta_chi2=inverted.lowest - normal.lowest,
-        projections={"NO": normal, "IO": inverted},
+        sha256=(normal.sha256, inverted.sha256),
+        delta_chi2=lowest[1] - lowest[0],
+        projections={"NO": normal.projection, "IO": inverted.projection},
     )
 
 
-def _read(path: PathLike, ordering: Ordering) -> tuple[Projection, str]:
-    text = read_text(path, MAX_MEGABYTES)
-    rows, angles = _block(path, text, "DMS/DMA"), _block(path, text, "T13/T12")
-    if rows is None:
-        raise InputError(f"{path} has no block '# DMS/DMA projection'. Give a whole NuFIT release file.")
-    if (rows[:, 1] > 0).any() != (ordering == "NO") or rows[:, 1].min() * rows[:, 1].max() <= 0:
+def _read(path: PathLike, ordering: Ordering) -> _File:
+    blocks = Blocks(path, read_text(path, MAX_MEGABYTES))
+    splittings, angles = blocks.get("DMS", "DMA"), blocks.get("T13", "T12")
+    if splittings is None:
         raise InputError(
-            f"The splittings in {path} have the wrong sign for {ordering}, so the NuFIT files are in the wrong order. "
-            "Give the NO file first and the IO file second."
+            f"{path} has no block headed '# DMS/DMA projection' or 'Log10(Delta_m21^2/[eV^2]) "
+            f"Delta_m{_SPLITTING[ordering]}^2/[1e-3_eV^2] Delta_chi^2'. Give a whole NuFIT release file."
         )
-    (log_dm21, row), (large, column) = (np.unique(each, return_inverse=True) for each in (rows[:, 0], abs(rows[:, 1])))
-    whole = len(log_dm21) * len(large) == len(rows) == len(np.unique(row * len(large) + column))
-    if not whole or min(len(log_dm21), len(large)) < 5:
-        raise InputError(f"The DMS/DMA block of {path} is not a whole grid, so the file is truncated or damaged.")
+    _check_ordering(path, splittings, ordering)
+    log_dm21, large, chi2 = _grid(path, splittings, "DMS/DMA")
     if not (-8 < log_dm21[0] < log_dm21[-1] < -1 and 1 < large[-1] < 100):
         raise InputError(f"The DMS/DMA block of {path} must hold log10(dm21/eV²) and the splitting in 1e-3 eV².")
-    chi2 = np.empty((len(log_dm21), len(large)))
+    mixing = DEFAULT_MIXING[ordering] if angles is None else _best_angles(path, angles)
+    failed = [line for block in (splittings, angles) if block for line in block.failed_lines.values()]
+    projection = Projection(ordering, log_dm21, 1e-3 * large, chi2, mixing)
+    return _File(projection, digest(log_dm21, large, chi2, *mixing), sorted(failed))
+
+
+def _check_ordering(path: PathLike, block: Block, ordering: Ordering) -> None:
+    """NuFIT's large splitting is dm31, which is positive, for NO, and dm32, which is negative, for IO."""
+    signs = set(np.sign(block.rows[:, 1]).tolist())
+    if signs != {1 if ordering == "NO" else -1}:
+        raise InputError(
+            f"The splittings in {path} have the wrong sign for {ordering}: they must be positive for NO and negative "
+            "for IO. Are the NuFIT files in the wrong order? Give the NO file first and the IO file second."
+        )
+    named = re.search(r"m_?(3[12])", block.heading, re.IGNORECASE)
+    if named and named[1] != _SPLITTING[ordering]:
+        raise InputError(
+            f"{path} tabulates dm{named[1]}, but NuFIT's tables for {ordering} hold dm{_SPLITTING[ordering]}. The two "
+            "differ by dm21, so tabulate the fit in NuFIT's convention."
+        )
+
+
+def _grid(path: PathLike, block: Block, tag: str) -> tuple[Array, Array, Array]:
+    """The two axes, the second without its sign, and Δχ² over them. A failed point takes its nearest neighbour's."""
+    rows = block.rows
+    (x, row), (y, column) = (np.unique(each, return_inverse=True) for each in (rows[:, 0], abs(rows[:, 1])))
+    whole = len(x) * len(y) == len(rows) == len(np.unique(row * len(y) + column))
+    if not whole or min(len(x), len(y)) < 5:
+        raise InputError(f"The {tag} block of {path} is not a whole grid, so the file is truncated or damaged.")
+    chi2 = np.empty((len(x), len(y)))
     chi2[row, column] = rows[:, 2]
-    s13sq, s12sq = DEFAULT_MIXING[ordering][::-1] if angles is None else angles[angles[:, 2].argmin(), :2].tolist()
-    projection = Projection(ordering, log_dm21, 1e-3 * large, chi2, (s12sq, s13sq))
-    return projection, digest(log_dm21, large, chi2, s12sq, s13sq)
+    if not block.failed_lines:
+        return x, y, chi2
+    from scipy.ndimage import distance_transform_edt, minimum_filter
+
+    failed = np.isnan(chi2)
+    known = np.where(failed, np.inf, chi2)
+    near = minimum_filter(known, size=3) <= known.min() + _FAR
+    harmful = [line for index, line in block.failed_lines.items() if near[row[index], column[index]]]
+    if harmful:
+        raise InputError(
+            f"The {tag} block of {path} has a failed point at {_listed(harmful)}, too near the best fit to do without. "
+            "Compute Δχ² there again, or fetch the file again."
+        )
+    nearest = distance_transform_edt(failed, return_distances=False, return_indices=True)
+    return x, y, chi2[tuple(nearest)]
 
 
-def _block(path: PathLike, text: str, tag: str) -> Array | None:
-    """The three columns under a block's heading."""
-    heading = re.search(rf"#(?i:\s*{tag}\s+projection).*\n", text)
-    if heading is None:
-        return None
-    following = re.compile(r"#.*(?i:projection)").search(text, heading.end())
-    body = text[heading.end() : following.start() if following else None]
-    try:
-        rows = np.loadtxt(io.StringIO(body), ndmin=2) if body.strip() else np.empty((0, 0))
-    except ValueError as error:
-        raise InputError(f"The {tag} block of {path} is truncated or damaged: {str(error).split(';')[0]}.") from None
-    if rows.shape[1] != 3 or not np.isfinite(rows).all():
-        raise InputError(f"The {tag} block of {path} must have three columns of finite numbers.")
-    return rows
+def _best_angles(path: PathLike, block: Block) -> Mixing:
+    """s12² and s13² at the best fit."""
+    if block.failed_lines:
+        _grid(path, block, "T13/T12")  # refuses them near the best fit
+    s13sq, s12sq = block.rows[np.nanargmin(block.rows[:, 2]), :2].tolist()
+    return s12sq, s13sq
+
+
+def _listed(lines: list[int], most: int = 5) -> str:
+    text = ", ".join(map(str, lines[:most]))
+    if len(lines) > most:
+        text += f" and {len(lines) - most:,} more"
+    return f"line {text}" if len(lines) == 1 else f"lines {text}"
