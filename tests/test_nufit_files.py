@@ -67,7 +67,7 @@ def test_forms_of_one_release(read, form):
     assert (found.delta_chi2, found.mixing("IO")) == (6.1, (0.32, 0.023))
 
 
-@pytest.mark.parametrize("cell", ["1e30", "inf", "nan", "", "*********", "-999"])
+@pytest.mark.parametrize("cell", ["1e30", "inf", "nan", "", "*********", "-999", "9999"])
 def test_failed_points_are_named(read, cell):
     clean, patched = read(release("NO"), release("IO")), read(release("NO"), release("IO", cell=(40, cell)))
     assert "line 44 of io.txt" in patched.description
@@ -77,6 +77,12 @@ def test_failed_points_are_named(read, cell):
         result = mobayes.evidence("E", patched)
         assert result.ln_b == pytest.approx(mobayes.evidence("E", clean).ln_b, abs=1e-5)
         assert "line 44" in str(result)
+
+
+def test_a_stray_zero_is_not_the_best_fit(read):
+    patched = read(release("NO"), release("IO", cell=(40, "0.0")))
+    assert patched.delta_chi2 == 6.1
+    assert "line 44 of io.txt" in patched.description
 
 
 @pytest.mark.parametrize(

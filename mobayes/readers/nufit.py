@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mobayes.errors import InputError
 from mobayes.files import PathLike, hashes, read_text
@@ -17,6 +19,13 @@ MAX_MEGABYTES = 500  # unpacked
 _FAR = 25.0  # in χ² above the best fit: a node beyond this holds under 4e-6 of the best node's likelihood
 _RELEASE = re.compile(r"(v\d+\.release.*?)-[NI]O\b", re.IGNORECASE)  # as in v53.release-SKyes-NO.txt.xz
 _SPLITTING = {"NO": "31", "IO": "32"}
+
+
+class _Grid(NamedTuple):
+    x: Array
+    y: Array
+    chi2: Array
+    failed_lines: list[int]
 
 
 @dataclass(frozen=True)
@@ -69,13 +78,12 @@ def _read(path: PathLike, ordering: Ordering) -> _File:
             f"Delta_m{_SPLITTING[ordering]}^2/[1e-3_eV^2] Delta_chi^2'. Give a whole NuFIT release file."
         )
     _check_ordering(path, splittings, ordering)
-    log_dm21, large, chi2 = _grid(path, splittings, "DMS/DMA")
+    log_dm21, large, chi2, failed = _grid(path, splittings, "DMS/DMA")
     if not (-8 < log_dm21[0] < log_dm21[-1] < -1 and 1 < large[-1] < 100):
         raise InputError(f"The DMS/DMA block of {path} must hold log10(dm21/eV²) and the splitting in 1e-3 eV².")
-    mixing = DEFAULT_MIXING[ordering] if angles is None else _best_angles(path, angles)
-    failed = [line for block in (splittings, angles) if block for line in block.failed_lines.values()]
+    mixing, failed_angles = (DEFAULT_MIXING[ordering], []) if angles is None else _best_angles(path, angles)
     projection = Projection(ordering, log_dm21, 1e-3 * large, chi2, mixing)
-    return _File(projection, digest(log_dm21, large, chi2, *mixing), sorted(failed))
+    return _File(projection, digest(log_dm21, large, chi2, *mixing), sorted(failed + failed_angles))
 
 
 def _check_ordering(path: PathLike, block: Block, ordering: Ordering) -> None:
@@ -94,38 +102,51 @@ def _check_ordering(path: PathLike, block: Block, ordering: Ordering) -> None:
         )
 
 
-def _grid(path: PathLike, block: Block, tag: str) -> tuple[Array, Array, Array]:
-    """The two axes, the second without its sign, and Δχ² over them. A failed point takes its nearest neighbour's."""
+def _grid(path: PathLike, block: Block, tag: str) -> _Grid:
+    """A block over its two axes, the second without its sign. A failed point takes its nearest neighbour's Δχ²."""
+    from scipy.ndimage import distance_transform_edt, minimum_filter
+
     rows = block.rows
     (x, row), (y, column) = (np.unique(each, return_inverse=True) for each in (rows[:, 0], abs(rows[:, 1])))
     whole = len(x) * len(y) == len(rows) == len(np.unique(row * len(y) + column))
     if not whole or min(len(x), len(y)) < 5:
         raise InputError(f"The {tag} block of {path} is not a whole grid, so the file is truncated or damaged.")
-    chi2 = np.empty((len(x), len(y)))
-    chi2[row, column] = rows[:, 2]
-    if not block.failed_lines:
-        return x, y, chi2
-    from scipy.ndimage import distance_transform_edt, minimum_filter
-
-    failed = np.isnan(chi2)
+    chi2, lines = np.empty((len(x), len(y))), np.empty((len(x), len(y)), dtype=int)
+    chi2[row, column], lines[row, column] = rows[:, 2], block.lines
+    failed = np.isnan(chi2) | _stand_ins(chi2)
+    if not failed.any():
+        return _Grid(x, y, chi2, [])
     known = np.where(failed, np.inf, chi2)
-    near = minimum_filter(known, size=3) <= known.min() + _FAR
-    harmful = [line for index, line in block.failed_lines.items() if near[row[index], column[index]]]
-    if harmful:
+    harmful = failed & (minimum_filter(known, size=3) <= known.min() + _FAR)
+    if harmful.any():
         raise InputError(
-            f"The {tag} block of {path} has a failed point at {_listed(harmful)}, too near the best fit to do without. "
-            "Compute Δχ² there again, or fetch the file again."
+            f"The {tag} block of {path} has a failed point at {_listed(lines[harmful].tolist())}, too near the best "
+            "fit to do without. Compute Δχ² there again, or fetch the file again."
         )
     nearest = distance_transform_edt(failed, return_distances=False, return_indices=True)
-    return x, y, chi2[tuple(nearest)]
+    return _Grid(x, y, chi2[tuple(nearest)], lines[failed].tolist())
 
 
-def _best_angles(path: PathLike, block: Block) -> Mixing:
-    """s12² and s13² at the best fit."""
-    if block.failed_lines:
-        _grid(path, block, "T13/T12")  # refuses them near the best fit
+def _stand_ins(chi2: Array) -> NDArray[np.bool_]:
+    """Nodes that hold a number such as 9999 or 0 in place of a result, through which the spline would swing wildly.
+
+    A spike stands above the median of its 3 × 3 nodes by ten times as much as that stands above the lowest of them,
+    and at least doubles it: NuFIT 5.3 has a true ridge from 150 to 167. A pit lies far below all its neighbours.
+    """
+    from scipy.ndimage import median_filter, minimum_filter
+
+    chi2 = np.nan_to_num(chi2, nan=np.nanmax(chi2, initial=0))
+    ring = np.arange(9).reshape(3, 3) != 4
+    lowest, median = minimum_filter(chi2, footprint=ring, mode="mirror"), median_filter(chi2, size=3)
+    is_spike = (chi2 - median > 10 * (np.maximum(median - lowest, 0) + 1)) & (chi2 > 2 * median)
+    return is_spike | (chi2 < lowest - _FAR)
+
+
+def _best_angles(path: PathLike, block: Block) -> tuple[Mixing, list[int]]:
+    """s12² and s13² at the best fit, and the lines of the block's failed points."""
+    failed = _grid(path, block, "T13/T12").failed_lines if np.isnan(block.rows[:, 2]).any() else []
     s13sq, s12sq = block.rows[np.nanargmin(block.rows[:, 2]), :2].tolist()
-    return s12sq, s13sq
+    return (s12sq, s13sq), failed
 
 
 def _listed(lines: list[int], most: int = 5) -> str:

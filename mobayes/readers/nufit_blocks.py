@@ -2,10 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mobayes.errors import InputError
 from mobayes.files import PathLike
@@ -32,7 +33,7 @@ class Block:
 
     heading: str
     rows: Array
-    failed_lines: dict[int, int]  # by row
+    lines: Sequence[int]  # of the rows
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,19 @@ class Blocks:
             rows = np.loadtxt(io.StringIO(body), ndmin=2)
         except ValueError:
             rows = np.empty((0, 0))
-        if rows.shape[1] == 3 and np.isfinite(rows).all() and not _failed(rows[:, order[2]]).any():
-            return Block(heading.text, rows[:, order], {})
-        return self._read_slowly(tag, heading, body, order)
+        above = self._text.count("\n", 0, heading.end)
+        if rows.shape[1] == 3 and np.isfinite(rows[:, order[:2]]).all():
+            rows = rows[:, order]
+            lines = [line for line, text in enumerate(body.split("\n"), above + 1) if text.partition("#")[0].strip()]
+        else:
+            rows, lines = self._read_slowly(tag, "\n" * above + body, order)
+        rows[_failed(rows[:, 2]), 2] = np.nan
+        return Block(heading.text, rows, lines)
 
-    def _read_slowly(self, tag: str, heading: _Heading, body: str, order: list[int]) -> Block:
-        """For other separators, Fortran's exponents and failed points."""
+    def _read_slowly(self, tag: str, body: str, order: list[int]) -> tuple[Array, list[int]]:
+        """The rows and their lines, allowing for other separators, Fortran's exponents and missing values."""
         try:
-            table = parse_number_table(self.path, "\n" * self._text.count("\n", 0, heading.end) + body)
+            table = parse_number_table(self.path, body)
             table.check_width(3)
             if len(table.numeric) != 3:
                 raise InputError("It must have three columns of numbers.")
@@ -94,9 +100,7 @@ class Blocks:
                 f"The {tag} block of {self.path} is truncated or damaged: line {table.lines[unplaced.argmax()]} does "
                 "not give the two parameters."
             )
-        failed = np.flatnonzero(_failed(rows[:, 2]))
-        rows[failed, 2] = np.nan
-        return Block(heading.text, rows, {int(row): table.lines[row] for row in failed})
+        return rows, table.lines
 
 
 def _float_or_nan(cell: str) -> float:
@@ -106,7 +110,7 @@ def _float_or_nan(cell: str) -> float:
         return np.nan
 
 
-def _failed(chi2: Array) -> Array:
+def _failed(chi2: Array) -> NDArray[np.bool_]:
     """Where Δχ² is no number, is absurd, or is the one negative value, such as −999, that stands for a failure."""
     negative = chi2 <= -1
     return ~(abs(chi2) < _ABSURD) | (negative & (len(np.unique(chi2[negative])) == 1))
