@@ -29,6 +29,7 @@ def convert(tmp_path_factory):
         "id,score,note\n#1,0.2\n# a remark\n# another, with commas, too\n#run 2,0.3\n#remark,,\n# 3,0.4,c\n",
         "# id score\n#1 0.2\n# 2 runs\n# 0.9\n#remark here\n#2 0.3\n#c 4.0D-01\n",
         'id,score,note\n,0.2,\n"#2\n# b",0.3,"x\n\ny"\n#N/A,0.4,\n',
+        "```csv\nid,score\na,0.2\nb,0.3\nc,0.4\n```\n",
         "score\n0.2\n#0.9\n0.3\n# remark\n0.4\n",
     ],
 )

@@ -70,7 +70,10 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
             f"The calibration sample has {sizes[0]} NO and {sizes[1]} IO examples. It needs {FEWEST} of each."
         )
     if roc_auc_score(is_no, array) < 0.5 - 3 * math.sqrt((1 / sizes[0] + 1 / sizes[1]) / 12):
-        raise InputError("In the calibration sample, larger values favour IO. Check the labels: 1 or NO must mean NO.")
+        raise InputError(
+            "In the calibration sample, larger values favour IO. A label of 1 must mean NO. If it does, keep the "
+            "labels, and give 1 − score or the opposite sign, in the sample and in the values to convert."
+        )
     weight = np.where(is_no, 1 / sizes[0], 1 / sizes[1]) * min(sizes)
     levels, rank = np.unique(array, return_inverse=True)  # ranks keep apart scores that crowd against 0 or 1
     regression = IsotonicRegression().fit([*rank, 0, rank.max()], [*is_no, True, False], [*weight, 1, 1])

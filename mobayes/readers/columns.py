@@ -19,6 +19,7 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN = 200  # rows
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([,.'\u00a0\u202f]\d{3})+([.,]\d+)?")  # 1,234.5 or 1.234,5
 _FORTRAN = re.compile(r"([+-]?\d*\.\d*)(?:[dq]([+-]?\d+)|([+-]\d{3}))|([+-]?\d+)d([+-]?\d+)", re.IGNORECASE)
 SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"
 _NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
@@ -58,14 +59,19 @@ class Sheet:
 def column_numbers(cells: Sequence[str], what: str, place: Callable[[int], str], gaps: bool = False) -> Array:
     """Cells as floats. A decimal comma is read as one unless it could group thousands.
 
-    A cell that holds no number is NaN if ``gaps`` are allowed. Otherwise
-    the refusal names ``what`` and ``place(row)``.
+    If ``gaps`` are allowed, a cell without a value (empty, ``n/a``, ``failed``) is NaN. A mistyped number is always
+    refused. The refusal names ``what`` and ``place(row)``.
     """
     texts = [number_text(cell) for cell in cells]
-    if not gaps and None in texts:
-        row = texts.index(None)
-        found = f"'{cells[row][:40]}', which is not a number" if cells[row] else "no value"
-        raise InputError(f"{what} has {found}, at {place(row)}. Correct or delete that row.")
+    for row in (row for row, text in enumerate(texts) if text is None):
+        cell = cells[row]
+        is_mistyped = any(map(str.isdigit, cell)) and "#" not in cell  # but #DIV/0! and 1.#INF stand for no value
+        if is_mistyped or not gaps:
+            found = f"'{cell[:40]}', which is not a number" if cell else "no value"
+            remedy = (
+                "Write it without a thousands separator" if _GROUPED.fullmatch(cell) else "Correct or delete that row"
+            )
+            raise InputError(f"{what} has {found}, at {place(row)}. {remedy}.")
     numbers = [text or "nan" for text in texts]
     commas = [row for row, text in enumerate(numbers) if "," in text]
     if commas and (any("." in text for text in numbers) or all(_THOUSANDS.fullmatch(numbers[row]) for row in commas)):
@@ -88,6 +94,11 @@ def number_text(cell: str) -> str | None:
     if fortran := _FORTRAN.fullmatch(text):
         text = "e".join(part for part in fortran.groups() if part)
     return text if _NUMBER.fullmatch(text) else None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is meant as a number, even if its thousands separator keeps it from being read."""
+    return bool(number_text(cell) or _GROUPED.fullmatch(cell))
 
 
 def read_sheet(path: PathLike, required: Sequence[str]) -> Sheet:
@@ -173,6 +184,8 @@ def _uncommented(header: list[str], separator: str) -> list[str]:
 def _is_comment(row: list[str], width: int, separator: str) -> bool:
     """Whether a row is a remark. A row of data can begin with # too, as ``#2,0.3`` does, and must not be lost."""
     first, *others = row
+    if first.startswith("```") and not others:  # copied from Markdown
+        return True
     if not first.startswith("#") or re.fullmatch(SPREADSHEET_ERROR, first) or any("\n" in cell for cell in row):
         return False
     is_numbered = re.fullmatch(r"#\d+", first) is not None

@@ -13,6 +13,7 @@ from mobayes.readers.columns import (
     Row,
     column_numbers,
     first_rows,
+    looks_numeric,
     number_text,
     split_rows,
 )
@@ -67,7 +68,7 @@ def parse_number_table(path: PathLike, text: str) -> NumberTable:
     separator = _separator(path, bare)
     rows = list(split_rows(path, bare, separator))
     sample = [cells for _, cells in rows[:_SAMPLE] if _has_numbers(cells)]
-    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if number_text(cell))
+    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if looks_numeric(cell))
     numeric = sorted(column for column, count in counts.items() if count > len(sample) / 2)
     if len(numeric) < 2:
         raise InputError(
@@ -81,22 +82,23 @@ def parse_number_table(path: PathLike, text: str) -> NumberTable:
 
 
 def _has_numbers(cells: list[str]) -> bool:
-    return sum(number_text(cell) is not None for cell in cells) > 1
+    return sum(map(looks_numeric, cells)) > 1
 
 
 def _separator(path: PathLike, text: str) -> str:
     """The separator under which the most digits stand in numbers."""
     rows = {each: list(filter(_has_numbers, first_rows(path, text, each))) for each in SEPARATORS}
     digits = {
-        each: sum(sum(map(str.isdigit, cell)) for cells in rows[each] for cell in cells if number_text(cell))
+        each: sum(sum(map(str.isdigit, cell)) for cells in rows[each] for cell in cells if looks_numeric(cell))
         for each in SEPARATORS
     }
     best = max(SEPARATORS, key=digits.__getitem__)
-    if best == "\t" and digits[" "] == digits[best]:
-        padded = any("" in cells for cells in rows[best]) and len(set(map(len, rows[" "]))) == 1
-        if padded:  # with as many tabs as line the columns up
-            return " "
-    return best
+    if best not in ("\t", " ") or len(rows["\t"]) <= len(rows[" "]) / 2:
+        return best
+    # Tabs alone separate, so that a cell can be empty or hold words, unless they merely line the columns up.
+    has_spaces_too = any(_has_numbers(cell.split()) for cells in rows["\t"] for cell in cells)
+    is_padded = any("" in cells for cells in rows["\t"]) and len(set(map(len, rows[" "]))) == 1
+    return " " if is_padded or (best == " " and has_spaces_too) else "\t"
 
 
 def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
@@ -104,7 +106,7 @@ def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
 
     def numbers(index: int) -> list[str]:
         cells = rows[index][1]
-        return [cells[column] for column in numeric if column < len(cells) and number_text(cells[column])]
+        return [cells[column] for column in numeric if column < len(cells) and looks_numeric(cells[column])]
 
     def is_damaged_data(index: int) -> bool:
         cells, found = rows[index][1], numbers(index)

@@ -39,6 +39,8 @@ def load_results(path: PathLike) -> Table:
 
 def _result(entry: Any, place: str) -> BayesFactor:
     version = entry.get("format_version", 1) if isinstance(entry, dict) else 1
+    if not isinstance(version, int):
+        raise InputError(f"{place} is not a mobayes result: `format_version` must be a number, not {version!r}.")
     if version != FORMAT_VERSION:
         raise InputError(f"{place} has format version {version}, which this mobayes does not know. Upgrade mobayes.")
     try:

@@ -40,6 +40,11 @@ class SumColumns:
                 names = [Name(""), *names]
             elif table.separator == " ":  # the names cannot be placed
                 header, names = None, []
+            elif table.separator == "," and table.width - 1 in table.numeric and _counts_thousands(table):
+                raise InputError(
+                    f"The header of {table.path} has {len(names)} names for {table.width} fields. Write the numbers "
+                    "with a decimal point and no thousands separator, and name every column."
+                )
         self.header, self.names = header, names + [_UNNAMED] * (table.width - len(names))
         self.usable = list(table.numeric)
         first = self.names[self.usable[0]]
@@ -101,14 +106,16 @@ class SumColumns:
         name, below = self.names[mass], self.header.below if self.header else []
         units_row = [line for line in below if len(line.split()) <= len(self.names) and not re.search(r"\d.*eV", line)]
         unit = unit_in_ev(name.text) or unit_in_ev(" ".join(units_row))
+        fits_unit = self.scale is not None and (unit is None or 0.99 < self.scale / unit < 3.1)  # up to three species
+        if name.is_proportional and not fits_unit:
+            raise InputError(
+                f"The column '{name.text}' of {self.path} is not Σ itself. Give the factor that turns it into Σ in eV "
+                f"with --sum-scale: {3 * (unit or 1):g} for the mass of one of three equal species, {unit or 1:g} if "
+                "only one is massive, 93.14 for Ω_ν h², or 93.14 h² for Ω_ν."
+            )
         if self.scale is None:
-            if name.is_proportional:
-                raise InputError(
-                    f"The column '{name.text}' of {self.path} is not Σ itself. Give the factor that turns it into Σ in "
-                    "eV with --sum-scale: the number of species for the mass of one, or 93.14 for Ω_ν h²."
-                )
             return unit or 1.0
-        if unit is not None and not 0.99 < self.scale / unit < 3.1:  # up to three species
+        if not fits_unit:
             raise InputError(
                 f"The header of {self.path} gives '{name.text}' in units of {unit:g} eV, which contradicts --sum-scale "
                 f"{self.scale:g}. Drop that option, or correct the header."
@@ -120,12 +127,17 @@ class SumColumns:
         others = [column for column in self.usable if column != mass]
         named = [column for column in self._named_values() if column != mass]
         faults = {column: self._contradiction(self.names[column], mass, column) for column in named}
-        if matching := [column for column in named if not faults[column]]:
+        matching = [column for column in named if not faults[column]]
+        if len(named) > 1:  # among several, a vague name such as "likelihood" does not stand for the kind given
+            matching = [column for column in matching if self.names[column].kind == self.kind]
+        if matching:
             value = self._one_of(matching)
+            if not self.names[value].is_whole:
+                self._check_no_total(value, faults)
             if self._names_both() or len(others) == 1 or self._could_be_value(mass, value):
                 return value
-        elif named:
-            raise InputError(faults[min(named, key=lambda column: self.names[column].lacks_minus)])
+        elif faulty := [column for column in named if faults[column]]:
+            raise InputError(faults[min(faulty, key=lambda column: self.names[column].lacks_minus)])
         elif len(others) == 1 or [each for each in others if self._could_be_value(mass, each)] == others[:1]:
             self._check_unnamed(mass, others[0])
             return others[0]
@@ -139,18 +151,30 @@ class SumColumns:
         first, *others = [column for column in matching if self.names[column].is_whole] or matching
         if not all(self._same(first, other) for other in others):
             raise InputError(
-                f"Each of {self._listed([first, *others])} in {self.path} could be the likelihood. Keep one of them."
+                f"Each of {self._listed([first, *others])} in {self.path} could be the likelihood. Name the column "
+                f"that holds all of it '{_HEADINGS[self.kind]}', and no other. If these are its parts, combine them."
             )
         return first
 
+    def _check_no_total(self, part: int, faults: dict[int, str]) -> None:
+        """Refuse a column such as ``chi2_BAO`` where another, such as ``-lnL`` or ``total``, holds the whole."""
+        for column, name in enumerate(self.names):
+            if name.is_whole and faults.get(column):
+                raise InputError(faults[column])
+            if column in self.usable and name.text.casefold() in ("total", "tot"):
+                raise InputError(
+                    f"'{self.names[part].text}' in {self.path} may be only a part of '{name.text}'. Name the column "
+                    f"that holds the whole likelihood '{_HEADINGS[self.kind]}'."
+                )
+
     def _check_unnamed(self, mass: int, value: int) -> None:
-        """Refuse another statistic, or a line of prose just above the numbers that speaks only of another kind."""
+        """Refuse another statistic, or text above the numbers that speaks only of another kind."""
         if self.names[value].is_other_value:
             raise InputError(
                 f"The column '{self.names[value].text}' of {self.path} is not χ², −ln L or a density. Tabulate one of "
                 "those instead."
             )
-        words = kinds_mentioned(self.table.above[-1][:1000]) if self.table.above else []
+        words = [word for line in self.table.above[-20:] for word in kinds_mentioned(line[:1000])]
         # "Profile likelihood" can head any kind, so a word counts only if the numbers bear it out.
         words = [word for word in words if word.lacks_minus or self._could_be_value(mass, value, word.kind)]
         faults = [self._contradiction(word, mass, value) for word in words]
@@ -165,12 +189,20 @@ class SumColumns:
                 f"{says}, and no kind of table holds ln L itself. If the column is largest at the best fit, change "
                 f"its sign. Once it is smallest there, name it '{_HEADINGS[kind]}' and give --table-kind {kind}."
             )
+        if kind == "density" and self._rises(mass, column):  # a "profile likelihood" is mostly given as χ² or −ln L
+            return ""
         if kind != self.kind:
             return (
                 f"{says}, which means {_MEANINGS[kind]}, but --table-kind is {self.kind}. Give --table-kind {kind}, or "
                 "correct the header if it is wrong."
             )
         return ""
+
+    def described(self, mass: int, value: int) -> str:
+        """Which columns were read, for the result's notes."""
+        factor = self.factor(mass)
+        times = "" if factor == 1 else f" times {factor:g}"
+        return f"Σ from {self._listed([mass])}{times}, the likelihood from {self._listed([value])}"
 
     def marked_as_failed(self) -> list[bool]:
         """For each row, whether a word in it, or a column such as ``converged``, says that the fit failed."""
@@ -220,6 +252,11 @@ class SumColumns:
 def _counts_rows(values: Array) -> bool:
     """Whether these are distinct whole numbers, as an index is even after sorting or filtering."""
     return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
+
+
+def _counts_thousands(table: NumberTable) -> bool:
+    """Whether commas seem to have cut numbers such as 2,790.5 in two."""
+    return all(re.search(r",\d{1,3},\d{3}\b", ",".join(row)) for row in table.rows[-3:])
 
 
 def _is_even(values: Array) -> bool:

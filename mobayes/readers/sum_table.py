@@ -24,13 +24,14 @@ class SumRows:
     sums: Array  # eV
     values: Array
     place: Callable[[int], str]
+    description: str  # which columns these are
 
 
 def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> SumTable:
     """``kind`` is ``chi2``, ``nll`` or ``density``. ``scale`` turns the column of Σ into eV."""
     rows = read_sum_rows(path, kind, scale)
     term = sum_table(rows.sums, rows.values, kind, f"sum-table({Path(path).name})", rows.place)
-    return replace(term, files=hashes(path))
+    return replace(term, description=rows.description, files=hashes(path))
 
 
 def read_sum_rows(path: PathLike, kind: str, scale: float | None = None) -> SumRows:
@@ -39,5 +40,6 @@ def read_sum_rows(path: PathLike, kind: str, scale: float | None = None) -> SumR
     columns = SumColumns(parse_number_table(path, read_text(path, MAX_MEGABYTES)), kind, scale)
     mass = columns.mass()
     sums = columns.factor(mass) * columns.table.numbers(mass, gaps=False)
-    values = columns.numbers(columns.value(mass))
-    return SumRows(sums, np.where(columns.marked_as_failed(), np.nan, values), columns.table.place)
+    value = columns.value(mass)
+    values = np.where(columns.marked_as_failed(), np.nan, columns.numbers(value))
+    return SumRows(sums, values, columns.table.place, columns.described(mass, value))

@@ -1,5 +1,6 @@
 """Users' TOML files, checked against a schema so that an error names the field."""
 
+import re
 import tomllib
 from typing import Any, TypeVar
 
@@ -25,7 +26,9 @@ def decode(table: Any, schema: type[T], place: object) -> T:
     try:
         return msgspec.convert(_with_known_keys(table, msgspec.inspect.type_info(schema)), schema)
     except (msgspec.ValidationError, InputError) as error:
-        raise InputError(f"In {place}: {str(error).replace('$.', '').rstrip('.')}.") from None
+        cause = str(error).replace("$.", "").replace(" | null", "").rstrip(".")  # TOML has no null
+        hint = " Write numbers without quotation marks." if re.search("`(int|float)`, got `str`", cause) else ""
+        raise InputError(f"In {place}: {cause}.{hint}") from None
 
 
 def _with_known_keys(value: Any, expected: Any) -> Any:
