@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mobayes.errors import InputError
-from mobayes.model.assessment import Assessment, SumPosteriors
-from mobayes.model.curve import FLOOR_SLACK, SumCurve, digest
-from mobayes.model.density import Histogram, LogDensity, fit_log_density
+from mobayes.model.assessment import Assessment, SumPosterior, SumPosteriors
+from mobayes.model.curve import digest
+from mobayes.model.density import LogDensity, fit_log_density
+from mobayes.model.ends import continued, open_end
+from mobayes.model.histogram import Histogram
 from mobayes.model.masses import Array
+from mobayes.model.sum_curve import SumCurve, shift_of_ln_z
 
 FEWEST = 100  # effective samples
 FEWEST_ABOVE_FLOOR = 10
@@ -26,13 +29,11 @@ class SumChain(SumCurve):
 
     what = "chain"
 
+    def sum_landmarks(self) -> tuple[float, ...]:
+        return (*super().sum_landmarks(), *self.density.sharp_at)
+
     def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
         normal, inverted = posteriors = sum_posteriors()
-        if self.prior_start > normal.floor + FLOOR_SLACK:
-            raise InputError(
-                f"The prior of the chain '{self.name}' starts at Σ = {self.prior_start:.4g} eV, above the NO floor of "
-                f"{normal.floor:.4f} eV, so it cannot compare the orderings. Use a chain whose prior starts at 0."
-            )
         above = {each.ordering: float(np.interp(each.floor, *self.effective_above, right=0)) for each in posteriors}
         if above["IO"] < FEWEST_ABOVE_FLOOR:
             raise InputError(
@@ -41,7 +42,7 @@ class SumChain(SumCurve):
                 "cannot say by how much. Run it for longer, or give a profile likelihood as a table."
             )
         beyond, notes = self.extrapolation(posteriors, prior)
-        noise = self.density.error(np.append(normal.sums, inverted.sums), np.append(normal.shares, -inverted.shares))
+        noise = self._fit_error(normal, inverted)
         facts = self.facts | {"effective_above_floor": above, "covered": list(self.covered)}
         read = (
             f"Chain {self.name}: {self.description + '; ' if self.description else ''}{facts['samples']:,} samples, "
@@ -49,7 +50,20 @@ class SumChain(SumCurve):
             f"Σ < {facts['upper_95']:.3f} eV at 95%. Effective samples above the floors: {above['NO']:,.0f} (NO) and "
             f"{above['IO']:,.0f} (IO). The error of ln B includes their noise."
         )
+        if self.density.sharp_at:
+            notes += ("The samples show a step or a narrow peak in the likelihood, which the fit follows.",)
         return Assessment(math.hypot(noise, beyond), (read, *notes), facts)
+
+    def _fit_error(self, normal: SumPosterior, inverted: SumPosterior) -> float:
+        """The noise of the fit in ln B, and in quadrature the weighted spread of its rivals."""
+        # Above the last sample the fit only sets the height of the continuation.
+        sums_no, sums_io = (np.minimum(each.sums, self.covered[1]) for each in (normal, inverted))
+        variance = self.density.noise(np.append(sums_no, sums_io), np.append(normal.shares, -inverted.shares)) ** 2
+        for rival in self.density.rivals:
+            shift_no = shift_of_ln_z(normal, rival.curve(sums_no) - self.density.curve(sums_no))
+            shift_io = shift_of_ln_z(inverted, rival.curve(sums_io) - self.density.curve(sums_io))
+            variance += rival.weight * (shift_no - shift_io) ** 2
+        return math.sqrt(variance)
 
 
 def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str = "sum-chain") -> SumChain:
@@ -75,12 +89,13 @@ def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str 
             "independent ones are needed. Run it for longer, and check that it has converged."
         )
     density = fit_log_density(histogram)
+    ends = open_end(density.curve, "starts", noisy=True), open_end(density.curve, "ends", noisy=True)
     return SumChain(
         name=name,
         sha256=sha256,
-        curve=density.curve,
-        covered=(float(values.min()), float(values.max())),
+        curve=continued(density.curve, *ends),
+        ends=ends,
         density=density,
         effective_above=(histogram.grid, histogram.effective_above()),
-        facts={"samples": len(values), "effective_samples": histogram.effective, "upper_95": histogram.quantile(0.95)},
+        facts={"samples": len(values), "effective_samples": histogram.effective, "upper_95": histogram.upper_bound(0.95)},
     )

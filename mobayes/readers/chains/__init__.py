@@ -53,7 +53,6 @@ def read_chain(
         description=description,
         files=hashes(*used, *layout.files),
         facts=facts | {"dropped": dropped} | term.facts,
-        prior_start=choice.start,
     )
 
 
