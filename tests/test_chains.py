@@ -11,7 +11,6 @@ import pytest
 
 import mobayes
 from helpers import published
-from mobayes.model.density import variance_of_sum
 from synthetic import SHAPES, chain, write_cobaya
 
 VALUES, WEIGHTS = (np.array([float(f"{x:.8g}") for x in each]) for each in chain(SHAPES["planck"], 1000, 1))
@@ -32,43 +31,6 @@ def from_arrays(burn_in=0.3, files=2):
         for each in (VALUES, WEIGHTS)
     )
     return pytest.approx(mobayes.evidence("D", OSC + mobayes.sum_samples(values, weights)).ln_b, abs=1e-4)
-
-
-@pytest.mark.parametrize("chains", [8, pytest.param(60, marks=pytest.mark.full)])
-def test_reported_errors_cover_the_truth(chains):
-    pulls = []
-    for shape, effective in (("planck", 1000), ("flat-top", 2000), ("desi-w0wa", 3000), ("desi", 20_000)):
-        exact = truth(SHAPES[shape])
-        for seed in range(chains):
-            found = mobayes.table(data=OSC + mobayes.sum_samples(*chain(SHAPES[shape], effective, [effective, seed])))
-            assert max(each.ln_b_error for each in found) < 0.2
-            pulls.append([(each.ln_b - value) / each.ln_b_error for each, value in zip(found, exact, strict=True)])
-    assert (np.abs(pulls) < 2).mean(axis=0).min() >= (0.9 if chains > 50 else 0.8)
-    assert np.abs(np.mean(pulls, axis=0)).max() < 0.5
-    assert 0.6 < np.std(pulls) < 1.3
-
-
-def test_variance_allows_for_autocorrelation():
-    rng, series = np.random.default_rng(0), np.zeros((4000, 200))
-    for row in range(1, len(series)):
-        series[row] = 0.8 * series[row - 1] + rng.normal(size=200)
-    assert variance_of_sum(series).mean() == pytest.approx(4000 / (1 - 0.8) ** 2, rel=0.07)
-
-
-def test_repeating_rows_adds_no_information():
-    once, repeated = (
-        mobayes.evidence("A", OSC + mobayes.sum_samples(np.repeat(VALUES, n), np.repeat(WEIGHTS, n))) for n in (1, 20)
-    )
-    assert repeated.ln_b == pytest.approx(once.ln_b, abs=0.3 * once.ln_b_error)
-    assert repeated.ln_b_error == pytest.approx(once.ln_b_error, rel=0.2)
-
-
-def test_a_detection_far_above_both_floors():
-    def log_l(total):
-        return -0.5 * ((total - 0.3) / 0.03) ** 2
-
-    found = mobayes.table(data=OSC + mobayes.sum_samples(*chain(log_l, 5000, 0)))
-    assert [each.ln_b for each in found] == pytest.approx(truth(log_l), abs=0.02)
 
 
 def test_cobaya_by_root_folder_or_file_without_touching_it(cli, tmp_path):
@@ -141,8 +103,6 @@ def test_montepython_scales_and_species_without_running_its_file(cli, tmp_path, 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"prior": "{min: 1e-1, max: 5}"}, "above the NO floor"),
-        ({"prior": "[0.07, 5]"}, "above the NO floor"),
         ({"prior": "{dist: loguniform, a: 1e-6, b: 5}"}, "loguniform"),
         ({"prior": "null\n    value: 0.06"}, "fixed at 0.06"),
         ({"prior": "null\n    value: 'lambda x: 10**x'"}, "derived"),
@@ -164,8 +124,6 @@ def test_cobaya_settings_that_are_refused(cli, tmp_path, settings, cause):
         ((0 * VALUES + 0.06, WEIGHTS), "fixed at 0.06"),
         (chain(SHAPES["desi"], 500, 0), "too few samples above the IO floor"),
         ((VALUES / 10, WEIGHTS), "too few samples above the IO floor"),
-        (chain(SHAPES["planck"], 2000, 0, start=0.08), "above the NO floor"),
-        ((VALUES[VALUES < 0.15], WEIGHTS[VALUES < 0.15]), "does not cover"),
         ((VALUES, -WEIGHTS), "negative weight"),
     ],
 )

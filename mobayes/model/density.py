@@ -70,7 +70,9 @@ def fit_log_density(histogram: Histogram) -> LogDensity:
         families.append(fitter.with_every_spline(sharp.features) or [sharp])
     families.sort(key=lambda fits: -max(map(_score, fits)))
     chosen = _two_steps_on(families[0])
-    rivals = [(_chance(max(map(_score, fits)) - max(map(_score, families[0]))), _two_steps_on(fits)) for fits in families[1:]]
+    rivals = [
+        (_chance(max(map(_score, fits)) - max(map(_score, families[0]))), _two_steps_on(fits)) for fits in families[1:]
+    ]
     rivals += fitter.with_features_moved(chosen)
     return LogDensity(
         fitter.curve(chosen),
@@ -117,7 +119,7 @@ class _Fitter:
         return [fit for fit in fits if fit is not None]
 
     def sharpened(self, fit: _Fit) -> _Fit:
-        """Add the feature that gains most, for as long as one is worth its penalty. The first may fall a little short."""
+        """Add the feature that gains most, while one is worth its penalty. The first may fall a little short."""
         while len(fit.features) < _MOST_FEATURES:
             gains = self.features.gains(fit.design, fit.inverse_hessian, fit.shares)
             promising = [self.features.all[i] for i in np.argsort(-gains)[:_TRIED] if gains[i] > _WORTH_FITTING]

@@ -26,7 +26,7 @@ class End:
     side: Side
     position: float
     continuation: Parabola
-    alternatives: tuple[Shape, ...]
+    alternatives: tuple[Shape | Parabola, ...]
 
     def distance(self, sums: Array) -> Array:
         """How far each Σ lies beyond this end; 0 inside."""
@@ -82,7 +82,7 @@ def wall(distance: Array, at: float = 0.0) -> Array:
 
 
 def _gentle(slope: float, upward: float, span: float, distance: Array) -> Array:
-    """A rise goes on for one more ``span``. A fall bends ``upward`` until it is half as steep, and then goes straight."""
+    """A rise goes on for one more ``span``. A fall bends ``upward`` until it is half as steep, then goes straight."""
     if slope >= 0:
         return Parabola(slope, -upward)(np.minimum(distance, span))
     bent = np.minimum(distance, -slope / 2 / max(upward, 1e-12))

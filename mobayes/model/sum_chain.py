@@ -25,7 +25,6 @@ class SumChain(SumCurve):
     density: LogDensity = field(compare=False, repr=False)
     effective_above: tuple[Array, Array] = field(compare=False, repr=False)  # values of Σ, and the number above each
     facts: dict[str, Any] = field(compare=False)
-    prior_start: float = field(default=0.0, compare=False)  # of the chain's own prior on Σ
 
     what = "chain"
 
@@ -97,5 +96,9 @@ def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str 
         ends=ends,
         density=density,
         effective_above=(histogram.grid, histogram.effective_above()),
-        facts={"samples": len(values), "effective_samples": histogram.effective, "upper_95": histogram.upper_bound(0.95)},
+        facts={
+            "samples": len(values),
+            "effective_samples": histogram.effective,
+            "upper_95": histogram.upper_bound(0.95),
+        },
     )

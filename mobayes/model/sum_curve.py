@@ -65,7 +65,7 @@ class SumCurve(Term):
         errors, notes = [], []
         for end in self.ends:
             shifts = [[shift_of_ln_z(each, change) for change in end.changes(each.sums)] for each in posteriors]
-            errors.append(float(np.abs(np.subtract(*shifts)).max()))
+            errors.append(float(np.abs(np.diff(shifts, axis=0)).max()))
             share, most = max(
                 ((each.shares[end.distance(each.sums) > 0].sum(), each) for each in posteriors), key=lambda x: x[0]
             )

@@ -95,7 +95,9 @@ def sum_table(
     known = np.flatnonzero(np.isfinite(log_l))
     if len(known) < FEWEST_ROWS:
         failures = f" The first failed point is at {named[0]}." if named else ""
-        raise InputError(f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.{failures}")
+        raise InputError(
+            f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.{failures}"
+        )
     peak = log_l[x >= 0].max(initial=np.interp(0, x[known], log_l[known]))  # over physical values of Σ
     log_l = np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - peak
     inner = slice(known[0], known[-1] + 1)
@@ -161,7 +163,9 @@ def _outliers(log_l: Array) -> NDArray[np.bool_]:
     # The step beside one stand-in can be the leap into the next, so the table's usual step may serve in its place.
     least = np.minimum(least, np.maximum(_LEAP_AT_END, 10 * np.median(np.abs(np.diff(levels)))))
     dips = np.minimum(-into, out_of) > least
-    peaks = (np.minimum(into, -out_of) > np.maximum(least, 10 * np.maximum(abs(before), abs(after)))) & (np.bincount(run) == 1)
+    peaks = (np.minimum(into, -out_of) > np.maximum(least, 10 * np.maximum(abs(before), abs(after)))) & (
+        np.bincount(run) == 1
+    )
     peaks[1:] &= ~dips[:-1]  # a good row between two failed ones
     peaks[:-1] &= ~dips[1:]
     for place, leap, beside in ((0, out_of[0], after[0]), (-1, -into[-1], before[-1])):
