@@ -109,10 +109,10 @@ def test_custom_likelihood_that_moves_a_splitting_far_away():
     [
         (lambda m: np.where(m.total > 1, np.nan, 0), "NaN"),
         (lambda m: np.inf, r"\+inf"),
-        (lambda m: math.log(m.total), "arrays"),
+        (lambda m: math.log(-m.total), "raised ValueError"),
         (lambda m: np.zeros(3), "one value"),
         (lambda m: -np.inf, "zero wherever"),
-        (lambda m: np.sin(1e9 * m.total), "tolerance"),
+        (lambda m: np.sign(np.sin(3e3 * m.total)) - m.total / 0.02, "tolerance"),
     ],
 )
 def test_unusable_likelihood_gives_no_number(function, message, monkeypatch):

@@ -9,6 +9,7 @@ import numpy as np
 
 from mobayes.analysis.tension import tension_notes
 from mobayes.engines.quadrature.integrand import Integrand
+from mobayes.engines.quadrature.window import measured_window
 from mobayes.model.assessment import SumPosterior
 from mobayes.model.likelihood import Likelihood
 from mobayes.model.masses import Masses, sum_floor
@@ -40,7 +41,8 @@ def review(problems: Sequence[Problem]) -> Review:
 def _sum_posterior(problem: Problem) -> SumPosterior:
     """At the best-fit splittings, whose errors move a floor by only 0.3 meV."""
     dm21, abs_dm31 = problem.likelihood.oscillation.best_fit(problem.ordering)
-    found = Integrand(problem, 1e-4).along_lightest(np.array([dm21]), np.array([abs_dm31]), 1e-4)
+    integrand = Integrand(problem, 1e-4, measured_window(problem))
+    found = integrand.along_lightest(np.array([dm21]), np.array([abs_dm31]), 1e-4)
     kept = found.share > 0
     sums = Masses.from_lightest(problem.ordering, np.exp(found.nodes[kept]), dm21, abs_dm31).total
     return SumPosterior(problem.ordering, sum_floor(problem.ordering, dm21, abs_dm31), sums, found.share[kept])

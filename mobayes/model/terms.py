@@ -10,7 +10,7 @@ import numpy as np
 
 from mobayes.errors import ComputationError, InputError, finite, within
 from mobayes.model.likelihood import Oscillation, Term
-from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Masses, Mixing, Ordering, Real
+from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Array, Masses, Mixing, Ordering, Real
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +76,9 @@ class BetaDecay(ThirdOfSum):
 class Custom(Term):
     """The user's own ln L: ``Custom(function, name="...")``.
 
-    ``function`` takes :class:`~mobayes.Masses` and must work on arrays. It may return −inf, but not NaN or +inf.
-    ``landmarks`` lists values of Σ that bracket any feature which the rest of the function gives no sign of.
+    ``function`` takes :class:`~mobayes.Masses` and may return −inf, but not NaN or +inf. One that cannot take arrays
+    is called point by point, which is much slower. Quadrature searches it for peaks, dips and steps down to 0.2% of the
+    mass scale and 1/20 of a splitting's error. ``landmarks`` lists values of Σ that bracket anything narrower.
     """
 
     function: Callable[[Masses], Real]
@@ -90,10 +91,9 @@ class Custom(Term):
 
     def log_likelihood(self, masses: Masses) -> Real:
         try:
-            value = np.asarray(self.function(masses), dtype=float)
+            value = self._on_arrays(masses) if np.ndim(masses.m1) else np.asarray(self.function(masses), dtype=float)
         except Exception as error:
-            hint = " It is called with arrays: use NumPy's functions." if np.ndim(masses.m1) else ""
-            raise ComputationError(f"The likelihood '{self.name}' raised {error!r}.{hint}") from error
+            raise ComputationError(f"The likelihood '{self.name}' raised {error!r}.") from error
         if value.ndim and value.shape not in (np.shape(masses.m1), np.shape(masses.dm21)):
             raise ComputationError(f"The likelihood '{self.name}' must return one value for each set of masses.")
         bad = ~(value < np.inf)
@@ -104,6 +104,31 @@ class Custom(Term):
                 "Return -inf where the likelihood is zero."
             )
         return value if value.ndim else float(value)
+
+    def _on_arrays(self, masses: Masses) -> Array:
+        """In one call if the function takes arrays, and otherwise point by point."""
+        try:
+            value = np.asarray(self.function(masses), dtype=float)
+        except (TypeError, ValueError):  # what `math` and `if` raise for an array
+            return self._point_by_point(masses)
+        # One number for many points is a constant, or else a sum or a maximum that took in the whole array.
+        if not value.ndim and self._reads_masses(masses.ordering):
+            return self._point_by_point(masses)
+        return value
+
+    def _reads_masses(self, ordering: Ordering) -> bool:
+        """False for a function of the ordering alone, which works without any masses."""
+        try:
+            float(self.function(Masses(ordering, None, None, None, None, None)))
+        except Exception:
+            return True
+        return False
+
+    def _point_by_point(self, masses: Masses) -> Array:
+        arrays = np.broadcast_arrays(masses.m1, masses.m2, masses.m3, masses.dm21, masses.dm31)
+        points = zip(*(each.ravel().tolist() for each in arrays), strict=True)
+        values = [self.function(Masses(masses.ordering, *point)) for point in points]
+        return np.array(values, dtype=float).reshape(arrays[0].shape)
 
     def sum_landmarks(self) -> tuple[float, ...]:
         return self.landmarks

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from mobayes.engines.quadrature.integrand import Integrand
-from mobayes.engines.quadrature.panels import Indices, Integrals, integrate
+from mobayes.engines.quadrature.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
 from mobayes.engines.quadrature.surface import KL_SLACK, Surface
 from mobayes.engines.quadrature.window import holds_posterior, measured_window, search_window
 from mobayes.errors import ComputationError, within
@@ -53,17 +53,18 @@ class Quadrature:
 
     def locate(self, problem: Problem) -> Surface:
         """The integral over the lightest mass, on a window of splittings that holds the posterior."""
-        integrand = Integrand(problem, self.tolerance / 5)  # four sources of error share the tolerance
-        surface = Surface(integrand, measured_window(integrand))
+        tolerance = self.tolerance / 5  # four sources of error share it
+        integrand = Integrand(problem, tolerance, measured_window(problem))
+        surface = Surface(integrand)
         if holds_posterior(integrand, surface.window, surface.log_posterior()):
             return surface
-        return Surface(integrand, search_window(integrand))
+        return Surface(Integrand(problem, tolerance, search_window(integrand)))
 
 
 def _over_splittings(surface: Surface) -> Integrals:
     """The outer two integrals, in ln dm21 and ln |dm31|. Channel 1 carries ⟨ln L⟩ and channel 2 the inner errors."""
     integrand, evaluate = surface.integrand, surface.evaluator()
-    edges21, edges31 = (np.log(low + (high - low) * _FIRST_EDGES) for low, high in surface.window)
+    edges21, edges31 = (np.log(edges) for edges in surface.edges(_FIRST_EDGES, GAPS_PER_PANEL))
 
     def over_dm31(_: Indices, ln_dm21: Array) -> Array:
         dm21 = np.exp(ln_dm21).reshape(-1, 1)

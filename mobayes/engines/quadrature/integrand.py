@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mobayes.engines.quadrature.panels import Indices, Integrals, integrate
+from mobayes.engines.quadrature.features import LIGHTEST, find_features
+from mobayes.engines.quadrature.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
 from mobayes.errors import ComputationError
 from mobayes.model.likelihood import Likelihood
-from mobayes.model.masses import Array, Masses, Points, ln_lightest_at_sum
+from mobayes.model.masses import Array, Masses, Points, Window, ln_lightest_at_sum
 from mobayes.model.problem import Problem
 
 _FIRST_EDGES = (-70.0, -25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
@@ -14,15 +15,17 @@ _MAX_EVALUATIONS = 100_000_000
 
 
 class Integrand:
-    """Prior density times likelihood."""
+    """Prior density times likelihood. A user's function is searched for features over ``window``."""
 
-    def __init__(self, problem: Problem, tolerance: float) -> None:
+    def __init__(self, problem: Problem, tolerance: float, window: Window) -> None:
         self.problem, self.tolerance, self.evaluations = problem, tolerance, 0
         terms = problem.likelihood.terms
         self._splitting_terms = Likelihood(tuple(term for term in terms if term.splittings_only))
         self._mass_terms = Likelihood(tuple(term for term in terms if not term.splittings_only))
         self._sums = np.array([total for term in terms for total in term.sum_landmarks()])
-        self._edges = np.array(_FIRST_EDGES + problem.prior.landmarks())
+        self.features = find_features(problem, window, tolerance)
+        around_features = self.features.edges(LIGHTEST, GAPS_PER_PANEL)
+        self._edges = np.concatenate([_FIRST_EDGES, problem.prior.landmarks(), around_features])
 
     def log_splitting_terms(self, dm21: Array, abs_dm31: Array) -> Array:
         """ln L of the terms that read only the splittings."""

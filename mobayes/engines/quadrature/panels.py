@@ -18,6 +18,7 @@ Indices = NDArray[np.intp]
 Integrand = Callable[[Indices, Array], Array]
 
 _ORDER = 17
+GAPS_PER_PANEL = 10  # the widest gap between the nodes of a panel is this many times narrower than the panel
 _MAX_DEPTH = 45
 _MAX_PANELS_PER_ROW = 2000
 

@@ -11,7 +11,7 @@ from mobayes.engines.quadrature.integrand import Integrand
 from mobayes.engines.quadrature.surface import Surface
 from mobayes.model.masses import Array, Points
 
-_CELLS = 128  # along each splitting
+_CELLS = 128  # along each splitting, and more across the features of a user's function
 _PAIRS, _FOR_EACH_PAIR = 4096, 8
 _AT_ONCE = 512
 
@@ -37,18 +37,20 @@ def sample(surface: Surface, seed: int) -> tuple[Points, Array]:
 
 def _splittings(surface: Surface, cube: Array) -> tuple[Array, Array, Array]:
     """dm21 and |dm31| from a histogram of their posterior, and ln of its density."""
-    low, width = np.transpose(surface.window)[0], np.ptp(surface.window, axis=1) / _CELLS
-    small, large = (low[i] + width[i] * (np.arange(_CELLS) + 0.5) for i in (0, 1))
-    grid = small[:, None], np.tile(large, (_CELLS, 1))
+    edges21, edges31 = surface.edges(np.linspace(0, 1, _CELLS + 1), 1)
+    width21, width31 = np.diff(edges21), np.diff(edges31)
+    rows, columns, area = len(width21), len(width31), np.outer(width21, width31)
+    grid = (edges21[:-1] + width21 / 2)[:, None], np.tile(edges31[:-1] + width31 / 2, (rows, 1))
     log_f = surface.evaluator()(*grid)[0] + surface.integrand.log_splitting_terms(*grid)
-    share = np.exp(log_f - log_f.max())
-    share = share / share.sum() + 1e-3 / share.size  # a cell can hold weight although its centre has none
+    share = np.exp(log_f - log_f.max()) * area
+    share = share / share.sum() + 1e-3 * area / area.sum()  # a cell can hold weight although its centre has none
     share /= share.sum()
     row, along_row = _invert(share.sum(axis=1), cube[:, 0])
     within_rows = (share / share.sum(axis=1, keepdims=True)).ravel()
-    cell, along_column = _invert(within_rows, (row + cube[:, 1]) / _CELLS)
-    dm21, abs_dm31 = low[0] + width[0] * (row + along_row), low[1] + width[1] * (cell % _CELLS + along_column)
-    return dm21, abs_dm31, np.log(share.ravel()[cell] / width.prod())
+    cell, along_column = _invert(within_rows, (row + cube[:, 1]) / rows)
+    column = cell % columns
+    dm21, abs_dm31 = edges21[row] + width21[row] * along_row, edges31[column] + width31[column] * along_column
+    return dm21, abs_dm31, np.log((share / area).ravel()[cell])
 
 
 def _lightest(integrand: Integrand, dm21: Array, abs_dm31: Array, uniform: Array) -> Array:

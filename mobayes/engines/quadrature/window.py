@@ -5,15 +5,15 @@ import numpy as np
 from mobayes.engines.quadrature.integrand import Integrand
 from mobayes.errors import ComputationError
 from mobayes.model.masses import Array, Range, Window
+from mobayes.model.problem import Problem
 
 _NEGLIGIBLE = 16.0  # fall of ln f at an edge beyond which lies about 1e-8 of a Gaussian
 _KEPT = 40.0  # the search keeps more, since its grid can miss the top of a peak
 _GRID = 21
 
 
-def measured_window(integrand: Integrand) -> Window:
+def measured_window(problem: Problem) -> Window:
     """The oscillation term's own window, inside the prior's limits."""
-    problem = integrand.problem
     wanted, limits = problem.likelihood.oscillation.window(problem.ordering), problem.prior.splitting_limits()
     return _clip(wanted[0], limits[0]), _clip(wanted[1], limits[1])
 
@@ -34,7 +34,7 @@ def search_window(integrand: Integrand) -> Window:
     limits = problem.prior.splitting_limits()
     best = problem.likelihood.oscillation.best_fit(problem.ordering)
     window = [
-        _clip((0.0, 1.5 * high), limit) for (_, high), limit in zip(measured_window(integrand), limits, strict=True)
+        _clip((0.0, 1.5 * high), limit) for (_, high), limit in zip(measured_window(problem), limits, strict=True)
     ]
     for _ in range(60):
         axes = [np.union1d(np.linspace(*edges, _GRID), np.clip(best[i], *edges)) for i, edges in enumerate(window)]
