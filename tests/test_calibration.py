@@ -45,7 +45,7 @@ def test_command_line(cli, tmp_path):
     ("rows", "cause"),
     [
         ([("NO", k) for k in range(40)], "0 IO"),
-        ([(int(k < 0), k) for k in range(-20, 20)], "Check the labels"),
+        ([(int(k < 0), k) for k in range(-20, 20)], "1 must mean NO"),
         ([("NO", 1), ("maybe", 2)], "line 3"),
         ([("NO", 1), ("IO", "nan")], "line 3"),
     ],
