@@ -4,11 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from mobayes.lbl.compiling import compiled
 from mobayes.model.masses import Array
-
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
 
 _MAX_STARTS = 24
 _TWIN_DELTA = 1.0  # radians
@@ -26,7 +24,7 @@ class Rates(NamedTuple):
     pull: Array  # [2, parameter]: mean and 1/sd of a normal prior, or 0
 
 
-@_compiled
+@compiled
 def angle_basis(delta: float, s23sq: float) -> tuple[float, ...]:
     """In constant matter every probability is exactly a linear combination of these seven functions."""
     mixed = math.sqrt(max(s23sq * (1 - s23sq), 0.0))
@@ -34,7 +32,7 @@ def angle_basis(delta: float, s23sq: float) -> tuple[float, ...]:
     return 1.0, s23sq, s23sq * s23sq, cosine, s23sq * cosine, cosine * cosine, mixed * math.sin(delta)
 
 
-@_compiled
+@compiled
 def _cubic(position: float, nodes: int) -> tuple[int, tuple[float, float, float, float]]:
     """The first of four nodes around a position, and their Lagrange weights."""
     if nodes == 1:
@@ -45,7 +43,7 @@ def _cubic(position: float, nodes: int) -> tuple[int, tuple[float, float, float,
     return first, (-(t - 1) * b / 6, t * b / 2, -a * (t - 3) / 2, a * (t - 2) / 6)
 
 
-@_compiled
+@compiled
 def _expect(table: Array, axes: Array, point: Array, out: Array) -> None:
     splittings, scales, functions, bins = table.shape
     first_dm, by_dm = _cubic((point[0] - axes[0]) / axes[1], splittings)
@@ -63,7 +61,7 @@ def _expect(table: Array, axes: Array, point: Array, out: Array) -> None:
         out[b] = max(out[b], 1e-30)
 
 
-@_compiled
+@compiled
 def expected(rates: Rates, points: Array) -> Array:
     out = np.empty((len(points), rates.table.shape[3]))
     for index in range(len(points)):
@@ -71,7 +69,7 @@ def expected(rates: Rates, points: Array) -> Array:
     return out
 
 
-@_compiled
+@compiled
 def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
     """−2 ln L with the normalisations profiled out, up to a function of the counts alone."""
     _expect(rates.table, rates.axes, point, mean)
@@ -89,7 +87,7 @@ def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
     return 2 * total
 
 
-@_compiled
+@compiled
 def _solve(hessian: Array, gradient: Array, moving: Any, damping: float, work: Array, step: Array) -> bool:
     """The damped Newton step of the moving parameters, by elimination; false if the matrix is not positive."""
     for i in range(4):
@@ -111,7 +109,7 @@ def _solve(hessian: Array, gradient: Array, moving: Any, damping: float, work: A
     return True
 
 
-@_compiled
+@compiled
 def _descend(rates: Rates, counts: Array, point: Array, box: Array, mean: Array, scratch: Array, moving: Any) -> float:
     """Move ``point`` to its local minimum within ``box``, whose rows are the lower and upper limits and the widths."""
     hessian, work, gradient, above, step, trial = (
@@ -164,7 +162,7 @@ def _descend(rates: Rates, counts: Array, point: Array, box: Array, mean: Array,
     return value
 
 
-@_compiled
+@compiled
 def _is_peak(log_l: Array, node: int, sizes: Any) -> bool:
     stride = 1
     for axis in range(3, -1, -1):
@@ -177,7 +175,7 @@ def _is_peak(log_l: Array, node: int, sizes: Any) -> bool:
     return True
 
 
-@_compiled
+@compiled
 def minimise(rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any, margin: float, box: Array) -> Array:
     """For each toy, the lowest cost and its parameters: a descent from each peak of ``log_l`` near the highest."""
     out = np.full((len(counts), 5), np.inf)
@@ -214,7 +212,7 @@ def minimise(rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any
     return out
 
 
-@_compiled
+@compiled
 def log_sums(log_l: Array, log_weight: Array) -> Array:
     """For each toy, ln Σ weight · L, and the largest ln L."""
     out = np.empty((len(log_l), 2))

@@ -8,12 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from mobayes.lbl.compiling import compiled, inlined
 from mobayes.model.masses import Array
-
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
-_inlined = njit(inline="always", error_model="numpy", fastmath={"contract"})
 
 _TAYLOR = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, 0, -1))
 _PI_HEAD = 3.1415926218032837  # 26 bits, so that its multiples are exact
@@ -21,7 +18,7 @@ _PI_TAIL = 3.178650954705639e-08
 _BLOCK = 256
 
 
-@_inlined
+@inlined
 def _sine(x: float) -> float:
     """Free of calls and branches, so that the loops around it use vector instructions."""
     turns = np.rint(x * (1 / math.pi))
@@ -33,7 +30,7 @@ def _sine(x: float) -> float:
     return (r + r * s * series) * (1 - 2 * (turns - 2 * np.floor(turns * 0.5)))
 
 
-@_inlined
+@inlined
 def _independent(
     s12: float, s13: float, s23: float, cos: float, sin: float, dm21: float, dm31: float, a: float, phase: float
 ) -> Any:
@@ -86,7 +83,7 @@ def _independent(
     return p_ee if trusted else np.nan, p_mm, even, odd
 
 
-@_inlined
+@inlined
 def _store(out: Array, start: int, count: int, work: Array) -> None:
     """The other probabilities follow from unitarity."""
     for i in range(count):
@@ -99,7 +96,7 @@ def _store(out: Array, start: int, count: int, work: Array) -> None:
         row[6], row[7], row[8] = max(1 - p_ee - p_me, 0.0), max(1 - p_em - p_mm, 0.0), max(1 - p_et - p_mt, 0.0)
 
 
-@_compiled
+@compiled
 def one_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
     """``mixing`` is s12², s13², s23², cos δ, sin δ, dm21, dm31; ``phase`` is L/4E in eV⁻²; ``out`` is [n, 9]."""
     s12, s13, s23, cos, sin, dm21, dm31 = mixing
@@ -113,7 +110,7 @@ def one_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
         _store(out, start, len(x), work)
 
 
-@_compiled
+@compiled
 def many_sets(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
     """The same with ``mixing`` of shape [7, n]."""
     work, m = np.empty(4 * _BLOCK), np.empty(7 * _BLOCK)
