@@ -14,10 +14,11 @@ from msgspec import Meta
 from mobayes.errors import InputError, match_name
 from mobayes.files import PathLike
 from mobayes.lbl.parameters import Parameter
-from mobayes.model.masses import Ordering
+from mobayes.model.masses import ORDERINGS, Ordering
 from mobayes.readers.toml import decode, read_toml
 
-DEFAULT = "nova-paper"
+PAPER = "nova-paper"  # the default of the paper's own studies, whose toys have the δCP that it takes as known
+FREE = "nova-free"  # the default for counts whose δCP could be anything
 MAX_BINS = 1000
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -174,17 +175,29 @@ class Experiment(_Table, frozen=True, kw_only=True):
                 delta = replace(delta, high=delta.low + math.tau, periodic=True)
         return dm32, delta, s23sq, Parameter.normal(0.0, self.energy_scale, 0.0)
 
+    def with_exposure(self, factor: float) -> "Experiment":
+        """The same experiment with ``factor`` times its events and backgrounds."""
+        return msgspec.structs.replace(self, exposure=self.exposure * factor)
+
+    def only_dm32_varies(self) -> bool:
+        """If so, a fit is about a hundred times faster."""
+        return not any(parameter.free for each in ORDERINGS for parameter in self.parameters(each)[1:])
+
     def to_dict(self) -> dict[str, Any]:
         return msgspec.to_builtins(self)
 
+    def differences(self, other: "Experiment") -> list[str]:
+        """The fields that differ, apart from the name and description."""
+        return [name for name in self.__struct_fields__[2:] if getattr(self, name) != getattr(other, name)]
+
     def require_same(self, other: "Experiment", what: str) -> None:
         """Refuse ``what``, which was made for ``other``, unless that is this experiment in all but name."""
-        fields = [name for name in self.__struct_fields__[2:] if getattr(self, name) != getattr(other, name)]
-        if fields:
+        if fields := self.differences(other):
             difference = "binning" if self.bins() != other.bins() else ", ".join(fields)
             raise InputError(
                 f"{what} was made for another experiment: '{other.name}' differs from '{self.name}' in its "
-                f"{difference}. Make a new one, or name the experiment that it was made for."
+                f"{difference}. Make a new one for '{self.name}', or name '{other.name}' if that is what you mean to "
+                "assume."
             )
 
 
@@ -205,17 +218,22 @@ def preset_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parent / "experiments").glob("*.toml"))}
 
 
-def experiment_file(experiment: PathLike | None) -> Path:
+def experiment_file(experiment: PathLike) -> Path:
     """The file of a preset, or the file itself."""
-    name, presets = os.fspath(DEFAULT if experiment is None else experiment), preset_files()
+    name, presets = os.fspath(experiment), preset_files()
     is_file = name.casefold() not in presets and (os.path.isfile(name) or Path(name).suffix or os.sep in name)
     return Path(name) if is_file else presets[match_name(name, presets, "experiment")]
 
 
+def free_by_default(experiment: ExperimentLike) -> Experiment | PathLike:
+    """The experiment given, or else the preset that does not take δCP as known."""
+    return FREE if experiment is None else experiment
+
+
 def get_experiment(experiment: ExperimentLike = None) -> Experiment:
-    """A preset by name, or the experiment in a TOML file. The default is ``nova-paper``."""
+    """A preset by name, or the experiment in a TOML file. ``None`` is ``nova-paper``."""
     if isinstance(experiment, Experiment):
         return experiment
-    path = experiment_file(experiment)
+    path = experiment_file(PAPER if experiment is None else experiment)
     loaded = decode(read_toml(path), Experiment, path)
     return loaded if loaded.name else msgspec.structs.replace(loaded, name=path.stem)

@@ -2,31 +2,67 @@
 
 import hashlib
 import json
+import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import RectBivariateSpline
 from scipy.special import chdtrc, logsumexp
 
 from mobayes.errors import InputError
 from mobayes.files import PathLike, hashes
 from mobayes.lbl import kernels
+from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
-from mobayes.lbl.experiment import Experiment, ExperimentLike, experiment_file, get_experiment
+from mobayes.lbl.experiment import Experiment, ExperimentLike, experiment_file, free_by_default, get_experiment
 from mobayes.lbl.fitting import WORST_P_VALUE, degrees_of_freedom
 from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
+from mobayes.lbl.parameters import Parameter
 from mobayes.lbl.spectra import fastest_oscillation
+from mobayes.lbl.surface import FEWEST_NODES, Surface
 from mobayes.model.assessment import Assessment, SumPosteriors
 from mobayes.model.likelihood import Oscillation, Term
 from mobayes.model.masses import ORDERINGS, Array, Masses, Ordering, Real, Window
 
-_ERROR = 1e-3  # of ln B, from the table and the rules: a bound that the tests check
+_RULE_ERROR = 1e-3  # of ln B, from the rules over the other parameters: a bound that the tests check
+_WORST_ERROR = 0.05  # of ln L, from the interpolation
 _MARGIN = 0.25  # of the oscillation term's window, added on each side
-_SMALL_NODES = 4
+_WINDOW_WIDTHS = 16  # standard deviations across that window
+_FIRST_STEP = 0.5  # radians of the fastest oscillation between the first nodes, so that none hides between them
+_MAX_NODES = 200_000
+
+
+class _Likelihood:
+    """ln L of the counts under one ordering, on a product rule over δCP, s23² and the energy scale."""
+
+    def __init__(self, counts: Array, experiment: Experiment, ordering: Ordering) -> None:
+        self._counts, self._experiment, self._ordering = counts, experiment, ordering
+        self._model = model = get_model(experiment, ordering)
+        _, delta, s23sq, scale = model.parameters
+        _, deltas, octants, (self._scales, scale_weights) = model.rules(refine=1.2 if scale.free else 3)
+        self._basis = np.ones((1, 1))
+        if delta.free or s23sq.free:
+            self._basis = np.array([kernels.angle_basis(*each) for each in mesh([deltas[0], octants[0]])])
+        self._weights = np.outer(scale_weights, np.outer(deltas[1], octants[1]))
+        self._saturated = model.saturated(counts)
+        self.most_nodes = min(_MAX_NODES, 40 * MAX_TABLE // (self._weights.size * counts.size))
+
+    def marginal(self, dm21: Array, abs_dm32: Array) -> Array:
+        """ln of exp(−χ²/2) averaged over the rule, as [dm21, |dm32|]."""
+        return np.array([[logsumexp(each, b=self._weights) for each in self._on_rule(row, abs_dm32)] for row in dm21])
+
+    def lowest_chi2(self, dm21: float, abs_dm32: float) -> float:
+        (log_l,) = self._on_rule(dm21, np.array([abs_dm32]))
+        return -2 * float(log_l.max())
+
+    def _on_rule(self, dm21: float, abs_dm32: Array) -> Iterator[Array]:
+        """For each |dm32|, −χ²/2 as [energy scale, pair of angles]."""
+        for table in tabulate(self._experiment, self._ordering, abs_dm32, self._scales, dm21):
+            yield self._model.log_likelihood(self._counts, self._basis @ table) - self._saturated
 
 
 class _Table:
@@ -37,33 +73,35 @@ class _Table:
         self.sign = -1 if ordering == "NO" else 1  # |dm32| = |dm31| + sign · dm21
         small, large = np.array(window) + _MARGIN * np.ptp(window, axis=1)[:, None] * (-1, 1)
         self.small, self.large = np.maximum(small, 0), np.clip(large + np.sort(self.sign * small), 2e-4, 0.02)
-        model = get_model(experiment, ordering)
-        width = model.widths([tuple(self.large), *((each.low, each.high) for each in model.parameters[1:])])[0]
-        step = min(width / 2, 0.05 / fastest_oscillation(experiment))
-        dm21, abs_dm32 = (
-            np.linspace(self.small[0], self.small[1], _SMALL_NODES),
-            np.linspace(self.large[0], self.large[1], 9 + int(np.ptp(self.large) / step)),
+        likelihood, step = _Likelihood(counts, experiment, ordering), _FIRST_STEP / fastest_oscillation(experiment)
+        axes = _first_nodes(self.small, step, FEWEST_NODES), _first_nodes(self.large, step, 17)
+        too_precise = InputError(
+            f"The experiment {experiment.name} is too precise to tabulate on {likelihood.most_nodes:,} pairs of "
+            "splittings. Use fewer bins, or an oscillation term from a more precise measurement."
         )
-        _, deltas, octants, (scales, scale_weights) = model.rules(refine=1.2 if model.parameters[3].free else 3)
-        _, delta, s23sq, _ = model.parameters
-        angles = mesh([deltas[0], octants[0]])
-        basis = (
-            np.array([kernels.angle_basis(*each) for each in angles]) if delta.free or s23sq.free else np.ones((1, 1))
-        )
-        weights = np.outer(scale_weights, np.outer(deltas[1], octants[1]))
-        if dm21.size * abs_dm32.size * weights.size * counts.size > 20 * MAX_TABLE:
-            raise InputError("The experiment is too precise to tabulate. Narrow its priors or the oscillation term.")
-        values, saturated = np.empty((2, len(dm21), len(abs_dm32))), model.saturated(counts)
-        for row, each in enumerate(dm21):
-            for column, table in enumerate(tabulate(experiment, ordering, abs_dm32, scales, each)):
-                log_l = model.log_likelihood(counts, basis @ table) - saturated
-                values[:, row, column] = logsumexp(log_l, b=weights), log_l.max()
-        self.lowest_chi2 = -2 * float(values[1].max())
-        self._spline = RectBivariateSpline(dm21, abs_dm32, values[0], kx=_SMALL_NODES - 1, ky=5)
+        if axes[0].size * axes[1].size > likelihood.most_nodes:
+            raise too_precise
+        self._surface = Surface(likelihood.marginal, axes, self._log_weight, likelihood.most_nodes)
+        self.error = self._surface.error
+        if self.error > _WORST_ERROR:
+            raise too_precise
+        self.lowest_chi2 = likelihood.lowest_chi2(*self._surface.peak())
 
     def __call__(self, dm21: Real, abs_dm31: Real) -> Real:
-        """Outside the table it keeps the value at the edge, where the oscillation term has left no weight."""
-        return self._spline(dm21, abs_dm31 + self.sign * dm21, grid=False)
+        """Outside the table it keeps the value at the edge. ``Spectra.covers`` refuses a posterior that lies there."""
+        return self._surface(dm21, abs_dm31 + self.sign * dm21)
+
+    def _log_weight(self, dm21: Array, abs_dm32: Array) -> Array:
+        """Roughly the oscillation term: the Gaussian that has its window."""
+        centres, widths = np.mean(self.window, axis=1), np.ptp(self.window, axis=1) / _WINDOW_WIDTHS
+        small = (dm21[:, None] - centres[0]) / widths[0]
+        large = (abs_dm32 - self.sign * dm21[:, None] - centres[1]) / widths[1]
+        return -(small**2 + large**2) / 2
+
+
+def _first_nodes(span: Array, step: float, fewest: int) -> Array:
+    """An odd number of them, at most ``step`` apart."""
+    return np.linspace(span[0], span[1], max(fewest, 2 * math.ceil(np.ptp(span) / step / 2) + 1))
 
 
 @lru_cache(maxsize=8)
@@ -100,20 +138,64 @@ class Spectra(Term):
 
     def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
         table = self.tables[ordering]
-        spare = np.ptp(table.large) / 8
-        inside = table.large[0] + spare < abs_dm31 + table.sign * dm21 < table.large[1] - spare
-        return bool(inside and table.small[0] <= dm21 <= table.small[1])
+        spare21, spare32 = np.ptp(table.small) / 8, np.ptp(table.large) / 8
+        lowest21 = table.small[0] + spare21 if table.small[0] else 0.0  # nothing lies beyond dm21 = 0
+        inside = table.large[0] + spare32 < abs_dm31 + table.sign * dm21 < table.large[1] - spare32
+        return bool(inside and lowest21 <= dm21 < table.small[1] - spare21)
+
+    @property
+    def marginalises(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The free angles, which all experiments share, and the uncertainties of this one's detector and beam."""
+        names = [name for name, pair in _angles(self.experiment).items() if any(each.free for each in pair)]
+        if self.experiment.energy_scale:
+            names.append(f"the energy scale of {self.experiment.name}")
+        if self.experiment.normalisations:
+            names.append(f"the normalisations of {self.experiment.name}")
+        return tuple(names)
+
+    def check_beside(self, other: Term) -> None:
+        """Refuse the same spectra again, and spectra that assume other values of δCP or θ23."""
+        if not isinstance(other, Spectra):
+            return
+        if other.sha256 == self.sha256:
+            raise InputError(f"'{other.name}' is repeated as '{self.name}' and would count twice. Keep one.")
+        own, theirs = _angles(self.experiment), _angles(other.experiment)
+        if differing := [name for name in own if name in theirs and own[name] != theirs[name]]:
+            raise InputError(
+                f"'{other.name}' and '{self.name}' make different assumptions about {' and '.join(differing)}. "
+                "Their product would let the two take different values, and give a wrong ln B. Keep one."
+            )
 
     def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
-        note = (
+        notes = [
             f"{self.name} is read with the experiment {self.experiment.name}, and taken to be independent of the "
-            "oscillation term. A global fit already holds the real NOvA and T2K data."
-        )
-        return Assessment(_ERROR, (note,), {"experiment": self.experiment.to_dict(), "counts": list(self.counts)})
+            "oscillation term. A global fit already holds the real NOvA and T2K data.",
+            statement(self.experiment, splittings=False),
+        ]
+        if self.tables["NO"].window == self.tables["IO"].window:
+            notes.append(
+                "The oscillation term has the same |dm31| under both orderings, which real fits do not find. The "
+                "spectra's part of ln B depends strongly on that difference."
+            )
+        facts = {
+            "experiment": self.experiment.to_dict(),
+            "known": known(self.experiment, splittings=False),
+            "counts": list(self.counts),
+        }
+        return Assessment(_RULE_ERROR + sum(table.error for table in self.tables.values()), tuple(notes), facts)
+
+
+def _angles(experiment: Experiment) -> dict[str, tuple[Parameter, Parameter]]:
+    """δCP and s23² under each ordering, or nothing if no count depends on them, as at a reactor."""
+    if all(channel.initial == channel.final == "e" for channel in experiment.channels):
+        return {}
+    normal, inverted = map(experiment.parameters, ORDERINGS)
+    return {"δCP": (normal[1], inverted[1]), "θ23": (normal[2], inverted[2])}
 
 
 def spectra_term(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Spectra:
-    """A likelihood term from a counts file or one array of counts."""
+    """A likelihood term from a counts file or one array of counts. The default experiment is ``nova-free``."""
+    experiment = free_by_default(experiment)
     loaded = get_experiment(experiment)
     array = as_counts(counts, loaded)
     if array.ndim != 1:

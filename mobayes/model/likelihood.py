@@ -42,6 +42,9 @@ class Term(ABC):
         """Whether a term that is tabulated in the splittings reaches these with room to spare."""
         return True
 
+    def check_beside(self, other: "Term") -> None:  # noqa: B027
+        """Refuse an earlier term of the same likelihood, if their product is not their joint likelihood."""
+
     def given(self, oscillation: "Oscillation") -> "Term":
         """The term as it stands beside that oscillation term."""
         return self
@@ -128,6 +131,7 @@ class Likelihood:
                         f"'{earlier.name}' and '{term.name}' each average over {' and '.join(shared)} by themselves. "
                         "Their product would let the two take different values, and give a wrong ln B. Keep one."
                     )
+                term.check_beside(earlier)
         if any(isinstance(term, Oscillation) for term in self.terms):
             object.__setattr__(self, "terms", tuple(term.given(self.oscillation) for term in self.terms))
 
