@@ -52,7 +52,7 @@ if timer := os.environ.get("NUFAST_TIMER"):
 start = time.perf_counter()
 counts = lbl.simulate(10**6).counts
 report("2M training toys", time.perf_counter() - start, "s", "10")
-report("Fit of both orderings, each toy", 5 * seconds(lambda: lbl.fit(counts[::10]), 3), "µs", "20")
+report("Fit of both orderings, each toy", 5 * seconds(lambda: lbl.fit(counts[::10], "nova-paper"), 3), "µs", "20")
 for name, target in (("nova-free", "2"), ("nova-systematics", "")):
     sample = lbl.simulate(1000, experiment=name).counts
     elapsed = seconds(lambda name=name, sample=sample: lbl.fit(sample, name).ln_b, 3)

@@ -48,6 +48,19 @@ def test_a_job_resumes_without_redoing_a_run(cli, tmp_path, kind):
     assert runs(folder) == before
 
 
+def test_a_job_that_left_its_experiment_to_the_default_never_mixes_two(cli, tmp_path):
+    """Its runs are of nova-paper, and the same job file now means nova-free."""
+    shutil.copytree(STORED / "inputs", tmp_path / "inputs")
+    folder = shutil.copytree(STORED / "job-spectra-default-v1", tmp_path / "job")
+    before, job, text = runs(folder), folder / "job.toml", (folder / "job.toml").read_text("utf-8")
+    for params in ('["D"]', '["A"]'):
+        job.write_text(text.replace('["D"]', params))
+        assert "experiment nova-paper, but this job has nova-free" in cli.refuses("run", job, "--out", folder)
+    job.write_text(text + 'experiment = "nova-paper"\n')
+    done = cli("run", job, "--out", folder)
+    assert (done.exit_code, "0 to do" in done.stderr, runs(folder)) == (0, True, before)
+
+
 @pytest.mark.parametrize("command", ["evidence", "sampler", "table", "explain", "scan", "posterior"])
 def test_results_open(command):
     path = STORED / "results-v1" / f"{command}.json"

@@ -7,7 +7,6 @@ import click
 import mobayes
 from mobayes.cli.base import (
     Group,
-    check_outputs,
     given,
     json_option,
     say,
@@ -16,7 +15,8 @@ from mobayes.cli.base import (
     table_formats,
     write_figure,
 )
-from mobayes.cli.options import experiment_option, figure_option
+from mobayes.cli.options import figure_option
+from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
 from mobayes.errors import InputError
 
@@ -32,6 +32,14 @@ def _toys(default: str) -> Any:
     return click.option("--toys", type=int, metavar="N", help=f"Toys of each ordering. Default: {default}.")
 
 
+def _experiment(default: str) -> Any:
+    return click.option("--experiment", metavar="NAME_OR_FILE", help=f"Default: {default}. See `mobayes list`.")
+
+
+_paper_experiment = _experiment("nova-paper, which takes δCP as known")
+_free_experiment = _experiment("nova-free, in which δCP is unknown")
+
+
 @click.group(cls=Group)
 def lbl() -> None:
     """Long-baseline spectra: a network, a likelihood fit and the exact Bayes factor."""
@@ -41,12 +49,11 @@ def lbl() -> None:
 @click.option("-o", "--output", required=True, metavar="TOYS.npz", help="Where to save the toys.")
 @_toys("100,000")
 @_sample
-@experiment_option
+@_paper_experiment
 @_seed
 @json_option
 def simulate(output: str, as_json: bool, **options: Any) -> None:
     """Draw Poisson toys of both orderings."""
-    check_outputs(output)
     toys = mobayes.lbl.simulate(**given(options))
     toys.save(output)
     _wrote(output, toys, as_json)
@@ -54,7 +61,7 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
 
 @lbl.command()
 @_counts
-@experiment_option
+@_free_experiment
 @json_option
 def fit(counts: str, experiment: str | None, as_json: bool) -> None:
     """The likelihood fit and the exact Bayes factor of one spectrum."""
@@ -64,17 +71,25 @@ def fit(counts: str, experiment: str | None, as_json: bool) -> None:
 @lbl.command()
 @click.option("--truth", default="NO", metavar="NO|IO", help="The true ordering. Default: NO.")
 @click.option("--dm32", type=float, metavar="X", help="The true splitting in eV². Default: the experiment's.")
+@click.option("--delta", type=float, metavar="RADIANS", help="The true δCP. Default: the experiment's.")
+@click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
 @click.option("-o", "--output", metavar="COUNTS.csv", help="Write the expected counts.")
-@experiment_option
+@click.option(
+    "--toys", type=int, metavar="N", help="Behind the error rate. Default: 100,000, or 2,000 if more than dm32 varies."
+)
+@_experiment("nova-paper, which takes δCP as known; with --delta, nova-free")
+@_seed
 @json_option
-def asimov(truth: str, dm32: float | None, output: str | None, experiment: str | None, as_json: bool) -> None:
-    """The Δχ² and error rate of a spectrum without fluctuations."""
+def asimov(output: str | None, as_json: bool, **options: Any) -> None:
+    """The Δχ² of a spectrum without fluctuations, and how often toys of it are fitted with the wrong ordering."""
     from mobayes.files import write_text
 
-    result = mobayes.lbl.asimov(truth, experiment, dm32)
+    result = mobayes.lbl.asimov(**given(options))
+    show(result, as_json)
     if output is not None:
         write_text(output, mobayes.lbl.counts_csv(result.fit.counts, result.fit.experiment))
-    show(result, as_json)
+        if options["exposure"] not in (None, 1):
+            say(f"To fit {output}, use an experiment file with `exposure = {result.fit.experiment.exposure:g}`.")
 
 
 @lbl.command()
@@ -82,12 +97,11 @@ def asimov(truth: str, dm32: float | None, output: str | None, experiment: str |
 @_toys("1,000,000")
 @click.option("--epochs", type=int, metavar="N", help="Default: 6.")
 @click.option("--train-fraction", type=float, metavar="F", help="Share of NO among the toys. Default: 0.5.")
-@experiment_option
+@_paper_experiment
 @_seed
 @json_option
 def train(output: str, as_json: bool, **options: Any) -> None:
     """Train and calibrate the classifier (needs the extra nn)."""
-    check_outputs(output)
     classifier = mobayes.lbl.train(**given(options))
     classifier.save(output)
     _wrote(output, classifier, as_json)
@@ -96,7 +110,7 @@ def train(output: str, as_json: bool, **options: Any) -> None:
 @lbl.command()
 @_counts
 @click.option("--model", required=True, metavar="MODEL", help="From `mobayes lbl train`.")
-@experiment_option
+@_experiment("the model's, but nova-paper must be named")
 @json_option
 def score(counts: str, model: str, experiment: str | None, as_json: bool) -> None:
     """The network's verdict on one spectrum."""
@@ -109,14 +123,15 @@ def score(counts: str, model: str, experiment: str | None, as_json: bool) -> Non
 @_sample
 @click.option("--model", metavar="MODEL", help="Default: train a new network.")
 @_train_toys
-@experiment_option
+@_paper_experiment
 @_seed
 @click.option("--csv", metavar="FILE", help="Write each toy's verdicts.")
 @figure_option
 @json_option
 def compare(toys_file: str | None, csv: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """All three methods on the same toys. The figure has ROC curves and a reliability diagram."""
-    check_outputs(csv, figure=output)
+    if csv == PRINTED:
+        raise InputError("Give --csv a file name: it gets a row for each toy, and the comparison is printed.")
     if toys_file is not None:
         if options["toys"] is not None:
             raise InputError("Give either --toys or --toys-file, not both.")
@@ -129,7 +144,7 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
 
 
 @lbl.command()
-@experiment_option
+@_free_experiment
 @click.option(
     "--exposure",
     "exposures",
@@ -150,7 +165,6 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
 @table_formats
 def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
     """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
-    check_outputs(csv, latex, figure=output)
     with progress_bar("Points") as progress:
         found = mobayes.lbl.sensitivity(progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
@@ -160,7 +174,7 @@ def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str |
 @lbl.command("two-flavour")
 @click.option("--toys", type=int, metavar="N", help="Test toys. Default: 10,000.")
 @_train_toys
-@experiment_option
+@_paper_experiment
 @_seed
 @json_option
 def two_flavour(as_json: bool, **options: Any) -> None:

@@ -18,9 +18,6 @@ many_cases = combine(
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
 )
 presets_option = click.option("--presets", metavar="FILE.toml", help="Your own data sets, to name in --data.")
-experiment_option = click.option(
-    "--experiment", metavar="NAME_OR_FILE", help="Default: nova-paper. See `mobayes list`."
-)
 model_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
@@ -43,7 +40,7 @@ model_options = combine(
     click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
     presets_option,
     click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
-    experiment_option,
+    click.option("--experiment", metavar="NAME_OR_FILE", help="Of --spectra. Default: nova-free. See `mobayes list`."),
 )
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(

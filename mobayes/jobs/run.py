@@ -69,6 +69,7 @@ def _check_unchanged(plan: Plan, stored: dict[str, Run], out: PathLike) -> None:
     options = plan.named_options()
     settings = {(case.prior.name, case.data): plan.settings(case) for case in plan.cases}
     for run in stored.values():
+        _check_same_experiment(plan, run, out)
         wanted = settings.get((run.param, run.data), run.settings)
         for old, new in ((run.options, options), (run.settings, wanted)):
             for field, before, after in _differences(old, msgspec.json.decode(msgspec.json.encode(new))):
@@ -76,6 +77,22 @@ def _check_unchanged(plan: Plan, stored: dict[str, Run], out: PathLike) -> None:
                     f"The runs in {out} were made with {field} = {before}, but this job has {after}. "
                     "Nothing was changed. Restore the setting, or use another directory."
                 )
+
+
+def _check_same_experiment(plan: Plan, run: Run, out: PathLike) -> None:
+    """Name a change of experiment, which would otherwise show only as another hash of the spectra."""
+    if "spectra" not in run.options or run.options["spectra"] == plan.named_options().get("spectra"):
+        return
+    before, after = (
+        [each["experiment"]["name"] for each in review.inputs if "experiment" in each]
+        for review in (run.review, plan.cases[0].review)
+    )
+    if before and after and before[-1] != after[-1]:
+        raise InputError(
+            f"The runs in {out} read their spectra with the experiment {before[-1]}, but this job has {after[-1]}. "
+            f"Nothing was changed. Use another directory for {after[-1]}. Only if the assumptions of {before[-1]} "
+            "hold for these counts, name it as the job's `experiment` to resume."
+        )
 
 
 def _differences(old: Any, new: Any, field: str = "") -> Iterator[tuple[str, Any, Any]]:

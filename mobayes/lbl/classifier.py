@@ -1,7 +1,7 @@
 """The network as a calibrated classifier of the ordering: training, saving and scoring."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.special import expit, logit
 from mobayes.errors import InputError, finite, whole, within
 from mobayes.files import PathLike
 from mobayes.lbl.archive import read_archive, write_archive
-from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.assumptions import known, statement
+from mobayes.lbl.experiment import FREE, PAPER, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
 from mobayes.lbl.toys import TRAINING, draw_toys
@@ -66,6 +67,11 @@ def as_classifier(model: Classifier | PathLike, experiment: Experiment) -> Class
     return classifier
 
 
+def training_size(toys: int) -> int:
+    """The number of training toys of each ordering, checked."""
+    return whole(toys, "The number of training toys", 1000, 20_000_000)
+
+
 def train(
     toys: int = 1_000_000,
     experiment: ExperimentLike = None,
@@ -75,7 +81,7 @@ def train(
     train_fraction: float = 0.5,
 ) -> Classifier:
     """Train on twice ``toys`` toys drawn from the priors, and calibrate on a tenth of them that is held out."""
-    experiment, total = get_experiment(experiment), 2 * whole(toys, "The number of training toys", 1000, 20_000_000)
+    experiment, total = get_experiment(experiment), 2 * training_size(toys)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
     epochs = whole(epochs, "The number of epochs", 1, 1000)
     if not can_train():
@@ -100,11 +106,11 @@ class Score(Verdict):
     score: Any = None  # the calibrated output: p(NO) at the class balance of the training set
     fits_neither: Any = False
     experiment: str = ""
+    known: dict[str, Any] = field(default_factory=dict)  # the parameters that the network takes as known
 
     def to_dict(self) -> dict[str, Any]:
-        notes = [self.note] if self.note else []
-        about = {"experiment": self.experiment, "fits_neither": self.fits_neither, "notes": notes}
-        return {"score": self.score, **self.scale_dict(), **about}
+        about = {"experiment": self.experiment, "fits_neither": self.fits_neither, "known": self.known}
+        return {"score": self.score, **self.scale_dict(), **about, "notes": self.note.splitlines()}
 
     def rows(self) -> list[list[str]]:
         if np.ndim(self.ln_b):
@@ -112,19 +118,35 @@ class Score(Verdict):
         if math.isnan(self.ln_b):
             return [["Score", "none"]]
         rows = self.scale_rows(0.01)
+        rows[0][1] = self.favoured
         rows[1][1] = f"{self.ln_b:z.2f}"  # the network's own error is not known
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
 
 
 def score(counts: ArrayLike | PathLike, model: Classifier | PathLike, experiment: ExperimentLike = None) -> Score:
-    """Score a counts file or an array [..., bin]. The experiment defaults to the model's own."""
+    """Score a counts file or an array [..., bin].
+
+    The experiment defaults to the model's own. ``nova-paper`` must be named, because it takes δCP as known.
+    """
     classifier = model if isinstance(model, Classifier) else load_model(model)
+    if experiment is None and not classifier.experiment.differences(get_experiment(PAPER)):
+        raise InputError(
+            f"The model was trained for {PAPER}, which takes δCP as known, and it names the wrong ordering at most "
+            f"other values. Train one with --experiment {FREE}. Give --experiment {PAPER} only for counts that were "
+            "simulated with the paper's δCP."
+        )
     experiment = classifier.experiment if experiment is None else get_experiment(experiment)
     as_classifier(classifier, experiment)
     fitted = fit(counts, experiment)
     ln_b = np.where(fitted.fits_neither | fitted.outside_priors, np.nan, classifier.ln_b(fitted.counts))
-    value = plain(expit(ln_b + logit(classifier.train_fraction)))
-    return Score(plain(ln_b), None, _remark(fitted, ln_b, classifier), value, fitted.fits_neither, experiment.name)
+    return Score(
+        ln_b=plain(ln_b),
+        note=f"{_remark(fitted, ln_b, classifier)}\n{statement(experiment)}".strip(),
+        score=plain(expit(ln_b + logit(classifier.train_fraction))),
+        fits_neither=fitted.fits_neither,
+        experiment=experiment.name,
+        known=known(experiment),
+    )
 
 
 def _remark(fitted: Fit, ln_b: Array, classifier: Classifier) -> str:

@@ -11,12 +11,13 @@ from mobayes.errors import InputError, whole
 from mobayes.files import PathLike, replacing
 from mobayes.formatting import Printable, Rows, with_error
 from mobayes.lbl import metrics
-from mobayes.lbl.classifier import Classifier, as_classifier, train
+from mobayes.lbl.assumptions import known, statement
+from mobayes.lbl.classifier import Classifier, as_classifier, train, training_size
 from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, simulate
-from mobayes.model.masses import ORDERINGS, Array
+from mobayes.model.masses import Array
 from mobayes.scale import Verdict
 
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
@@ -59,13 +60,20 @@ class Comparison(Printable):
         }
 
     def notes(self) -> list[str]:
-        fixed = "The probabilities are calibrated for toys drawn from the priors, and need not be at fixed parameters."
-        return [fixed] * (self.toys.sample == "fixed") + [NO_TENSORFLOW] * (self.classifier is None)
+        notes = [statement(self.toys.experiment)]
+        if self.toys.sample == "fixed":
+            notes.append(
+                "The probabilities are calibrated for toys drawn from the priors, and need not be at fixed parameters."
+            )
+        if self.classifier is None:
+            notes.append(NO_TENSORFLOW)
+        return notes
 
     def to_dict(self) -> dict[str, Any]:
         toys = self.toys
         about = {"experiment": toys.experiment.name, "sample": toys.sample, "toys": len(toys) // 2, "seed": toys.seed}
-        return about | {method: self.metrics.get(method) for method in METHODS} | {"notes": self.notes()}
+        methods = {method: self.metrics.get(method) for method in METHODS}
+        return about | methods | {"known": known(toys.experiment), "notes": self.notes()}
 
     def blocks(self) -> list[str | Rows]:
         rows = [["", *(METHODS[method] for method in self.metrics)]]
@@ -116,6 +124,7 @@ def compare(
 
     The default is 100,000, or 20,000 if more than dm32 varies, which makes each fit far slower.
     """
+    train_toys, seed = training_size(train_toys), whole(seed, "The seed", 0, 2**64 - 1)
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
             raise InputError(
@@ -124,9 +133,11 @@ def compare(
         if experiment is not None:
             get_experiment(experiment).require_same(toys.experiment, "The toy sample")
     else:
+        experiment = get_experiment(experiment)
+        if model is not None:
+            model = as_classifier(model, experiment)
         if toys is None:
-            free = any(p.free for each in ORDERINGS for p in get_experiment(experiment).parameters(each)[1:])
-            toys = 20_000 if free else 100_000
+            toys = 100_000 if experiment.only_dm32_varies() else 20_000
         toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
     return Comparison(toys, fit(toys.counts, toys.experiment), classifier)

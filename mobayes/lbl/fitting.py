@@ -10,8 +10,9 @@ from scipy.special import chdtrc
 
 from mobayes.files import PathLike
 from mobayes.formatting import Printable, Rows
+from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
-from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.model import get_model
 from mobayes.lbl.parameters import NAMES
 from mobayes.model.masses import ORDERINGS
@@ -75,8 +76,16 @@ class Fit(Printable):
 
     @property
     def bayes(self) -> Verdict:
-        """The exact Bayes factor on the common scale; NaN for counts that fit neither ordering."""
-        return Verdict(plain(np.where(self.fits_neither, np.nan, self.ln_b)))
+        """The exact Bayes factor on the common scale; NaN for counts that fit neither ordering within its priors.
+
+        Far outside the priors, ln B says only whose prior ends nearer to the counts, and can be large for either.
+        """
+        return Verdict(plain(np.where(self.fits_neither | self.outside_priors, np.nan, self.ln_b)))
+
+    @property
+    def known(self) -> dict[str, Any]:
+        """The parameters that both verdicts take as known."""
+        return known(self.experiment)
 
     @cached_property
     def _marginal(self) -> tuple[Any, Any]:
@@ -90,12 +99,13 @@ class Fit(Printable):
         return plain(out[0].reshape(self.counts.shape[:-1])), plain(out[1].reshape(self.counts.shape[:-1]))
 
     def notes(self) -> list[str]:
+        """Why a verdict is missing, if one is, and what was taken as known."""
+        return [*self._why_no_verdict(), statement(self.experiment)]
+
+    def _why_no_verdict(self) -> list[str]:
         if np.ndim(self.chi2_no):
-            return (
-                [f"{np.sum(self.fits_neither):,} of the spectra fit neither ordering."]
-                if self.fits_neither.any()
-                else []
-            )
+            misfits = np.sum(self.fits_neither)
+            return [f"{misfits:,} of the spectra fit neither ordering."] if misfits else []
         if self.fits_neither:
             return [
                 f"These counts fit neither ordering: χ² = {min(self.chi2_no, self.chi2_io):.1f} for "
@@ -103,12 +113,13 @@ class Fit(Printable):
             ]
         if self.outside_priors:
             return [
-                "The best fit is far outside the experiment's priors, so the Bayes factor reflects only their edges."
+                "The best fit is far outside the experiment's priors, so the Bayes factor gives no verdict. Check the "
+                "counts, or widen the priors in an experiment file."
             ]
         return []
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("chi2_no", "chi2_io", "delta_chi2", "p_value", "fits_neither", "outside_priors")
+        keys = ("chi2_no", "chi2_io", "delta_chi2", "p_value", "fits_neither", "outside_priors", "known")
         record = {"experiment": self.experiment.name, **{key: getattr(self, key) for key in keys}, **self.best}
         return record | {"llh": self.llh.to_dict(), "bayes": self.bayes.to_dict(), "notes": self.notes()}
 
@@ -116,7 +127,7 @@ class Fit(Printable):
         if np.ndim(self.chi2_no):
             return [f"Fits of {self.chi2_no.size:,} spectra of {self.experiment.name}", self.llh.rows(), *self.notes()]
         names = [name for name in NAMES if f"{name}_no" in self.best]
-        fits = [["", "χ²", *(name + " [eV²]" * (name == "dm32") for name in names)]]
+        fits = [["", "χ²", *("dm32 [eV²]" if name == "dm32" else name for name in names)]]
         for side in ("no", "io"):
             values = [format(self.best[f"{name}_{side}"], ".4e" if name == "dm32" else "z.3f") for name in names]
             fits.append([side.upper(), f"{getattr(self, f'chi2_{side}'):.3f}", *values])
@@ -125,7 +136,9 @@ class Fit(Printable):
             return [title, fits, *self.notes()]
         verdicts = [["", "Favoured", "ln B", "B", "p(NO)", "σ two-sided", "σ one-sided"]]
         for label, verdict in (("Fit, ln B = Δχ²/2 (profiled)", self.llh), ("Exact Bayes factor", self.bayes)):
-            cells = verdict.scale_cells(0.003) | {"ln_b": f"{verdict.ln_b:z.3f}"}
+            cells = verdict.scale_cells(0.003)
+            if not np.isnan(verdict.ln_b):
+                cells["ln_b"] = f"{verdict.ln_b:z.3f}"
             verdicts.append([label, verdict.favoured, *cells.values()])
         return [title, fits, verdicts, *self.notes()]
 
@@ -136,8 +149,8 @@ def degrees_of_freedom(experiment: Experiment) -> int:
 
 
 def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:
-    """Fit both orderings, globally, to a counts file or to an array [..., bin]."""
-    experiment = get_experiment(experiment)
+    """Fit both orderings, globally, to a counts file or to an array [..., bin]. The default is ``nova-free``."""
+    experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
     flat, found = array.reshape(-1, array.shape[-1]), dict[str, Any]()
     models = [get_model(experiment, ordering) for ordering in ORDERINGS]

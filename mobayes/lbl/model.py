@@ -148,7 +148,7 @@ class Model:
         if nodes * max(len(self.rates.group), 24) > MAX_TABLE:
             raise InputError(
                 f"The experiment is so precise that its priors need {nodes:.2g} grid points, over the limit of "
-                f"{MAX_TABLE:,} points times bins. Narrow the priors, or lower the `exposure` or the number of bins."
+                f"{MAX_TABLE:,} points times bins. Use fewer bins, or narrow the priors to what other data allow."
             )
 
 

@@ -1,26 +1,33 @@
-"""The Δχ² of a spectrum without fluctuations."""
+"""The Δχ² of a spectrum without fluctuations, and how often fluctuations reverse it."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
-from mobayes.errors import within
-from mobayes.formatting import Printable, Rows
-from mobayes.lbl.experiment import ExperimentLike, get_experiment
+from mobayes.errors import InputError, whole, within
+from mobayes.formatting import Printable, Rows, with_error
+from mobayes.lbl.assumptions import known, statement
+from mobayes.lbl.experiment import ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.toys import ASIMOV, rate_error
 from mobayes.model.masses import Array, match_ordering
+
+_BLOCK = 20_000  # toys at a time
+_TIE = 1e-9  # a smaller |Δχ²| is rounding error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Asimov(Printable):
     truth: str
     fit: Fit
+    toys: int  # behind the error rate
+    seed: int
 
     @property
     def delta_chi2(self) -> float:
@@ -31,10 +38,28 @@ class Asimov(Printable):
     def dm32_wrong(self) -> float:
         return self.fit.dm32_io if self.truth == "NO" else self.fit.dm32_no
 
-    @property
+    @cached_property
     def error_rate(self) -> float:
-        """Φ(−√Δχ²/2): how often the fit picks the wrong ordering (Blennow et al. 2014)."""
-        return float(ndtr(-math.sqrt(self.delta_chi2) / 2))
+        """The share of Poisson toys of this spectrum in which the fit picks the wrong ordering. A tie counts as half.
+
+        Φ(−√Δχ²/2) is no substitute: it assumes that the two orderings have equally much freedom to fit.
+        """
+        rng, mean, wrong = np.random.default_rng([ASIMOV, self.seed]), self.fit.counts, 0.0
+        for start in range(0, self.toys, _BLOCK):
+            counts = rng.poisson(mean, (min(_BLOCK, self.toys - start), len(mean)))
+            for_truth = fit(counts, self.fit.experiment).delta_chi2 * (1 if self.truth == "NO" else -1)
+            wrong += np.sum(for_truth < -_TIE) + np.sum(np.abs(for_truth) <= _TIE) / 2
+        return float(wrong / self.toys)
+
+    @property
+    def error_rate_error(self) -> float:
+        """The statistical error of ``error_rate``."""
+        return rate_error(self.error_rate, self.toys)
+
+    @property
+    def known(self) -> dict[str, Any]:
+        """The parameters that the fit takes as known."""
+        return known(self.fit.experiment)
 
     def profile(self, dm32: ArrayLike) -> Array:
         """χ² at each dm32, whose sign gives the ordering, with any other free parameter profiled."""
@@ -46,16 +71,53 @@ class Asimov(Printable):
         return np.reshape(chi2, np.shape(dm32))
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("truth", "delta_chi2", "dm32_wrong", "error_rate")}
+        keys = ("truth", "delta_chi2", "dm32_wrong", "error_rate", "error_rate_error", "toys", "seed", "known")
+        about = {"experiment": self.fit.experiment.name, "notes": [statement(self.fit.experiment)]}
+        return {key: getattr(self, key) for key in keys} | about
 
     def blocks(self) -> list[str | Rows]:
+        if self.error_rate:
+            rate = f"({with_error(100 * self.error_rate, 100 * self.error_rate_error)})% of {self.toys:,} toys"
+        else:
+            limit = 1 - 0.05 ** (1 / self.toys)
+            rate = f"none of {self.toys:,} toys, so less than {100 * limit:.2g}% of the time (95% confidence)"
         return [
             f"With {self.truth} true, the other ordering reaches Δχ² = {self.delta_chi2:.5g} at dm32 = "
-            f"{self.dm32_wrong:.5e} eV².\nA fit picks it about {self.error_rate:.1%} of the time."
+            f"{self.dm32_wrong:.5e} eV².\nA fit with {self.fit.experiment.name} picks it in {rate}.",
+            statement(self.fit.experiment),
         ]
 
 
-def asimov(truth: str = "NO", experiment: ExperimentLike = None, dm32: float | None = None) -> Asimov:
-    """Fit the expected spectrum of the true ordering, at its true dm32 or the one given."""
-    truth, experiment = match_ordering(truth), get_experiment(experiment)
-    return Asimov(truth, fit(spectrum(truth, experiment, dm32=dm32), experiment))
+def asimov(
+    truth: str = "NO",
+    experiment: ExperimentLike = None,
+    dm32: float | None = None,
+    *,
+    delta: float | None = None,
+    exposure: float = 1.0,
+    toys: int | None = None,
+    seed: int = 0,
+) -> Asimov:
+    """Fit the expected spectrum of the true ordering, at its true dm32 and δCP or those given.
+
+    ``exposure`` multiplies the experiment's own. The default experiment is ``nova-paper``, or ``nova-free`` if
+    ``delta`` is given. The error rate is computed when first needed, from ``toys`` toys: by default 100,000, or 2,000
+    if more than dm32 varies.
+    """
+    if delta is not None:
+        delta, experiment = within(delta, "δCP in radians", -2 * math.tau, 2 * math.tau), free_by_default(experiment)
+    truth = match_ordering(truth)
+    experiment = get_experiment(experiment).with_exposure(within(exposure, "The exposure", 1e-4, 1e4))
+    if toys is None:
+        toys = 100_000 if experiment.only_dm32_varies() else 2000
+    toys, seed = whole(toys, "The number of toys", 10, 50_000_000), whole(seed, "The seed", 0, 2**64 - 1)
+    counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
+    splitting, phase, *_ = experiment.parameters(truth)
+    if dm32 is not None:
+        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *splitting.bounds)
+    if delta is not None and abs(math.remainder(delta - phase.centre, math.tau)) > (phase.high - phase.low) / 2 + 0.01:
+        raise InputError(
+            f"{experiment.name} does not allow δCP = {delta:g} under {truth}, so its fit could not find the truth. "
+            "Use an experiment in which δCP is free, such as nova-free."
+        )
+    return Asimov(truth, fit(counts, experiment), toys, seed)

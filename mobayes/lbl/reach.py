@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from mobayes.errors import InputError, match_name, whole, within
 from mobayes.files import PathLike, to_json
 from mobayes.formatting import Printable, Rows, csv_table, latex_table
-from mobayes.lbl.classifier import Classifier
+from mobayes.lbl.assumptions import known, statement
+from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
-from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import fit
-from mobayes.lbl.network import NO_TENSORFLOW
+from mobayes.lbl.model import get_model
+from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import SENSITIVITY
+from mobayes.lbl.toys import SENSITIVITY, rate_error
 from mobayes.model.masses import ORDERINGS, Array
 from mobayes.scale import Verdict
 
@@ -58,16 +59,19 @@ class Sensitivity(Printable):
             f"{50 / math.sqrt(self.toys):.1f} points or better.\n"
             "σ is the median verdict, two-sided, and negative where it favours the wrong ordering.",
             self.rows(),
+            statement(self.experiment),
         ]
 
     def to_json(self) -> str:
         return to_json(self.records)
 
     def to_csv(self) -> str:
-        return csv_table([list(self.records[0]), *(list(record.values()) for record in self.records)])
+        flat = [record | {"known": " ".join(record["known"])} for record in self.records]
+        return csv_table([list(flat[0]), *(list(record.values()) for record in flat)])
 
     def to_latex(self) -> str:
-        return latex_table(self.rows())
+        about = f"% Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"
+        return f"{latex_table(self.rows())}\n{about}"
 
 
 def sensitivity(
@@ -85,18 +89,25 @@ def sensitivity(
     """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
 
     ``exposures`` multiply the experiment's own. A network is trained for each, unless ``model`` is given.
+    The default experiment is ``nova-free``.
     """
-    base, seed = get_experiment(experiment), whole(seed, "The seed", 0, 2**64 - 1)
+    base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
     chosen = {match_name(each, METHODS, "method") for each in methods}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
     if not (factors and chosen) or 2 * len(factors) * points * toys > MAX_TOYS:
         raise InputError(f"Give at least one exposure and one method, and at most {MAX_TOYS:,} toys in all.")
+    if chosen == {"nn"} and model is None and not can_train():
+        raise InputError(NO_TENSORFLOW)
     if model is not None and (len(factors) > 1 or "nn" not in chosen):
         raise InputError("A model is a network for one exposure. Give that one exposure, or let each be trained.")
+    train_toys = training_size(train_toys)
+    for ordering in ORDERINGS:  # refuse now if the largest exposure needs too fine a grid
+        get_model(base.with_exposure(factors[-1]), ordering).rules()
     records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
+    assumed = {"experiment": base.name, "known": known(base)}
     for done, factor in enumerate(factors):
-        scaled = msgspec.structs.replace(base, exposure=base.exposure * factor)
+        scaled = base.with_exposure(factor)
         network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
         for index, (truth, k) in enumerate(cells):
             delta, rng = math.tau * k / points, np.random.default_rng([SENSITIVITY, truth == "IO", k, seed])
@@ -104,29 +115,27 @@ def sensitivity(
             fitted = fit(rng.poisson(mean, (toys, len(mean))), scaled)
             for method, ln_b in ln_b_by_method(fitted, network).items():
                 if method in chosen:
-                    towards_truth = np.where(fitted.fits_neither, 0.0, ln_b if truth == "NO" else -ln_b)
+                    silent = fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors
                     about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
-                    records.append(
-                        about | _summarise(towards_truth) | {"no_verdict": fitted.fits_neither.mean().item()}
-                    )
+                    records.append(about | _summarise(ln_b if truth == "NO" else -ln_b, silent) | assumed)
             if progress:
                 progress(done * len(cells) + index + 1, len(factors) * len(cells))
-    if not records:
-        raise InputError(NO_TENSORFLOW)
     return Sensitivity(
         base, toys, records, _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
     )
 
 
-def _summarise(ln_b: Array) -> dict[str, float]:
-    """From each toy's ln B in favour of the truth."""
+def _summarise(ln_b: Array, no_verdict: Any) -> dict[str, float]:
+    """From each toy's ln B in favour of the truth. A toy without a verdict counts as even odds."""
+    ln_b = np.where(no_verdict, 0.0, ln_b)
     median, wrong = Verdict(float(np.median(ln_b))), float(np.mean(ln_b < 0))
     return {
         "median_ln_b": median.ln_b,
         "median_sigma": float(np.sign(median.ln_b)) * median.sigma,
         "median_sigma_one_sided": median.sigma_one_sided,
         "p_wrong": wrong,
-        "p_wrong_error": math.sqrt(max(wrong * (1 - wrong), 1 / len(ln_b)) / len(ln_b)),
+        "p_wrong_error": rate_error(wrong, len(ln_b)),
+        "no_verdict": float(np.mean(no_verdict)),
     }
 
 
@@ -140,7 +149,7 @@ def _notes(
             "The experiment nova-free lets δCP vary."
         )
     if (most := max(record["no_verdict"] for record in records)) > 0.001:
-        notes.append(f"Up to {most:.1%} of the toys fit neither ordering. They count as even odds, and not as wrong.")
+        notes.append(f"Up to {most:.1%} of the toys have no verdict. They count as even odds, and not as wrong.")
     if any(record["method"] == "nn" and record["median_ln_b"] >= largest_ln_b - 1e-9 for record in records):
         notes.append(f"The network is held at |ln B| = {largest_ln_b:.1f}, the most that its calibration supports.")
     if wants_network and not any(record["method"] == "nn" for record in records):

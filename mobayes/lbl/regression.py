@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from mobayes.errors import InputError, whole
 from mobayes.formatting import Printable, Rows
 from mobayes.lbl import kernels
-from mobayes.lbl.experiment import ExperimentLike, get_experiment
+from mobayes.lbl.experiment import PAPER, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
 from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
 from mobayes.lbl.parameters import Parameter
@@ -59,7 +59,7 @@ class Disappearance:
 def disappearance(experiment: ExperimentLike = None) -> Disappearance:
     """The paper's own set-up for its experiment. For another, the signal of its first μ → μ channel."""
     experiment = get_experiment(experiment)
-    if experiment == get_experiment():
+    if not experiment.differences(get_experiment(PAPER)):
         # As in the authors' code, the density is taken at each bin's centre, with no bin width.
         density = np.exp(-0.5 * ((np.linspace(1.1, 2.9, 10) - 1.95) / 0.35) ** 2) / (0.35 * math.sqrt(math.tau))
         return Disappearance(np.linspace(1.0, 3.0, 11), 304.749 * density, experiment.baseline)
@@ -95,7 +95,7 @@ class TwoFlavour(Printable):
             single[f"bootstrap_{method}"] = {"median": median, "interval": [low, high]}
         if "nn" in self.estimates:
             record["correlation"] = float(np.corrcoef(self.estimates["llh"], self.estimates["nn"])[0, 1])
-        return record | {"one_experiment": single, "notes": [NO_TENSORFLOW] * ("nn" not in self.estimates)}
+        return record | {"one_experiment": single, "notes": [] if "nn" in self.estimates else [NO_TENSORFLOW]}
 
     def blocks(self) -> list[str | Rows]:
         record, names = self.to_dict(), {"llh": "Fit", "nn": "Network"}

@@ -1,5 +1,6 @@
 """Seeded Poisson pseudo-experiments."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ SAMPLES = ("fixed", "training")
 MAX_COUNTS = 2_500_000_000  # toys times bins
 _BLOCK = 50_000
 # Streams keep apart the toys that one seed gives for each purpose.
-TESTING, TRAINING, TWO_FLAVOUR, SENSITIVITY = range(4)
+TESTING, TRAINING, TWO_FLAVOUR, SENSITIVITY, ASIMOV = range(5)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,3 +93,8 @@ def draw(model: Model, rng: np.random.Generator, size: int, vary: bool) -> tuple
     for group, shape in enumerate(model.rates.shape if vary else ()):
         mean[:, model.rates.group == group] *= rng.gamma(shape, 1 / shape, (size, 1))
     return points, rng.poisson(mean)
+
+
+def rate_error(rate: float, toys: int) -> float:
+    """The binomial error of a share of ``toys`` toys, and never less than one toy."""
+    return math.sqrt(max(rate * (1 - rate), 1 / toys) / toys)

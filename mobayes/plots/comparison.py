@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mobayes.lbl import metrics
+from mobayes.lbl.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS, Comparison
 from mobayes.plots.style import METHOD_STYLES, new_figure, plain
 
@@ -24,7 +25,7 @@ def plot_comparison(comparison: Comparison) -> Figure:
     right.set(xlabel="Claimed p(NO)", ylabel="Share of toys that are NO", xlim=(0, 1), ylim=(0, 1), aspect=1)
     for axes in (left, right):
         axes.legend(loc="lower right", frameon=False)
-    figure.suptitle(plain(repr(comparison.toys)))
+    figure.suptitle(plain(f"{comparison.toys!r}\nTaken as known: {known_briefly(comparison.toys.experiment)}"))
     return figure
 
 

@@ -142,7 +142,7 @@ def test_every_command_takes_an_experiment_file(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("mobayes.lbl.regression.can_train", lambda: False)
     monkeypatch.setattr("mobayes.lbl.comparison.can_train", lambda: False)
     own, counts, toys = ("--experiment", experiment_file(tmp_path)), tmp_path / "counts.csv", tmp_path / "toys.npz"
-    asimov = cli.json("lbl", "asimov", "-o", counts, *own)
+    asimov = cli.json("lbl", "asimov", "--toys", 10, "-o", counts, *own)
     assert cli.json("lbl", "fit", counts, *own)["delta_chi2"] == pytest.approx(asimov["delta_chi2"])
     cli.ok("lbl", "simulate", "--toys", 20, "-o", toys, *own)
     assert cli.json("lbl", "compare", "--toys-file", toys, *own)["bayes"]["auc"] > 0.95
@@ -183,9 +183,7 @@ def test_letter_case_in_an_experiment_file_does_not_matter(tmp_path):
 
 def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path):
     methods = ("--method", "llh", "--method", "Bayes", "-o", tmp_path / "figure.png")
-    records = cli.json(
-        "lbl", "sensitivity", "--experiment", FREE.name, "--points", 4, "--exposure", 1, "--exposure", 2, *methods
-    )
+    records = cli.json("lbl", "sensitivity", "--points", 4, "--exposure", 1, "--exposure", 2, *methods)
     assert len(records) == 2 * 2 * 4 * 2
     for record in records:
         counts = record["exposure"] * lbl.spectrum(record["truth"], FREE, delta=record["delta"])
@@ -199,7 +197,9 @@ def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path):
 
 
 def test_sensitivity_with_a_stored_model_says_that_its_delta_is_fixed(cli):
-    done = cli("lbl", "sensitivity", "--model", STORED, "--exposure", 1, "--points", 4, "--toys", 50, "--csv")
+    options = ("--model", STORED, "--exposure", 1, "--points", 4, "--toys", 50, "--csv")
+    assert "another experiment" in cli.refuses("lbl", "sensitivity", *options)
+    done = cli("lbl", "sensitivity", *options, "--experiment", "nova-paper")
     assert done.stdout.count(",nn,") == 8
     assert "assumes that δCP is known" in done.stderr
     assert "one exposure" in cli.refuses("lbl", "sensitivity", "--model", STORED)

@@ -12,6 +12,7 @@ from mobayes.lbl import metrics
 from mobayes.lbl.network import can_train
 
 STORED = ROOT / "tests" / "stored" / "model-v1.npz"
+PAPER = ("--experiment", "nova-paper")
 needs_tensorflow = pytest.mark.skipif(not can_train(), reason="the extra nn is not installed")
 
 
@@ -35,10 +36,10 @@ def test_model_stored_in_format_1_reaches_the_ceiling():
 def test_training_reaches_the_ceiling_even_with_unbalanced_classes(cli, tmp_path):
     cli.ok("lbl", "train", "-o", tmp_path / "model", "--train-fraction", 0.7)
     assert_reaches_the_ceiling(tmp_path / "model", 0.002)
-    record = cli.json("lbl", "score", counts_file(tmp_path, lbl.spectrum("NO")), "--model", tmp_path / "model")
+    record = cli.json("lbl", "score", counts_file(tmp_path, lbl.spectrum("NO")), "--model", tmp_path / "model", *PAPER)
     converted = cli.json("convert", "--score", record["score"], "--train-fraction", 0.7)
     assert record["ln_b"] == pytest.approx(converted["ln_b"])
-    assert record["ln_b"] == pytest.approx(lbl.fit(lbl.spectrum("NO")).ln_b, abs=0.1)
+    assert record["ln_b"] == pytest.approx(lbl.fit(lbl.spectrum("NO"), "nova-paper").ln_b, abs=0.1)
 
 
 @needs_tensorflow
@@ -62,12 +63,16 @@ def test_without_tensorflow_only_training_stops(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow", None)
     assert "extra 'nn'" in cli.refuses("lbl", "train", "-o", tmp_path / "model")
     assert "extra 'nn'" in cli.ok("lbl", "two-flavour", "--toys", 10)
-    assert 0.4 < cli.json("lbl", "score", counts_file(tmp_path, lbl.spectrum("NO")), "--model", STORED)["score"] < 0.6
+    assert (
+        0.4
+        < cli.json("lbl", "score", counts_file(tmp_path, lbl.spectrum("NO")), "--model", STORED, *PAPER)["score"]
+        < 0.6
+    )
 
 
 @pytest.mark.parametrize("counts", [lambda: 3 * lbl.spectrum("NO"), lambda: lbl.spectrum("NO", dm32=3.2e-3)])
 def test_counts_unlike_the_training_set_get_no_score(cli, tmp_path, counts):
-    record = cli.json("lbl", "score", counts_file(tmp_path, counts()), "--model", STORED)
+    record = cli.json("lbl", "score", counts_file(tmp_path, counts()), "--model", STORED, *PAPER)
     assert (record["score"], record["sigma"], record["favoured"]) == (None, None, "neither")
     assert "no verdict" in record["notes"][0]
 
