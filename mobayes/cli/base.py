@@ -101,18 +101,6 @@ def stored_results(source: str) -> Any:
     return results
 
 
-def check_outputs(*paths: str | None, figure: str | None = None) -> None:
-    """Refuse a file that cannot be written, before the work that would be lost."""
-    for path in (each for each in (*paths, figure) if each and each != "-"):
-        folder = os.path.dirname(os.path.abspath(path))
-        if os.path.isdir(path) or not (os.path.exists(path) or os.access(folder, os.W_OK | os.X_OK)):
-            raise InputError(f"Cannot write {path}: it is a folder, or its folder is missing or read-only.")
-    if figure is not None:
-        from mobayes.plots.style import figure_format
-
-        figure_format(figure)
-
-
 def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
     if path is not None:
         from mobayes.plots.style import save
