@@ -61,8 +61,13 @@ def _run(task: Task) -> Outcome:
         evidence = replace(evidence, runs=1, cpu_seconds=time.process_time() - start)
         with suppress(ComputationError):  # the sampler's result stands without its cross-check
             evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
-    versions = {name: sys.modules[name].__version__ for name in _PACKAGES if name in sys.modules}
+    versions = {name: _version(name) for name in _PACKAGES if name in sys.modules}
     return Outcome(evidence, {"mobayes": mobayes.__version__, "python": platform.python_version()} | versions)
+
+
+def _version(package: str) -> str:
+    """PolyChord before 1.20.1 does not state its version."""
+    return getattr(sys.modules[package], "__version__", "unknown")
 
 
 def average(runs: Sequence[Evidence]) -> Evidence:

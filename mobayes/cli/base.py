@@ -29,7 +29,16 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         with checked_outputs(ctx):
+            if "workers" in ctx.params:
+                _remark_on_mpi()
             return super().invoke(ctx)
+
+
+def _remark_on_mpi() -> None:
+    from mobayes.engines.environment import mpi_copies
+
+    if mpi_copies() > 1:
+        say(f"mpirun started {mpi_copies()} copies, which do not share the runs. Start one, with --workers.")
 
 
 class Group(click.Group):
@@ -103,9 +112,12 @@ def stored_results(source: str) -> Any:
 
 def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
     if path is not None:
+        from matplotlib import rc_context
+
         from mobayes.plots.style import save
 
-        save(draw(), path)
+        with rc_context({"text.usetex": False}):  # a user's matplotlibrc would have TeX read every label as markup
+            save(draw(), path)
         say(f"Wrote {path}")
 
 

@@ -17,11 +17,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from mobayes.engines.environment import child_environment
 from mobayes.errors import ComputationError, InputError, MobayesError
 
 T = TypeVar("T")
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _CHILD = "from mobayes.engines.isolation import _child; _child()"
 _folder: Path | None = None  # set in a child
 
@@ -37,13 +37,12 @@ def isolated(function: Callable[[], T], timeout: float, cancelled: Callable[[], 
     with tempfile.TemporaryDirectory(prefix="mobayes-") as name:
         folder = Path(name)
         (folder / "task").write_bytes(payload)
-        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         with (
             open(folder / "log", "wb") as log,
             subprocess.Popen(
                 [sys.executable, "-c", _CHILD],
                 cwd=folder,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": search_path},
+                env=child_environment(folder),
                 stdin=subprocess.PIPE,  # never written: the child sees it close if this process dies
                 stdout=log,
                 stderr=log,
@@ -89,7 +88,7 @@ def _crash_report(status: int, log: Path) -> str:
 def _child() -> None:
     global _folder
     _folder = Path.cwd()
-    threading.Thread(target=_exit_with_parent, args=(_folder,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(_take_pipe(), _folder), daemon=True).start()
     try:
         _finish(pickle.loads((_folder / "task").read_bytes())())
     except Exception as error:
@@ -104,7 +103,19 @@ def _finish(result: Any) -> NoReturn:
     os._exit(0)
 
 
-def _exit_with_parent(folder: Path) -> None:
-    os.read(0, 1)
+def _take_pipe() -> int:
+    """Move the parent's pipe off standard input, which is left empty, and return its new descriptor.
+
+    On Windows, loading a library that holds Fortran (NumPy, SciPy, PolyChord) inspects standard input, and hangs
+    while another thread is reading from it: https://github.com/numpy/numpy/issues/24290.
+    """
+    pipe = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def _exit_with_parent(pipe: int, folder: Path) -> None:
+    os.read(pipe, 1)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

@@ -21,16 +21,17 @@ class PolyChord(NestedSampler):
 
     def check_available(self) -> None:
         if find_spec("pypolychord") is None:
-            raise InputError(_ABSENT)
+            raise InputError(f"PolyChord is not installed: Python cannot import pypolychord. {_REMEDY}")
 
     def sample(self, problem: Problem, seed: int) -> tuple[Array, Array, Array]:
         try:
             import pypolychord
+            from pypolychord.settings import PolyChordSettings  # 1.18 has it only here
         except ImportError as error:
-            raise InputError(f"{_ABSENT} ({error})") from None
+            raise InputError(f"PolyChord is installed, but does not load ({error}). {_REMEDY}") from None
 
         dimensions = len(problem.prior.parameters)
-        settings = pypolychord.PolyChordSettings(
+        settings = PolyChordSettings(
             dimensions,
             0,
             nlive=self.nlive,
@@ -49,16 +50,18 @@ class PolyChord(NestedSampler):
                 last.append(dead.copy())
 
         transform, log_likelihood = map(_aborting, callbacks(problem, patience=1000 * self.nlive))
-        pypolychord.run_polychord(log_likelihood, dimensions, 0, settings, transform, dumper)
+
+        def with_derived(point: Array) -> tuple[float, list[float]]:
+            """Before 1.21.2, the derived parameters must be returned even if there are none."""
+            return log_likelihood(point), []
+
+        pypolychord.run_polychord(with_derived, dimensions, 0, settings, transform, dumper)
         dead = last[-1]
         return dead[:, :dimensions], dead[:, -1], np.where(dead[:, -2] <= settings.logzero, -np.inf, dead[:, -2])
 
 
 _FILE_OUTPUT = ("write_resume", "write_live", "write_dead", "write_prior", "posteriors", "equals", "cluster_posteriors")
-_ABSENT = (
-    "PolyChord is not installed: Python cannot import pypolychord. Build it from "
-    "https://github.com/PolyChord/PolyChordLite, or use the engine quadrature or dynesty."
-)
+_REMEDY = "Build it from https://github.com/PolyChord/PolyChordLite, or use the engine quadrature or dynesty."
 
 
 def _aborting(callback: Callable[[Array], Any]) -> Callable[[Array], Any]:

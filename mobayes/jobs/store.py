@@ -6,6 +6,7 @@ chains/NAME*          a sampler's chain, written before its run
 failures/NAME.txt     why a run that is still missing last failed
 """
 
+import errno
 import hashlib
 import re
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from mobayes.protection import note_input
 from mobayes.results import Evidence
 
 FORMAT_VERSION = 1
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 T = TypeVar("T")
 
@@ -85,9 +87,9 @@ class Store:
         """Be the only writer. The system releases the lock if this process dies."""
         from filelock import FileLock
 
-        manifest, lock = self.path / "job.json", FileLock(self.path / ".lock")
-        if manifest.exists() and not (self.path / "runs").is_dir() and self._decode(manifest, _Manifest) is None:
-            raise InputError(f"{manifest} is not from mobayes and would be overwritten. Choose another directory.")
+        # A soft lock outlives a killed job, and the next one would wait for ever.
+        lock = FileLock(self.path / ".lock", fallback_to_soft=False)
+        self._check_manifest()
         try:
             for name in ("runs", "chains", "failures"):
                 (self.path / name).mkdir(parents=True, exist_ok=True)
@@ -97,6 +99,11 @@ class Store:
                 waiting()
                 lock.acquire()
         except OSError as error:
+            if error.errno in _NO_LOCKS:
+                raise InputError(
+                    f"The file system of {self.path} has no file locks, which keep two jobs apart. Choose a directory "
+                    "on another disk; the finished job can be copied anywhere."
+                ) from None
             raise InputError(f"Cannot write to the directory {self.path}: {error.strerror or error}.") from None
         try:
             for name in ("runs", "chains", "failures"):
@@ -162,6 +169,18 @@ class Store:
 
     def with_chain(self, run: Run) -> Evidence:
         return replace(run.evidence, chains=(StoredChain(self.chain_root(run.name)),) if run.chain_bytes else ())
+
+    def _check_manifest(self) -> None:
+        """Refuse a job.json of the user's own. One of a job that was cut short is no longer JSON, and has runs."""
+        path = self.path / "job.json"
+        if not path.exists() or self._decode(path, _Manifest) is not None:
+            return
+        try:
+            msgspec.json.decode(path.read_bytes())
+        except msgspec.DecodeError:
+            if (self.path / "runs").is_dir():
+                return
+        raise InputError(f"{path} is not from mobayes and would be overwritten. Choose another directory.")
 
     def _failure_file(self, name: str) -> Path:
         return self.path / "failures" / f"{name}.txt"
