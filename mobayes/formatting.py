@@ -8,28 +8,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mobayes.tex import tex_text
+
 Rows = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]inf", re.IGNORECASE)
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-    "\n": " ",
-    "±": r"$\pm$",
-    "Σ": r"$\Sigma$",
-    "σ": r"$\sigma$",
-    "Δ": r"$\Delta$",
-    "δ": r"$\delta$",
-    "π": r"$\pi$",
-    "χ": r"$\chi$",
-    "²": "$^2$",
-}
 
 
 class Printable:
@@ -108,7 +91,7 @@ def html_table(rows: Rows, caption: str = "", header: bool = True) -> str:
 
 def latex_table(rows: Rows, left: int = 1) -> str:
     """A ``tabular`` that needs no package. Every cell is escaped."""
-    header, *body = (" & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in row) + r" \\" for row in rows)
+    header, *body = (" & ".join(map(tex_text, row)) + r" \\" for row in rows)
     columns = "l" * left + "r" * (len(rows[0]) - left)
     return "\n".join(
         [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
@@ -123,6 +106,10 @@ def csv_table(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell.strip()):
+    if not isinstance(cell, str):
+        return cell
+    if "\r" in cell:  # the writer would not quote it, and a reader would start a new row there
+        cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    if cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell.strip()):
         return "'" + cell
     return cell

@@ -68,6 +68,12 @@ class BayesFactor(Odds):
     input_error: float = 0.0  # the part of ln_b_error that comes from a chain or a table
     inputs: tuple[dict[str, Any], ...] = ()
 
+    def __post_init__(self) -> None:
+        # A file's name can bring in bytes that the locale could not decode, and that no output could then encode.
+        object.__setattr__(
+            self, "likelihood", self.likelihood.encode(errors="surrogateescape").decode(errors="replace")
+        )
+
     @property
     def ln_b(self) -> float:  # type: ignore[override]
         """ln Z(NO) − ln Z(IO)."""
@@ -186,7 +192,7 @@ class Table(list[BayesFactor]):
                     cells["ln_b"],
                     cells["bayes_factor"],
                     cells["p_no"],
-                    "neither" if abs(result.ln_b) < result.ln_b_error else result.favoured,
+                    result.favoured,
                     cells["sigma"],
                     *(fixed(side.kl, side.kl_error, most=2) for side in (result.NO, result.IO)),
                 ]

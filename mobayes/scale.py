@@ -36,9 +36,17 @@ class Odds:
         return plain(special.expit(self.ln_b))
 
     @property
+    def _margin(self) -> float:
+        """How far ln B must lie from 0 to favour an ordering: its error, in a result that has one."""
+        return max(_EVEN_ODDS, getattr(self, "ln_b_error", 0.0))
+
+    @property
     def favoured(self) -> Any:
-        """``"NO"``, ``"IO"``, or ``"neither"`` at even odds and where there is no verdict."""
-        return plain(np.where(self.ln_b > _EVEN_ODDS, "NO", np.where(self.ln_b < -_EVEN_ODDS, "IO", "neither")))
+        """``"NO"``, ``"IO"``, or ``"neither"`` where ln B is within its error of 0 or is missing.
+
+        Every form of a result takes its verdict from here.
+        """
+        return plain(np.where(self.ln_b > self._margin, "NO", np.where(self.ln_b < -self._margin, "IO", "neither")))
 
     @property
     def sigma(self) -> Any:
@@ -77,7 +85,9 @@ class Odds:
     def scale_rows(self, error: float = 0.0) -> list[list[str]]:
         """Labelled lines for one value."""
         cells = self.scale_cells(error)
-        favoured = "neither ordering, within the error" if abs(self.ln_b) < error else self.favoured
+        favoured = self.favoured
+        if favoured == "neither" and self._margin > _EVEN_ODDS:
+            favoured = "neither ordering, within the error"
         return [
             ["Favoured", favoured],
             ["ln B (NO over IO)", cells["ln_b"]],
