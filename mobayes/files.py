@@ -9,7 +9,7 @@ import sys
 import tempfile
 import uuid
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -23,13 +23,12 @@ _COMPRESSION = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 
 
 @contextmanager
-def replacing(path: PathLike, inputs: Collection[str] = ()) -> Iterator[Path]:
+def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path whose content takes the place of ``path`` only if the block succeeds.
 
-    A link is followed, and a file that is replaced keeps its mode. A read-only file is refused, and so is one whose
-    SHA-256 is among ``inputs``, the values of :func:`hashes` for the files behind what is being written.
+    A link is followed, and a file that is replaced keeps its mode. A read-only file is refused.
     """
-    check_writable(path, inputs)
+    check_writable(path)
     try:
         with _into_stream(path) if is_stream(path) else _into_file(path) as scratch:
             yield scratch
@@ -49,8 +48,9 @@ def _into_file(path: PathLike) -> Iterator[Path]:
             os.fsync(written.fileno())
         if target.exists():
             if sys.platform != "win32":
-                with suppress(OSError):  # only a member may give a file to a group
+                with suppress(OSError):  # only a member may give a file to a group, and only root to a user
                     os.chown(scratch, -1, target.stat().st_gid)
+                    os.chown(scratch, target.stat().st_uid, -1)
             shutil.copymode(target, scratch)
         scratch.replace(target)
     finally:
@@ -68,9 +68,9 @@ def _into_stream(path: PathLike) -> Iterator[Path]:
             shutil.copyfileobj(source, stream)
 
 
-def write_text(path: PathLike, text: str, inputs: Collection[str] = ()) -> None:
+def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text through :func:`replacing`."""
-    with replacing(path, inputs) as scratch:
+    with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 

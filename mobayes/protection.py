@@ -141,16 +141,21 @@ def _check_apart(output: PathLike, source: PathLike) -> None:
         raise InputError(f"The output {output} would overwrite the input {source}. Choose another name.")
     if _same_chain(Path(os.path.realpath(output)), Path(source)):
         raise InputError(
-            f"The output {output} would overwrite a file of the same chain as the input {source}. Choose another name."
+            f"The output {output} would overwrite or join the chain of the input {source}. Choose another name."
         )
 
 
 def _same_chain(output: Path, source: Path) -> bool:
-    """Whether ``output`` is one of the files that a sampler left beside ``source``, needed here or not."""
-    companion = re.fullmatch(f"(.+?)({_BESIDE_ROWS})", output.name)
-    if companion is None or not output.is_file() or not same_file(output.parent, source.parent):
+    """Whether ``output`` is a file that a sampler left beside ``source``, or would later be read as more rows."""
+    if not same_file(output.parent, source.parent):
         return False
-    return re.fullmatch(f"{re.escape(companion[1])}({_ROWS}|{_BESIDE_ROWS})", source.name) is not None
+    beside_source = re.fullmatch(f"(.+?)({_BESIDE_ROWS})", source.name)
+    if beside_source and re.fullmatch(re.escape(beside_source[1]) + _ROWS, output.name):
+        return True
+    beside_output = re.fullmatch(f"(.+?)({_BESIDE_ROWS})", output.name)
+    if beside_output is None or not output.is_file():
+        return False
+    return re.fullmatch(f"{re.escape(beside_output[1])}({_ROWS}|{_BESIDE_ROWS})", source.name) is not None
 
 
 def _check_content(output: PathLike, inputs: Collection[str]) -> None:

@@ -15,8 +15,8 @@ from mobayes.errors import InputError
 from mobayes.protection import check_writable, note_input, same_file, watching
 
 PRINTED = "-"  # the value of --csv or --latex without a file
-_TABLE_OPTIONS = {"--csv", "--latex"}
-_OUTPUT_OPTIONS = _TABLE_OPTIONS | {"--output", "--samples"}
+_OUTPUT_OPTIONS = {"--csv", "--latex", "--output", "--samples"}
+_SETTINGS_SUFFIXES = (".toml", ".yaml", ".yml", ".param", ".glb")  # read by mobayes, and never written
 _JOB_FILES = ("job.json", "job.toml", ".lock", "runs", "chains", "failures")
 
 
@@ -32,7 +32,7 @@ def checked_outputs(context: click.Context) -> Iterator[None]:
             continue
         if not _OUTPUT_OPTIONS.intersection(parameter.opts):
             arguments += _strings(value)
-        elif value == PRINTED and _TABLE_OPTIONS.intersection(parameter.opts):
+        elif value == PRINTED and getattr(parameter, "flag_value", None) == PRINTED:
             printed += parameter.opts
         else:
             outputs += _files_of(parameter, value)
@@ -57,8 +57,8 @@ def _strings(value: object) -> list[str]:
 
 def _files_of(option: click.Parameter, value: str) -> list[str]:
     """The files that an output option stands for."""
-    if not value:
-        raise InputError(f"The file name after {option.opts[-1]} is empty.")
+    if value in ("", PRINTED):
+        raise InputError(f"The option {option.opts[-1]} needs a file's name, not '{value}'.")
     if "--samples" in option.opts:
         from mobayes.samples import checked_files
 
@@ -67,6 +67,9 @@ def _files_of(option: click.Parameter, value: str) -> list[str]:
         from mobayes.plots.style import figure_format
 
         figure_format(value)
+    if os.path.isfile(value) and os.path.realpath(value).lower().endswith(_SETTINGS_SUFFIXES):
+        # Stored results do not record the job file or presets behind them, so these are known by their kind.
+        raise InputError(f"The output {value} would overwrite an input file of settings. Choose another name.")
     return [value]
 
 
