@@ -19,9 +19,10 @@ from mobayes.readers.columns import (
 )
 
 # A # does not start a comment in a spreadsheet's #N/A, or in the 1.#INF of Windows programs.
-_COMMENT = re.compile(rf"(?!{SPREADSHEET_ERROR}|#INF|#IND|#QNAN)#.*|^[ \t]*(?:%|!|//|```).*", re.MULTILINE)
-_RULE = re.compile(r"^[ \t|+:]*[-=]{3}[-= \t|+:]*$", re.MULTILINE)
-_OVERFLOW = re.compile(r"\*{3,}")  # Fortran fills the whole field, so the stars touch their neighbours
+_COMMENT = re.compile(rf"#(?!{SPREADSHEET_ERROR.removeprefix('#')}|INF|IND|QNAN).*")
+# A line that is another language's comment, a Markdown fence, or a rule of dashes.
+_ORNAMENT = re.compile(r"\n(?:[ \t]*(?:%|!|//|```).*|[ \t|+:]*[-=]{3}[-= \t|+:]*$)", re.MULTILINE)
+_OVERFLOW = re.compile(r"\*\*\*+")  # Fortran fills the whole field, so the stars touch their neighbours
 _SAMPLE = 1000  # rows that show the layout
 
 
@@ -64,7 +65,7 @@ class NumberTable:
 
 def parse_number_table(path: PathLike, text: str) -> NumberTable:
     """The table in ``text``, which was read from ``path``."""
-    bare = _OVERFLOW.sub(" *** ", _RULE.sub("", _COMMENT.sub("", text)))
+    bare = _OVERFLOW.sub(" *** ", _ORNAMENT.sub("\n", "\n" + _COMMENT.sub("", text))[1:])
     separator = _separator(path, bare)
     rows = list(split_rows(path, bare, separator))
     sample = [cells for _, cells in rows[:_SAMPLE] if _has_numbers(cells)]
