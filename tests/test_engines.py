@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mobayes
-from mobayes.analysis.runs import average
+from mobayes.analysis.runs import average, error_of_ln_b
 from mobayes.engines.callbacks import callbacks
 from mobayes.model.priors import PRIORS
 from mobayes.model.problem import Problem
@@ -106,8 +106,31 @@ def test_hopeless_points_slope_and_stay_above_polychords_zero():
         assert np.all(np.diff(values) > 0)
 
 
-@given(st.lists(st.floats(-40, -10), min_size=2, max_size=8), st.floats(0.01, 3))
+@given(st.lists(st.floats(-40, -10), min_size=2, max_size=8), st.floats(0.01, 0.7))
 def test_standard_error_is_the_larger_of_scatter_and_own_error(values, error):
     mean = average([mobayes.Evidence(value, error, -value, error) for value in values])
     assert (mean.ln_z, mean.kl_std) == pytest.approx((np.mean(values), np.std(values, ddof=1)), abs=1e-9)
     assert mean.ln_z_error == pytest.approx(max(np.std(values, ddof=1), error) / math.sqrt(len(values)))
+
+
+def test_the_error_of_many_repeats_covers_their_common_bias():
+    """Ideal runs on ln L = −X/width, whose evidence is the width: each point's volume shrinks by a Beta(nlive, 1)."""
+    nlive, width, rng = 25, 1e-6, np.random.default_rng(0)
+    runs = []
+    for _ in range(150):
+        log_l = -np.cumprod(rng.beta(nlive, 1, 30 * nlive)) / width
+        assumed = (nlive / (nlive + 1)) ** np.arange(len(log_l) + 2)  # the volumes that anesthetic takes
+        weights = np.exp(log_l) * (assumed[:-2] - assumed[2:]) / 2
+        ln_z = math.log(weights.sum())
+        kl = np.average(log_l, weights=weights) - ln_z
+        runs.append(mobayes.Evidence(ln_z, math.sqrt(kl / nlive), kl))
+    mean = average(runs)
+    assert 3 * mean.ln_z_std / math.sqrt(len(runs)) < mean.ln_z - math.log(width) < 1.5 * mean.ln_z_error
+
+
+@pytest.mark.parametrize(("miss", "error"), [(0.0, 0.5), (1.4, 0.5), (1.6, 1.6), (-4.0, 4.0)])
+def test_a_sampler_that_misses_the_quadrature_gets_a_wider_error(miss, error):
+    normal = mobayes.Evidence(-10 + miss, 0.3, 10, runs=5, quadrature_ln_z=-10)
+    found, remarks = error_of_ln_b(normal, mobayes.Evidence(-12, 0.4, 10, runs=5, quadrature_ln_z=-12))
+    assert found == pytest.approx(error)
+    assert any("ln B = 2.000" in remark for remark in remarks) == (error > 0.5)

@@ -11,7 +11,7 @@ import numpy as np
 from mobayes.analysis.grid import Case, DataSets, Params, cases
 from mobayes.analysis.options import FILE_OPTIONS, ModelOptions, Options
 from mobayes.analysis.review import Review
-from mobayes.analysis.runs import Task, average
+from mobayes.analysis.runs import Task, average, error_of_ln_b
 from mobayes.engines.quadrature import Quadrature
 from mobayes.errors import InputError, whole, within
 from mobayes.model.masses import ORDERINGS
@@ -77,11 +77,8 @@ def bayes_factor(
 ) -> BayesFactor:
     """Combine the runs of both orderings."""
     no, io = average(normal), average(inverted)
-    # The quadrature's errors are bounds, which add. A sampler's are independent.
-    error = math.hypot(no.ln_z_error, io.ln_z_error) if no.runs else no.ln_z_error + io.ln_z_error
-    notes = list(review.notes)
-    if no.runs and min(len(normal), len(inverted)) < 3:
-        notes.append("With fewer than 3 repeats the error rests on the sampler's own estimate, which can be too small.")
+    error, remarks = error_of_ln_b(no, io)
+    notes = [*review.notes, *remarks]
     likelihood = "+".join(term["name"] for term in settings["terms"])
     param, engine = settings["prior"]["name"], settings["engine"]["name"]
     error = math.hypot(error, review.error)

@@ -21,6 +21,8 @@ from mobayes.model.terms import Custom
 from mobayes.results import Evidence
 
 _PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
+_LARGEST_PULL = 3.0  # in standard errors
+_FEW_REPEATS = "With fewer than 3 repeats the error rests on the sampler's own estimate, which can be too small."
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,8 @@ def average(runs: Sequence[Evidence]) -> Evidence:
         return statistics.fmean(values), max(std, own) / math.sqrt(len(values)), std
 
     ln_z, ln_z_error, ln_z_std = moments([run.ln_z for run in runs], [run.ln_z_error for run in runs])
+    # Every run's ln Z is high by KL/(2 nlive), which is half its own variance. Repeats do not average that away.
+    ln_z_error = max(ln_z_error, statistics.fmean(run.ln_z_error**2 for run in runs) / 2)
     kl, kl_error, kl_std = moments([run.kl for run in runs], [run.kl_error for run in runs])
     return Evidence(
         ln_z,
@@ -94,3 +98,22 @@ def average(runs: Sequence[Evidence]) -> Evidence:
         cpu_seconds=statistics.fmean(run.cpu_seconds or 0.0 for run in runs),
         chains=tuple(chain for run in runs for chain in run.chains),
     )
+
+
+def error_of_ln_b(normal: Evidence, inverted: Evidence) -> tuple[float, list[str]]:
+    """The engine's error in ln Z(NO) − ln Z(IO), with any remarks on it.
+
+    The quadrature's errors are bounds, which add. A sampler's are independent, and can be too small: one that misses
+    the quadrature's ln B by more than three standard errors gets that distance as its error.
+    """
+    if not normal.runs or not inverted.runs:
+        return normal.ln_z_error + inverted.ln_z_error, []
+    error = math.hypot(normal.ln_z_error, inverted.ln_z_error)
+    if normal.quadrature_ln_z is not None and inverted.quadrature_ln_z is not None:
+        quadrature = normal.quadrature_ln_z - inverted.quadrature_ln_z
+        distance = abs(normal.ln_z - inverted.ln_z - quadrature)
+        if distance > _LARGEST_PULL * error:
+            return distance, [f"The sampler misses the quadrature's ln B = {quadrature:z.3f}. The error spans both."]
+    if min(normal.runs, inverted.runs) < 3:
+        return error, [_FEW_REPEATS]
+    return error, []
