@@ -21,6 +21,9 @@ Data = str | Term | Likelihood
 FILE_OPTIONS = ("presets", "osc_table", "sum_chain", "sum_table", "spectra", "experiment")
 _QUALIFIERS = {
     "sum_column": ("sum_chain",),
+    "sum_weights": ("sum_chain",),
+    "sampler": ("sum_chain",),
+    "flat_prior": ("sum_chain",),
     "burn_in": ("sum_chain",),
     "sum_scale": ("sum_chain", "sum_table"),
     "table_kind": ("sum_table",),
@@ -41,6 +44,9 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
     sum_gaussian: tuple[float, float] | None = None
     sum_chain: str | None = None
     sum_column: str | int | None = None
+    sum_weights: str | int | None = None
+    sampler: str | None = None
+    flat_prior: bool | None = None
     burn_in: float | None = None
     sum_scale: float | None = None
     sum_table: str | None = None
@@ -79,14 +85,24 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
     def _file_terms(self) -> list[Term]:
         for option, needs in _QUALIFIERS.items():
             if getattr(self, option) is not None and all(getattr(self, each) is None for each in needs):
-                raise InputError(f"The option {_flag(option)} needs {' or '.join(map(_flag, needs))}.")
+                hint = " To choose how the evidences are computed, give --engine." if option == "sampler" else ""
+                raise InputError(f"The option {_flag(option)} needs {' or '.join(map(_flag, needs))}.{hint}")
         terms: list[Term] = []
         if self.osc_table is not None:
             terms.append(mobayes.read_osc_table(*map(_path, pair(self.osc_table, "osc_table", "files"))))
         if self.spectra is not None:
             terms.append(mobayes.lbl.spectra_term(self.spectra, self.experiment))
         if self.sum_chain is not None:
-            terms.append(mobayes.read_chain(_path(self.sum_chain), self.sum_column, self.burn_in, self.sum_scale))
+            chain = mobayes.read_chain(
+                _path(self.sum_chain),
+                column=self.sum_column,
+                burn_in=self.burn_in,
+                scale=self.sum_scale,
+                weights=self.sum_weights,
+                sampler=self.sampler,
+                flat_prior=self.flat_prior,
+            )
+            terms.append(chain)
         if self.sum_table is not None:
             if self.table_kind is None:
                 raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")

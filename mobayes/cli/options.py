@@ -31,9 +31,14 @@ model_options = combine(
     click.option("--delta-chi2", type=float, metavar="X", help="The oscillation χ²(IO) − χ²(NO)."),
     click.option("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
     click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
-    click.option("--sum-chain", metavar="ROOT", help="A Cobaya, CosmoMC or MontePython chain: root, folder or file."),
+    click.option("--sum-chain", metavar="ROOT", help="A cosmological chain: its root, folder or file."),
     click.option("--sum-column", metavar="NAME", help="The chain's column of the mass, by name or number from 1."),
-    click.option("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3."),
+    click.option("--sum-weights", metavar="NAME|NUMBER|none", help="The chain's column of weights."),
+    click.option("--sampler", metavar="mcmc|nested", help="How the chain's rows were drawn."),
+    click.option(
+        "--flat-prior", is_flag=True, default=None, help="The chain's prior on Σ is flat, if no file shows it."
+    ),
+    click.option("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3 or more."),
     click.option("--sum-table", metavar="FILE", help="Two columns: Σ in eV, and what --table-kind says."),
     click.option("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
     click.option("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),

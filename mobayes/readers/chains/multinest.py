@@ -1,0 +1,31 @@
+"""MultiNest: ``ROOT.txt`` in GetDist's layout beside ``ROOTstats.dat``; or else its samples of equal weight."""
+
+import json
+
+from mobayes.errors import InputError
+from mobayes.readers.chains.layout import Layout
+from mobayes.readers.chains.locate import ChainFiles
+from mobayes.readers.chains.options import NESTED
+from mobayes.readers.chains.polychord import weighted_dead_points
+from mobayes.readers.chains.rows import TextTable
+from mobayes.readers.chains.table import Table, numbered
+
+
+def wrote(files: ChainFiles) -> bool:
+    return files.beside("stats.dat") is not None or files.kind in ("post_equal_weights.dat", "dead-birth.txt")
+
+
+def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
+    layout.format, layout.sampler = "MultiNest", NESTED
+    if not layout.names and (listed := files.beside("params.json")):  # PyMultiNest's list of names
+        try:
+            layout.names = ["weight", "chi2", *map(str, json.loads(layout.read(listed)))]
+        except (json.JSONDecodeError, TypeError, RecursionError):
+            raise InputError(f"{listed} is not a JSON list of the parameters' names.") from None
+    if files.kind == "dead-birth.txt":
+        return weighted_dead_points(layout, table, after=["logL", "logL_birth", "log_volume", "mode"])
+    if files.kind == "post_equal_weights.dat":
+        table.names, layout.weights = [*(layout.names[2:] or numbered(table.width - 1)), "logL"], ()
+    else:
+        table.names, layout.weights = layout.names or ["weight", "chi2", *numbered(table.width)[2:]], ("weight",)
+    return table

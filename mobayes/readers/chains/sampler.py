@@ -1,0 +1,57 @@
+"""How a chain's rows were drawn: as a Markov chain, or independently and then sorted, as by a nested sampler."""
+
+import numpy as np
+
+from mobayes.errors import InputError
+from mobayes.model.masses import Array
+from mobayes.readers.chains.options import MCMC, NESTED, ChainOptions
+from mobayes.readers.chains.parts import Part
+from mobayes.readers.chains.relations import is_nearly_sorted, is_sorted, is_whole
+from mobayes.readers.chains.samples import Samples
+
+
+def find_sampler(samples: Samples, parts: list[Part], options: ChainOptions) -> str:
+    """Rows that show no sign of nesting are MCMC. That is safe for independent ones too, which lose only a burn-in."""
+    stated, part = samples.layout.sampler, max(parts, key=len)
+    if options.sampler and stated and options.sampler != stated:
+        raise InputError(
+            f"The files of the chain '{samples.name}' say that its sampler was {stated}, not {options.sampler}. Leave "
+            "out --sampler."
+        )
+    if stated:
+        return stated
+    if options.sampler == NESTED:
+        return NESTED
+    multiplicities = is_whole(part.weights) and np.ptp(part.weights) > 0
+    if _is_sorted_by_likelihood(samples, part):
+        if options.sampler == MCMC or multiplicities:
+            raise InputError(
+                f"The rows of the chain '{samples.name}' are sorted by likelihood. A Markov chain must have converged, "
+                "and be in the order in which it was drawn, or its errors cannot be known. Only if the rows are from "
+                "a nested sampler, give --sampler nested."
+            )
+        return NESTED
+    if options.sampler is None and not multiplicities and _starts_weightless(part.weights):
+        raise InputError(
+            f"The first rows of the chain '{samples.name}' have almost no weight, as in a nested run, but nothing "
+            "says how they were drawn. Give --sampler nested or --sampler mcmc."
+        )
+    return MCMC
+
+
+def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
+    """A nested run's weights show it too: at first they rise with the likelihood, by many orders of magnitude."""
+    weighted = not is_whole(part.weights)
+    if weighted and is_sorted(part.weights[: len(part) // 4]) and _starts_weightless(part.weights):
+        return True
+    misfit = part.misfit
+    if misfit is None and weighted and samples.names[:2] == ["1", "2"]:  # GetDist's layout without its names
+        misfit = samples.files[part.file].values.get("2")
+        return misfit is not None and not is_whole(misfit) and is_sorted(misfit) and _starts_weightless(part.weights)
+    if misfit is None:
+        return False
+    return is_sorted(misfit) or (is_nearly_sorted(misfit) and _starts_weightless(part.weights))
+
+
+def _starts_weightless(weights: Array) -> bool:
+    return bool(weights[: 1 + len(weights) // 50].mean() < 0.02 * weights.mean())
