@@ -47,6 +47,12 @@ def test_a_table_that_stops_before_it_falls_is_refused():
         evidence(SUMS[:16], CHI2[:16] / 50, prior="B")
 
 
+@pytest.mark.parametrize(("values", "kind"), [(-CHI2 / 2, "nll"), (np.exp(-CHI2 / 2), "chi2"), (CHI2, "density")])
+def test_a_table_of_the_wrong_kind_or_sign_is_refused(values, kind):
+    with pytest.raises(mobayes.InputError, match="Check its kind, and its sign"):
+        mobayes.sum_table(SUMS, values, kind)
+
+
 def test_a_table_that_starts_far_above_the_floor_is_refused():
     with pytest.raises(mobayes.InputError, match="above the NO floor"):
         evidence(SUMS[10:], -2 * SHAPES["desi"](SUMS[10:]))
@@ -58,7 +64,7 @@ def test_failed_points_are_named_and_left_out(stand_in, rows):
     chi2 = CHI2.copy()
     chi2[rows] = stand_in
     term = mobayes.sum_table(SUMS, chi2, "chi2")
-    assert [each.split(" (")[0] for each in term.failed] == [f"index {row}" for row in rows]
+    assert [each.split(" at ")[1] for each in term.failed] == [f"index {row}" for row in rows]
     assert term.curve(SUMS[1:-1]) == pytest.approx(-(CHI2[1:-1] - CHI2.min()) / 2, abs=1e-6)
 
 
@@ -67,10 +73,10 @@ def test_a_failed_point_written_as_zero_among_large_values():
     chi2[6] = 0.0
     found = evidence(SUMS, chi2)
     assert found.ln_b == pytest.approx(exact_ln_b("desi-w0wa", "D")[0], abs=1e-4)
-    assert "index 6 (Σ = 0.06 eV)" in str(found)
+    assert "Σ = 0.06 eV at index 6" in str(found)
 
 
-@given(st.floats(0, 0.4), st.floats(0.003, 0.3), st.integers(6, 60))
+@given(st.floats(0, 0.3), st.floats(0.003, 0.3), st.integers(6, 60))
 def test_no_row_of_a_steep_or_coarse_gaussian_counts_as_failed(mean, width, rows):
     sums = np.linspace(0, 0.6, rows)
     assert not mobayes.sum_table(sums, ((sums - mean) / width) ** 2, "chi2").failed

@@ -18,7 +18,7 @@ from mobayes.model.masses import Array
 from mobayes.model.sharp import Feature, Features
 
 _IN_TAIL = 3.0  # effective samples beyond the outer knots
-_SHAPES = ((2, 0), (3, 0), (3, 1), (3, 2), (3, 3), (3, 5), (3, 8), (3, 12), (3, 18))  # degree and inner knots
+_INNER_KNOTS = (0, 1, 2, 3, 4, 6, 9, 13, 19)  # of the splines that are tried
 _SEARCH_PENALTY = 5.0  # in ln L for each feature, since its place and width were picked from about e⁵ different ones
 _WORTH_FITTING = 4.0  # a gain in ln L, as estimated before the fit
 _MOST_FEATURES, _TRIED = 4, 4
@@ -56,7 +56,7 @@ class _Fit:
 
 
 def fit_log_density(histogram: Histogram) -> LogDensity:
-    """Two steps more flexible than Akaike's criterion prefers, so that what bias is left stays below the error."""
+    """The spline is more flexible than the samples demand, so that what bias is left stays below the error."""
     fitter = _Fitter(histogram)
     smooth = fitter.with_every_spline(())
     if not smooth:
@@ -93,13 +93,15 @@ def _chance(lead: float) -> float:
 
 
 def _two_steps_on(fits: list[_Fit]) -> _Fit:
-    return fits[min(int(np.argmax([fit.score for fit in fits])) + 2, len(fits) - 1)]
+    """Two steps beyond the best spline. That is picked with twice Akaike's penalty, so that noise seldom wins."""
+    best = int(np.argmax([fit.score - len(fit.basis) for fit in fits]))
+    return fits[min(best + 2, len(fits) - 1)]
 
 
 class _Fitter:
     def __init__(self, histogram: Histogram) -> None:
         self.histogram, self.features = histogram, Features(histogram)
-        splines = (_spline(histogram, *shape) for shape in _SHAPES if 15 * shape[1] < histogram.effective)
+        splines = (_spline(histogram, inner) for inner in _INNER_KNOTS if 15 * inner < histogram.effective)
         self.splines = [basis for basis in splines if basis]
 
     def fit(self, shape: int, features: Sequence[Feature]) -> _Fit | None:
@@ -161,8 +163,11 @@ class _Fitter:
         return Curve(knots, values - peak, slopes)
 
 
-def _spline(histogram: Histogram, degree: int, inner: int) -> list[Curve]:
-    """The basis of a polynomial with ``inner`` knots, or nothing if the samples have no spread."""
+def _spline(histogram: Histogram, inner: int) -> list[Curve]:
+    """The basis of a parabola that gains a cubic term at each of ``inner`` knots; none if the samples have no spread.
+
+    A cubic term in the first piece too would add much noise at the start, where a chain's prior often meets a floor.
+    """
     grid, tail = histogram.grid, _IN_TAIL / histogram.effective
     low, high = histogram.quantile(tail), histogram.quantile(1 - tail)
     if not high > low:
@@ -171,7 +176,7 @@ def _spline(histogram: Histogram, degree: int, inner: int) -> list[Curve]:
     place = histogram.below + (grid - low) / (high - low)
     knots = np.interp(np.linspace(tail, 2 - tail, inner + 2), place, grid)
     t = (knots - low) / (high - low)
-    powers = [(t, power) for power in range(1, degree + 1)] + [(np.maximum(t - at, 0), 3) for at in t[1:-1]]
+    powers = [(t, 1), (t, 2)] + [(np.maximum(t - at, 0), 3) for at in t[1:-1]]
     return [Curve(knots, x**power, power * x ** (power - 1) / (high - low)) for x, power in powers]
 
 

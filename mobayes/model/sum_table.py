@@ -19,6 +19,7 @@ FEWEST_ROWS, MOST_ROWS = 5, 1_000_000
 _BELOW_SMALLEST = 5.0  # a density of zero is put this far below the smallest ln L in the table
 _ABSURD = 1e10  # a χ² or −ln L of this size is a program's sign of failure
 _SPIKE, _LEAP_AT_END = 25.0, 1000.0  # in ln L
+_LEVEL = 0.01  # a change of ln L that counts as none
 _MOST_NAMED = 10
 
 
@@ -42,8 +43,9 @@ class SumTable(SumCurve):
         error = math.hypot(beyond, float(np.abs(shifts[0] - shifts[1]).max()))
 
         bound = self.upper_bound(0.95)
+        columns = f"{self.description}; " if self.description else ""
         read = (
-            f"Table {self.name}: read as {KINDS[self.table_kind]} for Σ from {low:.4g} to {high:.4g} eV. "
+            f"Table {self.name}: {columns}read as {KINDS[self.table_kind]} for Σ from {low:.4g} to {high:.4g} eV. "
             f"Σ < {bound:.3f} eV at 95%."
         )
         if self.failed:
@@ -89,17 +91,22 @@ def sum_table(
     positive = rows[np.isfinite(given_log_l[rows])]
     failed[positive[_outliers(given_log_l[positive])]] = True
     rows = rows[~failed[rows]]
-    named = tuple(f"{locate(int(row))} (Σ = {given_x[row]:.4g} eV)" for row in np.flatnonzero(failed))
+    named = tuple(f"Σ = {given_x[row]:.4g} eV at {locate(int(row))}" for row in np.flatnonzero(failed))
 
     x, log_l = given_x[rows], given_log_l[rows]
     known = np.flatnonzero(np.isfinite(log_l))
     if len(known) < FEWEST_ROWS:
-        failures = f" The first failed point is at {named[0]}." if named else ""
+        failures = f" The first failed point is {named[0]}." if named else ""
         raise InputError(
             f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.{failures}"
         )
     peak = log_l[x >= 0].max(initial=np.interp(0, x[known], log_l[known]))  # over physical values of Σ
     log_l = np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - peak
+    if log_l[-1] > -_LEVEL and log_l.min() < -10 * _LEVEL:
+        raise InputError(
+            f"Read as {KINDS[kind]}, the table '{name}' is most likely at its last row, Σ = {x[-1]:.4g} eV, so it does "
+            "not cover the posterior. Check its kind, and its sign: ln L must be negated to give −ln L."
+        )
     inner = slice(known[0], known[-1] + 1)
     curve = _interpolant(x[inner], log_l[inner])
 
