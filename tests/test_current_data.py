@@ -50,7 +50,7 @@ def test_one_fit_in_each_convention_gives_one_answer(cli, tmp_path):
 def test_beta_decay_takes_the_mixing_of_the_oscillation_term(tmp_path):
     own = mobayes.read_presets(presets(tmp_path, fit("dm31", 2.5e-3, 2.5e-3, "s12sq = 0\ns13sq = 1")))
     masses = Masses("NO", 0.1, 0.2, 0.3, 0.03, 0.08)
-    assert mobayes.likelihood("katrin2025+mine", own).terms[0].squared_mass(masses) == pytest.approx(0.09)
+    assert mobayes.likelihood("katrin2025+mine", own).terms[0].measured(masses) == pytest.approx(0.09)
     assert {each: mobayes.likelihood("nufit6.0").oscillation.mixing(each) for each in ("NO", "IO")} == DEFAULT_MIXING
 
 

@@ -9,7 +9,7 @@ from mobayes.analysis.bayes import Progress, compute, only_result
 from mobayes.analysis.grid import Case
 from mobayes.analysis.options import Data, Options
 from mobayes.analysis.plan import Plan
-from mobayes.analysis.tension import DEFINITION, Tension, tensions
+from mobayes.analysis.tension import DEFINITION, POOR_FIT, Tension, limit_notes, poor_fit_notes, tensions
 from mobayes.engines.quadrature import Quadrature
 from mobayes.errors import InputError
 from mobayes.formatting import Printable, Rows, with_error
@@ -81,10 +81,8 @@ class Explanation(Printable):
         parts.append(["Total", with_error(result.ln_b, result.ln_b_error, 3), "", *[""] * varies])
         order = "The split depends on the order of the data sets, since they overlap. The total does not."
         low, high = (_summary(pick(self.priors, key=lambda each: each.ln_b)) for pick in (min, max))
-        fit = [["Check of fit", "Tension", "Δχ²", "Best Σ [eV]"]]
-        fit += [
-            [name, f"{t.sigma:.1f}σ", f"{t.delta_chi2:.2f}", f"{t.best.total:.4f}"] for name, t in self.tension.items()
-        ]
+        fit = [["Check of fit", "p", "Tension (one-sided)", "Δχ²", "Best Σ [eV]"]]
+        fit += [[name, *each.cells().values(), f"{each.best.total:.4f}"] for name, each in self.tension.items()]
         return [
             result.title,
             parts,
@@ -135,8 +133,11 @@ def explain(
         error = math.sqrt(max(after.ln_b_error**2 + before.ln_b_error**2 - 2 * before.input_error**2, 0.0))
         parts.append(Part(term.name, change, error, ranges[index] if ranges else (change, change)))
     priors, left_out = _other_priors(plan, result)
-    notes = result.notes + left_out
-    return Explanation(result, parts, priors, tensions(case.likelihood), notes)
+    fit = tensions(case.likelihood)
+    # The result's own line about a poor fit leaves out the user's functions, so the whole fit's line replaces it.
+    notes = [note for note in result.notes if not note.startswith(POOR_FIT)]
+    notes += [*left_out, *limit_notes(fit), *poor_fit_notes(case.likelihood.name, fit)]
+    return Explanation(result, parts, priors, fit, tuple(notes))
 
 
 def _ranges(prior: Prior, base: Likelihood, further: list[Term]) -> list[tuple[float, float]]:

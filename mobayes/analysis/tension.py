@@ -1,109 +1,199 @@
 """How well each ordering fits at all. A Bayes factor only compares them, and can be large when both fit badly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri_exp
 
+from mobayes.analysis.best_fit import Fit, joint_fit, over_lightest, own_fit
+from mobayes.analysis.gaussian_form import gaussian_form, tabulated_in_sum
+from mobayes.analysis.p_value import Reading, ln_p_of_one, ln_p_value
+from mobayes.analysis.readings import Truth
 from mobayes.errors import InputError
 from mobayes.model.likelihood import Likelihood, Term
-from mobayes.model.masses import ORDERINGS, Array, Masses, Ordering, Window, ln_lightest_at_sum
+from mobayes.model.masses import ORDERINGS, Masses, Ordering, Real
+from mobayes.model.sum_curve import SumCurve
 
-LARGE = 1.96  # sigma: 95%
+POOR = 0.05  # the p-value below which an ordering fits poorly
 POOR_FIT = "Both orderings fit poorly"
 DEFINITION = (
-    "Tension is √Δχ², where Δχ² is how much worse an ordering's best joint fit is than the best fit of each data set\n"
-    "alone, at any Σ ≥ 0. It depends neither on the prior nor on the oscillation Δχ²."
+    "Δχ² is how much worse an ordering's best joint fit is than the best fit of each data set alone, at any Σ ≥ 0.\n"
+    "p is the chance of a Δχ² at least as large if that joint fit were true. Neither depends on the prior or on the\n"
+    "oscillation Δχ²."
 )
-_LIGHTEST = np.append(1e-12, np.geomspace(1e-4, 100, 61))
-_STEPS = np.linspace(-1, 1, 5)
-_ANYWHERE: Window = ((1e-12, np.inf), (1e-12, np.inf))
+_NEGLIGIBLE = 0.05  # of ln L, from beyond the end of a chain or table
+_STILL_RISING = 0.25  # of ln L, over one error of a splitting
+_STEP_IN = 1e-3  # eV of the lightest mass, to see whether ln L still rises at the floor
 
 
 @dataclass(frozen=True)
 class Tension:
+    """The check of one ordering's fit. With any ``limited_by``, Δχ² and sigma are lower limits and p an upper one."""
+
     delta_chi2: float
+    ln_p_value: float
     best: Masses
+    limited_by: tuple[str, ...] = ()
+
+    @property
+    def p_value(self) -> float:
+        return math.exp(self.ln_p_value)
 
     @property
     def sigma(self) -> float:
-        return math.sqrt(self.delta_chi2)
+        """One-sided: Φ⁻¹(1 − p), or 0 if p is above a half."""
+        return max(0.0, -float(ndtri_exp(self.ln_p_value)))
+
+    @property
+    def lower_limit(self) -> bool:
+        return bool(self.limited_by)
+
+    def cells(self) -> dict[str, str]:
+        """The p-value, sigma and Δχ² as text, each marked if it is a limit."""
+        at_most, at_least = ("≤ ", "≥ ") if self.lower_limit else ("", "")
+        p_value = f"{at_most}{self.p_value:.2g}" if self.p_value > 1e-300 else "< 1e-300"
+        return {"p": p_value, "sigma": f"{at_least}{self.sigma:.1f}σ", "delta_chi2": f"{at_least}{self.delta_chi2:.2f}"}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"delta_chi2": self.delta_chi2, "sigma": self.sigma, "best_sum": self.best.total}
+        return {
+            "p_value": self.p_value,
+            "sigma": self.sigma,
+            "sigma_one_sided": self.sigma,
+            "delta_chi2": self.delta_chi2,
+            "best_sum": self.best.total,
+            "lower_limit": self.lower_limit,
+            "limited_by": list(self.limited_by),
+        }
 
 
 def tensions(likelihood: Likelihood) -> dict[Ordering, Tension]:
-    fits = {ordering: _maximum(likelihood, likelihood.terms, ordering, _ANYWHERE) for ordering in ORDERINGS}
-    for ordering, (_, best) in fits.items():
-        for term in likelihood.terms:
-            if not term.covers(ordering, best.dm21, abs(best.dm31)):
-                raise InputError(
-                    f"'{term.name}' does not cover the posterior: the data together pull the {ordering} splittings to "
-                    f"dm21 = {best.dm21:.3g} and dm31 = {best.dm31:.3g} eV², so they contradict each other. Check them."
-                )
-    return {
-        ordering: Tension(max(0.0, 2 * (_apart(likelihood, ordering) - log_l)), best)
-        for ordering, (log_l, best) in fits.items()
-    }
+    """Check the fit of each ordering. A fit that is pulled out of a table of the splittings is refused."""
+    return {ordering: _tension(likelihood, ordering) for ordering in ORDERINGS}
+
+
+def limit_notes(found: dict[Ordering, Tension]) -> list[str]:
+    """A line for each reason why a tension is only a lower limit."""
+    lines = []
+    for reason in dict.fromkeys(reason for each in found.values() for reason in each.limited_by):
+        orderings = " and ".join(name for name, each in found.items() if reason in each.limited_by)
+        lines.append(f"The tension of {orderings} is a lower limit: {reason}.")
+    return lines
 
 
 @lru_cache(maxsize=256)  # a scan meets each likelihood again under every prior
 def tension_notes(likelihood: Likelihood) -> tuple[str, ...]:
-    """A line if even the better ordering fits badly. A fit that is pulled out of a table is refused."""
-    dm21, abs_dm31 = (np.array([each]) for each in likelihood.oscillation.best_fit("NO"))
-    at_measured = _over_lightest(likelihood, "NO", dm21, abs_dm31)[0][0]  # a quick bound that usually settles it
-    tabulated = any(term.tabulated and term.splittings_only for term in likelihood.terms)
-    if 2 * (_apart(likelihood, "NO") - at_measured) < LARGE**2 and not tabulated:
+    """A line if even the better ordering fits poorly."""
+    if _surely_fits(likelihood):
         return ()
-    normal, inverted = (each.sigma for each in tensions(likelihood).values())
-    line = f"{POOR_FIT}: the tension in {likelihood.name} is {normal:.1f}σ for NO and {inverted:.1f}σ for IO."
-    return (line,) if min(normal, inverted) >= LARGE else ()
+    return poor_fit_notes(likelihood.name, tensions(likelihood))
 
 
-def _apart(likelihood: Likelihood, ordering: Ordering) -> float:
-    """The sum of each term's own best ln L. A term of the splittings is held to the ordering."""
-    total = 0.0
+def poor_fit_notes(name: str, found: dict[Ordering, Tension]) -> tuple[str, ...]:
+    """The line for tensions that are already known."""
+    if any(each.p_value >= POOR for each in found.values()):
+        return ()
+    parts = []
+    for ordering, tension in found.items():
+        cells = tension.cells()
+        equals = "= " if cells["p"][0].isdigit() else ""
+        parts.append(f"{cells['sigma']} for {ordering} (p {equals}{cells['p']})")
+    return (f"{POOR_FIT}: the one-sided tension in {name} is {' and '.join(parts)}.",)
+
+
+def _surely_fits(likelihood: Likelihood) -> bool:
+    """A quick bound on the p-value of NO, from the fit at the measured splittings, which usually settles it."""
+    apart, depth = 0.0, 0.0
     for term in likelihood.terms:
-        best = term.best_log_likelihood(ordering)
-        if best is None:
-            orderings = [ordering] if term.splittings_only else ORDERINGS
-            best = max(_maximum(likelihood, (term,), e, likelihood.oscillation.window(e))[0] for e in orderings)
-        total += best
-    return total
+        best = term.best_log_likelihood("NO")
+        if form := gaussian_form(term):
+            apart, depth = apart + form.best_log_l, math.hypot(depth, form.depth)
+        elif best is not None and not term.tabulated:
+            apart += best
+        else:
+            return False
+    dm21, abs_dm31 = (np.array([each]) for each in likelihood.oscillation.best_fit("NO"))
+    delta_chi2 = max(0.0, 2 * (apart - over_lightest(likelihood, "NO", dm21, abs_dm31)[0][0]))
+    return ln_p_of_one(delta_chi2, depth) >= math.log(POOR)
 
 
-def _maximum(
-    likelihood: Likelihood, terms: tuple[Term, ...], ordering: Ordering, limits: Window
-) -> tuple[float, Masses]:
-    """A pattern search over the splittings from their measured values: move to the best node, or else shrink."""
-    chosen, centre = Likelihood(terms), np.array(likelihood.oscillation.best_fit(ordering))
-    reach = np.ptp(likelihood.oscillation.window(ordering), axis=1) / 8
-    finest, offsets = reach / 300, np.array([(a, b) for a in _STEPS for b in _STEPS])
-    for _ in range(200):
-        nodes = np.clip(centre + reach * offsets, *np.maximum(np.transpose(limits), 1e-12))
-        log_l, lightest = _over_lightest(chosen, ordering, nodes[:, 0], nodes[:, 1])
-        best = int(log_l.argmax())
-        moved = np.abs(offsets[best]).max() == 1 and log_l[best] > log_l[len(offsets) // 2] + 1e-4
-        centre, reach = nodes[best], reach * 1.5 if moved else reach / 3
-        if reach[0] < finest[0]:
-            break
-    return float(log_l[best]), Masses.from_lightest(ordering, float(lightest[best]), *centre.tolist())
+@dataclass(frozen=True)
+class _Alone:
+    """What one term says by itself."""
+
+    best_log_l: float
+    readings: tuple[Reading, ...] = ()
+    depth: float = 0.0
+    limited_by: str = ""
 
 
-def _over_lightest(likelihood: Likelihood, ordering: Ordering, dm21: Array, abs_dm31: Array) -> tuple[Array, Array]:
-    """The best ln L at each pair of splittings, and the lightest mass there."""
-    small, large, row = dm21[:, None], abs_dm31[:, None], np.arange(len(dm21))
-    sums = np.array([0.0, *(total for term in likelihood.terms for total in term.sum_landmarks())])
-    marked = np.maximum(np.exp(ln_lightest_at_sum(ordering, sums, small, large)), _LIGHTEST[0])
-    nodes = np.sort(np.hstack([np.tile(_LIGHTEST, (len(row), 1)), marked]), axis=1)
-    for _ in range(5):
-        log_l = likelihood.log_likelihood(Masses.from_lightest(ordering, nodes, small, large)) + 0 * nodes
-        lightest, top = nodes[row, log_l.argmax(axis=1)], log_l.max(axis=1)
-        below = np.where(nodes < lightest[:, None], nodes, nodes[:, :1]).max(axis=1)
-        above = np.where(nodes > lightest[:, None], nodes, nodes[:, -1:]).min(axis=1)
-        nodes = np.column_stack([np.linspace(below, above, 14, axis=1), lightest])
-        nodes.sort(axis=1)
-    return top, lightest
+def _tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
+    joint, limited_by = _covered_fit(likelihood, ordering)
+    truth = Truth(joint.masses, likelihood.oscillation)
+    terms = [_alone(term, truth) for term in likelihood.terms]
+    delta_chi2 = max(0.0, 2 * (sum(each.best_log_l for each in terms) - joint.log_l))
+    depth = math.hypot(*(each.depth for each in terms))
+    readings = [reading for each in terms for reading in each.readings]
+    limited_by += [each.limited_by for each in terms if each.limited_by]
+    return Tension(delta_chi2, ln_p_value(delta_chi2, depth, readings), joint.masses, tuple(limited_by))
+
+
+def _alone(term: Term, truth: Truth) -> _Alone:
+    if form := gaussian_form(term):
+        return _Alone(form.best_log_l, (truth.of_known_form(form),), form.depth, form.hidden_peak)
+    best = term.best_log_likelihood(truth.best.ordering)
+    if best is not None and term.splittings_only:  # the oscillation term, which the others are compared with
+        return _Alone(best)
+    own, limited_by = own_fit(term, truth.oscillation, truth.best), ""
+    if _stops_at_floor(term, own):
+        if tabulated := tabulated_in_sum(term):
+            return replace(_alone(tabulated[0], truth), best_log_l=max(tabulated[1], own.log_l))
+        limited_by = f"'{term.name}' still rises at the lowest masses that the splittings allow"
+    elif own.rise_at_edge > _STILL_RISING:
+        limited_by = f"'{term.name}' has its own best fit far from the measured splittings"
+    return _Alone(own.log_l, (*truth.of_mass_scale(term), *truth.of_splittings(term, own)), 0.0, limited_by)
+
+
+def _stops_at_floor(term: Term, own: Fit) -> bool:
+    """Whether a term's own best fit has a massless state, and would gain from still lower masses."""
+    best = own.masses
+    if term.splittings_only or best.lightest > _STEP_IN / 10:
+        return False
+    inside = Masses.from_lightest(best.ordering, _STEP_IN, best.dm21, abs(best.dm31))
+    return bool(term.log_likelihood(inside) < own.log_l - 1e-6)
+
+
+def _covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[Fit, list[str]]:
+    """The best joint fit, which may not lean on the continuation of a chain or table; and why it is only a limit."""
+    fit = joint_fit(likelihood, ordering)
+    best, terms, reasons = fit.masses, [], []
+    for term in likelihood.terms:
+        if not term.covers(ordering, best.dm21, abs(best.dm31)):
+            raise InputError(
+                f"'{term.name}' does not cover the posterior: the data together pull the {ordering} splittings to "
+                f"dm21 = {best.dm21:.3g} and dm31 = {best.dm31:.3g} eV², so they contradict each other. Check them."
+            )
+        terms.append(term)
+        if isinstance(term, SumCurve):
+            level = _Levelled(name=term.name, term=term)
+            if level.log_likelihood(best) > term.log_likelihood(best) + _NEGLIGIBLE:
+                terms[-1] = level
+                reasons.append(f"the {term.what} '{term.name}' does not reach the best fit, Σ = {best.total:.3g} eV")
+    if reasons:
+        fit = Fit(joint_fit(Likelihood(tuple(terms)), ordering).log_l, best)
+    return fit, reasons
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Levelled(Term):
+    """A chain or table that keeps the value at each of its ends."""
+
+    term: SumCurve
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        return self.term.curve(np.clip(masses.total, *self.term.covered))
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        return self.term.sum_landmarks()

@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
+import numpy as np
+
 from mobayes.errors import InputError
 from mobayes.model.assessment import Assessment, SumPosteriors
-from mobayes.model.masses import Masses, Mixing, Ordering, Real, Window
+from mobayes.model.masses import Array, Masses, Mixing, Ordering, Real, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,10 @@ class Oscillation(Term):
     @abstractmethod
     def window(self, ordering: Ordering) -> Window:
         """The splittings within about eight standard deviations of the best fit."""
+
+    def errors(self, ordering: Ordering) -> Array:
+        """Roughly the standard deviations of dm21 and |dm31|."""
+        return np.asarray(np.ptp(self.window(ordering), axis=1) / 16)
 
     def best_log_likelihood(self, ordering: Ordering) -> float:
         return float(self.log_likelihood(Masses.from_lightest(ordering, 0.0, *self.best_fit(ordering))))

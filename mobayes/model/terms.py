@@ -1,6 +1,7 @@
 """Likelihood terms of the mass scale that have a formula: Gaussians, and the user's own function."""
 
 import hashlib
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,34 +15,41 @@ from mobayes.model.masses import DEFAULT_MIXING, ORDERINGS, Array, Masses, Mixin
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Gaussian(Term):
+class Gaussian(Term):
     """A Gaussian in a quantity that cannot be negative, although its mean may be."""
 
     mean: float
     sd: float
+
+    @abstractmethod
+    def measured(self, masses: Masses) -> Real:
+        """That quantity."""
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        pull = (self.measured(masses) - self.mean) / self.sd
+        return -0.5 * pull * pull
 
     def best_log_likelihood(self, ordering: Ordering) -> float:
         return -0.5 * (min(self.mean, 0) / self.sd) ** 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class SumGaussian(_Gaussian):
+class SumGaussian(Gaussian):
     kind: str = "cosmology"
 
     def __post_init__(self) -> None:
         within(self.mean, "The mean of the Gaussian in Σ", -1e3, 1e3)
         within(self.sd, "The width of the Gaussian in Σ", 1e-7, 1e6)
 
-    def log_likelihood(self, masses: Masses) -> Real:
-        pull = (masses.m1 + masses.m2 + masses.m3 - self.mean) / self.sd
-        return -0.5 * pull * pull
+    def measured(self, masses: Masses) -> Real:
+        return masses.m1 + masses.m2 + masses.m3
 
     def sum_landmarks(self) -> tuple[float, ...]:
         return tuple(self.mean + step * self.sd for step in (-6, -2, 2, 6)) if self.mean > 2 * self.sd else ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThirdOfSum(_Gaussian):
+class ThirdOfSum(Gaussian):
     """A Gaussian in (Σ/3)², which stands for m_β² when the masses are nearly equal."""
 
     kind: str = "beta-decay"
@@ -50,13 +58,9 @@ class ThirdOfSum(_Gaussian):
         within(self.mean, "The mean of m_β²", -1e6, 1e6)
         within(self.sd, "The width of m_β²", 1e-9, 1e6)
 
-    def squared_mass(self, masses: Masses) -> Real:
+    def measured(self, masses: Masses) -> Real:
         third = masses.total / 3
         return third * third
-
-    def log_likelihood(self, masses: Masses) -> Real:
-        pull = (self.squared_mass(masses) - self.mean) / self.sd
-        return -0.5 * pull * pull
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +72,7 @@ class BetaDecay(ThirdOfSum):
     def given(self, oscillation: Oscillation) -> Term:
         return replace(self, mixing=(oscillation.mixing("NO"), oscillation.mixing("IO")))
 
-    def squared_mass(self, masses: Masses) -> Real:
+    def measured(self, masses: Masses) -> Real:
         return masses.beta_squared(self.mixing[masses.ordering == "IO"])
 
 

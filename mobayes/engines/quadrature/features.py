@@ -24,7 +24,6 @@ Point = tuple[float, float, float]  # ln m_lightest, dm21 and |dm31|
 _MASS_STEP = 0.002  # in ln m_lightest
 _MASS_RANGE = math.log(1e-8), math.log(1e3)
 _STEPS_PER_ERROR = 20  # along a splitting
-_ERRORS_PER_WINDOW = 16  # in the oscillation term's window
 _REACH = 40  # errors of a splitting; a peak further out would have to be higher than 800 in ln L
 _MOST_STEPS = 20_000  # along a splitting
 _STRIDES = {LIGHTEST: (1, 4, 16, 64), DM21: (1, 4, 16), DM31: (1, 4, 16)}  # wider features show at coarser steps
@@ -104,7 +103,7 @@ class _Search:
         self.others = Likelihood(tuple(term for term in problem.likelihood.terms if not isinstance(term, Custom)))
         oscillation = problem.likelihood.oscillation
         self.measured = oscillation.best_fit(problem.ordering)
-        self.errors = np.ptp(oscillation.window(problem.ordering), axis=1) / _ERRORS_PER_WINDOW
+        self.errors = oscillation.errors(problem.ordering)
         low, high = problem.prior.lightest_limits(problem.ordering, *map(np.array, self.measured))
         self.masses = float(np.clip(low, *_MASS_RANGE)), float(np.clip(high, *_MASS_RANGE))
         self.best = -math.inf  # the highest ln L so far
