@@ -54,4 +54,4 @@ def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
 
 
 def _starts_weightless(weights: Array) -> bool:
-    return bool(weights[: 1 + len(weights) // 50].mean() < 0.02 * weights.mean())
+    return bool(0 <= weights[: 1 + len(weights) // 50].mean() < 0.02 * weights.mean())
