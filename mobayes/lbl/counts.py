@@ -1,6 +1,7 @@
 """Observed counts: a file with one row for each bin, or an array."""
 
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mobayes.files import PathLike
 from mobayes.formatting import csv_table
 from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
 from mobayes.model.masses import Array
-from mobayes.readers.columns import read_sheet
+from mobayes.readers.columns import Sheet, read_sheet
 
 COLUMNS = ("channel", "e_lo", "e_hi", "count")
 MAX_COUNT = 1e12
@@ -23,6 +24,7 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     experiment = get_experiment(experiment)
     bins, sheet = experiment.bins(), read_sheet(path, COLUMNS)
     names, low, high, values = sheet.text("channel"), *map(sheet.numbers, COLUMNS[1:])
+    _check_points(sheet)
     counts, rows = np.empty(len(bins)), dict[int, int]()
     for row, name in enumerate(names):
         try:
@@ -46,8 +48,22 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     missing = [f"{name} {a:g}-{b:g} GeV" for index, (name, a, b) in enumerate(bins) if index not in rows]
     if missing:
         more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
-        raise InputError(f"{path} is missing the row for {', '.join(missing[:3])}{more}. Give 0 for an empty bin.")
+        raise InputError(
+            f"{path} is missing the row for {', '.join(missing[:3])}{more}. Give 0 only where no event was seen. "
+            "A bin that was not measured must be left out of the experiment too, in a file of your own."
+        )
     return counts
+
+
+def _check_points(sheet: Sheet) -> None:
+    """Where the energies have decimal commas, the point in a count of 1.107 may well group thousands."""
+    if any("," in cell for cell in sheet.text("e_lo") + sheet.text("e_hi")):
+        for row, cell in enumerate(sheet.text("count")):
+            if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
+                raise InputError(
+                    f"The point in '{cell}', at {sheet.place(row)}, could mark decimals or thousands. "
+                    "Write every column with a decimal point and no thousands separator."
+                )
 
 
 def counts_csv(counts: ArrayLike, experiment: ExperimentLike = None) -> str:

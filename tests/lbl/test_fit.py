@@ -140,6 +140,16 @@ def test_bad_counts_name_the_row(cli, tmp_path, change, cause):
     assert cause in fit_rows(cli, tmp_path, change, "refuses")
 
 
+def test_a_point_that_may_group_thousands_is_refused(tmp_path):
+    counts = np.r_[1107, COUNTS[2][1:]].astype(int)
+    text = lbl.counts_csv(counts).replace(",", ";").replace(".", ",")
+    (tmp_path / "counts.csv").write_text(text)
+    np.testing.assert_array_equal(lbl.read_counts(tmp_path / "counts.csv"), counts)
+    (tmp_path / "counts.csv").write_text(text.replace("1107", "1.107"))
+    with pytest.raises(mobayes.InputError, match="thousands"):
+        lbl.read_counts(tmp_path / "counts.csv")
+
+
 @pytest.mark.parametrize("factor", [0, 5])
 def test_counts_that_fit_neither_ordering_get_no_verdict(cli, tmp_path, factor):
     def scaled(rows):
