@@ -80,6 +80,10 @@ class Channel(_Table, frozen=True, kw_only=True):
         _require(len(self.background) in (0, count), f"`background` must have one value for each of the {count} bins")
         _require(np.shape(self.efficiency) in ((), (count,)), f"`efficiency` must be one value, or {count} of them")
 
+    def depends_on_angles(self) -> bool:
+        """The survival of electron neutrinos, as at a reactor, depends on neither δCP nor θ23."""
+        return not self.initial == self.final == "e"
+
     def bin_edges(self) -> tuple[float, ...]:
         if self.range is None or self.bins is None:
             return self.edges

@@ -45,15 +45,17 @@ def expected_counts(
     blocks = []
     for channel in experiment.channels:
         energy, weights = _response(experiment, channel, scales, float(abs_dm32.max()))
+        pairs = angles if channel.depends_on_angles() else angles[:1]
         pieces = []
-        for part in np.array_split(dm31, 1 + dm31.size * len(angles) * energy.size // 50_000):
+        for part in np.array_split(dm31, 1 + dm31.size * len(pairs) * energy.size // 50_000):
             probability = probabilities(
-                *(experiment.s12sq, experiment.s13sq, angles[:, 1:], angles[:, :1], dm21, part[:, None, None]),
+                *(experiment.s12sq, experiment.s13sq, pairs[:, 1:], pairs[:, :1], dm21, part[:, None, None]),
                 *(experiment.baseline, energy, experiment.density, experiment.electron_fraction, channel.antineutrino),
             )[..., _FLAVOURS.index(channel.initial), _FLAVOURS.index(channel.final)]
             pieces.append(np.tensordot(probability, weights, (2, 2)).swapaxes(1, 2))
         signal = channel.events * np.asarray(channel.efficiency) * np.concatenate(pieces)
-        blocks.append(experiment.exposure * (signal + np.asarray(channel.background or 0.0)))
+        total = experiment.exposure * (signal + np.asarray(channel.background or 0.0))
+        blocks.append(np.broadcast_to(total, (len(dm31), len(scales), len(angles), total.shape[-1])))
     return np.concatenate(blocks, axis=-1)
 
 
@@ -73,8 +75,9 @@ def _response(experiment: Experiment, channel: Channel, scales: Array, largest_d
         raise InputError(f"The oscillation is too fast to resolve in channel '{channel.name}'. Raise its lowest edge.")
     # Panels end at every kink, and are short against the oscillation, the spectrum's width and the resolution.
     cuts = [phase / np.arange(phase / high, phase / low, 0.8), np.geomspace(low, high, 6), _spectrum_cuts(shape)]
-    if blur > 0.02:
-        cuts.append(np.geomspace(low, high, math.ceil(math.log(high / low) / (1.5 * blur)) + 1))
+    steps = math.log(high / low) / (1.5 * blur) if blur else math.inf
+    if blur > 0.02 or steps < 5 * edges.size:  # even panels, unless five around each edge are fewer
+        cuts.append(np.geomspace(low, high, math.ceil(steps) + 1))
     else:
         cuts.append(np.multiply.outer(edges, 1 + blur * np.array([-_TAIL, -2, 0, 2, _TAIL])).ravel())
     panels = np.unique(np.clip(np.concatenate(cuts), low, high))

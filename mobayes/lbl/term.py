@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, logsumexp
@@ -41,7 +42,7 @@ class _Likelihood:
 
     def __init__(self, counts: Array, experiment: Experiment, ordering: Ordering) -> None:
         self._counts, self._experiment, self._ordering = counts, experiment, ordering
-        self._model = model = get_model(experiment, ordering)
+        self._model = model = get_model(_without_idle_ranges(experiment), ordering)
         _, delta, s23sq, scale = model.parameters
         _, deltas, octants, (self._scales, scale_weights) = model.rules(refine=1.2 if scale.free else 3)
         self._basis = np.ones((1, 1))
@@ -63,6 +64,15 @@ class _Likelihood:
         """For each |dm32|, −χ²/2 as [energy scale, pair of angles]."""
         for table in tabulate(self._experiment, self._ordering, abs_dm32, self._scales, dm21):
             yield self._model.log_likelihood(self._counts, self._basis @ table) - self._saturated
+
+
+def _without_idle_ranges(experiment: Experiment) -> Experiment:
+    """The rules need the counts only within the priors, and tabulating all of ``fit_range`` is slow at a reactor."""
+    splittings = [experiment.parameters(ordering)[0] for ordering in ORDERINGS]
+    values = [value for each in splittings for value in (each.low, each.high, each.true)]
+    if min(values) == max(values):
+        return experiment
+    return msgspec.structs.replace(experiment, fit_range=(min(values), max(values)))
 
 
 class _Table:
@@ -187,7 +197,7 @@ class Spectra(Term):
 
 def _angles(experiment: Experiment) -> dict[str, tuple[Parameter, Parameter]]:
     """δCP and s23² under each ordering, or nothing if no count depends on them, as at a reactor."""
-    if all(channel.initial == channel.final == "e" for channel in experiment.channels):
+    if not any(channel.depends_on_angles() for channel in experiment.channels):
         return {}
     normal, inverted = map(experiment.parameters, ORDERINGS)
     return {"δCP": (normal[1], inverted[1]), "θ23": (normal[2], inverted[2])}

@@ -74,6 +74,12 @@ def test_a_reactor_spectrum_agrees_with_an_independent_integral(reactor, exposur
         assert gain == pytest.approx(ln_mean_likelihood(experiment, counts, ordering), abs=record["ln_b_error"])
 
 
+def test_fine_bins_with_an_energy_scale_match_direct_integration(reactor):
+    fine = replace(reactor, energy_scale=0.005, channels=(replace(reactor.channels[0], bins=200, resolution=0.012),))
+    expected = spectra(fine, 2.43e-3, 1.0, 0.4, scale=0.004, panels=600)
+    np.testing.assert_allclose(lbl.spectrum("NO", fine, energy_scale=0.004), expected, rtol=1e-5)
+
+
 def term(experiment, name, truth="NO"):
     experiment = replace(lbl.get_experiment(experiment), name=name)
     return lbl.spectra_term(lbl.spectrum(truth, experiment), experiment)

@@ -69,13 +69,13 @@ def test_counts_beyond_the_priors_get_no_bayes_verdict(cli, tmp_path):
 
 
 def test_the_asimov_rate_is_that_of_independent_toys():
-    """With δCP free, Φ(−√Δχ²/2) would be far off. These toys are fitted on a plain grid."""
-    free, result = lbl.get_experiment("nova-free"), lbl.asimov("NO", "nova-free", delta=0.0, toys=1500)
-    counts = np.random.default_rng(0).poisson(spectra(free, 2.451e-3, 0.0, 0.535), (1500, 22)).astype(float)
+    """With δCP free, Φ(−√Δχ²/2) would be 20% where toys give 5%. These toys are fitted on a plain grid."""
+    free, result = lbl.get_experiment("nova-free"), lbl.asimov("IO", "nova-free", delta=0.0, toys=1500)
+    counts = np.random.default_rng(0).poisson(spectra(free, -2.527e-3, 0.0, 0.535), (1500, 22)).astype(float)
     axes = np.linspace(2.3e-3, 2.65e-3, 36), np.arange(24) * math.tau / 24, np.linspace(0.4, 0.6, 21)
     size, delta, s23sq = (each.ravel() for each in np.meshgrid(*axes))
     normal, inverted = (deviance(counts, spectra(free, sign * size, delta, s23sq)).min(axis=1) for sign in (1, -1))
-    assert result.error_rate == pytest.approx(np.mean(inverted < normal), abs=3 * 2**0.5 * result.error_rate_error)
+    assert result.error_rate == pytest.approx(np.mean(normal < inverted), abs=3 * 2**0.5 * result.error_rate_error)
 
 
 def test_asimov_at_another_delta_or_exposure(cli):
