@@ -28,6 +28,11 @@ class Printable:
         return "".join(f"<p>{html.escape(b)}</p>" if isinstance(b, str) else html_table(b) for b in self.blocks())
 
 
+def readable(text: str) -> str:
+    """``text`` with those bytes of a file's name that the locale could not decode read as UTF-8, or else as �."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def decimals(error: float, most: int) -> int:
     """Decimal places that keep one digit of ``error``, or two if that digit is 1 or 2."""
     if error <= 0:

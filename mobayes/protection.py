@@ -107,6 +107,11 @@ def is_stream(path: PathLike) -> bool:
     return special or standard_descriptor(path) is not None
 
 
+def read_only(path: Path) -> bool:
+    """The mode counts as well as the access, which the superuser always has."""
+    return not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(path, os.W_OK)
+
+
 def sha256(path: PathLike) -> str:
     with open(path, "rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -121,19 +126,14 @@ def _obstacle(path: PathLike) -> str | None:
     if not target.parent.is_dir():
         return f"the folder {target.parent} is missing"
     try:
-        if _read_only(target):
+        if read_only(target):
             return "it is read-only"
     except FileNotFoundError:
         pass
-    if _read_only(target.parent):
+    if read_only(target.parent):
         return f"the folder {target.parent} is read-only"
     tempfile.TemporaryFile(dir=target.parent).close()  # a file system can refuse what the modes allow
     return None
-
-
-def _read_only(path: Path) -> bool:
-    """The mode counts as well as the access, which the superuser always has."""
-    return not path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(path, os.W_OK)
 
 
 def _check_apart(output: PathLike, source: PathLike) -> None:

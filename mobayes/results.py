@@ -6,7 +6,7 @@ from typing import Any
 
 from mobayes.errors import InputError, match_name
 from mobayes.files import to_json
-from mobayes.formatting import csv_table, fixed, html_table, latex_table, text_table, with_error
+from mobayes.formatting import csv_table, fixed, html_table, latex_table, readable, text_table, with_error
 from mobayes.scale import Odds
 
 FORMAT_VERSION = 1
@@ -69,10 +69,7 @@ class BayesFactor(Odds):
     inputs: tuple[dict[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
-        # A file's name can bring in bytes that the locale could not decode, and that no output could then encode.
-        object.__setattr__(
-            self, "likelihood", self.likelihood.encode(errors="surrogateescape").decode(errors="replace")
-        )
+        object.__setattr__(self, "likelihood", readable(self.likelihood))
 
     @property
     def ln_b(self) -> float:  # type: ignore[override]

@@ -121,6 +121,14 @@ def test_output_is_utf8_in_any_locale(locale, tmp_path):
     assert r"$\Lambda$CDM" in (tmp_path / "t.tex").read_text(encoding="ascii")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8_can_be_drawn(cli, tmp_path):
+    path = shutil.copy(ROOT / "tests" / "stored" / "inputs" / "profile.txt", tmp_path / os.fsdecode(b"caf\xe9.txt"))
+    line = "scan --param D --data osc --over delta-chi2 --range 0 1 --points 2 --table-kind chi2 --sum-table"
+    cli.ok(*line.split(), path, "-o", tmp_path / "figure.pdf")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_figures_ignore_a_users_usetex(cli, tmp_path):
     from matplotlib import rc_context
 

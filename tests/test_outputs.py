@@ -217,6 +217,15 @@ def test_bad_flags_come_before_the_work(refused, line, cause):
     assert cause in refused(line)
 
 
+def test_a_refused_job_leaves_no_directory(cli):
+    Path("closed").mkdir(mode=0o555)
+    before = set(Path().rglob("*"))
+    assert "workers" in cli.refuses("run", "job.toml", "--out", "new", "--workers", 0)
+    assert "empty" in cli.refuses("run", "job.toml", "--out", "")
+    assert "read-only" in cli.refuses("run", "job.toml", "--out", "closed")
+    assert set(Path().rglob("*")) == before
+
+
 def test_a_replaced_file_keeps_its_mode_and_its_link(cli):
     for name, mode in (("private.csv", 0o600), ("shared.tex", 0o664)):
         Path(name).write_text("old")
@@ -230,11 +239,11 @@ def test_a_replaced_file_keeps_its_mode_and_its_link(cli):
 
 def test_harmless_outputs_are_written_and_written_again(cli):
     for _ in range(2):
-        cli.ok(*f"table {CASE} --sum-chain lcdm --csv lcdm.csv --latex lcdm.tex".split())
+        cli.ok(*f"table {CASE} --sum-chain lcdm --csv lcdm-odds.csv --latex lcdm.tex".split())
         cli.ok(*f"table {CASE} {TABLE} --csv profile_2.txt --latex {os.devnull}".split())
         cli.ok("run", "job.toml", "--out", "new", "--csv", "new/summary.csv")
         cli.ok(*f"posterior {CASE} --samples masses".split())
-    for name in ("lcdm.csv", "profile_2.txt", "new/summary.csv"):
+    for name in ("lcdm-odds.csv", "profile_2.txt", "new/summary.csv"):
         assert "ln_b" in Path(name).read_text().splitlines()[0]
 
 

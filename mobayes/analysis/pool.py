@@ -11,12 +11,17 @@ from mobayes.errors import ComputationError, InputError, MobayesError, whole
 Finished = Iterator[tuple[Task, Outcome | MobayesError]]
 
 
+def local_workers(workers: int | None, scheduler: str | None) -> int:
+    """How many runs to do at a time on this machine, if there is no scheduler."""
+    if workers is not None and scheduler is not None:
+        raise InputError("Give either a number of local workers or a scheduler, not both.")
+    return 1 if workers is None else whole(workers, "The number of workers", 1, 1024)
+
+
 @contextmanager
 def running(tasks: Sequence[Task], workers: int | None = None, scheduler: str | None = None) -> Iterator[Finished]:
     """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
-    if workers is not None and scheduler is not None:
-        raise InputError("Give either a number of local workers or a scheduler, not both.")
-    workers = 1 if workers is None else whole(workers, "The number of workers", 1, 1024)
+    workers = local_workers(workers, scheduler)
     if tasks and scheduler is None:
         tasks[0].engine.check_available()
     with _local(workers) if scheduler is None else _cluster(scheduler) as (executor, cancelled):

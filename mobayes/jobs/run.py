@@ -8,7 +8,7 @@ import msgspec
 from mobayes.analysis.bayes import Progress
 from mobayes.analysis.options import Options
 from mobayes.analysis.plan import Plan
-from mobayes.analysis.pool import running
+from mobayes.analysis.pool import local_workers, running
 from mobayes.errors import InputError, MobayesError
 from mobayes.files import PathLike
 from mobayes.jobs.jobfile import read_job
@@ -30,6 +30,7 @@ def run_job(
     ``job`` is a TOML file, or a dict of the same fields, in which ``data`` may hold likelihoods. A run that fails goes
     to ``report`` and into the summary's ``failures``, and the others go on.
     """
+    local_workers(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
     if isinstance(job, dict):
         options = Options.from_keywords({key: value for key, value in job.items() if key not in ("params", "data")})
         plan = Plan(job.get("params"), job.get("data"), options)

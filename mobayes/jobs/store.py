@@ -24,7 +24,7 @@ from mobayes.chain import StoredChain, points_file
 from mobayes.errors import InputError
 from mobayes.files import PathLike, to_json, write_text
 from mobayes.model.masses import Ordering
-from mobayes.protection import note_input
+from mobayes.protection import note_input, read_only
 from mobayes.results import Evidence
 
 FORMAT_VERSION = 1
@@ -79,6 +79,8 @@ def task_name(task: Task) -> str:
 
 class Store:
     def __init__(self, directory: PathLike) -> None:
+        if directory == "":  # as from a shell variable that was never set
+            raise InputError("The name of the job's directory is empty. For the current one, write '.'.")
         self.path = Path(directory)
         self.damaged: list[str] = []  # files that the last reads had to pass over
 
@@ -90,6 +92,8 @@ class Store:
         # A soft lock outlives a killed job, and the next one would wait for ever.
         lock = FileLock(self.path / ".lock", fallback_to_soft=False)
         self._check_manifest()
+        if self.path.is_dir() and read_only(self.path):
+            raise InputError(f"Cannot write to the directory {self.path}: it is read-only.")
         try:
             for name in ("runs", "chains", "failures"):
                 (self.path / name).mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from mobayes.errors import InputError
 from mobayes.files import PathLike, replacing
+from mobayes.formatting import readable
 from mobayes.scale import ln_b_from_sigma
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -33,7 +34,7 @@ def prior_colour(name: str) -> str:
 
 def plain(text: str) -> str:
     """A user's text, kept from being read as mathematics."""
-    return text.replace("$", r"\$")
+    return readable(text).replace("$", r"\$")
 
 
 def new_figure(width: float = 7.0, height: float = 4.5) -> Figure:
