@@ -109,6 +109,8 @@ def _are_siblings(root: str, members: list[tuple[int, str]], names: list[str]) -
     numbers = {number for number, _ in members}
     if len(numbers) == 1 and f"{root}.txt" not in names:
         return True
+    if re.search(r"\D0$", root) and not _is_described(root, names) and f"{root}." in members[0][1]:
+        return False  # the decimals of a value, as in mnu_0.1.txt
     return max(numbers) <= (_MOST_CHAINS if _is_described(root, names) else 2 * len(numbers))
 
 

@@ -1,5 +1,7 @@
 """PolyChord: ``ROOT.txt`` in GetDist's layout beside ``ROOT.stats``; or else only its dead points."""
 
+from pathlib import Path
+
 import numpy as np
 
 from mobayes.errors import InputError
@@ -7,8 +9,10 @@ from mobayes.model.masses import Array
 from mobayes.readers.chains.layout import Layout
 from mobayes.readers.chains.locate import ChainFiles
 from mobayes.readers.chains.options import NESTED
-from mobayes.readers.chains.rows import TextTable
+from mobayes.readers.chains.rows import TextTable, open_text
 from mobayes.readers.chains.table import ArrayTable, Table, numbered
+
+_PAST_THE_PEAK = 3.0  # how far the logarithm of the weights has fallen, at least, when a run ends
 
 
 def wrote(files: ChainFiles) -> bool:
@@ -18,25 +22,42 @@ def wrote(files: ChainFiles) -> bool:
 def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
     layout.format, layout.sampler, layout.weights = "PolyChord", NESTED, ("weight",)
     if files.kind == "_dead-birth.txt":
-        return weighted_dead_points(layout, table, after=["logL", "logL_birth"])
+        return weighted_dead_points(layout, table, files.beside("_phys_live-birth.txt"))
     table.names = layout.names or ["weight", "chi2", *numbered(table.width)[2:]]
     return table
 
 
-def weighted_dead_points(layout: Layout, table: TextTable, after: list[str]) -> Table:
-    """Give weights to rows that have the parameters and then the columns ``after``."""
-    table.names = [*(layout.names[2:] or numbered(table.width - len(after))), *after]
-    found = table.read(table.names)
+def weighted_dead_points(
+    layout: Layout, dead: TextTable, live: Path | None, further: tuple[int, int] = (0, 0)
+) -> Table:
+    """Give weights to rows that hold the parameters, ln L and the ln L of their birth.
+
+    ``live`` has the points that were alive at the end. ``further`` counts the columns after those, in each file.
+    """
+    names = [*(layout.names[2:] or numbered(dead.width - 2 - further[0])), "logL", "logL_birth"]
+    rows = _rows(dead, names, further[0])
+    if live is not None and (table := open_text(live)).width:
+        layout.files.append(live)
+        rows = np.unique(np.vstack([rows, _rows(table, names, further[1])]), axis=0)  # PolyChord lists them twice
+    rows = rows[np.argsort(rows[:, -2], kind="stable")]
+    log_w = log_weights(rows[:, -2], rows[:, -1])
+    if live is None and log_w[-1] > log_w.max() - _PAST_THE_PEAK:
+        raise InputError(
+            f"The last points in {dead.path} still carry much of the weight. The run has not finished, or the file of "
+            "its live points is missing."
+        )
+    layout.names, layout.weights = [], ("log_weight",)
+    return ArrayTable(dead.path, dict(zip(names, rows.T, strict=True)) | {"log_weight": log_w})
+
+
+def _rows(table: TextTable, names: list[str], further: int) -> Array:
+    table.names = names + [""] * further
+    found = table.read(names)
     if found.faults:
         raise InputError(next(iter(found.faults.values())))
-    order = np.argsort(found.values["logL"], kind="stable")
-    columns = {name: values[order] for name, values in found.values.items()}
-    columns["log_weight"] = log_weights(columns["logL"], columns["logL_birth"])
-    weights = np.exp(columns["log_weight"] - columns["log_weight"].max(initial=-np.inf))
-    if weights[-max(1, len(weights) // 1000) :].mean() > 0.05:  # a finished run ends far past the peak of the weights
-        raise InputError(f"The run in {table.path} has not finished: its last points still carry much of the weight.")
-    layout.names, layout.weights = [], ("log_weight",)
-    return ArrayTable(table.path, columns)
+    if not len(found.values["logL"]):
+        raise InputError(f"{table.path} has too few samples.")
+    return np.column_stack([found.values[name] for name in names])
 
 
 def log_weights(log_l: Array, log_l_birth: Array) -> Array:

@@ -42,7 +42,7 @@ def find_sampler(samples: Samples, parts: list[Part], options: ChainOptions) -> 
 def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
     """A nested run's weights show it too: at first they rise with the likelihood, by many orders of magnitude."""
     weighted = not is_whole(part.weights)
-    if weighted and is_sorted(part.weights[: len(part) // 4]) and _starts_weightless(part.weights):
+    if weighted and is_sorted(part.weights[: np.argmax(part.weights) // 2]) and _starts_weightless(part.weights):
         return True
     misfit = part.misfit
     if misfit is None and weighted and samples.names[:2] == ["1", "2"]:  # GetDist's layout without its names

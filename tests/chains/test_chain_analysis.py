@@ -1,4 +1,4 @@
-"""Cosmological chains: the fit to their samples, and their files."""
+"""From a chain's files to ln B, through the command line and jobs."""
 
 import gzip
 import hashlib
@@ -191,3 +191,10 @@ def test_published_chains(folder, bound, expected):
 @pytest.mark.parametrize(("folder", "cause"), [("fixed-mass-cobaya", "fixed"), ("too-short-cobaya", "too few")])
 def test_published_chains_that_are_refused(cli, folder, cause):
     assert cause in evidence(cli, published(f"chains/{folder}"), method="refuses")
+
+
+def test_published_nested_run_of_cosmosis():
+    found = mobayes.table(data="osc", sum_chain=published("chains/des-planck-cosmosis"))
+    assert len(found) == 6
+    assert {each.param: each.ln_b for each in found}["E"] == pytest.approx(0.32, abs=0.02)
+    assert found[0].inputs[1]["upper_95"] == pytest.approx(0.423, abs=0.002)
