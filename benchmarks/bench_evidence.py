@@ -4,6 +4,7 @@ import sys
 import tempfile
 from functools import partial
 
+import numpy as np
 from timing import process, report, seconds
 
 import mobayes
@@ -29,3 +30,9 @@ for prior in ("A", "B", "C", "D", "D-linear", "E"):
     data = ("osc", "osc+katrin", "osc+cosmo12", "osc+cosmo09")
     slowest = max(seconds(partial(mobayes.evidence, prior, each)) for each in data)
     report(f"One Bayes factor, prior {prior}, slowest of the paper's data", 1e3 * slowest, "ms", "50")
+for label, function in {
+    "smooth": lambda m: -0.5 * (m.total / 0.06) ** 2,
+    "with a narrow peak": lambda m: np.logaddexp(-0.5 * (m.total / 0.06) ** 2, 5 - 0.5 * ((m.total - 0.3) / 1e-3) ** 2),
+}.items():
+    own = mobayes.likelihood("osc") + mobayes.Custom(function, name="own")
+    report(f"One Bayes factor, prior D, a function {label}", 1e3 * seconds(partial(mobayes.evidence, "D", own)), "ms")

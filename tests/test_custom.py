@@ -7,6 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 import mobayes
+import synthetic
 from brute_force import rule
 from mobayes.engines.quadrature import Quadrature
 from mobayes.engines.quadrature.features import DM31, LIGHTEST, find_features
@@ -121,6 +122,12 @@ def test_a_function_of_the_ordering_alone_is_not_called_point_by_point():
 
     assert mobayes.evidence("D", data(penalty)).ln_b == pytest.approx(mobayes.evidence("D", OSC).ln_b + 3, abs=1e-5)
     assert len(calls) < 100
+
+
+def test_a_chain_keeps_its_error_beside_a_function_that_forbids_the_measured_splittings():
+    term = mobayes.sum_samples(*synthetic.chain(synthetic.SHAPES["planck"], 3000, 1))
+    found = mobayes.evidence("D", data(lambda m: np.where(abs(m.dm31) > 2.52e-3, 0, -np.inf)) + term)
+    assert found.ln_b_error == pytest.approx(mobayes.evidence("D", OSC + term).ln_b_error, rel=0.05)
 
 
 def test_a_peak_in_two_splittings_at_once():

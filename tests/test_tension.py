@@ -103,6 +103,11 @@ def test_an_input_that_stops_too_soon_gives_a_true_limit(likelihood, ordering, r
     assert 1 < found.sigma < truth
 
 
+def test_a_function_that_peaks_at_one_floor_and_above_the_other_is_no_limit():
+    found = tensions(OSC + mobayes.Custom(lambda m: -0.5 * ((m.m1 - 0.049) / 0.005) ** 2, name="m1"))
+    assert [(each.lower_limit, each.sigma) for each in found.values()] == [(False, 0), (False, 0)]
+
+
 def test_a_table_that_shows_its_peak_need_not_start_at_zero():
     found = tensions(table(lambda s: -0.5 * ((s - 0.07) / 0.01) ** 2, 0.05, 0.15))["IO"]
     assert not found.lower_limit

@@ -16,6 +16,7 @@ _STEPS = np.linspace(-1, 1, 5)
 _ANYWHERE: Window = ((1e-12, np.inf), (1e-12, np.inf))
 _SEARCHED = get_prior("D", bounds=(1e-8, 100))  # only its limits matter
 _SMALLEST_FEATURE = 1e-3  # in ln L
+_TIE = 1e-4  # in ln L
 _ROWS_AT_ONCE = 200
 
 
@@ -23,6 +24,10 @@ class Fit(NamedTuple):
     log_l: float
     masses: Masses
     rise_at_edge: float = 0.0  # of ln L over the last error of a splitting, if the search ended on one of its limits
+
+    @property
+    def on_floor(self) -> bool:
+        return bool(self.masses.lightest <= LIGHTEST_NODES[1])
 
 
 def joint_fit(likelihood: Likelihood, ordering: Ordering) -> Fit:
@@ -44,7 +49,8 @@ def own_fit(term: Term, oscillation: Oscillation, joint: Masses) -> Fit:
             pulled, spare = np.array([joint.dm21, abs(joint.dm31)]), 4 * oscillation.errors(ordering)
             low, high = np.minimum(low, pulled - spare), np.maximum(high, pulled + spare)
         fits.append(_maximum(alone, oscillation, ordering, features, ((low[0], high[0]), (low[1], high[1]))))
-    return max(fits, key=lambda fit: fit.log_l)
+    # Of two equal fits, one that rests on the floor could be taken for a term that rises beyond it.
+    return max(fits, key=lambda fit: fit.log_l - _TIE * fit.on_floor)
 
 
 def _features(likelihood: Likelihood, ordering: Ordering) -> Features:

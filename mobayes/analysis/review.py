@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.analysis.best_fit import joint_fit, over_lightest
 from mobayes.analysis.tension import tension_notes
+from mobayes.engines.quadrature.features import users_terms
 from mobayes.engines.quadrature.integrand import Integrand
 from mobayes.engines.quadrature.window import measured_window
 from mobayes.model.assessment import SumPosterior
@@ -39,8 +41,14 @@ def review(problems: Sequence[Problem]) -> Review:
 
 
 def _sum_posterior(problem: Problem) -> SumPosterior:
-    """At the best-fit splittings, whose errors move a floor by only 0.3 meV."""
-    dm21, abs_dm31 = problem.likelihood.oscillation.best_fit(problem.ordering)
+    """At the measured splittings, whose errors move a floor by only 0.3 meV, unless a user's function forbids them."""
+    likelihood = problem.likelihood
+    dm21, abs_dm31 = likelihood.oscillation.best_fit(problem.ordering)
+    if users_terms(likelihood).terms:
+        at_measured = over_lightest(likelihood, problem.ordering, np.array([dm21]), np.array([abs_dm31]))[0][0]
+        if at_measured == -math.inf:
+            best = joint_fit(likelihood, problem.ordering).masses
+            dm21, abs_dm31 = best.dm21, abs(best.dm31)
     integrand = Integrand(problem, 1e-4, measured_window(problem))
     found = integrand.along_lightest(np.array([dm21]), np.array([abs_dm31]), 1e-4)
     kept = found.share > 0

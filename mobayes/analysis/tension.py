@@ -131,6 +131,8 @@ class _Alone:
 
 def _tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
     joint, limited_by = _covered_fit(likelihood, ordering)
+    if joint.log_l == -math.inf:  # a user's function forbids the ordering
+        return Tension(math.inf, -math.inf, joint.masses)
     truth = Truth(joint.masses, likelihood.oscillation)
     terms = [_alone(term, truth) for term in likelihood.terms]
     delta_chi2 = max(0.0, 2 * (sum(each.best_log_l for each in terms) - joint.log_l))
@@ -159,7 +161,7 @@ def _alone(term: Term, truth: Truth) -> _Alone:
 def _stops_at_floor(term: Term, own: Fit) -> bool:
     """Whether a term's own best fit has a massless state, and would gain from still lower masses."""
     best = own.masses
-    if term.splittings_only or best.lightest > _STEP_IN / 10:
+    if term.splittings_only or not own.on_floor:
         return False
     inside = Masses.from_lightest(best.ordering, _STEP_IN, best.dm21, abs(best.dm31))
     return bool(term.log_likelihood(inside) < own.log_l - 1e-6)

@@ -14,7 +14,7 @@ import numpy as np
 from mobayes.engines.quadrature.roughness import comes_back, extent, rough_runs
 from mobayes.errors import ComputationError
 from mobayes.model.likelihood import Likelihood
-from mobayes.model.masses import Array, Points, Range, Window, ln_lightest_at_sum
+from mobayes.model.masses import Array, Masses, Points, Range, Window, ln_lightest_at_sum
 from mobayes.model.problem import Problem
 from mobayes.model.terms import Custom
 
@@ -207,6 +207,11 @@ class _Search:
         ln_lightest, dm21, abs_dm31 = place
         low, high = self.problem.prior.lightest_limits(ordering, dm21, abs_dm31)
         inside = (low <= ln_lightest) & (ln_lightest <= high) & ((dm21 < abs_dm31) | (ordering == "IO"))
+        if inside.all():  # the usual case, in which what is constant along a line is computed only once
+            brief = Points(ordering, *place).masses
+            whole = np.broadcast_arrays(brief.m1, brief.m2, brief.m3, brief.dm21, brief.dm31)
+            values = np.broadcast_to(self.own.log_likelihood(Masses(ordering, *whole)), inside.shape)
+            return np.maximum(values, _ZERO), values + self.others.log_likelihood(brief)
         own, total = np.full(inside.shape, np.nan), np.full(inside.shape, -np.inf)
         if inside.any():
             masses = Points(ordering, *(np.broadcast_to(each, inside.shape)[inside] for each in place)).masses
@@ -216,7 +221,6 @@ class _Search:
 
     def _merged(self, found: list[Feature]) -> tuple[Feature, ...]:
         """Join the features of one axis, kind and width that overlap."""
-
         kind = attrgetter("axis", "is_step", "width")
         merged: list[Feature] = []
         for each in sorted(found, key=lambda each: (kind(each), each.low)):

@@ -24,10 +24,10 @@ def rough_runs(values: Array, wanted: NDArray[np.bool_], smallest: float) -> Ite
         return
     half, second = _ORDER // 2, np.diff(values, 2)
     height = np.abs(np.diff(second, _ORDER - 2)) / _CENTRAL_WEIGHT
+    if not (height > smallest).any():
+        return
     allowed = _ROUNDING * np.abs(values[:, half:-half]) + _OF_CURVATURE * np.abs(second[:, half - 1 : 1 - half])
     rough = height > smallest + allowed
-    if not rough.any():
-        return
     rough[rough] = sliding_window_view(wanted, _ORDER + 1, axis=1)[rough].any(axis=1)
     rows, ends = np.nonzero(np.diff(rough, prepend=False, append=False))
     for row, first, after in zip(rows[::2], ends[::2], ends[1::2], strict=True):
