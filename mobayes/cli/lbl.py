@@ -16,7 +16,6 @@ from mobayes.cli.base import (
     write_figure,
 )
 from mobayes.cli.options import figure_option
-from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
 from mobayes.errors import InputError
 
@@ -130,8 +129,6 @@ def score(counts: str, model: str, experiment: str | None, as_json: bool) -> Non
 @json_option
 def compare(toys_file: str | None, csv: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """All three methods on the same toys. The figure has ROC curves and a reliability diagram."""
-    if csv == PRINTED:
-        raise InputError("Give --csv a file name: it gets a row for each toy, and the comparison is printed.")
     if toys_file is not None:
         if options["toys"] is not None:
             raise InputError("Give either --toys or --toys-file, not both.")

@@ -83,8 +83,12 @@ class Model:
         )
 
     def log_likelihood(self, counts: Array, mean: Array) -> Array:
-        """ln L of one spectrum, for expected counts [..., bin]."""
-        return self.slopes(mean) @ np.append(counts, 1)
+        """ln L of one spectrum, for expected counts [..., bin]. It is ``slopes`` applied without building them."""
+        excess = np.log1p(mean @ (self._members / self.rates.shape))
+        normalised = excess @ (counts @ self._members + self.rates.shape)
+        alone = mean @ (self.rates.group < 0).astype(float)
+        log_mean = np.maximum(mean, 1e-30)
+        return np.log(log_mean, out=log_mean) @ counts - normalised - alone
 
     def rules(self, refine: float = 1.0) -> list[tuple[Array, Array]]:
         """Nodes and weights over each parameter's prior, ``refine`` times as dense as toys need."""

@@ -42,5 +42,5 @@ def plot_sensitivity(sensitivity: Sensitivity) -> Figure:
         handles=handles, loc="outside lower center", ncols=min(len(handles), 6), frameon=False, columnspacing=1
     )
     title = f"{sensitivity.experiment.name}, {sensitivity.toys:,} toys at each point"
-    set_title(figure, f"{title}\nTaken as known: {known_briefly(sensitivity.experiment)}")
+    set_title(figure, f"{title}. Taken as known: {known_briefly(sensitivity.experiment)}")
     return figure

@@ -29,12 +29,12 @@ def no_work(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("simulate --experiment own.toml -o own.toml", "overwrite the input"),
-        ("asimov --experiment own.toml -o ./own.toml", "overwrite the input"),
-        ("train --experiment own.toml -o own.toml", "overwrite the input"),
-        ("compare --model model.npz --csv model.npz", "overwrite the input"),
-        ("compare --toys-file toys.npz --csv toys.npz", "overwrite the input"),
-        ("sensitivity --experiment own.toml --latex own.toml", "overwrite the input"),
+        ("simulate --experiment own.toml -o own.toml", "would overwrite"),
+        ("asimov --experiment own.toml -o ./own.toml", "would overwrite"),
+        ("train --experiment own.toml -o own.toml", "would overwrite"),
+        ("compare --model model.npz --csv model.npz", "would overwrite"),
+        ("compare --toys-file toys.npz --csv toys.npz", "would overwrite"),
+        ("sensitivity --experiment own.toml --latex own.toml", "would overwrite"),
         ("sensitivity --csv a.pdf -o a.pdf", "same file"),
         ("sensitivity --json --csv", "Only one"),
         ("sensitivity -o figure.pfd", "pfd"),
@@ -46,7 +46,7 @@ def no_work(monkeypatch, tmp_path):
         ("compare --train-toys 3", "training toys"),
         ("compare --model absent.npz", "absent.npz"),
         ("compare --model model.npz --experiment nova-free", "another experiment"),
-        ("compare --csv -", "file name"),
+        ("compare --csv -", "--csv"),
         ("two-flavour --train-toys 3", "training toys"),
     ],
 )
