@@ -141,6 +141,13 @@ def test_a_peak_at_the_floor(where):
 
 
 @pytest.mark.full
+def test_a_dip_that_crosses_the_floor():
+    where = ("betabeta", 0.051416, 1.03e-4)
+    dip = feature("dip", *where)
+    check(lambda m: base(m) + dip(m), [where], "D", "IO", splitting_panels=12)
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("combine", [np.add, np.logaddexp, np.multiply])
 def test_peaks_in_a_mass_and_a_splitting(combine):
     places = [("sum", 0.3, 1e-3), ("dm31", 2.53e-3, 2e-6)]

@@ -44,7 +44,8 @@ class Quadrature:
         if not error <= self.tolerance:
             raise ComputationError(
                 f"The quadrature of {problem} reached an error of {error:.1g} in ln Z, not its tolerance of "
-                f"{self.tolerance:g}, so there is no result. Smooth the likelihood or raise the tolerance."
+                f"{self.tolerance:g}, so there is no result. Raise the tolerance, or smooth the likelihood if it has "
+                "numerical noise."
             )
         kl = float(whole.mean(whole.channels[1])[0]) - ln_z
         # Misplaced weight moves ⟨ln L⟩ by the range of ln L over the posterior, which is about 20.

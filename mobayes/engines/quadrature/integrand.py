@@ -11,7 +11,7 @@ from mobayes.model.problem import Problem
 
 _FIRST_EDGES = (-70.0, -25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
 _ROWS_AT_ONCE = 500
-_MAX_EVALUATIONS = 100_000_000
+_MAX_EVALUATIONS = 300_000_000  # a narrow feature that crosses the floor can need 200 million
 
 
 class Integrand:
@@ -90,5 +90,5 @@ class Integrand:
         if self.evaluations > _MAX_EVALUATIONS:
             raise ComputationError(
                 f"The quadrature of {self.problem} did not reach its tolerance in {_MAX_EVALUATIONS:,} evaluations. "
-                "Smooth the likelihood or raise the tolerance."
+                "Raise the tolerance, or smooth the likelihood if it has numerical noise."
             )
