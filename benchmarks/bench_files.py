@@ -18,7 +18,7 @@ def write_chain(path: Path, megabytes: int) -> None:
     sums = np.abs(rng.normal(0, 0.04, megabytes * 10**6 // 641))
     with path.open("w") as stream:
         stream.write("# weight minuslogpost mnu " + " ".join(f"p{k}" for k in range(37)) + "\n")
-        stream.writelines(f"{1:16d}{500:16.8g}{total:16.8g}{rest}\n" for total in sums)
+        stream.writelines(f"{1:16d}{500 + 0.5 * (total / 0.04) ** 2:16.8g}{total:16.8g}{rest}\n" for total in sums)
 
 
 def write_release(path: Path, mean: float, penalty: float) -> None:

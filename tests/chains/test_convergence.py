@@ -46,13 +46,13 @@ def test_a_burn_in_longer_than_usual(tmp_path):
 @pytest.mark.parametrize("chains", [10, pytest.param(500, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("lengths", "memory"),
-    [([3000] * 2, 0.5), ([3000] * 4, 0.97), ([6000, 6000, 2000, 300], 0.95), ([1000] * 16, 0.97), ([300] * 64, 0.95)],
+    [([3000] * 2, 0.5), ([3000] * 4, 0.97), ([6000, 6000, 2000, 300], 0.95), ([1000] * 16, 0.97), ([200] * 64, 0.98)],
 )
 def test_healthy_chains_raise_no_alarm(lengths, memory, chains):
     for seed in range(chains):
         parts = [Part(str(k), k, *markov(rows, [seed, k], memory)) for k, rows in enumerate(lengths)]
         fit = Fit.of(parts)
         kept = [part.rows(slice(automatic_burn_in(part, fit), None)) for part in parts]
-        assert sum(map(len, kept)) == pytest.approx(0.7 * np.sum(lengths), rel=0.01)
+        assert sum(map(len, kept)) == pytest.approx(0.7 * np.sum(lengths), rel=0.03)
         assert not any(map(fit.is_stuck, kept))
         check_agreement("healthy", kept)

@@ -139,6 +139,43 @@ def test_siblings_join_only_as_a_sampler_numbers_them(tmp_path, names, read):
     assert "several chains" in refusal(tmp_path) if read == 1 else len(read_chain(tmp_path).files) == read
 
 
+def test_columns_that_speak_against_a_flat_prior(tmp_path):
+    path, tau, scale = tmp_path / "a.txt", RNG.normal(0.055, 0.007, ROWS) + SUMS / 20, RNG.uniform(1, 5, ROWS)
+    nuisance = -0.5 * ((tau - 0.05) / 0.01) ** 2 - np.log(scale)
+    header = "mnu tau scale logprior"
+    assert read_chain(save(path, SUMS, tau, scale, nuisance, header=header)).facts["prior_known_from"] == "assumed"
+    for own in (-0.5 * (SUMS / 0.3) ** 2, -np.log(SUMS)):
+        assert "logprior" in refusal(save(path, SUMS, tau, scale, nuisance + own, header=header), flat_prior=True)
+    assert "--flat-prior" in refusal(save(path, SUMS, np.log10(SUMS), header="mnu log10_mnu"))
+
+
+def test_a_users_file_with_a_name_like_polychords(tmp_path):
+    assert holds(read_chain(save(tmp_path / "a_equal_weights.txt", 68 - SUMS, 1 + SUMS, SUMS), 3), SUMS)
+    assert holds(read_chain(save(tmp_path / "b_equal_weights.txt", 1 + 0 * SUMS, SUMS, header="x mnu")), SUMS)
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_small_table_is_refused_without_a_crash(tmp_path):
+    rng = np.random.default_rng(0)
+    headers = [
+        "",
+        "weight minuslogpost mnu",
+        "mnu log_weight prior",
+        "m_ncdm mnu logL",
+        "x w mnu",
+        "a--mnu post weight",
+    ]
+    cells = np.array(["0", "1", "0.1", "-1", "nan", "inf", "-inf", "1e300", "x", ""])
+    for trial in range(300):
+        folder = tmp_path / str(trial)
+        folder.mkdir()
+        header, column = rng.choice(headers), rng.choice([None, 1, 3])
+        for number in range(1, rng.integers(2, 4)):
+            rows = rng.choice(rng.choice(cells, 3), (rng.integers(1, 6), 3))
+            (folder / f"c_{number}.txt").write_text(f"#{header}\n" + "".join(" ".join(row) + "\n" for row in rows))
+        assert refusal(folder, column=column)
+
+
 def test_text_in_a_needed_column_is_named(tmp_path):
     path = save(tmp_path / "a.csv", SUMS, WEIGHTS, header="mnu,weight", delimiter=",", comments="")
     path.write_text(path.read_text().replace("\n", "\n#N/A,1\n", 1))

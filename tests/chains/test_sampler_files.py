@@ -100,6 +100,12 @@ def test_post_processing_is_known_from_the_input_file(tmp_path):
     before = f"params: {{mnu: {FLAT}}}\nprior: {{lab: 'lambda mnu: -mnu'}}\nsampler: {{mcmc: {{temperature: 2}}}}\n"
     cobaya(tmp_path, before + "post: {skip: 0.3, remove: {prior: [lab]}}", "input")
     assert holds(read_chain(tmp_path), SUMS, WEIGHTS, burn_in=0)
+    for name in ("1.txt", "input.yaml"):  # processed once more
+        (tmp_path / f"r.post.a.{name}").write_text((tmp_path / f"r.{name}").read_text())
+    (tmp_path / "r.post.a.1.txt").rename(again := tmp_path / "r.post.a.post.b.1.txt")
+    (tmp_path / "r.post.a.post.b.input.yaml").write_text(f"params: {{mnu: {FLAT}}}\npost: {{suffix: b}}")
+    assert holds(read_chain(again), SUMS, WEIGHTS, burn_in=0)
+    again.unlink()
     cobaya(tmp_path, before + "post: {suffix: cool, remove: {prior: [lab]}}", "input")
     assert holds(read_chain(tmp_path), SUMS, WEIGHTS)
 

@@ -6,6 +6,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from mobayes.files import PathLike, hashes
 from mobayes.model.sum_chain import SumChain, sum_samples
 from mobayes.readers.chains.formats import open_chain
@@ -44,13 +46,14 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
     options = options.checked()
     samples = open_chain(locate(source))
     samples.load(_likely_columns(samples, options))
-    mass = find_mass(samples, options)
-    prior = find_prior(samples, mass, options)
-    weights = find_weights(samples, mass.name, options)
-    files = read_parts(samples, mass.name, weights)
-    used = distinct(files)
-    sampler = find_sampler(samples, used, options)
-    rows = select(samples, used, sampler, options.burn_in)
+    with np.errstate(over="ignore", invalid="ignore"):  # a column may hold anything until select has checked its rows
+        mass = find_mass(samples, options)
+        prior = find_prior(samples, mass, options)
+        weights = find_weights(samples, mass.name, options)
+        files = read_parts(samples, mass.name, weights)
+        used = distinct(files)
+        sampler = find_sampler(samples, used, options)
+        rows = select(samples, used, sampler, options.burn_in)
     term = sum_samples(mass.factor * rows.mass, rows.weights, f"sum-chain({samples.name})")
 
     unused = [part.label for part in files if all(part is not each for each in used)]

@@ -1,6 +1,7 @@
 """Cobaya: ``ROOT.updated.yaml`` and ``ROOT.input.yaml``. They hold Python, so every value is text and none is run."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ def add_settings(layout: Layout, files: ChainFiles, resaved_temperature: bool) -
     paths = [path for suffix in (".input.yaml", ".updated.yaml") if (path := files.beside(suffix))]
     info: Block = {}
     for path in paths:
-        info |= _load(layout, path)
+        loaded = _load(layout, path)
+        info |= loaded | {"theory": loaded.get("theory") or info.get("theory")}
     post = _block(info.get("post"))
     added, removed = _block(post.get("add")), _block(post.get("remove"))
     params = _block(added.get("params")) | _block(info.get("params"))
@@ -50,8 +52,16 @@ def add_settings(layout: Layout, files: ChainFiles, resaved_temperature: bool) -
         if not post and not resaved_temperature:  # post-processing undoes a temperature
             advice = "Post-process it with Cobaya, which brings it to temperature 1."
             check_temperature(_block(options).get("temperature"), paths[-1], advice)
-    if (number(post.get("skip")) or 0) > 0:
+    if any((number(each.get("skip")) or 0) > 0 for each in (post, *_earlier_posts(layout, files.root))):
         layout.burn_in_removed = True
+
+
+def _earlier_posts(layout: Layout, root: Path) -> Iterator[Block]:
+    """``run.post.a.post.b`` was made from ``run.post.a``, and only that one's files say what it skipped."""
+    while (name := root.name.rpartition(".post.")[0]) and ".post." in name:
+        root = root.with_name(name)
+        if (path := Path(f"{root}.input.yaml")).is_file():
+            yield _block(_load(layout, path).get("post"))
 
 
 def _load(layout: Layout, path: Path) -> Block:

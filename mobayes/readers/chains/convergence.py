@@ -14,6 +14,8 @@ _NEAR = 3.0  # in ln L: MontePython's distance from the best fit, within which a
 _FAR = 5.0  # standard errors between a part and the others...
 _MATTERS = 0.25  # ...and standard deviations of the samples, for it to disagree
 _BLOCKS = 512
+_MANY = 8  # parts
+_SD_PER_MAD = 1.4826  # a Gaussian's standard deviation over its median absolute deviation
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ def check_agreement(chain: str, parts: list[Part]) -> None:
     means, variances = np.array(estimates).transpose(1, 0, 2)  # each [part, statistic]
     rows = np.array([[len(part)] for part in parts])
     variances = np.maximum(variances, np.median(variances * rows, axis=0) / rows)
+    if len(parts) >= _MANY:  # their scatter shows a memory that is too long to be seen within one
+        deviations = np.abs(means - np.median(means, axis=0)) * np.sqrt(rows)
+        variances = np.maximum(variances, (_SD_PER_MAD * np.median(deviations, axis=0)) ** 2 / rows)
     others_rows = rows.sum() - rows
     others_means = ((rows * means).sum(axis=0) - rows * means) / others_rows
     others_variances = ((rows**2 * variances).sum(axis=0) - rows**2 * variances) / others_rows**2

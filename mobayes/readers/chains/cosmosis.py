@@ -29,12 +29,15 @@ _NO_POSTERIOR = (
 
 
 def wrote(table: TextTable) -> bool:
-    """Its header is the first line, as a comment, and names each parameter as ``section--name``."""
-    return bool(table.above) and table.above[0].startswith("#") and bool(re.search(r"\w--\w", table.above[0]))
+    """Its header is a comment that names each parameter as ``section--name``."""
+    names = header(table)
+    return bool(names) and (len(names) == table.width or any(line.startswith("#sampler=") for line in table.above))
 
 
 def header(table: TextTable) -> list[str]:
-    return table.above[0].lstrip("#").split()
+    """The first line, unless a title has been put above it."""
+    line = next((line for line in table.above if re.match(r"#\s*\w+--\w", line)), "")
+    return re.sub("[#,;]", " ", line).split()
 
 
 def describe(tables: list[TextTable]) -> Layout:
@@ -52,7 +55,8 @@ def describe(tables: list[TextTable]) -> Layout:
         raise InputError(f"{first.path} is from CosmoSIS's '{sampler}' sampler, whose rows are not posterior samples.")
 
     layout = Layout("CosmoSIS", names=header(first))
-    layout.weights = tuple(name for name in layout.names if "--" not in name and is_weight(name))
+    if not any(map(is_weight, layout.names)):
+        layout.weights = ()
     if sampler in _INDEPENDENT:
         layout.sampler = NESTED
         layout.final_count_marker = "nsample="  # the rows above those are earlier states of the same run

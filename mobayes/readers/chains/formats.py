@@ -18,6 +18,7 @@ from mobayes.readers.chains import (
 from mobayes.readers.chains.headers import find_header
 from mobayes.readers.chains.layout import Layout
 from mobayes.readers.chains.locate import HDF5, ChainFiles
+from mobayes.readers.chains.names import is_known
 from mobayes.readers.chains.rows import TextTable, open_text
 from mobayes.readers.chains.samples import Samples
 from mobayes.readers.chains.table import ArrayTable, Table, numbered
@@ -45,9 +46,10 @@ def open_chain(files: ChainFiles) -> Samples:
     tables: list[Table] = []
     for table in texts:
         header = find_header(table)
-        if "weight" not in header and polychord.wrote(files):
+        bare = not any(map(is_known, header))
+        if bare and polychord.wrote(files, table):
             tables.append(polychord.describe(layout, files, table))
-        elif "weight" not in header and multinest.wrote(files):
+        elif bare and multinest.wrote(files):
             tables.append(multinest.describe(layout, files, table))
         else:
             table.names = _names(table, header, layout)

@@ -79,7 +79,7 @@ class Layout:
 
 def number(value: object) -> float | None:
     """A setting as a finite number, if it is one."""
-    text = number_text(str(value).strip())
+    text = number_text(str(value).strip()) if isinstance(value, str | int | float) else None
     if text is None or "," in text or not math.isfinite(float(text)):
         return None
     return float(text)

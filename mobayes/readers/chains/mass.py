@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mobayes.errors import InputError
 from mobayes.readers.chains import theory
+from mobayes.readers.chains.headers import INDEX
 from mobayes.readers.chains.names import is_density, is_mass, is_one_species, is_sum, plain
 from mobayes.readers.chains.options import ChainOptions
 from mobayes.readers.chains.relations import straight_line
@@ -23,6 +24,8 @@ class Mass:
 def find_mass(samples: Samples, options: ChainOptions) -> Mass:
     name = _choose(samples) if options.column is None else samples.find(options.column, "column")
     parameter, neutrinos = samples.layout.parameter(name), samples.layout.neutrinos
+    if name == INDEX:
+        raise InputError(f"Column 1 of the chain '{samples.name}' only numbers its rows. --sum-column counts it too.")
     if parameter.fixed:
         raise InputError(
             f"In the chain '{samples.name}', {name} is fixed at {parameter.fixed}. Use a run that varies the mass."
@@ -56,6 +59,7 @@ def _choose(samples: Samples) -> str:
     layout = samples.layout
     known = list(dict.fromkeys([*samples.names, *layout.parameters]))
     masses = [name for test in (is_sum, is_one_species, is_density) for name in known if test(name)]
+    masses = [name for name in masses if not (is_density(name) and layout.parameter(name).derived)]  # of any relic
     varied = [name for name in masses if name in samples.names and not layout.parameter(name).fixed]
     sampled = [name for name in varied if not layout.parameter(name).derived]
     sums = [name for name in varied if is_sum(name)]

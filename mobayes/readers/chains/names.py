@@ -38,6 +38,14 @@ def is_mass(name: str) -> bool:
     return is_sum(name) or is_one_species(name) or is_density(name)
 
 
+def is_other_mass_variable(name: str) -> bool:
+    """What a run may have sampled in place of Σ: its logarithm, or the lightest mass."""
+    text = re.sub(r"^(log|ln)(10)?_?", "", plain(name))
+    return (text != plain(name) and is_mass(text)) or re.fullmatch(
+        r"m_?(nu_?)?(l|light|lightest|min|0|1|3)", text
+    ) is not None
+
+
 def is_weight(name: str) -> bool:
     return re.fullmatch(_WEIGHT, plain(name)) is not None or is_log_weight(name)
 
@@ -47,7 +55,7 @@ def is_log_weight(name: str) -> bool:
 
 
 def is_log_prior(name: str) -> bool:
-    return re.fullmatch(r"(minus_?)?((log|ln)_?)?prior", plain(name)) is not None
+    return re.fullmatch(r"(minus_?)?((log|ln)_?)?prior(_0)?", plain(name)) is not None
 
 
 def misfit_factor(name: str) -> float | None:
@@ -60,6 +68,12 @@ def misfit_factor(name: str) -> float | None:
     if (found := re.fullmatch(r"(minus|neg)?(?:log|ln)(\w+)", text)) and found[2] in _LIKELIHOODS:
         return 1.0 if found[1] else -1.0
     return None
+
+
+def is_parameter(name: str) -> bool:
+    """As opposed to a sampler's bookkeeping."""
+    bookkeeping = is_weight(name) or misfit_factor(name) is not None or is_log_prior(name)
+    return not bookkeeping and not re.match(r"chi2_|minuslogprior_", name)
 
 
 def is_known(name: str) -> bool:

@@ -40,7 +40,5 @@ def read(file: Any) -> tuple[Layout, dict[str, Array]]:
         blobs = hdf5.columns_of(joined("blobs"))
         layout.parameters |= dict.fromkeys(blobs, Parameter(derived=True))
         columns |= blobs
-    for name in layout.parameters:
-        layout.update(name, flat=not layout.parameter(name).derived)  # every coordinate of the cube is uniform
     log_volumes = np.repeat(group.attrs["shell_log_v"] - np.log(np.maximum(counts, 1)), counts)
     return layout, columns | {"log_weight": log_l + log_volumes, "log_l": log_l}

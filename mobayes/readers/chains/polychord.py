@@ -6,7 +6,7 @@ import numpy as np
 
 from mobayes.errors import InputError
 from mobayes.model.masses import Array
-from mobayes.readers.chains.layout import Layout
+from mobayes.readers.chains.layout import Layout, number
 from mobayes.readers.chains.locate import ChainFiles
 from mobayes.readers.chains.options import NESTED
 from mobayes.readers.chains.rows import TextTable, open_text
@@ -15,8 +15,10 @@ from mobayes.readers.chains.table import ArrayTable, Table, numbered
 _PAST_THE_PEAK = 3.0  # how far the logarithm of the weights has fallen, at least, when a run ends
 
 
-def wrote(files: ChainFiles) -> bool:
-    return files.beside(".stats") is not None or files.kind in ("_equal_weights.txt", "_dead-birth.txt")
+def wrote(files: ChainFiles, table: TextTable) -> bool:
+    if files.kind == "_equal_weights.txt":  # a name that users give their own files too
+        return number(table.first_row[0]) == 1
+    return files.beside(".stats") is not None or files.kind == "_dead-birth.txt"
 
 
 def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:

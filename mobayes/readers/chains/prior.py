@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from mobayes.errors import InputError
 from mobayes.readers.chains.layout import Parameter
 from mobayes.readers.chains.mass import Mass
-from mobayes.readers.chains.names import is_known, is_log_prior, is_mass
+from mobayes.readers.chains.names import is_log_prior, is_mass, is_other_mass_variable, is_parameter
 from mobayes.readers.chains.options import ChainOptions
-from mobayes.readers.chains.relations import is_function_of, straight_line
+from mobayes.readers.chains.relations import has_term_in, is_function_of, straight_line
 from mobayes.readers.chains.samples import Samples
 
 FILES, USER, ASSUMED = "files", "user", "assumed"
@@ -35,9 +37,7 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
     if parameter.derived and not parameter.not_flat:
         parameter = _inherited(samples, mass.name)
     if not (parameter.flat or parameter.not_flat):
-        for name in filter(is_log_prior, samples.names):
-            if is_function_of(samples.column(mass.name), samples.column(name)):
-                parameter = replace(parameter, not_flat=f"has a prior that changes with it, in the column {name}")
+        parameter = _judged_by_columns(samples, mass.name, parameter)
     if parameter.not_flat:
         raise InputError(
             f"In the chain '{samples.name}', {mass.name} {parameter.not_flat}, so its samples do not follow the "
@@ -58,11 +58,30 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
     return FlatPrior(known_from, low, high)
 
 
+def _judged_by_columns(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+    """Where no settings show the prior, a column of the log prior or of another mass variable can speak against it."""
+    log_prior = next(filter(is_log_prior, samples.names), None)
+    if log_prior is not None and np.ptp(np.nan_to_num(samples.column(log_prior), posinf=0, neginf=0)) > 0:
+        columns = samples.preview()
+        others = [columns[each] for each in _sampled(samples) if not is_mass(each) and each != name]
+        others = [values for values in others if not is_function_of(columns[name], values)]
+        if has_term_in(columns[log_prior], columns[name], others):
+            return replace(parameter, not_flat=f"has a prior that changes with it, in the column {log_prior}")
+    for other in filter(is_other_mass_variable, _sampled(samples)):
+        pair = samples.column(other), samples.column(name)
+        if other != name and is_function_of(*pair) and not straight_line(*pair):
+            return replace(parameter, doubt=f"may have been derived from {other}, in which it is not linear")
+    return parameter
+
+
+def _sampled(samples: Samples) -> list[str]:
+    return [name for name in samples.names if is_parameter(name) and not samples.layout.parameter(name).derived]
+
+
 def _inherited(samples: Samples, name: str) -> Parameter:
     """A derived mass has a flat prior if it is linear in a sampled parameter that has one."""
     columns = samples.preview()
-    sampled = [each for each in columns if not samples.layout.parameter(each).derived]
-    sampled = [each for each in sampled if is_mass(each) or not is_known(each)]
+    sampled = _sampled(samples)
     for other in sampled:
         if line := straight_line(columns[other], columns[name]):
             source = samples.layout.parameter(other)

@@ -28,8 +28,8 @@ def of_class(settings: Mapping[str, object], complete: bool) -> Neutrinos:
 
 def of_camb(massive: object, hierarchy: object = None) -> Neutrinos:
     """From CAMB's ``num_massive_neutrinos`` and ``neutrino_hierarchy``. Its mass is always the sum."""
-    if str(hierarchy).casefold() in ("normal", "inverted"):
-        return Neutrinos(model=f"the {str(hierarchy).casefold()} ordering")
+    if isinstance(hierarchy, str) and hierarchy.casefold() in ("normal", "inverted"):
+        return Neutrinos(model=f"the {hierarchy.casefold()} ordering")
     return Neutrinos(model=equal_masses(number(massive)))
 
 
