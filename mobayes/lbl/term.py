@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, logsumexp
+from scipy.special import chdtrc
 
 from mobayes.errors import InputError
 from mobayes.files import PathLike, hashes
@@ -54,11 +54,16 @@ class _Likelihood:
 
     def marginal(self, dm21: Array, abs_dm32: Array) -> Array:
         """ln of exp(−χ²/2) averaged over the rule, as [dm21, |dm32|]."""
-        return np.array([[logsumexp(each, b=self._weights) for each in self._on_rule(row, abs_dm32)] for row in dm21])
+        return np.array([[self._average(each) for each in self._on_rule(row, abs_dm32)] for row in dm21])
 
     def lowest_chi2(self, dm21: float, abs_dm32: float) -> float:
         (log_l,) = self._on_rule(dm21, np.array([abs_dm32]))
         return -2 * float(log_l.max())
+
+    def _average(self, log_l: Array) -> float:
+        """SciPy's ``logsumexp`` would take as long as the likelihood itself."""
+        peak = log_l.max()
+        return peak + math.log(np.vdot(np.exp(log_l - peak), self._weights))
 
     def _on_rule(self, dm21: float, abs_dm32: Array) -> Iterator[Array]:
         """For each |dm32|, −χ²/2 as [energy scale, pair of angles]."""
