@@ -118,7 +118,6 @@ class Score(Verdict):
         if math.isnan(self.ln_b):
             return [["Score", "none"]]
         rows = self.scale_rows(0.01)
-        rows[0][1] = self.favoured
         rows[1][1] = f"{self.ln_b:z.2f}"  # the network's own error is not known
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
 
