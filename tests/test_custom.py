@@ -65,7 +65,7 @@ def solve(quantity, target, ordering, dm21, dm31):
 def dense(problem, *features, splitting_panels=4):
     """ln Z under a prior whose box starts at 1e-6, on panels that are told where each feature lies."""
     marks = {name: centre + width * np.arange(-14, 15) for name, centre, width in features}
-    dm21, w21 = rule(np.union1d(np.linspace(6.1e-5, 8.9e-5, 5), marks.get("dm21", [])), 10)
+    dm21, w21 = rule(np.union1d(np.linspace(6.1e-5, 8.9e-5, splitting_panels + 1), marks.get("dm21", [])), 10)
     totals = []
     for small, weight in zip(dm21, w21, strict=True):
         shifted = marks.get("dm32", np.array([])) + (small if problem.ordering == "NO" else -small)
@@ -184,6 +184,21 @@ def test_peaks_at_the_limit_of_the_search_are_found_anywhere(seed):
         assert np.diff(edges)[np.searchsorted(edges, place) - 1] <= (12 if shape == "high peak" else 2) * width
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_peak_that_is_narrow_along_two_axes_is_found(seed):
+    rng = np.random.default_rng(seed)
+    total, dm21, dm31 = rng.uniform(0.15, 1), rng.uniform(7e-5, 8e-5), rng.uniform(2.42e-3, 2.58e-3)
+    places = [("sum", total, 0.002 * total), ("dm21", dm21, 1e-7), ("dm31", dm31, 1.5e-6)]
+    del places[seed % 3]
+
+    def island(m):
+        return np.logaddexp(0, 8 - sum(((QUANTITIES[name](m) - at) / width) ** 2 for name, at, width in places) / 2)
+
+    problem = Problem(get_prior("D"), data(island), "NO")
+    found = find_features(problem, measured_window(problem), 2e-6)
+    assert {each.axis for each in found.found if not each.is_step} >= {0, 1, 2} - {seed % 3}
+
+
 def test_a_smooth_function_has_no_features_and_costs_few_calls():
     sizes = []
 
@@ -193,8 +208,8 @@ def test_a_smooth_function_has_no_features_and_costs_few_calls():
 
     problem = Problem(get_prior("A"), data(smooth), "NO")
     assert find_features(problem, measured_window(problem), 2e-6).found == ()
-    assert len(sizes) == 3
-    assert sum(sizes) < 200_000
+    assert len(sizes) == 5
+    assert sum(sizes) < 300_000
 
 
 def test_every_analysis_sees_the_peaks():

@@ -32,6 +32,8 @@ _CARRIES_WEIGHT = 25.0  # fall of ln L down to which a feature outside the windo
 _ZERO = -1e30  # stands for ln L = −inf
 _ZOOM, _LONGEST_ZOOMED = 32, 24  # a stretch of at most 24 steps is scanned again, 32 times as finely
 _ROUNDS, _LINES_PER_ROUND = 10, 32
+_COMB_LINES, _COMB_STRIDE = 49, 4  # a third of an error apart, with steps this many times the usual
+_COMBED_FROM, _TYPICAL_MASS = math.log(1e-3), math.log(0.02)
 _MOST_NODES = 5000  # that the features along one axis may need
 _LATTICE = np.array([0.8191725134, 0.6710436067, 0.5497004779])  # its multiples, modulo 1, fill a cube evenly
 
@@ -117,7 +119,26 @@ class _Search:
         central = [(each, *centre) for each in np.clip(np.linspace(-7, 0, 15), *self.masses)]
         for axis in (DM21, DM31):
             found += self._scan_far(axis, np.vstack([central, spread]))
+        return found + self._islands()
+
+    def _islands(self) -> list[Feature]:
+        """A peak that is narrow along two axes shows only near itself, so comb the window with close, coarse lines."""
+        lines = self._lattice(0, _COMB_LINES)
+        lines[:, LIGHTEST] = np.clip(_TYPICAL_MASS, *self.masses)
+        for axis, ends in zip((DM21, DM31), self.window, strict=True):  # evenly spaced, in the lattice's order
+            lines[:, axis] = np.linspace(*ends, _COMB_LINES)[lines[:, axis].argsort().argsort()]
+        found, masses = [], (float(np.clip(_COMBED_FROM, *self.masses)), self.masses[1])
+        for axis, ends in ((LIGHTEST, masses), (DM31, self.window[1])):
+            own, total = self._values(lines, axis, np.arange(*ends, _COMB_STRIDE * self._step(axis, ends)))
+            met = sorted({line for line, _ in rough_runs(own, total > self.best - _IRRELEVANT, self.smallest)})
+            if met:
+                found += self._scan(axis, ends, lines[met])
         return found
+
+    def _step(self, axis: int, ends: Range) -> float:
+        if axis == LIGHTEST:
+            return _MASS_STEP
+        return max(float(self.errors[axis - DM21]) / _STEPS_PER_ERROR, (ends[1] - ends[0]) / _MOST_STEPS)
 
     def follow(self, found: list[Feature]) -> tuple[Feature, ...]:
         """Add lines, some through what was found on the other axes, until they meet no new peak or dip."""
@@ -158,10 +179,7 @@ class _Search:
 
     def _scan(self, axis: int, ends: Range, lines: Array) -> list[Feature]:
         """The features on lines along an axis, each through one of the points ``lines[line, axis]``."""
-        if axis == LIGHTEST:
-            step = _MASS_STEP
-        else:
-            step = max(float(self.errors[axis - DM21]) / _STEPS_PER_ERROR, (ends[1] - ends[0]) / _MOST_STEPS)
+        step = self._step(axis, ends)
         grid = np.arange(*ends, step)
         own, total = self._values(lines, axis, grid)
         self.best = max(self.best, total.max(initial=-math.inf))
