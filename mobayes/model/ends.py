@@ -65,7 +65,10 @@ def open_end(curve: Curve, side: Side, noisy: bool) -> End:
         slopes = (slope, (log_l[-1] - log_l[-11]) / (t[-1] - t[-11]))
     # The second is the curvature of a Gaussian that has this slope where it has fallen this far.
     doubt = max(abs(2 * half_bend), slope**2 / (2 * max(fall, 1.0)), 1 / span**2)
-    gentle = partial(_gentle, max(slopes), doubt - curvature, span)
+    upward = doubt - curvature
+    if noisy and fall > _STRETCH:  # a still flatter tail would have left samples further out
+        upward = 0.0
+    gentle = partial(_gentle, max(slopes), upward, span)
     steep = Parabola(min(slopes), curvature + 2 * doubt)
     continuation = Parabola(slope, curvature) if slope < 0 else Parabola(0.0, 0.0)
     return End(side, position, continuation, (gentle, steep))
