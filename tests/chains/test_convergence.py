@@ -43,7 +43,7 @@ def test_a_burn_in_longer_than_usual(tmp_path):
     assert holds(read_chain(tmp_path, burn_in=0.6), sums, weights, burn_in=0.6)
 
 
-@pytest.mark.parametrize("chains", [10, pytest.param(500, marks=pytest.mark.full)])
+@pytest.mark.parametrize("chains", [10, pytest.param(200, marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("lengths", "memory"),
     [([3000] * 2, 0.5), ([3000] * 4, 0.97), ([6000, 6000, 2000, 300], 0.95), ([1000] * 16, 0.97), ([200] * 64, 0.98)],

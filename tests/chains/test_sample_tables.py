@@ -114,6 +114,16 @@ def test_nested_rows_are_known_by_their_order(tmp_path):
     assert is_whole_nested_run(read_chain(path, sampler="nested"))
 
 
+@pytest.mark.parametrize("header", ["mnu", "mnu log_l"])
+def test_a_nested_run_drawn_again_does_not_lose_its_tails_as_burn_in(tmp_path, header):
+    points = np.random.default_rng(0).normal(size=(4, 8000))
+    log_l = -0.5 * (points**2).sum(axis=0)
+    shells = np.argsort(np.floor(log_l * 2), kind="stable")
+    columns = np.array([0.1 * np.abs(points[0]), log_l])[: len(header.split()), shells]
+    assert "--sampler nested" in refusal(path := save(tmp_path / "a.txt", *columns, header=header))
+    assert is_whole_nested_run(read_chain(path, sampler="nested"))
+
+
 def test_a_markov_chain_that_was_sorted_is_not_taken_for_nested(tmp_path):
     rows = np.array([WEIGHTS, MISFIT, SUMS])[:, np.argsort(MISFIT)]
     assert "order in which it was drawn" in refusal(save(tmp_path / "a.txt", *rows, header="weight minuslogpost mnu"))

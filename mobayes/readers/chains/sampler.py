@@ -4,6 +4,7 @@ import numpy as np
 
 from mobayes.errors import InputError
 from mobayes.model.masses import Array
+from mobayes.readers.chains.convergence import BURN_IN
 from mobayes.readers.chains.options import MCMC, NESTED, ChainOptions
 from mobayes.readers.chains.parts import Part
 from mobayes.readers.chains.relations import is_nearly_sorted, is_sorted, is_whole
@@ -36,6 +37,12 @@ def find_sampler(samples: Samples, parts: list[Part], options: ChainOptions) -> 
             f"The first rows of the chain '{samples.name}' have almost no weight, as in a nested run, but nothing "
             "says how they were drawn. Give --sampler nested or --sampler mcmc."
         )
+    if options.sampler is None and np.ptp(part.weights) == 0 and _drifts(part):
+        raise InputError(
+            f"The rows of the chain '{samples.name}' drift to their end. If they are a nested run's, drawn again to "
+            "have equal weights, give --sampler nested. If they are a Markov chain's, check that it has converged, "
+            "and then give --sampler mcmc."
+        )
     return MCMC
 
 
@@ -51,6 +58,27 @@ def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
     if misfit is None:
         return False
     return is_sorted(misfit) or (is_nearly_sorted(misfit) and _starts_weightless(part.weights))
+
+
+def _drifts(part: Part) -> bool:
+    """Whether the rows after a burn-in still change from their first half to their second, as from shell to shell.
+
+    The mass's rank, or that rank's distance from the middle, must move by a good share of its spread, and by far more
+    than the correlation between neighbouring rows explains.
+    """
+    late = part.rows(slice(int(BURN_IN * len(part)), None))
+    if late.misfit is not None:
+        return is_nearly_sorted(late.misfit)
+    if len(late) < 200 or np.ptp(late.mass) == 0:
+        return False
+    ranks = np.searchsorted(np.sort(late.mass), late.mass) / len(late)
+    for values in (ranks, np.abs(ranks - 0.5)):
+        first, second = np.array_split(values, 2)
+        gap = abs(first.mean() - second.mean()) / values.std()
+        memory = min(float(np.corrcoef(values[1:], values[:-1])[0, 1]), 0.999)
+        if gap > max(0.2, 5 * np.sqrt(4 / len(late) * (1 + memory) / (1 - memory))):
+            return True
+    return is_nearly_sorted(late.mass)
 
 
 def _starts_weightless(weights: Array) -> bool:
