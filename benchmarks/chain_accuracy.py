@@ -17,11 +17,6 @@ from synthetic import SHAPES, chain, exact_ln_b, nested
 CHAINS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
 PRIORS = ("A", "B", "C", "D", "D-linear", "E")
 
-
-def shuffled_nested(log_l, live, seed):
-    return np.random.default_rng(0).permutation(nested(log_l, live, seed)[:2], axis=1)
-
-
 # The likelihood, a word on the chain, its size, how it is drawn, and how many are tried.
 CASES = [
     ("planck", "500", 500, chain, CHAINS),
@@ -31,8 +26,8 @@ CASES = [
     ("exponential", "3,000", 3000, chain, CHAINS),
     ("desi", "6,000", 6000, chain, CHAINS),
     ("desi", "20,000", 20_000, chain, CHAINS),
-    ("planck", "nested, 300 live points", 300, shuffled_nested, CHAINS),
-    ("bound-0.12", "nested, 500 live points", 500, shuffled_nested, CHAINS),
+    ("planck", "nested, 300 live points", 300, nested, CHAINS),
+    ("bound-0.12", "nested, 500 live points", 500, nested, CHAINS),
     ("bound-0.12", "3,000, from 0.06 eV", 3000, partial(chain, start=0.06), CHAINS),
     ("wide", "3,000, up to 0.6 eV", 3000, partial(chain, stop=0.6), CHAINS),
     ("step", "10,000", 10_000, chain, CHAINS),
@@ -45,7 +40,8 @@ for number, (shape, label, size, draw, count) in enumerate(CASES):
     truth, found = exact_ln_b(shape, *PRIORS), []
     for seed in range(count):
         try:
-            term = mobayes.sum_samples(*draw(SHAPES[shape], size, [number, seed]))
+            values, weights = draw(SHAPES[shape], size, [number, seed])[:2]
+            term = mobayes.sum_samples(values, weights, nested=draw is nested)
             found.append(
                 [(row.ln_b, row.ln_b_error) for row in mobayes.table(PRIORS, mobayes.likelihood("osc") + term)]
             )

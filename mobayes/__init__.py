@@ -2,7 +2,7 @@
 
 from mobayes.lazy import exports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES = {
     "analysis.bayes": ("evidence", "table"),

@@ -5,16 +5,16 @@ import pytest
 
 import mobayes
 from mobayes.model.histogram import variance_of_sum
-from synthetic import SHAPES, chain, exact_ln_b, nested
+from synthetic import SHAPES, chain, exact_ln_b, nested, write_cobaya
 
 OSC = mobayes.likelihood("osc")
 PRIORS = ["A", "D", "E"]
 
 
-def pulls(shape, values, weights, priors=PRIORS):
-    found = mobayes.table(priors, OSC + mobayes.sum_samples(values, weights))
+def pulls(shape, values, weights, nested=False):
+    found = mobayes.table(PRIORS, OSC + mobayes.sum_samples(values, weights, nested=nested))
     assert max(each.ln_b_error for each in found) < 0.25
-    return (np.array([each.ln_b for each in found]) - exact_ln_b(shape, *priors)) / [each.ln_b_error for each in found]
+    return (np.array([each.ln_b for each in found]) - exact_ln_b(shape, *PRIORS)) / [each.ln_b_error for each in found]
 
 
 @pytest.mark.parametrize("chains", [3, pytest.param(60, marks=pytest.mark.full)])
@@ -50,8 +50,8 @@ def test_errors_cover_a_short_range_and_a_step(shape, effective, limits, chains)
 
 def test_errors_cover_a_nested_run():
     for seed in range(3):
-        values, weights, _ = np.random.default_rng(0).permutation(nested(SHAPES["planck"], 500, seed), axis=1)
-        assert np.abs(pulls("planck", values, weights)).max() < 3
+        values, weights, _ = nested(SHAPES["planck"], 500, seed)
+        assert np.abs(pulls("planck", values, weights, nested=True)).max() < 3
 
 
 def test_a_step_is_followed_and_a_smooth_chain_gets_none():
@@ -102,3 +102,15 @@ def test_repeating_rows_adds_no_information():
 def test_a_detection_far_above_both_floors():
     found = mobayes.table(PRIORS, OSC + mobayes.sum_samples(*chain(SHAPES["detection"], 5000, 0)))
     assert [each.ln_b for each in found] == pytest.approx(exact_ln_b("detection", *PRIORS), abs=0.02)
+
+
+def test_a_posterior_from_mobayes_is_no_likelihood(cli, tmp_path):
+    mobayes.posterior("D", "osc+cosmo09").save(tmp_path / "post")
+    chain_options = ("--sum-chain", tmp_path / "post", "--sum-column", "sum")
+    assert "posterior from mobayes" in cli.refuses("evidence", "--param", "D", "--data", "osc", *chain_options)
+
+
+def test_a_table_of_results_beside_a_chain_does_not_hide_its_root(tmp_path):
+    root = write_cobaya(tmp_path / "lcdm", *chain(SHAPES["planck"], 1000, 1))
+    (tmp_path / "lcdm.csv").write_text("param,ln_b\nD,1.0\n")
+    assert mobayes.read_chain(root).facts["format"] == "Cobaya"

@@ -18,6 +18,9 @@ from mobayes.model.sum_curve import SumCurve, shift_of_ln_z
 
 FEWEST = 100  # effective samples
 FEWEST_ABOVE_FLOOR = 10
+# A nested run's weights assume the mean shrinkage of the prior volume. Its scatter adds noise that the rows do not show:
+# up to a fifth more, in simulated runs of three to six parameters.
+_NESTED_NOISE = 1.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,7 @@ class SumChain(SumCurve):
     density: LogDensity = field(compare=False, repr=False)
     effective_above: tuple[Array, Array] = field(compare=False, repr=False)  # values of Σ, and the number above each
     facts: dict[str, Any] = field(compare=False)
+    noise_factor: float = field(compare=False)
 
     what = "chain"
 
@@ -57,7 +61,8 @@ class SumChain(SumCurve):
         """The noise of the fit in ln B, and in quadrature the weighted spread of its rivals."""
         # Above the last sample the fit only sets the height of the continuation.
         sums_no, sums_io = (np.minimum(each.sums, self.covered[1]) for each in (normal, inverted))
-        variance = self.density.noise(np.append(sums_no, sums_io), np.append(normal.shares, -inverted.shares)) ** 2
+        noise = self.density.noise(np.append(sums_no, sums_io), np.append(normal.shares, -inverted.shares))
+        variance = (self.noise_factor * noise) ** 2
         for rival in self.density.rivals:
             shift_no = shift_of_ln_z(normal, rival.curve(sums_no) - self.density.curve(sums_no))
             shift_io = shift_of_ln_z(inverted, rival.curve(sums_io) - self.density.curve(sums_io))
@@ -65,8 +70,13 @@ class SumChain(SumCurve):
         return math.sqrt(variance)
 
 
-def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str = "sum-chain") -> SumChain:
-    """A likelihood from samples of Σ in eV, in the order in which they were drawn and without their burn-in."""
+def sum_samples(
+    samples: ArrayLike, weights: ArrayLike | None = None, name: str = "sum-chain", *, nested: bool = False
+) -> SumChain:
+    """A likelihood from samples of Σ in eV, in the order in which they were drawn and without their burn-in.
+
+    ``nested`` says that they are the weighted points of a nested sampler.
+    """
     try:
         values = np.asarray(samples, dtype=float)
         weight = np.ones_like(values) if weights is None else np.asarray(weights, dtype=float)
@@ -76,6 +86,9 @@ def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str 
         raise InputError("The samples must be a flat array, with one weight for each. Put several chains end to end.")
     if not (np.isfinite(values).all() and np.isfinite(weight).all() and (weight >= 0).all()):
         raise InputError(f"The chain '{name}' has a sample or a weight that is NaN or infinite, or a negative weight.")
+    if nested:  # the rows are independent, but their sorting would pass for autocorrelation
+        order = np.random.default_rng(0).permutation(len(values))
+        values, weight = values[order], weight[order]
     sha256, kept = digest(values, weight), weight > 1e-12 * weight.max(initial=0)
     values, weight = values[kept], weight[kept] / weight.max(initial=1e-300)
     if len(values) > 1 and values.min() == values.max():
@@ -95,6 +108,7 @@ def sum_samples(samples: ArrayLike, weights: ArrayLike | None = None, name: str 
         curve=continued(density.curve, *ends),
         ends=ends,
         density=density,
+        noise_factor=_NESTED_NOISE if nested else 1.0,
         effective_above=(histogram.grid, histogram.effective_above()),
         facts={
             "samples": len(values),

@@ -54,7 +54,7 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
         used = distinct(files)
         sampler = find_sampler(samples, used, options)
         rows = select(samples, used, sampler, options.burn_in)
-    term = sum_samples(mass.factor * rows.mass, rows.weights, f"sum-chain({samples.name})")
+    term = sum_samples(mass.factor * rows.mass, rows.weights, f"sum-chain({samples.name})", nested=sampler == NESTED)
 
     unused = [part.label for part in files if all(part is not each for each in used)]
     read = [part for part in used if part.label not in rows.stuck]

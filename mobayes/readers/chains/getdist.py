@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from mobayes.errors import InputError
 from mobayes.readers.chains.layout import Layout, check_temperature, number
 from mobayes.readers.chains.locate import ChainFiles
 from mobayes.readers.chains.options import NESTED
@@ -36,6 +37,11 @@ def add_properties(layout: Layout, files: ChainFiles) -> bool:
     if path is None:
         return False
     stated = {key.casefold(): value.casefold() for key, value in read_ini(layout, path).items()}
+    if "mobayes_format_version" in stated:
+        raise InputError(
+            f"{path.name} shows that these samples are a posterior from mobayes. It holds a prior and the oscillation "
+            "data, so it is no likelihood of Σ. Give the data that it was made from."
+        )
     check_temperature(stated.get("temperature"), path)
     if stated.get("sampler") == NESTED:  # "mcmc" is only GetDist's default, so it shows nothing
         layout.sampler = NESTED

@@ -55,6 +55,7 @@ def locate(source: PathLike) -> ChainFiles:
     else:
         candidates = [each for each in chains if path in each.samples]
         candidates = candidates or [each for each in chains if _refers_to(path.name, each, names)]
+        candidates = [each for each in candidates if _is_described(each.root.name, names)] or candidates
         if not candidates and path.is_file() and not _is_side_file(path.name, names):
             return ChainFiles(path, [path])
     if len(candidates) != 1:

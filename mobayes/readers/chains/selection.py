@@ -49,7 +49,7 @@ def select(samples: Samples, files: list[Part], sampler: str, burn_in: float | N
         )
     parts = [part for part in parts if part.label not in stuck]
     check_agreement(samples.name, [_shuffled(part) for part in parts] if sampler == NESTED else parts)
-    rows = _shuffled(pooled(parts)) if sampler == NESTED else pooled(parts)
+    rows = pooled(parts)
     return Selection(rows.mass, rows.weights, share, sum(cuts), stuck)
 
 
