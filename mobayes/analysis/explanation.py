@@ -94,6 +94,8 @@ class Explanation(Printable):
 
 
 def _summary(result: BayesFactor) -> str:
+    if result.favoured == "neither":
+        return f"{result.ln_b:z.2f} ({result.param}: neither is favoured)"
     return f"{result.ln_b:z.2f} ({result.param}: {result.sigma:.2f}σ for {result.favoured})"
 
 

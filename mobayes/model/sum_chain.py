@@ -18,8 +18,8 @@ from mobayes.model.sum_curve import SumCurve, shift_of_ln_z
 
 FEWEST = 100  # effective samples
 FEWEST_ABOVE_FLOOR = 10
-# A nested run's weights assume the mean shrinkage of the prior volume. Its scatter adds noise that the rows do not show:
-# up to a fifth more, in simulated runs of three to six parameters.
+# A nested run's weights assume the mean shrinkage of the prior volume. Its scatter adds noise that the rows do not
+# show: up to a fifth more, in simulated runs of three to six parameters.
 _NESTED_NOISE = 1.2
 
 
