@@ -12,10 +12,10 @@ import numpy as np
 from timing import process, report, seconds
 
 import mobayes
-from mobayes.engines.callbacks import callbacks
-from mobayes.jobs.store import run_name
-from mobayes.model.priors import PRIORS
-from mobayes.model.problem import Problem
+from mobayes.inference.engines.callbacks import callbacks
+from mobayes.inference.problem import Problem
+from mobayes.priors import PRIORS
+from mobayes.study.store import run_name
 
 
 def by_hand_prior(cube):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import mobayes
-from mobayes.analysis.tension import tensions
+from mobayes.inference.fit.tension import tensions
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import synthetic

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from mobayes.errors import InputError, finite, match_name
-from mobayes.formatting import decimals, exponential, fixed, html_table, text_table, with_error
+from mobayes.core.errors import InputError, finite, match_name
+from mobayes.core.formatting import decimals, exponential, fixed, html_table, text_table, with_error
 
 KINDS = ("delta-chi2", "score", "ln-b", "bayes-factor", "probability")
 _EVEN_ODDS = 1e-9  # a smaller |ln B| is rounding error, not a preference

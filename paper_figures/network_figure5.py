@@ -4,7 +4,7 @@ import numpy as np
 from common import STYLES, arguments, classifier, new_figure, save
 
 import mobayes
-from mobayes.plots.comparison import draw_roc
+from mobayes.present.figures.comparison import draw_roc
 
 args, figure = arguments(__doc__), new_figure(5.5, 8.5)
 study = mobayes.lbl.compare(200_000, "training", model=classifier(args.out))

@@ -3,7 +3,7 @@
 from common import arguments, classifier, new_figure, save
 
 import mobayes
-from mobayes.plots.comparison import draw_roc
+from mobayes.present.figures.comparison import draw_roc
 
 args, figure = arguments(__doc__), new_figure(5.5, 5.3)
 study, axes = mobayes.lbl.compare(1000, "fixed", model=classifier(args.out)), figure.subplots()

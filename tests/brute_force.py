@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp
 
-from mobayes.model.masses import Points
+from mobayes.physics.masses import Points
 
 
 def rule(edges, order):

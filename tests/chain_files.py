@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from scipy.special import ndtr, ndtri
 
 import mobayes
-from mobayes.model.curve import digest
+from mobayes.likelihoods.curves.curve import digest
 
 WIDTH = 0.1  # of the likelihood, a Gaussian in Σ at zero
 BOUND = 1.96 * WIDTH

@@ -3,8 +3,8 @@
 import numpy as np
 
 import mobayes
-from mobayes.model.masses import Masses
-from mobayes.model.terms import BetaDecay, SumGaussian, ThirdOfSum
+from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian, ThirdOfSum
+from mobayes.physics.masses import Masses
 
 OSC = mobayes.likelihood("nufit6.0")
 MIXING = (0.308, 0.0222)

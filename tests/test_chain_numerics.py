@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mobayes
-from mobayes.model.histogram import variance_of_sum
+from mobayes.likelihoods.curves.histogram import variance_of_sum
 from synthetic import SHAPES, chain, exact_ln_b, nested, write_cobaya
 
 OSC = mobayes.likelihood("osc")

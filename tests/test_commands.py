@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import mobayes
-from mobayes.plots.style import save
+from mobayes.present.figures.style import save
 
 MAIN = ("evidence", "--param", "D", "--data", "osc+cosmo09")
 
@@ -57,7 +57,7 @@ def test_bad_input_exits_2_with_its_cause(cli, args, cause):
 
 
 def test_failed_computation_exits_1(cli, monkeypatch):
-    monkeypatch.setattr("mobayes.engines.quadrature.integrand._MAX_EVALUATIONS", 100)
+    monkeypatch.setattr("mobayes.inference.adaptive.integrand._MAX_EVALUATIONS", 100)
     assert "tolerance" in cli.refuses(*MAIN, status=1)
 
 

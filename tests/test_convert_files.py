@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mobayes
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 
 
 @pytest.fixture(scope="module")

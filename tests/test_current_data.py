@@ -11,7 +11,7 @@ import pytest
 
 import mobayes
 from helpers import published, reference
-from mobayes.model.masses import DEFAULT_MIXING, Masses
+from mobayes.physics.masses import DEFAULT_MIXING, Masses
 
 DESI = ("--param", "D", "--data", "nufit6.0+desi-dr2")
 

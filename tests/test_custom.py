@@ -9,12 +9,12 @@ from scipy.special import logsumexp
 import mobayes
 import synthetic
 from brute_force import rule
-from mobayes.engines.quadrature import Quadrature
-from mobayes.engines.quadrature.features import DM31, LIGHTEST, find_features
-from mobayes.engines.quadrature.window import measured_window
-from mobayes.model.masses import Masses, Points
-from mobayes.model.priors import get_prior
-from mobayes.model.problem import Problem
+from mobayes.inference.adaptive.features import DM31, LIGHTEST, find_features
+from mobayes.inference.adaptive.window import measured_window
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.problem import Problem
+from mobayes.physics.masses import Masses, Points
+from mobayes.priors import get_prior
 
 OSC = mobayes.likelihood("osc")
 MIXING = (0.31, 0.022)

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mobayes
-from mobayes.analysis.runs import average, error_of_ln_b
-from mobayes.engines.callbacks import callbacks
-from mobayes.model.priors import PRIORS
-from mobayes.model.problem import Problem
+from mobayes.inference.engines.callbacks import callbacks
+from mobayes.inference.problem import Problem
+from mobayes.priors import PRIORS
+from mobayes.study.runs import average, error_of_ln_b
 
 NEEDS_POLYCHORD = pytest.mark.skipif(not find_spec("pypolychord"), reason="PolyChord is not installed")
 SAMPLERS = ["dynesty", pytest.param("polychord", marks=NEEDS_POLYCHORD)]
@@ -90,7 +90,7 @@ def test_exception_in_the_prior_is_not_swallowed():
 
 
 def test_absent_polychord_names_the_alternatives(cli, monkeypatch):
-    monkeypatch.setattr("mobayes.engines.polychord.find_spec", lambda name: None)
+    monkeypatch.setattr("mobayes.inference.engines.polychord.find_spec", lambda name: None)
     message = cli.refuses("evidence", "--param", "D", "--data", "osc", "--engine", "PolyChord")
     assert all(word in message for word in ("github.com/PolyChord", "dynesty", "quadrature"))
 

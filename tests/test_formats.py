@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import mobayes
 from helpers import ROOT
-from mobayes.formatting import csv_table, latex_table
-from mobayes.tex import tex_text
+from mobayes.core.formatting import csv_table, latex_table
+from mobayes.core.tex import tex_text
 
 
 def result(ln_b, error, label="osc"):

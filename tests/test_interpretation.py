@@ -11,12 +11,12 @@ from scipy.special import logsumexp
 
 import mobayes
 from brute_force import rule
-from mobayes.engines.quadrature import Quadrature
-from mobayes.engines.quadrature.sampling import sample
-from mobayes.model.masses import Masses
-from mobayes.model.priors import PRIORS, get_prior
-from mobayes.model.problem import Problem
-from mobayes.model.terms import SumGaussian
+from mobayes.inference.adaptive import Adaptive
+from mobayes.inference.adaptive.sampling import sample
+from mobayes.inference.problem import Problem
+from mobayes.likelihoods.gaussian import SumGaussian
+from mobayes.physics.masses import Masses
+from mobayes.priors import PRIORS, get_prior
 from synthetic import SHAPES, chain, write_cobaya
 
 TODAY = "nufit6.0+desi-dr2"
@@ -112,10 +112,8 @@ def test_bad_scans(cli, more, cause):
 def test_importance_weights_reproduce_the_evidence(prior, sum_term):
     term = SumGaussian(name="s", mean=sum_term[0], sd=sum_term[1])
     problem = Problem(get_prior(prior), mobayes.likelihood("nufit6.0") + term, "IO")
-    _, log_weights = sample(Quadrature(1e-3).locate(problem), 0)
-    assert logsumexp(log_weights) - math.log(len(log_weights)) == pytest.approx(
-        Quadrature().run(problem).ln_z, abs=3e-3
-    )
+    _, log_weights = sample(Adaptive(1e-3).locate(problem), 0)
+    assert logsumexp(log_weights) - math.log(len(log_weights)) == pytest.approx(Adaptive().run(problem).ln_z, abs=3e-3)
     assert 2 * logsumexp(log_weights) - logsumexp(2 * log_weights) > math.log(20_000)
 
 

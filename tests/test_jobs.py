@@ -13,7 +13,7 @@ import pytest
 
 import mobayes
 from helpers import ROOT
-from mobayes.jobs.jobfile import read_job
+from mobayes.study.jobfile import read_job
 
 SAMPLED = 'engine = "dynesty"\nparams = ["D"]\ndata = ["osc"]\nrepeats = 2\nnlive = 25\nseed = 3\n'
 SLOW = SAMPLED.replace("25", "20000")

@@ -3,7 +3,7 @@
 import pytest
 
 import mobayes
-from mobayes.model.terms import SumGaussian
+from mobayes.likelihoods.gaussian import SumGaussian
 
 
 def averaging(name, *parameters):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mobayes
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 
 SMALL, STEPS = np.linspace(-4.2, -4.05, 21).round(4), np.linspace(-0.15, 0.15, 31)
 CENTRE = 10 * 31 + 15

@@ -13,7 +13,7 @@ import pytest
 import mobayes
 from helpers import ROOT
 from mobayes.cli import main
-from mobayes.engines.quadrature import Quadrature
+from mobayes.inference.engines.quadrature import Quadrature
 
 STORED = ROOT / "tests" / "stored"
 CASE = "--param D --data osc"
@@ -70,7 +70,7 @@ def refused(cli, monkeypatch):
         pytest.fail("The work began.")
 
     monkeypatch.setattr(Quadrature, "run", too_late)
-    monkeypatch.setattr("mobayes.jobs.run.running", too_late)
+    monkeypatch.setattr("mobayes.analyses.job.running", too_late)
     for name in ("simulate", "asimov", "train", "compare", "sensitivity"):
         monkeypatch.setitem(vars(mobayes.lbl), name, too_late)
 

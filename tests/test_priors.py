@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from brute_force import rule
-from mobayes.engines.quadrature import Quadrature
-from mobayes.model.masses import ORDERINGS, Masses, Points, ln_lightest_at_sum, sum_floor
-from mobayes.model.oscillation import GaussianOscillation, Measurement
-from mobayes.model.priors import PRIORS, get_prior
-from mobayes.model.priors.hyperprior import Hyperprior
-from mobayes.model.problem import Problem
-from mobayes.model.terms import SumGaussian
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.problem import Problem
+from mobayes.likelihoods.gaussian import SumGaussian
+from mobayes.likelihoods.oscillation import GaussianOscillation, Measurement
+from mobayes.physics.masses import ORDERINGS, Masses, Points, ln_lightest_at_sum, sum_floor
+from mobayes.priors import PRIORS, get_prior
+from mobayes.priors.hyperprior import Hyperprior
 
 # Broad enough for plain Monte Carlo to hit.
 WIDE = Measurement(dm21=(0.02, 0.02), large=(0.06, 0.03), shift=0, mixing=(0.3, 0.02))

@@ -9,11 +9,11 @@ from scipy.special import ndtr
 import brute_force
 import mobayes
 from helpers import reference
-from mobayes.analysis.grid import cases
-from mobayes.analysis.options import Options
-from mobayes.engines.quadrature import Quadrature
-from mobayes.engines.quadrature.panels import integrate
-from mobayes.model.priors import PRIORS
+from mobayes.inference.adaptive import Adaptive
+from mobayes.inference.adaptive.panels import integrate
+from mobayes.priors import PRIORS
+from mobayes.study.grid import cases
+from mobayes.study.options import Options
 
 DM21, DM31 = (5.9e-5, 9.1e-5), (2.26e-3, 2.74e-3)
 
@@ -47,7 +47,7 @@ def test_hard_cases_match_a_dense_fixed_grid(name, options, ordering, dm21, dm31
     problem = cases(name, "osc", Options(**options))[0].problem(ordering)
     dm21 = (max(dm21[0], problem.prior.splitting_limits()[0][0]), dm21[1])
     ln_z, kl = brute_force.evidence(problem, dm21, dm31, lightest)
-    result = Quadrature().run(problem)
+    result = Adaptive().run(problem)
     assert abs(result.ln_z - ln_z) <= result.ln_z_error + 1e-7  # the grid's own error
     if not problem.prior.constrained:
         assert abs(result.kl - kl) <= result.kl_error
@@ -57,7 +57,7 @@ def test_hard_cases_match_a_dense_fixed_grid(name, options, ordering, dm21, dm31
 def test_weak_limit_resolves_the_step_at_the_edge_of_mu(name):
     problem = cases(name, "osc", Options(sum_limit=10))[0].problem("NO")
     ln_z, _ = brute_force.evidence(problem, DM21, DM31, (1e-4, 30), panels=(2, 2, 1500), order=14)
-    result = Quadrature().run(problem)
+    result = Adaptive().run(problem)
     assert abs(result.ln_z - ln_z) <= result.ln_z_error + 1e-7
 
 
@@ -116,7 +116,7 @@ def test_custom_likelihood_that_moves_a_splitting_far_away():
     ],
 )
 def test_unusable_likelihood_gives_no_number(function, message, monkeypatch):
-    monkeypatch.setattr("mobayes.engines.quadrature.integrand._MAX_EVALUATIONS", 5_000_000)
+    monkeypatch.setattr("mobayes.inference.adaptive.integrand._MAX_EVALUATIONS", 5_000_000)
     with pytest.raises(mobayes.ComputationError, match=message):
         mobayes.evidence("D", with_custom(function))
 

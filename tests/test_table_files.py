@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mobayes
-from mobayes.errors import InputError
-from mobayes.readers.sum_header import Name
-from mobayes.readers.sum_table import read_sum_rows
+from mobayes.core.errors import InputError
+from mobayes.formats.sum_header import Name
+from mobayes.formats.sum_table import read_sum_rows
 
 SUMS = np.arange(16) / 50
 CHI2 = (((SUMS + 0.036) / 0.043) ** 2).round(4)

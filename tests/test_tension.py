@@ -9,9 +9,9 @@ from scipy.special import ndtr
 
 import mobayes
 import tension_toys as toys
-from mobayes.analysis.tension import tension_notes, tensions
-from mobayes.model.masses import Masses
-from mobayes.model.terms import SumGaussian
+from mobayes.inference.fit.tension import tension_notes, tensions
+from mobayes.likelihoods.gaussian import SumGaussian
+from mobayes.physics.masses import Masses
 from synthetic import SHAPES, chain, write_cobaya
 from tension_toys import CASES, DESI, KATRIN, OSC
 

@@ -11,8 +11,8 @@ import click
 
 import mobayes
 from mobayes.cli.outputs import PRINTED, checked_outputs
-from mobayes.errors import InputError, MobayesError, match_name
-from mobayes.protection import note_input_hashes
+from mobayes.core.errors import InputError, MobayesError, match_name
+from mobayes.core.protection import note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -35,7 +35,7 @@ class Command(click.Command):
 
 
 def _remark_on_mpi() -> None:
-    from mobayes.engines.environment import mpi_copies
+    from mobayes.inference.engines.environment import mpi_copies
 
     if mpi_copies() > 1:
         say(f"mpirun started {mpi_copies()} copies, which do not share the runs. Start one, with --workers.")
@@ -92,7 +92,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def show(result: Any, as_json: bool) -> None:
     """Print a result that has ``to_dict``."""
-    from mobayes.files import to_json
+    from mobayes.core.files import to_json
 
     record = result.to_dict() if as_json else {}
     for note in record.get("notes", ()):
@@ -114,7 +114,7 @@ def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
     if path is not None:
         from matplotlib import rc_context
 
-        from mobayes.plots.style import save
+        from mobayes.present.figures.style import save
 
         with rc_context({"text.usetex": False}):  # a user's matplotlibrc would have TeX read every label as markup
             save(draw(), path)
@@ -123,7 +123,7 @@ def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
 
 def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) -> None:
     """Write a table to the files asked for, and print it in one format, even if a file cannot be written."""
-    from mobayes.files import write_text
+    from mobayes.core.files import write_text
 
     for remark in results.remarks():
         say(remark)

@@ -6,7 +6,7 @@ import click
 
 import mobayes
 from mobayes.cli.base import command, given, json_option, say, show
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 
 
 @command()
@@ -46,7 +46,7 @@ def convert(
         return
     if path is None or column is None or kind is None or values:
         raise InputError("Give either one value, or all of --file, --column and --as.")
-    from mobayes.files import to_json
+    from mobayes.core.files import to_json
 
     calibration = sample and mobayes.read_calibration(sample, column, label_column or "label")
     converted = mobayes.convert_file(path, column, kind, train_fraction, calibration)

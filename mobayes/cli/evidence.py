@@ -8,7 +8,7 @@ import mobayes
 from mobayes.cli.base import command, given, json_option, show, show_table, stored_results, table_formats
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 
 
 @command()
@@ -45,8 +45,8 @@ def table(
 @json_option
 def list_names(presets: str | None, as_json: bool) -> None:
     """The priors, data sets, engines and experiments, with their sources."""
-    from mobayes.files import to_json
-    from mobayes.formatting import text_table
+    from mobayes.core.files import to_json
+    from mobayes.core.formatting import text_table
 
     groups = mobayes.catalogue(presets)
     tables = (
@@ -65,7 +65,7 @@ def list_names(presets: str | None, as_json: bool) -> None:
 @json_option
 def cite(source: str | None, param: tuple[str, ...], data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """BibTeX for what an analysis used: one that is stored, or the one that the options describe."""
-    from mobayes.files import to_json
+    from mobayes.core.files import to_json
 
     if source is not None and (param or data or given(options)):
         raise InputError("Give either stored results or the options of an analysis, not both.")

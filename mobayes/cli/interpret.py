@@ -17,7 +17,7 @@ from mobayes.cli.base import (
 )
 from mobayes.cli.options import data_option, engine_options, figure_option, model_options, one_case, priors_option
 from mobayes.cli.progress import progress_bar
-from mobayes.errors import match_name
+from mobayes.core.errors import match_name
 
 
 @command()

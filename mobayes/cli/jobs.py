@@ -10,7 +10,7 @@ from mobayes.cli.base import Command, command, say, show_table, table_formats
 from mobayes.cli.options import workers_option
 from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
-from mobayes.errors import ComputationError, InputError
+from mobayes.core.errors import ComputationError, InputError
 
 
 @command()

@@ -17,7 +17,7 @@ from mobayes.cli.base import (
 )
 from mobayes.cli.options import figure_option
 from mobayes.cli.progress import progress_bar
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 
 _counts = click.argument("counts", metavar="COUNTS.csv")
 _seed = click.option("--seed", type=int, metavar="N", help="Default: 0.")
@@ -81,7 +81,7 @@ def fit(counts: str, experiment: str | None, as_json: bool) -> None:
 @json_option
 def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     """The Δχ² of a spectrum without fluctuations, and how often toys of it are fitted with the wrong ordering."""
-    from mobayes.files import write_text
+    from mobayes.core.files import write_text
 
     result = mobayes.lbl.asimov(**given(options))
     show(result, as_json)
@@ -180,7 +180,7 @@ def two_flavour(as_json: bool, **options: Any) -> None:
 
 
 def _wrote(path: str, what: Any, as_json: bool) -> None:
-    from mobayes.files import to_json
+    from mobayes.core.files import to_json
 
     say(f"Wrote {path}: {what!r}")
     if as_json:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import click
 
-from mobayes.errors import InputError
-from mobayes.protection import check_writable, note_input, same_file, watching
+from mobayes.core.errors import InputError
+from mobayes.core.protection import check_writable, note_input, same_file, watching
 
 PRINTED = "-"  # the value of --csv or --latex without a file
 _OUTPUT_OPTIONS = {"--csv", "--latex", "--output", "--samples"}
@@ -60,11 +60,11 @@ def _files_of(option: click.Parameter, value: str) -> list[str]:
     if value in ("", PRINTED):
         raise InputError(f"The option {option.opts[-1]} needs a file's name, not '{value}'.")
     if "--samples" in option.opts:
-        from mobayes.samples import checked_files
+        from mobayes.results.samples import checked_files
 
         return checked_files(value)
     if option.metavar == "FIGURE":
-        from mobayes.plots.style import figure_format
+        from mobayes.present.figures.style import figure_format
 
         figure_format(value)
     if os.path.isfile(value) and os.path.realpath(value).lower().endswith(_SETTINGS_SUFFIXES):

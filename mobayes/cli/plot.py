@@ -4,7 +4,7 @@ import click
 
 import mobayes
 from mobayes.cli.base import command, say, stored_results, write_figure
-from mobayes.errors import InputError, match_name
+from mobayes.core.errors import InputError, match_name
 
 
 @command()

@@ -1,6 +1,6 @@
 """The long-baseline study of arXiv:2606.03745: a network, a likelihood fit and the exact Bayes factor."""
 
-from mobayes.lazy import exports
+from mobayes.core.lazy import exports
 
 __all__, __getattr__, __dir__ = exports(
     __name__,

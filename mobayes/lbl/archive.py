@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.errors import InputError
-from mobayes.files import PathLike, replacing
+from mobayes.core.errors import InputError
+from mobayes.core.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 

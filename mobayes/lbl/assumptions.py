@@ -5,7 +5,7 @@ from typing import Any
 
 from mobayes.lbl.experiment import Experiment
 from mobayes.lbl.parameters import NAMES, Parameter
-from mobayes.model.masses import ORDERINGS
+from mobayes.physics.masses import ORDERINGS
 
 _SYMBOLS = {"dm32": "|dm32|", "delta": "δCP", "s23sq": "s23²", "s12sq": "s12²", "s13sq": "s13²", "dm21": "dm21"}
 _WORDS = {"density": "the density", "energy_scale": "the energy scale", "normalisation": "the normalisation"}

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from mobayes.errors import InputError, finite, whole, within
-from mobayes.files import PathLike
+from mobayes.core.errors import InputError, finite, whole, within
+from mobayes.core.files import PathLike
+from mobayes.formats.toml import decode
 from mobayes.lbl.archive import read_archive, write_archive
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.experiment import FREE, PAPER, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
 from mobayes.lbl.toys import TRAINING, draw_toys
-from mobayes.model.masses import Array
-from mobayes.readers.toml import decode
+from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, plain
 
 _HELD_OUT = 10  # one toy in this many calibrates, and does not train

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from mobayes.errors import InputError, whole
-from mobayes.files import PathLike, replacing
-from mobayes.formatting import Printable, Rows, with_error
+from mobayes.core.errors import InputError, whole
+from mobayes.core.files import PathLike, replacing
+from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.lbl import metrics
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, as_classifier, train, training_size
@@ -17,7 +17,7 @@ from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, simulate
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 from mobayes.scale import Verdict
 
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}

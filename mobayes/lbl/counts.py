@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobayes.errors import InputError, match_name
-from mobayes.files import PathLike
-from mobayes.formatting import csv_table
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.files import PathLike
+from mobayes.core.formatting import csv_table
+from mobayes.formats.columns import Sheet, read_sheet
 from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
-from mobayes.model.masses import Array
-from mobayes.readers.columns import Sheet, read_sheet
+from mobayes.physics.masses import Array
 
 COLUMNS = ("channel", "e_lo", "e_hi", "count")
 MAX_COUNT = 1e12

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from mobayes.errors import InputError, match_name
-from mobayes.files import PathLike
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.files import PathLike
+from mobayes.formats.toml import decode, read_toml
 from mobayes.lbl.parameters import Parameter
-from mobayes.model.masses import ORDERINGS, Ordering
-from mobayes.readers.toml import decode, read_toml
+from mobayes.physics.masses import ORDERINGS, Ordering
 
 PAPER = "nova-paper"  # the default of the paper's own studies, whose toys have the δCP that it takes as known
 FREE = "nova-free"  # the default for counts whose δCP could be anything

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from mobayes.files import PathLike
-from mobayes.formatting import Printable, Rows
+from mobayes.core.files import PathLike
+from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
 from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.model import get_model
 from mobayes.lbl.parameters import NAMES
-from mobayes.model.masses import ORDERINGS
+from mobayes.physics.masses import ORDERINGS
 from mobayes.scale import Verdict, plain
 
 WORST_P_VALUE = 1e-6

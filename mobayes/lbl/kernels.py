@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mobayes.lbl.compiling import compiled
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 _MAX_STARTS = 24
 _TWIN_DELTA = 1.0  # radians

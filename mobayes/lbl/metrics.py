@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 from sklearn.metrics import roc_curve
 
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 CALIBRATION_BINS = 10
 _BATCHES = 20

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import Experiment
 from mobayes.lbl.parameters import Parameter
 from mobayes.lbl.spectra import expected_counts, fastest_oscillation
-from mobayes.model.masses import Array, Ordering
+from mobayes.physics.masses import Array, Ordering
 
 MAX_TABLE = 200_000_000  # numbers in a table or a grid
 _PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])

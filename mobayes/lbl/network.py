@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.errors import ComputationError, InputError
-from mobayes.model.masses import Array
+from mobayes.core.errors import ComputationError, InputError
+from mobayes.physics.masses import Array
 
 HIDDEN = 64
 NO_TENSORFLOW = "Training a network needs TensorFlow. Install the extra 'nn': pip install '.[nn]' in a clone."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mobayes.lbl.compiling import compiled, inlined
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 _TAYLOR = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, 0, -1))
 _PI_HEAD = 3.1415926218032837  # 26 bits, so that its multiples are exact

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobayes.errors import InputError
+from mobayes.core.errors import InputError
 from mobayes.lbl import nufast
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 PHASE = 1.2669325535785776  # Δm² L / 4E for eV², km and GeV
 POTENTIAL = 1.52588e-4  # eV² for g/cm³ and GeV

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mobayes.model.masses import Array, Range
+from mobayes.physics.masses import Array, Range
 
 NAMES = ("dm32", "delta", "s23sq", "energy_scale")  # the order of a parameter vector, in which dm32 is |dm32|
 NORMAL_WIDTHS = 5.0  # a normal prior is cut at this many standard deviations

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobayes.errors import InputError, whole, within
-from mobayes.formatting import Printable, Rows, with_error
+from mobayes.core.errors import InputError, whole, within
+from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.experiment import ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import ASIMOV, rate_error
-from mobayes.model.masses import Array, match_ordering
+from mobayes.physics.masses import Array, match_ordering
 
 _BLOCK = 20_000  # toys at a time
 _TIE = 1e-9  # a smaller |Δχ²| is rounding error

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.errors import InputError, match_name, whole, within
-from mobayes.files import PathLike, to_json
-from mobayes.formatting import Printable, Rows, csv_table, latex_table
+from mobayes.core.errors import InputError, match_name, whole, within
+from mobayes.core.files import PathLike, to_json
+from mobayes.core.formatting import Printable, Rows, csv_table, latex_table
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
@@ -19,7 +19,7 @@ from mobayes.lbl.model import get_model
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import SENSITIVITY, rate_error
-from mobayes.model.masses import ORDERINGS, Array
+from mobayes.physics.masses import ORDERINGS, Array
 from mobayes.scale import Verdict
 
 MAX_TOYS = 20_000_000  # in all

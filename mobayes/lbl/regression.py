@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import brentq
 
-from mobayes.errors import InputError, whole
-from mobayes.formatting import Printable, Rows
+from mobayes.core.errors import InputError, whole
+from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import PAPER, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
@@ -17,7 +17,7 @@ from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
 from mobayes.lbl.parameters import Parameter
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import TWO_FLAVOUR, draw
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 TRUE_DM2 = 2.45e-3
 _RANGE = (1e-3, 4e-3)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from mobayes.errors import InputError, within
+from mobayes.core.errors import InputError, within
 from mobayes.lbl.experiment import Channel, Experiment, ExperimentLike, Spectrum, get_experiment
 from mobayes.lbl.oscillation import PHASE, probabilities
-from mobayes.model.masses import Array, Ordering, match_ordering
+from mobayes.physics.masses import Array, Ordering, match_ordering
 
 _FLAVOURS = ("e", "mu", "tau")
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.interpolate import RectBivariateSpline, make_interp_spline
 
-from mobayes.model.masses import Array
+from mobayes.physics.masses import Array
 
 OnGrid = Callable[[Array, Array], Array]  # values [x, y] at every pair of two axes' nodes
 

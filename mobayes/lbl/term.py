@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from mobayes.errors import InputError
-from mobayes.files import PathLike, hashes
+from mobayes.core.errors import InputError
+from mobayes.core.files import PathLike, hashes
 from mobayes.lbl import kernels
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
@@ -25,9 +25,9 @@ from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
 from mobayes.lbl.parameters import Parameter
 from mobayes.lbl.spectra import fastest_oscillation
 from mobayes.lbl.surface import FEWEST_NODES, Surface
-from mobayes.model.assessment import Assessment, SumPosteriors
-from mobayes.model.likelihood import Oscillation, Term
-from mobayes.model.masses import ORDERINGS, Array, Masses, Ordering, Real, Window
+from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.likelihoods.term import Oscillation, Term
+from mobayes.physics.masses import ORDERINGS, Array, Masses, Ordering, Real, Window
 
 _RULE_ERROR = 1e-3  # of ln B, from the rules over the other parameters: a bound that the tests check
 _WORST_ERROR = 0.05  # of ln L, from the interpolation

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.errors import InputError, match_name, whole
-from mobayes.files import PathLike
+from mobayes.core.errors import InputError, match_name, whole
+from mobayes.core.files import PathLike
+from mobayes.formats.toml import decode
 from mobayes.lbl.archive import read_archive, write_archive
 from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, get_model
 from mobayes.lbl.parameters import NAMES
-from mobayes.model.masses import ORDERINGS, Array
-from mobayes.readers.toml import decode
+from mobayes.physics.masses import ORDERINGS, Array
 
 SAMPLES = ("fixed", "training")
 MAX_COUNTS = 2_500_000_000  # toys times bins

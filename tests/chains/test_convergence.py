@@ -5,8 +5,8 @@ import pytest
 
 from chain_files import holds, markov, refusal, save
 from mobayes import read_chain
-from mobayes.readers.chains.convergence import Fit, automatic_burn_in, check_agreement
-from mobayes.readers.chains.parts import Part
+from mobayes.formats.chains.convergence import Fit, automatic_burn_in, check_agreement
+from mobayes.formats.chains.parts import Part
 
 
 def write(folder, number, sums, weights, misfit):

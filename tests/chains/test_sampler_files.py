@@ -252,7 +252,7 @@ def test_polychord_by_any_of_its_files(tmp_path):
 def test_weights_of_dead_points_agree_with_anesthetic():
     from anesthetic import NestedSamples
 
-    from mobayes.readers.chains.polychord import log_weights
+    from mobayes.formats.chains.polychord import log_weights
 
     ours = np.exp(log_weights(LOG_L, BIRTHS))
     theirs = NestedSamples(DEAD[:, None], logL=LOG_L, logL_birth=BIRTHS).get_weights()

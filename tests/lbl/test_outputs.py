@@ -68,7 +68,7 @@ def test_the_result_is_printed_when_a_write_fails(cli, tmp_path, monkeypatch, co
     def full_disk(*args):
         raise InputError("No space left on device.")
 
-    monkeypatch.setattr("mobayes.files.write_text", full_disk)
+    monkeypatch.setattr("mobayes.core.files.write_text", full_disk)
     monkeypatch.setattr("mobayes.lbl.comparison.replacing", full_disk)
     done = cli("lbl", *command, tmp_path / "out.csv")
     assert (done.exit_code, "No space" in done.stderr, "Taken as known" in done.stdout) == (2, True, True)

@@ -10,7 +10,7 @@ import mobayes
 from brute_force import rule
 from direct import deviance, spectra
 from mobayes import lbl
-from mobayes.model.masses import Masses
+from mobayes.physics.masses import Masses
 
 
 def toy(experiment, seed=5):

@@ -1,0 +1,96 @@
+"""Turning a classifier's raw scores, or values of Δχ², into probabilities that a labelled sample supports."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logit
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.files import PathLike
+from mobayes.formats.columns import read_sheet
+from mobayes.physics.masses import Array
+from mobayes.scale import KINDS, Verdict, checked_values, plain, sigma_from_ln_b
+
+FEWEST = 10  # examples of each ordering
+_LABELS = dict.fromkeys(("no", "nh", "normal", "1", "1.0", "1,0", "true"), True)
+_LABELS |= dict.fromkeys(("io", "ih", "inverted", "0", "0.0", "0,0", "false"), False)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """An increasing map from a raw value to p(NO) at equal prior odds."""
+
+    values: Array
+    p_no: Array
+    sizes: tuple[int, int]  # of the NO and the IO sample
+
+    def __call__(self, values: ArrayLike, locate: Callable[[int], str] = "index {}".format) -> Verdict:
+        p_no = np.interp(checked_values("value", values, locate), self.values, self.p_no)
+        reach = sigma_from_ln_b(logit(self.p_no[[-1, 0]]))
+        note = (
+            f"Calibrated on {self.sizes[0]:,} NO and {self.sizes[1]:,} IO examples, which support at most "
+            f"{reach[0]:.2f}σ for NO and {reach[1]:.2f}σ for IO."
+        )
+        return Verdict(plain(logit(p_no)), note=note)
+
+    def convert(
+        self,
+        kind: str,
+        values: ArrayLike,
+        train_fraction: float | None,
+        locate: Callable[[int], str] = "index {}".format,
+    ) -> Verdict:
+        """As :func:`mobayes.scale.convert_as`, but calibrated. A raw score may be any finite number."""
+        if train_fraction is not None:
+            raise InputError("A calibration already allows for the class balance. Drop the training fraction.")
+        verdict = self(values, locate)
+        is_delta_chi2 = match_name(kind.replace("_", "-"), KINDS, "kind of value") == "delta-chi2"
+        return replace(verdict, delta_chi2=plain(np.asarray(values, dtype=float))) if is_delta_chi2 else verdict
+
+
+def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str] = "index {}".format) -> Calibration:
+    """Isotonic regression on values that grow with the preference for NO, labelled NO/IO or 1/0.
+
+    The orderings get equal weight. One contrary example is added at each end of the sample, so the odds never exceed
+    the size of the smaller class.
+    """
+    from sklearn.isotonic import IsotonicRegression
+    from sklearn.metrics import roc_auc_score
+
+    array, is_no = checked_values("value", values, locate), _is_no(labels, locate)
+    if array.shape != is_no.shape:
+        raise InputError(f"The calibration sample needs one label for each value, not {is_no.size} for {array.size}.")
+    sizes = int(is_no.sum()), int((~is_no).sum())
+    if min(sizes) < FEWEST:
+        raise InputError(
+            f"The calibration sample has {sizes[0]} NO and {sizes[1]} IO examples. It needs {FEWEST} of each."
+        )
+    if roc_auc_score(is_no, array) < 0.5 - 3 * math.sqrt((1 / sizes[0] + 1 / sizes[1]) / 12):
+        raise InputError(
+            "In the calibration sample, larger values favour IO. A label of 1 must mean NO. If it does, keep the "
+            "labels, and give 1 − score or the opposite sign, in the sample and in the values to convert."
+        )
+    weight = np.where(is_no, 1 / sizes[0], 1 / sizes[1]) * min(sizes)
+    levels, rank = np.unique(array, return_inverse=True)  # ranks keep apart scores that crowd against 0 or 1
+    regression = IsotonicRegression().fit([*rank, 0, rank.max()], [*is_no, True, False], [*weight, 1, 1])
+    return Calibration(levels, regression.predict(np.arange(len(levels))), sizes)
+
+
+def read_calibration(path: PathLike, column: str, label_column: str = "label") -> Calibration:
+    """Calibrate on two columns of a file."""
+    sheet = read_sheet(path, [column, label_column])
+    return calibrate(sheet.numbers(column), sheet.text(label_column), sheet.place)
+
+
+def _is_no(labels: Any, locate: Callable[[int], str]) -> Any:
+    names, index = np.unique(np.ravel(labels).astype(str), return_inverse=True)
+    for position, name in enumerate(names):
+        if name.strip().casefold() not in _LABELS:
+            raise InputError(
+                f"The label '{name}' at {locate(int(np.argmax(index == position)))} is not NO, IO, 1 or 0."
+            )
+    return np.array([_LABELS[name.strip().casefold()] for name in names], dtype=bool)[index]

@@ -1,0 +1,49 @@
+"""A column of a user's file on the common scale."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mobayes.analyses.calibration import Calibration
+from mobayes.core.files import PathLike
+from mobayes.core.formatting import csv_table
+from mobayes.formats.columns import Sheet, read_sheet
+from mobayes.scale import Verdict, convert_as
+
+
+@dataclass(frozen=True)
+class ConvertedFile:
+    """A file's own rows beside the verdict for each."""
+
+    sheet: Sheet
+    verdict: Verdict
+
+    def _table(self) -> tuple[list[str], list[list[Any]]]:
+        added = {key: values.tolist() for key, values in self.verdict.to_dict().items()}
+        added["bayes_factor"] = [None if value == float("inf") else value for value in added["bayes_factor"]]
+        header: list[str] = []
+        for name in self.sheet.header:
+            while name in added or name in header:
+                name = f"input_{name}"
+            header.append(name)
+        rows = [[*own, *new] for own, new in zip(self.sheet.rows, zip(*added.values(), strict=True), strict=True)]
+        return [*header, *added], rows
+
+    def to_csv(self) -> str:
+        """The file's columns, then those of the common scale. An own column whose name is taken gains ``input_``."""
+        header, rows = self._table()
+        return csv_table([header, *rows])
+
+    def to_records(self) -> list[dict[str, Any]]:
+        header, rows = self._table()
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def convert_file(
+    path: PathLike, column: str, kind: str, train_fraction: float | None = None, calibration: Calibration | None = None
+) -> ConvertedFile:
+    """Convert a column of values of one ``kind``: delta-chi2, score, ln-b, bayes-factor or probability."""
+    sheet = read_sheet(path, [column])
+    values = sheet.numbers(column)
+    if calibration is not None:
+        return ConvertedFile(sheet, calibration.convert(kind, values, train_fraction, sheet.place))
+    return ConvertedFile(sheet, convert_as(kind, values, train_fraction, sheet.place))

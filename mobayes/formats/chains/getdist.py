@@ -1,0 +1,50 @@
+"""GetDist's files, which CosmoMC, desilike and others write too: ``.paramnames``, ``.ranges``, ``.properties.ini``."""
+
+import re
+from pathlib import Path
+
+from mobayes.core.errors import InputError
+from mobayes.formats.chains.layout import Layout, check_temperature, number
+from mobayes.formats.chains.locate import ChainFiles
+from mobayes.formats.chains.options import NESTED
+
+
+def read_ini(layout: Layout, path: Path | None) -> dict[str, str]:
+    """The ``key = value`` lines of a file, if there is one."""
+    text = layout.read(path) if path else ""
+    pairs = re.findall(r"^[ \t]*([^#=\s][^=\n]*?)[ \t]*=[ \t]*([^#\n]*)", text, re.MULTILINE)
+    return {key: value.strip() for key, value in pairs}
+
+
+def add_names(layout: Layout, files: ChainFiles) -> None:
+    """The columns and their ranges. Neither file shows the shape of a prior."""
+    if names := files.beside(".paramnames"):
+        for name, label in layout.read_paramnames(names).items():
+            if re.search(r"10\^|meV", label):  # as in MontePython's, for a parameter with a scale
+                advice = "Give the factor from the column to Σ in eV with --sum-scale."
+                layout.update(name, unknown_unit=f"has the label '{label}', so its column is not in eV. {advice}")
+    if ranges := files.beside(".ranges"):
+        for name, *ends in re.findall(r"^[ \t]*(\S+)[ \t]+(\S+)[ \t]+(\S+)", layout.read(ranges), re.MULTILINE):
+            low, high = map(number, ends)  # N stands for no limit
+            layout.update(name, low=low, high=high)
+            if low is not None and low == high:
+                layout.update(name, fixed=f"{low:g}")
+
+
+def add_properties(layout: Layout, files: ChainFiles) -> bool:
+    """What was done to the samples. Returns whether the file states their temperature."""
+    path = files.beside(".properties.ini")
+    if path is None:
+        return False
+    stated = {key.casefold(): value.casefold() for key, value in read_ini(layout, path).items()}
+    if "mobayes_format_version" in stated:
+        raise InputError(
+            f"{path.name} shows that these samples are a posterior from mobayes. It holds a prior and the oscillation "
+            "data, so it is no likelihood of Σ. Give the data that it was made from."
+        )
+    check_temperature(stated.get("temperature"), path)
+    if stated.get("sampler") == NESTED:  # "mcmc" is only GetDist's default, so it shows nothing
+        layout.sampler = NESTED
+    if stated.get("burn_removed", "").startswith("t") or stated.get("sampler") == "uncorrelated":
+        layout.burn_in_removed = True
+    return "temperature" in stated

@@ -1,0 +1,89 @@
+"""The separate runs within a chain: its files, or the walkers of an ensemble."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobayes.core.errors import InputError
+from mobayes.formats.chains.layout import number
+from mobayes.formats.chains.names import misfit_factor
+from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.weights import Weights
+from mobayes.physics.masses import Array
+
+_STUB = 0.02  # a file this much shorter than the longest is a trial run, or has barely started
+
+
+@dataclass(frozen=True)
+class Part:
+    label: str
+    file: int  # its place among the chain's tables
+    mass: Array
+    weights: Array
+    misfit: Array | None  # −ln L or −ln posterior
+    adapting: int = 0  # rows at its start during which the sampler still changed its proposal
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def rows(self, which: slice | NDArray[Any]) -> "Part":
+        misfit = None if self.misfit is None else self.misfit[which]
+        return replace(self, mass=self.mass[which], weights=self.weights[which], misfit=misfit)
+
+
+def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
+    """A part for each file."""
+    layout, misfit_name, parts = samples.layout, samples.misfit_name(), []
+    for file, (values, weight) in enumerate(zip(samples.by_file(mass), weights.by_file(samples, mass), strict=True)):
+        columns, misfit = samples.files[file], None
+        if misfit_name is not None and misfit_name not in columns.faults:
+            misfit = (misfit_factor(misfit_name) or 1) * columns.values[misfit_name]
+            misfit = np.clip(np.nan_to_num(misfit, nan=np.inf), -1e100, 1e100)  # a failed row fits worst
+        part = Part(samples.tables[file].path.name, file, values, weight, misfit)
+        final = None
+        for row, text in columns.comments:
+            if layout.adaptation_marker and layout.adaptation_marker in text:
+                part = replace(part, adapting=row)
+            if layout.final_count_marker and text.startswith(layout.final_count_marker):
+                final = number(text.removeprefix(layout.final_count_marker).partition("#")[0])
+        parts.append(part.rows(slice(-int(final), None)) if final and final > 0 else part)
+    return parts
+
+
+def distinct(parts: list[Part]) -> list[Part]:
+    """Without stubs, or files that another begins with: a packed copy, or the chain that a restart continues."""
+    kept: list[Part] = []
+    for part in sorted(parts, key=len, reverse=True):
+        stub = kept and len(part) < _STUB * len(kept[0])
+        if not stub and not any(np.array_equal(part.mass, other.mass[: len(part)]) for other in kept):
+            kept.append(part)
+    return sorted(kept, key=lambda part: part.file)
+
+
+def by_walker(parts: list[Part], walkers: int) -> list[Part]:
+    """An ensemble writes a row for each of its walkers in turn."""
+    if walkers == 1:
+        return parts
+    return [
+        replace(part.rows(slice(walker, None, walkers)), label=f"walker {walker + 1} of {part.label}")
+        for part in parts
+        for walker in range(min(walkers, len(part)))
+    ]
+
+
+def checked(part: Part) -> Part:
+    """Without rows that failed and have no weight. Any other row that is not a sample is refused."""
+    part = part.rows(np.isfinite(part.mass) | (part.weights != 0))
+    if not (np.isfinite(part.mass).all() and np.isfinite(part.weights).all()):
+        raise InputError(f"After its burn-in, {part.label} has a mass or a weight that is NaN or infinite.")
+    if (part.weights < 0).any():
+        raise InputError(f"{part.label} has a negative weight. Check which column holds the weights.")
+    return part
+
+
+def pooled(parts: list[Part]) -> Part:
+    """The parts end to end."""
+    mass, weights = np.concatenate([part.mass for part in parts]), np.concatenate([part.weights for part in parts])
+    return Part("all", parts[0].file, mass, weights, None)

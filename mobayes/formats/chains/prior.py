@@ -1,0 +1,104 @@
+"""Whether a chain's prior on Σ is flat, so that its samples follow the likelihood."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mobayes.core.errors import InputError
+from mobayes.formats.chains.layout import Parameter
+from mobayes.formats.chains.mass import Mass
+from mobayes.formats.chains.names import is_log_prior, is_mass, is_other_mass_variable, is_parameter
+from mobayes.formats.chains.options import ChainOptions
+from mobayes.formats.chains.relations import has_term_in, is_function_of, straight_line
+from mobayes.formats.chains.samples import Samples
+
+FILES, USER, ASSUMED = "files", "user", "assumed"
+
+
+@dataclass(frozen=True)
+class FlatPrior:
+    known_from: str  # FILES, USER or ASSUMED
+    low: float | None  # in eV
+    high: float | None
+
+    def __str__(self) -> str:
+        ends = ""
+        if self.low is not None:
+            ends += f" from {self.low:.4g}"
+        if self.high is not None:
+            ends += f" {'to' if ends else 'up to'} {self.high:.4g}"
+        source = {FILES: "", USER: ", as you stated", ASSUMED: " (assumed: the files do not show its shape)"}
+        return f"flat{ends}{' eV' if ends else ''}{source[self.known_from]}"
+
+
+def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior:
+    """The user's word settles only what the files leave open."""
+    parameter = samples.layout.parameter(mass.name)
+    if parameter.derived and not parameter.not_flat:
+        parameter = _inherited(samples, mass.name)
+    if not (parameter.flat or parameter.not_flat):
+        parameter = _judged_by_columns(samples, mass.name, parameter)
+    if parameter.not_flat:
+        raise InputError(
+            f"In the chain '{samples.name}', {mass.name} {parameter.not_flat}, so its samples do not follow the "
+            "likelihood of Σ. Use a run with a flat prior on Σ."
+        )
+    if parameter.doubt and not options.flat_prior:
+        raise InputError(
+            f"In the chain '{samples.name}', {mass.name} {parameter.doubt}. Only a flat prior on Σ gives its "
+            "likelihood, and the files cannot show that this one is flat. If you know that it is, give --flat-prior."
+        )
+    if parameter.flat and not parameter.doubt:
+        known_from = FILES
+    elif options.flat_prior:
+        known_from = USER
+    else:
+        known_from = ASSUMED
+    low, high = (None if end is None else end * mass.factor for end in (parameter.low, parameter.high))
+    return FlatPrior(known_from, low, high)
+
+
+def _judged_by_columns(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+    """Where no settings show the prior, a column of the log prior or of another mass variable can speak against it."""
+    log_prior = next(filter(is_log_prior, samples.names), None)
+    if log_prior is not None and np.ptp(np.nan_to_num(samples.column(log_prior), posinf=0, neginf=0)) > 0:
+        columns = samples.preview()
+        others = [columns[each] for each in _sampled(samples) if not is_mass(each) and each != name]
+        others = [values for values in others if not is_function_of(columns[name], values)]
+        if has_term_in(columns[log_prior], columns[name], others):
+            return replace(parameter, not_flat=f"has a prior that changes with it, in the column {log_prior}")
+    for other in filter(is_other_mass_variable, _sampled(samples)):
+        pair = samples.column(other), samples.column(name)
+        if other != name and is_function_of(*pair) and not straight_line(*pair):
+            return replace(parameter, doubt=f"may have been derived from {other}, in which it is not linear")
+    return parameter
+
+
+def _sampled(samples: Samples) -> list[str]:
+    return [name for name in samples.names if is_parameter(name) and not samples.layout.parameter(name).derived]
+
+
+def _inherited(samples: Samples, name: str) -> Parameter:
+    """A derived mass has a flat prior if it is linear in a sampled parameter that has one."""
+    columns = samples.preview()
+    sampled = _sampled(samples)
+    for other in sampled:
+        if line := straight_line(columns[other], columns[name]):
+            source = samples.layout.parameter(other)
+            ends = [None if end is None else line[0] * end + line[1] for end in (source.low, source.high)]
+            low, high = ends if line[0] > 0 else ends[::-1]
+            return Parameter(
+                flat=source.flat,
+                not_flat=source.not_flat and f"follows {other}, which {source.not_flat}",
+                doubt=source.doubt and f"follows {other}, which {source.doubt}",
+                low=low,
+                high=high,
+            )
+    for other in sampled:
+        if is_function_of(columns[other], columns[name]):
+            if samples.layout.parameter(other).not_flat:  # the two curves may cancel
+                return Parameter(doubt=f"is derived from {other}, whose own prior is not flat")
+            return Parameter(not_flat=f"is derived from {other}, and is not linear in it")
+    if samples.layout.format == "Cobaya":  # whose chains hold every sampled parameter
+        return Parameter(not_flat="is derived from several parameters")
+    return Parameter(doubt="is derived from other parameters, which seldom leaves its prior flat")

@@ -1,0 +1,71 @@
+"""The columns of all of a chain's files, each read once."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mobayes.core.errors import InputError, match_name, whole
+from mobayes.formats.chains.layout import Layout
+from mobayes.formats.chains.names import misfit_factor, plain
+from mobayes.formats.chains.table import Columns, Table
+from mobayes.physics.masses import Array
+
+_PREVIEW = 20_000  # rows
+
+
+class Samples:
+    def __init__(self, name: str, layout: Layout, tables: list[Table]) -> None:
+        self.name, self.layout, self.tables = name, layout, tables
+        self.names = tables[0].names
+        self.files = [Columns({}) for _ in tables]  # what has been read of each table
+
+    def find(self, column: str | int, what: str) -> str:
+        """The name of the column that a user gave by its name, or by its number from 1."""
+        text = str(column).strip()
+        if text.isdecimal():
+            return self.names[whole(int(text), f"The number of the {what}", 1, len(self.names)) - 1]
+        known = list(dict.fromkeys([*self.names, *self.layout.parameters]))
+        alike = [name for name in known if plain(name) == plain(text)]
+        if text in known:
+            return text
+        return alike[0] if len(alike) == 1 else match_name(text, known, "column")
+
+    def load(self, names: Iterable[str]) -> None:
+        """Read these columns in one pass over the files."""
+        wanted = [name for name in dict.fromkeys(names) if name in self.names and name not in self.files[0].values]
+        for table, columns in zip(self.tables if wanted else [], self.files, strict=False):
+            if len(table.names) != len(self.names) or not set(wanted) <= set(table.names):
+                raise InputError(
+                    f"The files of the chain '{self.name}' do not have the same columns: see {table.path}."
+                )
+            found = table.read(wanted)
+            count = min(map(len, [*found.values.values(), *columns.values.values()]))  # a running chain grows
+            columns.values = {name: values[:count] for name, values in (columns.values | found.values).items()}
+            columns.faults |= found.faults
+            columns.comments = found.comments
+
+    def by_file(self, name: str) -> list[Array]:
+        """A column that is needed, which must be there once and hold only numbers."""
+        if self.names.count(name) != 1:
+            raise InputError(
+                f"The chain '{self.name}' has {self.names.count(name)} columns named '{name}', and needs one."
+            )
+        self.load([name])
+        for columns in self.files:
+            if name in columns.faults:
+                raise InputError(columns.faults[name])
+        return [columns.values[name] for columns in self.files]
+
+    def column(self, name: str) -> Array:
+        """A column through all files, to judge it by. Text is NaN."""
+        self.load([name])
+        return np.concatenate([columns.values[name] for columns in self.files])
+
+    def preview(self) -> dict[str, Array]:
+        """The first rows of every column of the longest file."""
+        lengths = [len(next(iter(columns.values.values()), ())) for columns in self.files]
+        return self.tables[int(np.argmax(lengths))].read(list(dict.fromkeys(self.names)), _PREVIEW).values
+
+    def misfit_name(self) -> str | None:
+        """The first column that measures how well a row fits."""
+        return next((name for name in self.names if misfit_factor(name) is not None), None)

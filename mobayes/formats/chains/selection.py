@@ -1,0 +1,63 @@
+"""Which rows of a chain count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mobayes.core.errors import InputError
+from mobayes.formats.chains.convergence import BURN_IN, Fit, automatic_burn_in, check_agreement
+from mobayes.formats.chains.options import NESTED
+from mobayes.formats.chains.parts import Part, by_walker, checked, pooled
+from mobayes.formats.chains.samples import Samples
+from mobayes.physics.masses import Array
+
+
+@dataclass(frozen=True)
+class Selection:
+    mass: Array
+    weights: Array
+    burn_in: float  # the share of the rows that was dropped
+    dropped: int
+    stuck: list[str]  # the parts that were left out
+
+
+def select(samples: Samples, files: list[Part], sampler: str, burn_in: float | None) -> Selection:
+    """The rows after the burn-in. A share that the user gives takes the place of every rule for it."""
+    layout = samples.layout
+    parts = by_walker(files, layout.walkers)
+    fit = None if sampler == NESTED else Fit.of(parts)
+    if sampler == NESTED and burn_in:
+        raise InputError(
+            f"The chain '{samples.name}' is a nested run, whose first rows are the tails of the posterior and not a "
+            "burn-in. Leave out --burn-in."
+        )
+    if burn_in is None and sampler != NESTED and not layout.burn_in_removed:
+        share, cuts = BURN_IN, [automatic_burn_in(part, fit) for part in parts]
+    else:
+        share = burn_in or 0.0
+        cuts = [int(share * len(part)) for part in parts]
+    if cuts != [int(share * len(part)) for part in parts]:
+        share = sum(cuts) / sum(map(len, parts))
+    parts = [checked(part.rows(slice(cut, None))) for part, cut in zip(parts, cuts, strict=True)]
+
+    stuck = [part.label for part in parts if fit is not None and fit.is_stuck(part)]
+    may_leave_out = (layout.leaves_out_stuck or layout.walkers > 1) and 2 * len(stuck) <= len(parts)
+    if stuck and not may_leave_out:
+        raise InputError(
+            f"In the chain '{samples.name}', the likelihood stays far below its best in {listed(stuck)}. The run is "
+            "stuck there, or that is another analysis. Take it out, or run the chain for longer."
+        )
+    parts = [part for part in parts if part.label not in stuck]
+    check_agreement(samples.name, [_shuffled(part) for part in parts] if sampler == NESTED else parts)
+    rows = pooled(parts)
+    return Selection(rows.mass, rows.weights, share, sum(cuts), stuck)
+
+
+def _shuffled(part: Part) -> Part:
+    """A nested run's rows are independent, but their sorting would pass for autocorrelation."""
+    return part.rows(np.random.default_rng(0).permutation(len(part)))
+
+
+def listed(labels: list[str]) -> str:
+    more = f" and {len(labels) - 5} more" if len(labels) > 5 else ""
+    return ", ".join(labels[:5]) + more

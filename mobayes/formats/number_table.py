@@ -1,0 +1,127 @@
+"""Columns of numbers that need no header, as fitting programs, scripts and spreadsheets write them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from mobayes.core.errors import InputError
+from mobayes.core.files import PathLike
+from mobayes.formats.columns import (
+    SEPARATORS,
+    SPREADSHEET_ERROR,
+    Row,
+    column_numbers,
+    first_rows,
+    looks_numeric,
+    number_text,
+    split_rows,
+)
+from mobayes.physics.masses import Array
+
+# A # does not start a comment in a spreadsheet's #N/A, or in the 1.#INF of Windows programs.
+_COMMENT = re.compile(rf"#(?!{SPREADSHEET_ERROR.removeprefix('#')}|INF|IND|QNAN).*")
+# A line that is another language's comment, a Markdown fence, or a rule of dashes.
+_ORNAMENT = re.compile(r"\n(?:[ \t]*(?:%|!|//|```).*|[ \t|+:]*[-=]{3}[-= \t|+:]*$)", re.MULTILINE)
+_OVERFLOW = re.compile(r"\*\*\*+")  # Fortran fills the whole field, so the stars touch their neighbours
+_SAMPLE = 1000  # rows that show the layout
+
+
+@dataclass(frozen=True)
+class NumberTable:
+    """Every row from the first row of numbers on, and the lines of text above it."""
+
+    path: PathLike
+    above: list[str]
+    separator: str
+    width: int  # of most rows
+    numeric: list[int]  # the columns that hold numbers
+    rows: list[list[str]]
+    lines: list[int]
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"row {row + 1} (line {self.lines[row]} of {self.path})"
+
+    def cells(self, column: int) -> list[str]:
+        """A column as text. Where spaces separate the columns, only the first cell of a short row can be placed."""
+        needed = column + 1
+        if self.separator == " " and column > 0:
+            needed = max(needed, self.numeric[-1] + 1)
+        return [row[column] if len(row) >= needed else "" for row in self.rows]
+
+    def numbers(self, column: int, gaps: bool = True) -> Array:
+        """A column as floats. A cell that holds no number is NaN, or is refused if there may be no ``gaps``."""
+        return column_numbers(self.cells(column), f"Column {column + 1}", self.place, gaps)
+
+    def check_width(self, width: int) -> None:
+        """Refuse a row with numbers beyond ``width`` columns: a separator inside a number has shifted its cells."""
+        for index, row in enumerate(self.rows):
+            if len(row) > width and any(map(number_text, row[width:])):
+                raise InputError(
+                    f"There are {len(row)} fields in {self.place(index)}, and {width} in the other rows. "
+                    "Correct or delete that row."
+                )
+
+
+def parse_number_table(path: PathLike, text: str) -> NumberTable:
+    """The table in ``text``, which was read from ``path``."""
+    bare = _OVERFLOW.sub(" *** ", _ORNAMENT.sub("\n", "\n" + _COMMENT.sub("", text))[1:])
+    separator = _separator(path, bare)
+    rows = list(split_rows(path, bare, separator))
+    sample = [cells for _, cells in rows[:_SAMPLE] if _has_numbers(cells)]
+    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if looks_numeric(cell))
+    numeric = sorted(column for column, count in counts.items() if count > len(sample) / 2)
+    if len(numeric) < 2:
+        raise InputError(
+            f"{path} has no rows of two numbers. Separate the columns by spaces, tabs, commas, semicolons or bars."
+        )
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    body = rows[_first_data_row(rows, numeric, width) :]
+    lines = [line for line, _ in body]
+    above = [line for line in text.split("\n", lines[0])[: lines[0] - 1] if line.strip()]
+    return NumberTable(path, above, separator, width, numeric, [cells for _, cells in body], lines)
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return sum(map(looks_numeric, cells)) > 1
+
+
+def _separator(path: PathLike, text: str) -> str:
+    """The separator under which the most digits stand in numbers."""
+    rows = {each: list(filter(_has_numbers, first_rows(path, text, each))) for each in SEPARATORS}
+    digits = {
+        each: sum(sum(map(str.isdigit, cell)) for cells in rows[each] for cell in cells if looks_numeric(cell))
+        for each in SEPARATORS
+    }
+    best = max(SEPARATORS, key=digits.__getitem__)
+    if best not in ("\t", " ") or len(rows["\t"]) <= len(rows[" "]) / 2:
+        return best
+    # Tabs alone separate, so that a cell can be empty or hold words, unless they merely line the columns up.
+    has_spaces_too = any(_has_numbers(cell.split()) for cells in rows["\t"] for cell in cells)
+    is_padded = any("" in cells for cells in rows["\t"]) and len(set(map(len, rows[" "]))) == 1
+    return " " if is_padded or (best == " " and has_spaces_too) else "\t"
+
+
+def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
+    """The first row that has all its numbers, or the first of the damaged rows just above it."""
+
+    def numbers(index: int) -> list[str]:
+        cells = rows[index][1]
+        return [cells[column] for column in numeric if column < len(cells) and looks_numeric(cells[column])]
+
+    def is_damaged_data(index: int) -> bool:
+        cells, found = rows[index][1], numbers(index)
+        if len(found) != 1:
+            return bool(found)
+        is_year_or_count = found[0].isdigit() and int(found[0]) > 0
+        return not is_year_or_count and (cells[0] == found[0] or len(cells) == width)
+
+    start = max(range(min(len(rows), _SAMPLE)), key=lambda index: len(numbers(index)))
+    while start > 0 and is_damaged_data(start - 1):
+        start -= 1
+    first, column_labels = rows[start][1], [str(column) for column in range(len(numeric))]
+    if start + 1 < len(rows):  # pandas heads unnamed columns 0, 1, ...
+        below = rows[start + 1][1]
+        if first == ["", *column_labels[:-1]] or (first == column_labels and below[0] == "0.0"):
+            start += 1
+    return start

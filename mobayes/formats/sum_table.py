@@ -1,0 +1,45 @@
+"""A file with a column of Σ and one of χ², −ln L or a density."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mobayes.core.errors import match_name
+from mobayes.core.files import PathLike, hashes, read_text
+from mobayes.formats.number_table import parse_number_table
+from mobayes.formats.sum_columns import SumColumns
+from mobayes.likelihoods.curves.curve import checked_scale
+from mobayes.likelihoods.sum_table import KINDS, SumTable, sum_table
+from mobayes.physics.masses import Array
+
+MAX_MEGABYTES = 50
+
+
+@dataclass(frozen=True)
+class SumRows:
+    """Every row of a table. A value that is missing, unreadable or marked as failed is NaN."""
+
+    sums: Array  # eV
+    values: Array
+    place: Callable[[int], str]
+    description: str  # which columns these are
+
+
+def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> SumTable:
+    """``kind`` is ``chi2``, ``nll`` or ``density``. ``scale`` turns the column of Σ into eV."""
+    rows = read_sum_rows(path, kind, scale)
+    term = sum_table(rows.sums, rows.values, kind, f"sum-table({Path(path).name})", rows.place)
+    return replace(term, description=rows.description, files=hashes(path))
+
+
+def read_sum_rows(path: PathLike, kind: str, scale: float | None = None) -> SumRows:
+    """The two columns that the header names, or else the first two, if the numbers allow no other reading."""
+    kind, scale = match_name(kind, KINDS, "kind of table"), checked_scale(scale)
+    columns = SumColumns(parse_number_table(path, read_text(path, MAX_MEGABYTES)), kind, scale)
+    mass = columns.mass()
+    sums = columns.factor(mass) * columns.table.numbers(mass, gaps=False)
+    value = columns.value(mass)
+    values = np.where(columns.marked_as_failed(), np.nan, columns.numbers(value))
+    return SumRows(sums, values, columns.table.place, columns.described(mass, value))

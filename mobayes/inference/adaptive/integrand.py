@@ -1,0 +1,94 @@
+"""A problem split into the part that depends on the splittings alone and the integral over the lightest mass."""
+
+import numpy as np
+
+from mobayes.core.errors import ComputationError
+from mobayes.inference.adaptive.features import LIGHTEST, find_features
+from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
+from mobayes.inference.problem import Problem
+from mobayes.likelihoods.term import Likelihood
+from mobayes.physics.masses import Array, Masses, Points, Window, ln_lightest_at_sum
+
+_FIRST_EDGES = (-70.0, -25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
+_ROWS_AT_ONCE = 500
+_MAX_EVALUATIONS = 300_000_000  # a narrow feature that crosses the floor can need 200 million
+
+
+class Integrand:
+    """Prior density times likelihood. A user's function is searched for features over ``window``."""
+
+    def __init__(self, problem: Problem, tolerance: float, window: Window) -> None:
+        self.problem, self.tolerance, self.evaluations = problem, tolerance, 0
+        terms = problem.likelihood.factors
+        self._splitting_terms = Likelihood(tuple(term for term in terms if term.splittings_only))
+        self._mass_terms = Likelihood(tuple(term for term in terms if not term.splittings_only))
+        self._sums = np.array([total for term in terms for total in term.sum_landmarks()])
+        self.features = find_features(problem, window, tolerance)
+        around_features = self.features.edges(LIGHTEST, GAPS_PER_PANEL)
+        self._edges = np.concatenate([_FIRST_EDGES, problem.prior.landmarks(), around_features])
+
+    def log_splitting_terms(self, dm21: Array, abs_dm31: Array) -> Array:
+        """ln L of the terms that read only the splittings."""
+        ordering = self.problem.ordering
+        masses = Masses(ordering, None, None, None, dm21, abs_dm31 if ordering == "NO" else -abs_dm31)
+        return np.asarray(self._splitting_terms.log_likelihood(masses))
+
+    def over_lightest(self, dm21: Array, abs_dm31: Array, rough: bool = False) -> Array:
+        """Integrate everything else over ln m_lightest at each pair of splittings.
+
+        Returns, along a new first axis: ln of the integral, the mean ln L of those terms, and the relative error.
+        ``rough`` gives the integral to 10% only and leaves the prior's constraint out of the mean.
+        """
+        dm21, abs_dm31 = np.broadcast_arrays(dm21, abs_dm31)
+        small, large, result = dm21.ravel(), abs_dm31.ravel(), np.empty((3, dm21.size))
+        for start in range(0, dm21.size, _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            integrals = self.along_lightest(small[part], large[part], 0.1 if rough else self.tolerance)
+            log_l = integrals.channels[1]
+            if self.problem.prior.constrained and not rough:
+                log_l = log_l + self._log_constraint(integrals, small[part], large[part])
+            result[:, part] = integrals.log_value, integrals.mean(log_l), integrals.error
+        return result.reshape(3, *dm21.shape)
+
+    def along_lightest(self, dm21: Array, abs_dm31: Array, tolerance: float) -> Integrals:
+        """The adapted integral over ln m_lightest for each entry of two flat arrays of splittings."""
+        prior, ordering = self.problem.prior, self.problem.ordering
+
+        def log_integrand(row: Indices, ln_lightest: Array) -> Array:
+            self._count(ln_lightest.size)
+            points = Points(ordering, ln_lightest, dm21[row, None], abs_dm31[row, None])
+            result = np.zeros((2, *ln_lightest.shape))
+            if self._mass_terms.terms and row.size:
+                result[1] = self._mass_terms.log_likelihood(points.masses)
+            result[0] = prior.log_density(points) + result[1]
+            return result
+
+        return integrate(log_integrand, self._first_edges(dm21, abs_dm31), tolerance)
+
+    def _first_edges(self, dm21: Array, abs_dm31: Array) -> Array:
+        ordering = self.problem.ordering
+        edges = np.empty((len(dm21), 2 + len(self._edges) + len(self._sums)))
+        edges[:, 0], edges[:, 1] = self.problem.prior.lightest_limits(ordering, dm21, abs_dm31)
+        low = edges[:, :1].copy()
+        high = np.where((ordering == "NO") & (dm21 > abs_dm31), -np.inf, edges[:, 1])[:, None]
+        edges[:, 2 : 2 + len(self._edges)] = self._edges
+        if len(self._sums):
+            edges[:, -len(self._sums) :] = ln_lightest_at_sum(ordering, self._sums, dm21[:, None], abs_dm31[:, None])
+        return np.sort(np.maximum(np.minimum(edges, high), low), axis=1)
+
+    def _log_constraint(self, integrals: Integrals, dm21: Array, abs_dm31: Array) -> Array:
+        """The constraint's share of ln L, at the nodes with enough weight to move its mean."""
+        panel, node = np.nonzero(integrals.share > 1e-8)
+        row = integrals.row[panel]
+        points = Points(self.problem.ordering, integrals.nodes[panel, node], dm21[row], abs_dm31[row])
+        result = np.zeros_like(integrals.share)
+        result[panel, node] = self.problem.prior.mean_log_constraint(points)
+        return result
+
+    def _count(self, evaluations: int) -> None:
+        self.evaluations += evaluations
+        if self.evaluations > _MAX_EVALUATIONS:
+            raise ComputationError(
+                f"The quadrature of {self.problem} did not reach its tolerance in {_MAX_EVALUATIONS:,} evaluations. "
+                "Raise the tolerance, or smooth the likelihood if it has numerical noise."
+            )

@@ -1,0 +1,80 @@
+"""Weighted samples of a posterior, from the quadrature's own nodes and a Sobol sequence.
+
+The nodes only shape the proposal. Each sample's weight is the exact posterior density over that of the proposal.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mobayes.inference.adaptive.integrand import Integrand
+from mobayes.inference.adaptive.surface import Surface
+from mobayes.physics.masses import Array, Points
+
+_CELLS = 128  # along each splitting, and more across the features of a user's function
+_PAIRS, _FOR_EACH_PAIR = 4096, 8
+_AT_ONCE = 512
+
+
+def sample(surface: Surface, seed: int) -> tuple[Points, Array]:
+    """Points, and the logarithms of weights whose mean is the evidence."""
+    from scipy.stats import qmc
+
+    problem, cube = surface.integrand.problem, qmc.Sobol(3, seed=seed).random(_PAIRS)
+    dm21, abs_dm31, log_proposal = _splittings(surface, cube)
+    strata = (cube[:, 2:] + np.arange(_FOR_EACH_PAIR)) / _FOR_EACH_PAIR
+    blocks = [
+        _lightest(surface.integrand, dm21[k : k + _AT_ONCE], abs_dm31[k : k + _AT_ONCE], strata[k : k + _AT_ONCE])
+        for k in range(0, _PAIRS, _AT_ONCE)
+    ]
+    ln_lightest, log_conditional = np.concatenate(blocks, axis=1)
+    kept = np.isfinite(log_conditional)
+    row = np.nonzero(kept)[0]
+    points = Points(problem.ordering, ln_lightest[kept], dm21[row], abs_dm31[row])
+    log_f = problem.prior.log_density(points) + problem.likelihood.log_likelihood(points.masses)
+    return points, log_f - log_proposal[row] - log_conditional[kept] + np.log(kept.mean())
+
+
+def _splittings(surface: Surface, cube: Array) -> tuple[Array, Array, Array]:
+    """dm21 and |dm31| from a histogram of their posterior, and ln of its density."""
+    edges21, edges31 = surface.edges(np.linspace(0, 1, _CELLS + 1), 1)
+    width21, width31 = np.diff(edges21), np.diff(edges31)
+    rows, columns, area = len(width21), len(width31), np.outer(width21, width31)
+    grid = (edges21[:-1] + width21 / 2)[:, None], np.tile(edges31[:-1] + width31 / 2, (rows, 1))
+    log_f = surface.evaluator()(*grid)[0] + surface.integrand.log_splitting_terms(*grid)
+    share = np.exp(log_f - log_f.max()) * area
+    share = share / share.sum() + 1e-3 * area / area.sum()  # a cell can hold weight although its centre has none
+    share /= share.sum()
+    row, along_row = _invert(share.sum(axis=1), cube[:, 0])
+    within_rows = (share / share.sum(axis=1, keepdims=True)).ravel()
+    cell, along_column = _invert(within_rows, (row + cube[:, 1]) / rows)
+    column = cell % columns
+    dm21, abs_dm31 = edges21[row] + width21[row] * along_row, edges31[column] + width31[column] * along_column
+    return dm21, abs_dm31, np.log((share / area).ravel()[cell])
+
+
+def _lightest(integrand: Integrand, dm21: Array, abs_dm31: Array, uniform: Array) -> Array:
+    """ln m_lightest for each number of each row, and ln of the density that it was drawn from; NaN in an empty row."""
+    found = integrand.along_lightest(dm21, abs_dm31, 1e-3)
+    filled = np.isfinite(found.log_value)
+    out = np.full((2, *uniform.shape), np.nan)
+    if not filled.any():
+        return out
+    order = np.lexsort((found.nodes[:, 0], found.row))
+    order = order[filled[found.row[order]]]
+    row, nodes = found.row[order], found.nodes[order]
+    height = np.exp(found.channels[0][order] - found.log_value[row, None])
+    widths = np.diff(nodes)
+    share = (height[:, 1:] + height[:, :-1]) * widths
+    share /= np.bincount(row, share.sum(axis=1))[row, None]
+    cell, along = _invert(share.ravel(), (np.arange(filled.sum())[:, None] + uniform[filled]) / filled.sum())
+    width = widths.ravel()[cell]
+    out[:, filled] = nodes[:, :-1].ravel()[cell] + along * width, np.log(share.ravel()[cell] / width)
+    return out
+
+
+def _invert(shares: Array, uniform: Array) -> tuple[Any, Array]:
+    """The cell of a histogram in which each quantile falls, and how far along it."""
+    above = np.cumsum(shares)
+    cell = np.searchsorted(above, uniform * above[-1])
+    return cell, np.clip(1 - (above[cell] - uniform * above[-1]) / shares[cell], 0, 1)

@@ -1,0 +1,132 @@
+"""The integral over the lightest mass as a function of the splittings.
+
+It is costly but usually very smooth, so a Chebyshev interpolant through a few values replaces it.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, users_terms
+from mobayes.inference.adaptive.integrand import Integrand
+from mobayes.inference.adaptive.panels import lobatto
+from mobayes.physics.masses import Array, Points, Real
+
+KL_SLACK = 50  # ⟨ln L⟩ is interpolated to this multiple of the tolerance along each axis
+_FIRST_ORDERS, _MAX_ORDER = (5, 5), 33
+_REFERENCE_MASSES = (-0.1, -3.1, -7.1)  # ln(m_lightest / eV)
+_lobatto = cache(lobatto)
+
+# (dm21[panel, 1], |dm31|[panel, node]) -> the three channels of Integrand.over_lightest
+Evaluator = Callable[[Array, Array], Array]
+Factor = Callable[[Array, Array], Real]  # a part of ln f at those splittings, which is computed and not interpolated
+Orders = tuple[int, int]
+
+
+class Surface:
+    """Values of :meth:`Integrand.over_lightest` on Chebyshev grids in the logarithms of the splittings."""
+
+    def __init__(self, integrand: Integrand) -> None:
+        self.integrand, self.window = integrand, integrand.features.window
+        ln_window = np.log(self.window)
+        self._centre, self._half = ln_window.mean(axis=1), (ln_window[:, 1] - ln_window[:, 0]) / 2
+        self._known: dict[Orders, Array] = {}
+
+    def log_posterior(self) -> Array:
+        """The unnormalised posterior of the splittings on the coarsest grid."""
+        return self._values(_FIRST_ORDERS)[0] + self.integrand.log_splitting_terms(*self._grid(_FIRST_ORDERS))
+
+    def edges(self, fractions: Array, nodes: float) -> list[Array]:
+        """Along each splitting: these fractions of the window, and an edge every ``nodes`` widths of a feature."""
+        return [
+            np.union1d(low + (high - low) * fractions, np.clip(self.integrand.features.edges(axis, nodes), low, high))
+            for axis, (low, high) in zip((DM21, DM31), self.window, strict=True)
+        ]
+
+    def evaluator(self) -> Evaluator:
+        """An interpolant that is within tolerance, or the integral itself if there is none."""
+        if not self.integrand.features.found:
+            return self._interpolant(_no_factor) or self.integrand.over_lightest
+        # The grid can miss a feature, so the interpolant must also be right wherever the search met one.
+        dm21, abs_dm31 = self._probes()
+        exact = self.integrand.over_lightest(dm21, abs_dm31)[0]
+        for factor in self._factors():
+            interpolate = self._interpolant(factor)
+            if interpolate is not None:
+                found = interpolate(dm21, abs_dm31)[0]
+                if np.allclose(found, exact, rtol=1e-14, atol=2 * self.integrand.tolerance):
+                    return interpolate
+        return self.integrand.over_lightest
+
+    def _probes(self) -> tuple[Array, Array]:
+        """Columns of the distinct splittings inside the window at which features were met."""
+        pairs = np.unique(self.integrand.features.points()[:, DM21:], axis=0)
+        low, high = np.transpose(self.window)
+        pairs = pairs[((low <= pairs) & (pairs <= high)).all(axis=1)]
+        return pairs[:, :1], pairs[:, 1:]
+
+    def _factors(self) -> list[Factor]:
+        """What to take out of ln f before it is interpolated.
+
+        If a user's function is a part in the splittings plus a part in the masses, then its value at any one lightest
+        mass holds all of the first part, and what is left is smooth.
+        """
+        problem = self.integrand.problem
+        if all(each.axis == LIGHTEST for each in self.integrand.features.found):
+            return [_no_factor]
+        own = users_terms(problem.likelihood)
+
+        def at(ln_lightest: float, dm21: Array, abs_dm31: Array) -> Array:
+            small, large = np.broadcast_arrays(dm21, abs_dm31)
+            masses = Points(problem.ordering, np.full(small.shape, ln_lightest), small, large).masses
+            return np.broadcast_to(own.log_likelihood(masses), small.shape)
+
+        low, high = problem.prior.lightest_limits(problem.ordering, *self._grid(_FIRST_ORDERS))
+        allowed = [each for each in _REFERENCE_MASSES if np.max(low) < each < np.min(high)]
+        return [*(partial(at, each) for each in allowed), _no_factor]
+
+    def _grid(self, orders: Orders) -> tuple[Array, Array]:
+        small, large = (np.exp(self._centre[i] + self._half[i] * _lobatto(orders[i])[0]) for i in (0, 1))
+        return small[:, None], large[None, :]
+
+    def _values(self, orders: Orders) -> Array:
+        if orders not in self._known:
+            self._known[orders] = self.integrand.over_lightest(*self._grid(orders))
+        return self._known[orders]
+
+    def _interpolant(self, factor: Factor, orders: Orders = _FIRST_ORDERS) -> Evaluator | None:
+        """The lowest-order interpolant whose coefficients put it within tolerance, if there is one."""
+        values, taken_out = self._values(orders), factor(*self._grid(orders))
+        if not (np.isfinite(values).all() and np.isfinite(taken_out).all()):
+            return None
+        coefficients = _lobatto(orders[0])[1] @ (values[:2] - taken_out) @ _lobatto(orders[1])[1].T
+        errors = np.array([[_truncation(np.abs(channel).sum(axis=1 - i)) for i in (0, 1)] for channel in coefficients])
+        coarse = (errors > self.integrand.tolerance * np.array([[0.5], [KL_SLACK]])).any(axis=0)
+        small, large = (2 * order - 1 if coarse[i] else order for i, order in enumerate(orders))
+        if max(small, large) > _MAX_ORDER:
+            return None
+        if (small, large) != orders:
+            return self._interpolant(factor, (small, large))
+        error = errors[0].sum() + values[2].max()
+
+        def interpolate(dm21: Array, abs_dm31: Array) -> Array:
+            x, y = ((np.log(d) - self._centre[i]) / self._half[i] for i, d in enumerate((dm21[:, 0], abs_dm31)))
+            by_panel = chebvander(x, small - 1) @ coefficients
+            result = np.full((3, *y.shape), error)
+            result[:2] = np.einsum("cpk,pnk->cpn", by_panel, chebvander(y, large - 1)) + factor(dm21, abs_dm31)
+            return result
+
+        return interpolate
+
+
+def _no_factor(dm21: Array, abs_dm31: Array) -> float:
+    return 0.0
+
+
+def _truncation(sizes: Array) -> float:
+    """A bound on what a Chebyshev series leaves out, from the sizes of its last coefficients."""
+    third, second, last = np.maximum(sizes[-3:], 1e-300)
+    decay = min(1.0, max(last / second, second / third))  # two ratios, in case one coefficient is small by chance
+    return float(max(last, second * decay) * min(5 * decay, len(sizes) / 4))

@@ -1,0 +1,64 @@
+"""What the nested samplers share: their settings, and the step from dead points to an evidence."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from mobayes.core.errors import ComputationError, whole
+from mobayes.inference.engines.callbacks import COMPRESSED_BELOW
+from mobayes.inference.problem import Problem
+from mobayes.physics.masses import Array, Masses
+from mobayes.results.bayes_factor import Evidence
+from mobayes.results.nested_run import Chain
+
+_DERIVED = {
+    "m1": "m_1",
+    "m2": "m_2",
+    "m3": "m_3",
+    "sum": r"\Sigma m_\nu",
+    "lightest": r"m_\mathrm{lightest}",
+    "dm21": r"\Delta m^2_{21}",
+    "abs_dm31": r"|\Delta m^2_{31}|",
+}
+
+
+@dataclass(frozen=True)
+class NestedSampler(ABC):
+    name: ClassVar[str]
+    stochastic: ClassVar[bool] = True
+
+    nlive: int = 500
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nlive", whole(self.nlive, "nlive", 25, 100_000))
+
+    def check_available(self) -> None:  # noqa: B027
+        """Raise if the sampler is not installed."""
+
+    @abstractmethod
+    def sample(self, problem: Problem, seed: int) -> tuple[Array, Array, Array]:
+        """Every point of a run: its parameters, its ln L, and the ln L above which it was drawn."""
+
+    def run(self, problem: Problem, seed: int) -> Evidence:
+        chain = _chain(problem, *self.sample(problem, seed))
+        samples = chain.to_anesthetic()
+        ln_z, kl, dimension = float(samples.logZ()), float(samples.D_KL()), float(samples.d_G())
+        if not (COMPRESSED_BELOW < ln_z < math.inf and 0 <= kl < math.inf):
+            raise ComputationError(f"{self.name} found no finite evidence for {problem}.")
+        # Skilling's error of ln Z; that of the KL divergence adds the spread of ln L over the posterior.
+        errors = math.sqrt(kl / self.nlive), math.sqrt((kl + dimension / 2) / self.nlive)
+        return Evidence(ln_z, errors[0], kl, errors[1], "sampler's estimate", chains=(chain,))
+
+
+def _chain(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) -> Chain:
+    derived = np.zeros((len(points), len(_DERIVED)))  # an unphysical point keeps zeros; it has no weight
+    for row, values in zip(derived, points.tolist(), strict=True):
+        m = problem.prior.masses(values, problem.ordering)
+        if isinstance(m, Masses):
+            row[:] = m.m1, m.m2, m.m3, m.total, m.lightest, m.dm21, abs(m.dm31)
+    own = problem.prior.parameters
+    new = [name not in own for name in _DERIVED]
+    return Chain(own | _DERIVED, np.column_stack([points, derived[:, new], log_l, log_l_birth]))

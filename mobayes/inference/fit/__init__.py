@@ -1,0 +1,1 @@
+"""The best fit without a prior, and how well it fits."""

@@ -1,0 +1,1 @@
+"""Likelihood terms, one kind in each file."""

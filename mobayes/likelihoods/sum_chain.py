@@ -1,0 +1,118 @@
+"""The marginal likelihood of Σ from samples that were drawn under a flat prior on it."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mobayes.core.errors import InputError
+from mobayes.likelihoods.assessment import Assessment, SumPosterior, SumPosteriors
+from mobayes.likelihoods.curves.curve import digest
+from mobayes.likelihoods.curves.density import LogDensity, fit_log_density
+from mobayes.likelihoods.curves.ends import continued, open_end
+from mobayes.likelihoods.curves.histogram import Histogram
+from mobayes.likelihoods.sum_curve import SumCurve, shift_of_ln_z
+from mobayes.physics.masses import Array
+
+FEWEST = 100  # effective samples
+FEWEST_ABOVE_FLOOR = 10
+# A nested run's weights assume the mean shrinkage of the prior volume. Its scatter adds noise that the rows do not
+# show: up to a fifth more, in simulated runs of three to six parameters.
+_NESTED_NOISE = 1.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumChain(SumCurve):
+    density: LogDensity = field(compare=False, repr=False)
+    effective_above: tuple[Array, Array] = field(compare=False, repr=False)  # values of Σ, and the number above each
+    facts: dict[str, Any] = field(compare=False)
+    noise_factor: float = field(compare=False)
+
+    what = "chain"
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        return (*super().sum_landmarks(), *self.density.sharp_at)
+
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        normal, inverted = posteriors = sum_posteriors()
+        above = {each.ordering: float(np.interp(each.floor, *self.effective_above, right=0)) for each in posteriors}
+        if above["IO"] < FEWEST_ABOVE_FLOOR:
+            raise InputError(
+                f"The chain '{self.name}' has too few samples above the IO floor of {inverted.floor:.4f} eV: "
+                f"{math.floor(above['IO'])} effective, and {FEWEST_ABOVE_FLOOR} are needed. It disfavours IO but "
+                "cannot say by how much. Run it for longer, or give a profile likelihood as a table."
+            )
+        beyond, notes = self.extrapolation(posteriors, prior)
+        noise = self._fit_error(normal, inverted)
+        facts = self.facts | {"effective_above_floor": above, "covered": list(self.covered)}
+        read = (
+            f"Chain {self.name}: {self.description + '; ' if self.description else ''}{facts['samples']:,} samples, "
+            f"worth {facts['effective_samples']:,.0f} independent ones.\n"
+            f"Σ < {facts['upper_95']:.3f} eV at 95%. Effective samples above the floors: {above['NO']:,.0f} (NO) and "
+            f"{above['IO']:,.0f} (IO). The error of ln B includes their noise."
+        )
+        if self.density.sharp_at:
+            notes += ("The samples show a step or a narrow peak in the likelihood, which the fit follows.",)
+        return Assessment(math.hypot(noise, beyond), (read, *notes), facts)
+
+    def _fit_error(self, normal: SumPosterior, inverted: SumPosterior) -> float:
+        """The noise of the fit in ln B, and in quadrature the weighted spread of its rivals."""
+        # Above the last sample the fit only sets the height of the continuation.
+        sums_no, sums_io = (np.minimum(each.sums, self.covered[1]) for each in (normal, inverted))
+        noise = self.density.noise(np.append(sums_no, sums_io), np.append(normal.shares, -inverted.shares))
+        variance = (self.noise_factor * noise) ** 2
+        for rival in self.density.rivals:
+            shift_no = shift_of_ln_z(normal, rival.curve(sums_no) - self.density.curve(sums_no))
+            shift_io = shift_of_ln_z(inverted, rival.curve(sums_io) - self.density.curve(sums_io))
+            variance += rival.weight * (shift_no - shift_io) ** 2
+        return math.sqrt(variance)
+
+
+def sum_samples(
+    samples: ArrayLike, weights: ArrayLike | None = None, name: str = "sum-chain", *, nested: bool = False
+) -> SumChain:
+    """A likelihood from samples of Σ in eV, in the order in which they were drawn and without their burn-in.
+
+    ``nested`` says that they are the weighted points of a nested sampler.
+    """
+    try:
+        values = np.asarray(samples, dtype=float)
+        weight = np.ones_like(values) if weights is None else np.asarray(weights, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("The samples and their weights must be arrays of numbers.") from None
+    if values.ndim != 1 or weight.shape != values.shape:
+        raise InputError("The samples must be a flat array, with one weight for each. Put several chains end to end.")
+    if not (np.isfinite(values).all() and np.isfinite(weight).all() and (weight >= 0).all()):
+        raise InputError(f"The chain '{name}' has a sample or a weight that is NaN or infinite, or a negative weight.")
+    if nested:  # the rows are independent, but their sorting would pass for autocorrelation
+        order = np.random.default_rng(0).permutation(len(values))
+        values, weight = values[order], weight[order]
+    sha256, kept = digest(values, weight), weight > 1e-12 * weight.max(initial=0)
+    values, weight = values[kept], weight[kept] / weight.max(initial=1e-300)
+    if len(values) > 1 and values.min() == values.max():
+        raise InputError(f"In the chain '{name}' the mass is fixed at {values[0]:g} eV. Use a run that varies it.")
+    histogram = Histogram(values, weight) if len(values) >= FEWEST else None
+    if histogram is None or histogram.effective < FEWEST:
+        worth = f", worth {histogram.effective:.0f} independent ones" if histogram else ""
+        raise InputError(
+            f"The chain '{name}' has too few samples: {len(values):,} after burn-in{worth}. At least {FEWEST} "
+            "independent ones are needed. Run it for longer, and check that it has converged."
+        )
+    density = fit_log_density(histogram)
+    ends = open_end(density.curve, "starts", noisy=True), open_end(density.curve, "ends", noisy=True)
+    return SumChain(
+        name=name,
+        sha256=sha256,
+        curve=continued(density.curve, *ends),
+        ends=ends,
+        density=density,
+        noise_factor=_NESTED_NOISE if nested else 1.0,
+        effective_above=(histogram.grid, histogram.effective_above()),
+        facts={
+            "samples": len(values),
+            "effective_samples": histogram.effective,
+            "upper_95": histogram.upper_bound(0.95),
+        },
+    )

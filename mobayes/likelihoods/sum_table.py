@@ -1,0 +1,191 @@
+"""A tabulated likelihood of Σ: a profile likelihood or a density."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.likelihoods.curves.curve import Curve, digest
+from mobayes.likelihoods.curves.ends import End, Side, continued, open_end, wall, walled_end
+from mobayes.likelihoods.sum_curve import LARGEST_SUM, SumCurve, shift_of_ln_z
+from mobayes.physics.masses import Array
+
+KINDS = {"chi2": "χ²", "nll": "−ln L", "density": "a density"}
+FEWEST_ROWS, MOST_ROWS = 5, 1_000_000
+_BELOW_SMALLEST = 5.0  # a density of zero is put this far below the smallest ln L in the table
+_ABSURD = 1e10  # a χ² or −ln L of this size is a program's sign of failure
+_SPIKE, _LEAP_AT_END = 25.0, 1000.0  # in ln L
+_LEVEL = 0.01  # a change of ln L that counts as none
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumTable(SumCurve):
+    halves: tuple[Curve, ...] = field(compare=False, repr=False)  # through every other row
+    table_kind: str = field(compare=False)
+    failed: tuple[str, ...] = field(compare=False)  # where each point that was left out stands
+
+    what = "table"
+
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        """The interpolation's error is the change in ln B when every other row is left out."""
+        posteriors = sum_posteriors()
+        beyond, notes = self.extrapolation(posteriors, prior)
+        low, high = self.covered
+        shifts = np.empty((len(posteriors), len(self.halves)))
+        for row, posterior in enumerate(posteriors):
+            sums = np.clip(posterior.sums, low, high)
+            shifts[row] = [shift_of_ln_z(posterior, half(sums) - self.curve(sums)) for half in self.halves]
+        error = math.hypot(beyond, float(np.abs(shifts[0] - shifts[1]).max()))
+
+        bound = self.upper_bound(0.95)
+        columns = f"{self.description}; " if self.description else ""
+        read = (
+            f"Table {self.name}: {columns}read as {KINDS[self.table_kind]} for Σ from {low:.4g} to {high:.4g} eV. "
+            f"Σ < {bound:.3f} eV at 95%."
+        )
+        if self.failed:
+            named = "; ".join(self.failed[:_MOST_NAMED])
+            if len(self.failed) > _MOST_NAMED:
+                named += f"; and {len(self.failed) - _MOST_NAMED:,} more"
+            read += f"\nLeft out as failed points: {named}."
+        facts = {"kind": self.table_kind, "covered": [low, high], "upper_95": bound, "failed": list(self.failed)}
+        return Assessment(error, (read, *notes), facts)
+
+    def upper_bound(self, share: float) -> float:
+        """The quantile of Σ under a flat prior from 0, or from the first row if that is above 0."""
+        low, high = max(self.covered[0], 0.0), max(self.covered[1], 0.0)
+        sums = np.concatenate([np.linspace(low, high, 4001), high + np.geomspace(1e-4, LARGEST_SUM, 400)])
+        sums = np.union1d(sums, self.curve.knots[self.curve.knots > low])
+        log_l = self.curve(sums)
+        height = np.exp(log_l - log_l.max())
+        below = np.append(0, np.cumsum((height[1:] + height[:-1]) * np.diff(sums)))
+        return float(np.interp(share * below[-1], below, sums))
+
+
+def sum_table(
+    sums: ArrayLike,
+    values: ArrayLike,
+    kind: str,
+    name: str = "sum-table",
+    locate: Callable[[int], str] = "index {}".format,
+) -> SumTable:
+    """A likelihood from values of Σ in eV, in any order, and of χ² (``chi2``), −ln L (``nll``) or a ``density``.
+
+    Failed points (NaN, infinite, absurdly large, or far off the line of their neighbours) are left out, and the result
+    names them. ``locate`` says where the row of a given index stands, for those notes and for errors.
+    """
+    kind = match_name(kind, KINDS, "kind of table")
+    given_x, given_y = _checked(sums, values, kind, locate)
+    with np.errstate(divide="ignore"):
+        given_log_l = np.log(given_y) if kind == "density" else -given_y / (2 if kind == "chi2" else 1)
+    failed = ~np.isfinite(given_y)
+    if kind != "density":
+        failed |= np.abs(given_y) >= _ABSURD
+    rows = _distinct_rows(given_x, given_y, np.flatnonzero(~failed), locate)
+    sha256 = digest(given_x[rows], given_y[rows], list(KINDS).index(kind))
+    positive = rows[np.isfinite(given_log_l[rows])]
+    failed[positive[_outliers(given_log_l[positive])]] = True
+    rows = rows[~failed[rows]]
+    named = tuple(f"Σ = {given_x[row]:.4g} eV at {locate(int(row))}" for row in np.flatnonzero(failed))
+
+    x, log_l = given_x[rows], given_log_l[rows]
+    known = np.flatnonzero(np.isfinite(log_l))
+    if len(known) < FEWEST_ROWS:
+        failures = f" The first failed point is {named[0]}." if named else ""
+        raise InputError(
+            f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.{failures}"
+        )
+    peak = log_l[x >= 0].max(initial=np.interp(0, x[known], log_l[known]))  # over physical values of Σ
+    log_l = np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - peak
+    if log_l[-1] > -_LEVEL and log_l.min() < -10 * _LEVEL:
+        raise InputError(
+            f"Read as {KINDS[kind]}, the table '{name}' is most likely at its last row, Σ = {x[-1]:.4g} eV, so it does "
+            "not cover the posterior. Check its kind, and its sign: ln L must be negated to give −ln L."
+        )
+    inner = slice(known[0], known[-1] + 1)
+    curve = _interpolant(x[inner], log_l[inner])
+
+    def end(side: Side, last: int, outside: int) -> End:
+        if 0 <= outside < len(x):  # a density of zero follows
+            return walled_end(float(x[last]), side, abs(x[outside] - x[last]), log_l[last] - log_l[outside])
+        found = open_end(curve, side, noisy=False)
+        if (failed & (found.distance(given_x) > 0) & (given_log_l < log_l[last] + peak)).any():
+            return replace(found, alternatives=(*found.alternatives, wall))  # a huge χ² may also mean "excluded"
+        return found
+
+    ends = end("starts", known[0], known[0] - 1), end("ends", known[-1], known[-1] + 1)
+    count = len(curve.knots)
+    halves = (np.unique([0, *range(start, count, 2), count - 1]) for start in (0, 1))
+    return SumTable(
+        name=name,
+        sha256=sha256,
+        curve=continued(curve, *ends),
+        ends=ends,
+        halves=tuple(_interpolant(curve.knots[half], curve.values[half]) for half in halves),
+        table_kind=kind,
+        failed=named,
+    )
+
+
+def _checked(sums: ArrayLike, values: ArrayLike, kind: str, locate: Callable[[int], str]) -> tuple[Array, Array]:
+    try:
+        x, y = np.asarray(sums, dtype=float), np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("A table in Σ needs two arrays of numbers.") from None
+    if x.ndim != 1 or x.shape != y.shape or len(x) > MOST_ROWS:
+        raise InputError(f"A table in Σ needs one value for each Σ, and at most {MOST_ROWS:,} rows.")
+    if not np.isfinite(x).all():
+        raise InputError(f"At {locate(int(np.argmin(np.isfinite(x))))}, Σ is not finite.")
+    if kind == "density" and (y < 0).any():
+        raise InputError(f"At {locate(int(np.argmax(y < 0)))}, the value is negative, so it cannot be a density.")
+    return x, y
+
+
+def _distinct_rows(x: Array, y: Array, rows: NDArray[np.intp], locate: Callable[[int], str]) -> NDArray[np.intp]:
+    """Those of ``rows`` that hold each Σ for the first time, in order of Σ."""
+    _, first, place = np.unique(x[rows], return_index=True, return_inverse=True)
+    differs = y[rows] != y[rows][first][place]
+    if differs.any():
+        raise InputError(f"The Σ at {locate(int(rows[differs.argmax()]))} is repeated with another value.")
+    return rows[first]
+
+
+def _outliers(log_l: Array) -> NDArray[np.bool_]:
+    """Rows with a stand-in such as 99999 or 0: a run of one value that leaps away from its neighbours and back.
+
+    The leaps must dwarf the steps beside them, which tells them from a coarse table of a steep likelihood.
+    """
+    is_new = np.diff(log_l, prepend=np.nan) != 0
+    run, levels = np.cumsum(is_new) - 1, log_l[is_new]
+    if len(levels) < FEWEST_ROWS:
+        return np.zeros(len(log_l), dtype=bool)
+    steps = np.pad(np.diff(levels), 2)
+    before, into, out_of, after = steps[:-3], steps[1:-2], steps[2:-1], steps[3:]
+    least = np.maximum(_SPIKE, 10 * np.maximum(np.abs(before), np.abs(after)))
+    # The step beside one stand-in can be the leap into the next, so the table's usual step may serve in its place.
+    least = np.minimum(least, np.maximum(_LEAP_AT_END, 10 * np.median(np.abs(np.diff(levels)))))
+    dips = np.minimum(-into, out_of) > least
+    peaks = (np.minimum(into, -out_of) > np.maximum(least, 10 * np.maximum(abs(before), abs(after)))) & (
+        np.bincount(run) == 1
+    )
+    peaks[1:] &= ~dips[:-1]  # a good row between two failed ones
+    peaks[:-1] &= ~dips[1:]
+    for place, leap, beside in ((0, out_of[0], after[0]), (-1, -into[-1], before[-1])):
+        dips[place] = leap > max(_LEAP_AT_END, 100 * abs(beside))
+        peaks[place] = -leap > max(10 * _SPIKE, 100 * abs(beside)) and not dips[1 if place == 0 else -2]
+    return (dips | peaks)[run]
+
+
+def _interpolant(x: Array, log_l: Array) -> Curve:
+    """Slopes from the parabola through each row and its neighbours, which is exact for a Gaussian."""
+    step = np.pad(np.diff(x), 1, mode="edge")
+    secant = np.pad(np.diff(log_l) / np.diff(x), 1, mode="edge")
+    slopes = np.gradient(log_l, x, edge_order=2)
+    # Beside a wall the parabola would overshoot, so a slope may not far exceed the gentler of its two secants.
+    limit = 3 * np.minimum(abs(secant[:-1]), abs(secant[1:])) + 1 / np.maximum(step[:-1], step[1:])
+    return Curve(x, log_l, np.clip(slopes, -limit, limit))

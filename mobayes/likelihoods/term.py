@@ -1,0 +1,194 @@
+"""Likelihood terms, and the rules for combining them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mobayes.core.errors import InputError
+from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term(ABC):
+    """A named, citable function of the masses and the ordering. Terms combine with ``+``.
+
+    Terms of one non-empty ``kind`` describe the same measurement, so a likelihood takes only one of them.
+    """
+
+    name: str
+    kind: str = ""
+    description: str = field(default="", compare=False)
+    source: str = field(default="", compare=False)
+    files: dict[str, str] = field(default_factory=dict, compare=False)  # that it was read from: name and SHA-256
+
+    tabulated: ClassVar[bool] = False  # true if it is interpolated or fitted, and so has an error of its own
+    splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read
+    marginalises: ClassVar[tuple[str, ...]] = ()  # names of the nuisance parameters that it integrates out by itself
+
+    @abstractmethod
+    def log_likelihood(self, masses: Masses) -> Real:
+        """ln L, with no normalising constant."""
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        """Values of Σ at which the term has a peak or an edge."""
+        return ()
+
+    def best_log_likelihood(self, ordering: Ordering) -> float | None:
+        """The largest ln L at any Σ ≥ 0, if it is known without a search."""
+        return None
+
+    def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
+        """Whether a term that is tabulated in the splittings reaches these with room to spare."""
+        return True
+
+    def check_beside(self, other: "Term") -> None:  # noqa: B027
+        """Refuse an earlier term of the same likelihood, if their product is not their joint likelihood."""
+
+    def joint(self, others: "Sequence[Term]") -> "Term":
+        """One term for the product of this one and ``others``, with the parameters they share integrated once."""
+        shared = [name for name in self.marginalises if any(name in other.marginalises for other in others)]
+        raise InputError(
+            f"'{self.name}' and '{others[0].name}' each average over {' and '.join(shared)} by themselves. "
+            "Their product would let the two take different values, and give a wrong ln B. Keep one."
+        )
+
+    def given(self, oscillation: "Oscillation") -> "Term":
+        """The term as it stands beside that oscillation term."""
+        return self
+
+    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+        """The term's own error under a prior. It refuses posteriors that it cannot support."""
+        return Assessment()
+
+    def settings(self) -> dict[str, Any]:
+        """What fixes the term's value."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def __add__(self, other: "Term | Likelihood") -> "Likelihood":
+        return Likelihood((self,)) + other
+
+
+@dataclass(frozen=True, kw_only=True)
+class Oscillation(Term):
+    """A measurement of both splittings. Every likelihood needs exactly one."""
+
+    kind: str = "oscillation"
+    delta_chi2: float | None = None  # the χ²(IO) − χ²(NO) that ln L already holds
+
+    splittings_only = True
+
+    @abstractmethod
+    def best_fit(self, ordering: Ordering) -> tuple[float, float]:
+        """dm21 and |dm31|."""
+
+    @abstractmethod
+    def window(self, ordering: Ordering) -> Window:
+        """The splittings within about eight standard deviations of the best fit."""
+
+    def errors(self, ordering: Ordering) -> Array:
+        """Roughly the standard deviations of dm21 and |dm31|."""
+        return np.asarray(np.ptp(self.window(ordering), axis=1) / 16)
+
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return float(self.log_likelihood(Masses.from_lightest(ordering, 0.0, *self.best_fit(ordering))))
+
+    @abstractmethod
+    def mixing(self, ordering: Ordering) -> Mixing: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeltaChi2(Term):
+    """The oscillation χ²(IO) − χ²(NO), for an oscillation term that holds none."""
+
+    value: float
+    kind: str = "Δχ²"
+
+    splittings_only = True
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        return self.best_log_likelihood(masses.ordering)
+
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return 0.0 if ordering == "NO" else -self.value / 2
+
+    def given(self, oscillation: Oscillation) -> Term:
+        if oscillation.delta_chi2 is not None:
+            raise InputError(
+                f"'{oscillation.name}' already holds the oscillation Δχ² = {oscillation.delta_chi2:.4g}, so another "
+                "would count twice. Drop the Δχ², or use an oscillation term without one, such as 'osc'."
+            )
+        return self
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A product of terms that counts no measurement twice.
+
+    ``terms`` are as they were given. In ``factors``, which is what gets evaluated, the terms that name the same
+    nuisance parameter have become one.
+    """
+
+    terms: tuple[Term, ...]
+    factors: tuple[Term, ...] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for index, term in enumerate(self.terms):
+            for earlier in self.terms[:index]:
+                if earlier.name.casefold() == term.name.casefold():
+                    raise InputError(f"The data set '{term.name}' is repeated and would count twice. Name it once.")
+                if term.kind and earlier.kind == term.kind:
+                    raise InputError(
+                        f"'{earlier.name}' and '{term.name}' are two {term.kind} terms. They rest on the same "
+                        "measurements, which would count twice. Keep one."
+                    )
+                term.check_beside(earlier)
+        terms, factors = self.terms, _joined(self.terms)
+        if any(isinstance(term, Oscillation) for term in terms):
+            oscillation = self.oscillation
+            given = {id(term): term.given(oscillation) for term in factors}
+            terms, factors = tuple(given.get(id(term), term) for term in terms), tuple(given.values())
+        object.__setattr__(self, "terms", terms)
+        object.__setattr__(self, "factors", factors)
+
+    @property
+    def name(self) -> str:
+        return "+".join(term.name for term in self.terms)
+
+    @property
+    def oscillation(self) -> Oscillation:
+        for term in self.terms:
+            if isinstance(term, Oscillation):
+                return term
+        what = f"The data '{self.name}' have" if self.terms else "No data were given, so there is"
+        raise InputError(
+            f"{what} no oscillation term, and without measured splittings the orderings cannot be told apart. "
+            "Add one, such as 'nufit6.0' or 'osc'."
+        )
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        total = 0.0
+        for term in self.factors:
+            total = total + term.log_likelihood(masses)
+        return total
+
+    def __add__(self, other: "Term | Likelihood") -> "Likelihood":
+        if not isinstance(other, Term | Likelihood):
+            return NotImplemented
+        return Likelihood(self.terms + (other.terms if isinstance(other, Likelihood) else (other,)))
+
+
+def _joined(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """The terms, with each group that is linked by nuisance parameters replaced by its joint term."""
+    if not any(term.marginalises for term in terms):
+        return terms
+    groups: list[list[Term]] = []
+    for term in terms:
+        linked = [group for group in groups if any(set(term.marginalises) & set(each.marginalises) for each in group)]
+        groups = [group for group in groups if group not in linked]
+        groups.append([*(each for group in linked for each in group), term])
+    return tuple(first.joint(others) if others else first for first, *others in groups)

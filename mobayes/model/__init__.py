@@ -1,1 +1,0 @@
-"""The physics: masses, priors, likelihood terms and presets."""

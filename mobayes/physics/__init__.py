@@ -1,0 +1,1 @@
+"""The neutrino masses and their mixing."""

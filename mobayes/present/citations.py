@@ -1,0 +1,53 @@
+"""BibTeX for what an analysis used."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mobayes.inference.engines import ENGINES
+from mobayes.priors import PRIORS
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.study.grid import DataSets, Params
+from mobayes.study.options import Options
+from mobayes.study.plan import Plan
+
+_ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anesthetic",)}  # as their authors ask
+
+
+def cite(
+    results: BayesFactor | Iterable[BayesFactor] | None = None,
+    *,
+    params: Params = None,
+    data: DataSets = None,
+    **options: Any,
+) -> str:
+    """An entry for each prior, data set and sampler that was used, and a comment for each of the user's own.
+
+    Give results, or the arguments of :func:`mobayes.table`.
+    """
+    if results is None:
+        plan = Plan(params, data, Options.from_keywords(options))
+        return _bibtex((case.prior.name, plan.engine.name, case.review.inputs) for case in plan.cases)
+    results = [results] if isinstance(results, BayesFactor) else results
+    return _bibtex((result.param, result.engine, result.inputs) for result in results)
+
+
+def _bibtex(analyses: Iterable[tuple[str, str, Iterable[dict[str, Any]]]]) -> str:
+    """From the name of each analysis's prior and engine, and the records of its terms."""
+    text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
+    known = dict(re.findall(r"^% (\S+)\n(@.*?^})", text, re.MULTILINE | re.DOTALL))
+    entries = []
+    for param, engine, inputs in analyses:
+        sources = [PRIORS[param].source] * (param in PRIORS)
+        for record in inputs:
+            for source in str(record.get("source", "")).split(", "):
+                if source in known:
+                    sources.append(source)
+                elif source or record.get("files"):
+                    line = f"Cite the source of {record.get('name')} yourself{': ' + source if source else '.'}"
+                    entries.append("% " + " ".join(line.replace("@", " at ").split()))  # BibTeX acts on any @
+        if engine in _ALSO:
+            sources += [ENGINES[engine][2], *_ALSO[engine]]
+        entries += [known[source] for source in sources]
+    return "\n\n".join(sorted(dict.fromkeys(entries), key=lambda entry: entry.startswith("%")))

@@ -1,0 +1,89 @@
+"""What every prior provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar
+
+from mobayes.core.errors import InputError, interval
+from mobayes.physics.masses import Array, Masses, Ordering, Points, Range, Real, Window
+
+DEFAULT_BOX = (1e-6, 10.0)
+ANY_SPLITTING = (1e-20, 1e12)  # eV²: stands for (0, ∞)
+RANGES = {"bounds": (1e-20, 1e6), "mu_range": (1e-12, 1e6), "sigma_range": (1e-4, 100.0)}
+
+
+def checked_range(name: str, value: Any) -> Range:
+    """A valid ``bounds``, ``mu_range`` or ``sigma_range``."""
+    return interval(value, f"the {name.replace('_', ' ')}", *RANGES[name])
+
+
+@dataclass(frozen=True)
+class Prior(ABC):
+    """A prior on the masses, stated twice: in its own parameters, and as a density over the masses.
+
+    Samplers use the first statement and quadrature the second. They share no formula, so each checks the other.
+    A subclass's fields are the ranges that a user can change.
+    """
+
+    name: ClassVar[str]
+    description: ClassVar[str]
+    source: ClassVar[str] = "arXiv:2205.02195"
+    parameters: ClassVar[dict[str, str]]  # name: TeX label
+    constrained: ClassVar[bool] = False  # whether part of the prior counts as likelihood
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            object.__setattr__(self, field.name, checked_range(field.name, getattr(self, field.name)))
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name} | {name: list(edges) for name, edges in asdict(self).items()}
+
+    def changed_ranges(self) -> dict[str, list[float]]:
+        """The ranges that differ from the paper's."""
+        return {f.name: list(getattr(self, f.name)) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    # In its own parameters, one point at a time.
+
+    @abstractmethod
+    def from_cube(self, cube: Sequence[float]) -> list[float]:
+        """Map a uniform point of the unit cube to the parameters."""
+
+    @abstractmethod
+    def masses(self, values: Sequence[float], ordering: Ordering) -> Masses | float:
+        """The masses; or, where the parameters are unphysical, how far they are from being physical."""
+
+    def log_constraint(self, values: Sequence[float]) -> float:
+        """The part of the prior that counts as likelihood."""
+        return 0.0
+
+    # As a density over (ln m_lightest, dm21, |dm31|), on arrays.
+
+    @abstractmethod
+    def log_density(self, points: Points) -> Array:
+        """The density inside the limits below, times any constraint averaged over its hyperparameters."""
+
+    def mean_log_constraint(self, points: Points) -> Array:
+        """The posterior mean of :meth:`log_constraint` at fixed masses. Needed only if ``constrained``."""
+        raise NotImplementedError
+
+    def splitting_limits(self) -> Window:
+        return ANY_SPLITTING, ANY_SPLITTING
+
+    @abstractmethod
+    def lightest_limits(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> tuple[Real, Real]:
+        """The range of ln m_lightest, which is empty where the upper limit is not above the lower."""
+
+    def landmarks(self) -> tuple[float, ...]:
+        """Values of ln m_lightest near which the density changes fast."""
+        return ()
+
+    def check_allows(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> None:
+        """Refuse a box that excludes the best-fit splittings."""
+        (low21, high21), (low31, high31) = self.splitting_limits()
+        low, high = self.lightest_limits(ordering, dm21, abs_dm31)
+        if not (low21 < dm21 < high21 and low31 < abs_dm31 < high31 and low < high):
+            raise InputError(
+                f"The box {self.settings().get('bounds')} of prior {self.name} excludes the measured splittings for "
+                f"{ordering} (dm21 = {dm21:.3g}, |dm31| = {abs_dm31:.3g} eV²). Widen the bounds."
+            )

@@ -1,0 +1,119 @@
+"""One run of an engine: its seed, doing it safely, and averaging repeats."""
+
+import hashlib
+import math
+import platform
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import mobayes
+from mobayes.core.errors import ComputationError
+from mobayes.inference.engines import Engine
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.likelihoods.custom import Custom
+from mobayes.physics.masses import Ordering
+from mobayes.results.bayes_factor import Evidence
+from mobayes.study.grid import Case
+
+_PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
+_LARGEST_PULL = 3.0  # in standard errors
+_FEW_REPEATS = "With fewer than 3 repeats the error rests on the sampler's own estimate, which can be too small."
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    case: Case
+    ordering: Ordering
+    repeat: int
+    engine: Engine
+    job_seed: int
+    timeout: float
+
+    @property
+    def seed(self) -> int:
+        """Fixed by what the run is, not by when or where it happens. PolyChord needs it below 2³¹."""
+        identity = (self.job_seed, self.case.prior.name, self.case.data, self.ordering, self.repeat)
+        return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    evidence: Evidence
+    versions: dict[str, str]  # where the run happened
+
+
+def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
+    """Do a run; in a child process if a sampler or the user's own code could crash or hang."""
+    if task.engine.stochastic or any(isinstance(term, Custom) for term in task.case.likelihood.terms):
+        from mobayes.inference.engines.isolation import isolated
+
+        return isolated(partial(_run, task), task.timeout, cancelled)
+    return _run(task)
+
+
+def _run(task: Task) -> Outcome:
+    problem, start = task.case.problem(task.ordering), time.process_time()
+    evidence = task.engine.run(problem, task.seed)
+    if task.engine.stochastic:
+        evidence = replace(evidence, runs=1, cpu_seconds=time.process_time() - start)
+        with suppress(ComputationError):  # the sampler's result stands without its cross-check
+            evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
+    versions = {name: _version(name) for name in _PACKAGES if name in sys.modules}
+    return Outcome(evidence, {"mobayes": mobayes.__version__, "python": platform.python_version()} | versions)
+
+
+def _version(package: str) -> str:
+    """PolyChord before 1.20.1 does not state its version."""
+    return getattr(sys.modules[package], "__version__", "unknown")
+
+
+def average(runs: Sequence[Evidence]) -> Evidence:
+    """The mean of repeats. Each standard error is from their scatter, or from their own errors if those are larger."""
+    if len(runs) == 1:
+        return runs[0]
+
+    def moments(values: list[float], errors: list[float]) -> tuple[float, float, float]:
+        std, own = statistics.stdev(values), math.sqrt(statistics.fmean(error**2 for error in errors))
+        return statistics.fmean(values), max(std, own) / math.sqrt(len(values)), std
+
+    ln_z, ln_z_error, ln_z_std = moments([run.ln_z for run in runs], [run.ln_z_error for run in runs])
+    # Every run's ln Z is high by KL/(2 nlive), which is half its own variance. Repeats do not average that away.
+    ln_z_error = max(ln_z_error, statistics.fmean(run.ln_z_error**2 for run in runs) / 2)
+    kl, kl_error, kl_std = moments([run.kl for run in runs], [run.kl_error for run in runs])
+    return Evidence(
+        ln_z,
+        ln_z_error,
+        kl,
+        kl_error,
+        "standard error of the mean",
+        runs=len(runs),
+        ln_z_std=ln_z_std,
+        kl_std=kl_std,
+        quadrature_ln_z=runs[0].quadrature_ln_z,
+        cpu_seconds=statistics.fmean(run.cpu_seconds or 0.0 for run in runs),
+        chains=tuple(chain for run in runs for chain in run.chains),
+    )
+
+
+def error_of_ln_b(normal: Evidence, inverted: Evidence) -> tuple[float, list[str]]:
+    """The engine's error in ln Z(NO) − ln Z(IO), with any remarks on it.
+
+    The quadrature's errors are bounds, which add. A sampler's are independent, and can be too small: one that misses
+    the quadrature's ln B by more than three standard errors gets that distance as its error.
+    """
+    if not normal.runs or not inverted.runs:
+        return normal.ln_z_error + inverted.ln_z_error, []
+    error = math.hypot(normal.ln_z_error, inverted.ln_z_error)
+    if normal.quadrature_ln_z is not None and inverted.quadrature_ln_z is not None:
+        quadrature = normal.quadrature_ln_z - inverted.quadrature_ln_z
+        distance = abs(normal.ln_z - inverted.ln_z - quadrature)
+        if distance > _LARGEST_PULL * error:
+            return distance, [f"The sampler misses the quadrature's ln B = {quadrature:z.3f}. The error spans both."]
+    if min(normal.runs, inverted.runs) < 3:
+        return error, [_FEW_REPEATS]
+    return error, []
