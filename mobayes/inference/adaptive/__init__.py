@@ -1,11 +1,10 @@
 """Evidences by adaptive quadrature over (ln m_lightest, dm21, |dm31|)."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from mobayes.core.errors import ComputationError, within
+from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
 from mobayes.inference.adaptive.surface import KL_SLACK, Surface
