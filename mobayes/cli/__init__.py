@@ -3,7 +3,7 @@
 import click
 
 import mobayes
-from mobayes.cli import convert, evidence, interpret, jobs, lbl, plot
+from mobayes.cli import convert, evidence, interpret, jobs, lbl, plot, scan
 from mobayes.cli.base import Group
 
 
@@ -19,7 +19,7 @@ for _command in (
     evidence.list_names,
     evidence.cite,
     interpret.explain,
-    interpret.scan,
+    scan.scan,
     interpret.posterior,
     convert.convert,
     jobs.run,

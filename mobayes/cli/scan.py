@@ -1,0 +1,37 @@
+"""``scan``."""
+
+from typing import Any
+
+import click
+
+import mobayes
+from mobayes.cli.base import command, given, show_table, table_formats, write_figure
+from mobayes.cli.options import data_option, engine_options, figure_option, model_options, priors_option
+from mobayes.cli.progress import progress_bar
+
+
+@command()
+@click.option(
+    "--over",
+    required=True,
+    metavar="NAME",
+    help="sum-limit, delta-chi2, bounds-lo, bounds-hi, mu-lo, mu-hi, sigma-lo, sigma-hi, or sum-error for a forecast.",
+)
+@click.option("--range", required=True, type=(float, float), metavar="LO HI", help="The first and the last value.")
+@click.option("--points", type=int, metavar="N", help="Default: 21.")
+@click.option("--true-ordering", metavar="NO|IO", help="Of a forecast.")
+@click.option("--true-lightest", type=float, metavar="EV", help="The lightest mass in a forecast. Default: 0.")
+@priors_option
+@data_option
+@model_options
+@engine_options
+@figure_option
+@table_formats
+def scan(
+    param: tuple[str, ...], output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any
+) -> None:
+    """ln B along one setting for each prior, and where it reaches 3σ and 5σ."""
+    with progress_bar("Priors") as progress:
+        found = mobayes.scan(params=param or None, progress=progress, **given(options))
+    show_table(found, as_json, csv, latex)
+    write_figure(output, lambda: mobayes.plot_scan(found))
