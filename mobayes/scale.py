@@ -13,7 +13,17 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from mobayes.core.errors import InputError, finite, match_name
-from mobayes.core.formatting import decimals, exponential, fixed, html_table, text_table, with_error
+from mobayes.core.formatting import (
+    Block,
+    Printable,
+    Tabular,
+    by_row,
+    decimals,
+    exponential,
+    fixed,
+    flattened,
+    with_error,
+)
 
 KINDS = ("delta-chi2", "score", "ln-b", "bayes-factor", "probability")
 _EVEN_ODDS = 1e-9  # a smaller |ln B| is rounding error, not a preference
@@ -98,7 +108,7 @@ class Odds:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Verdict(Odds):
+class Verdict(Odds, Printable):
     """One value or an array on the common scale."""
 
     ln_b: Any
@@ -127,11 +137,12 @@ class Verdict(Odds):
             rows.append(["Frequentist", f"{self.sigma_frequentist:.3f}σ, as √|Δχ²|"])
         return rows
 
-    def __repr__(self) -> str:
-        return f"{text_table(self.rows(), left=2)}\n{self.note}".rstrip()
+    def blocks(self) -> list[Block]:
+        return [Tabular(self.rows(), left=2, header=np.ndim(self.ln_b) > 0, footnote=self.note)]
 
-    def _repr_html_(self) -> str:
-        return html_table(self.rows(), self.note, header=bool(np.ndim(self.ln_b)))
+    def flat_records(self) -> list[dict[str, Any]]:
+        """A row for each value."""
+        return by_row(flattened(self.to_dict()))
 
 
 def sigma_from_ln_b(ln_b: ArrayLike) -> NDArray[np.float64]:

@@ -8,7 +8,9 @@ from mobayes.core.errors import MobayesError
 from mobayes.physics.masses import ORDERINGS
 from mobayes.priors import Prior
 from mobayes.priors.base import RANGES
-from mobayes.results.bayes_factor import BayesFactor, Evidence, Table
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.evidence import Evidence
+from mobayes.results.table import Table
 from mobayes.study.grid import DataSets, Params
 from mobayes.study.options import Data, Options
 from mobayes.study.plan import Plan, bayes_factor

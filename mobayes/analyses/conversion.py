@@ -1,41 +1,44 @@
 """A column of a user's file on the common scale."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from mobayes.analyses.calibration import Calibration
 from mobayes.core.files import PathLike
-from mobayes.core.formatting import csv_table
+from mobayes.core.formatting import Block, Printable
 from mobayes.formats.columns import Sheet, read_sheet
 from mobayes.scale import Verdict, convert_as
 
 
-@dataclass(frozen=True)
-class ConvertedFile:
+@dataclass(frozen=True, repr=False)
+class ConvertedFile(Printable):
     """A file's own rows beside the verdict for each."""
 
     sheet: Sheet
     verdict: Verdict
 
-    def _table(self) -> tuple[list[str], list[list[Any]]]:
+    def to_records(self) -> list[dict[str, Any]]:
+        """The file's columns, then those of the common scale. An own column whose name is taken gains ``input_``."""
         added = {key: values.tolist() for key, values in self.verdict.to_dict().items()}
-        added["bayes_factor"] = [None if value == float("inf") else value for value in added["bayes_factor"]]
+        added["bayes_factor"] = [None if value == math.inf else value for value in added["bayes_factor"]]
         header: list[str] = []
         for name in self.sheet.header:
             while name in added or name in header:
                 name = f"input_{name}"
             header.append(name)
-        rows = [[*own, *new] for own, new in zip(self.sheet.rows, zip(*added.values(), strict=True), strict=True)]
-        return [*header, *added], rows
+        header += added
+        rows = zip(self.sheet.rows, zip(*added.values(), strict=True), strict=True)
+        return [dict(zip(header, [*own, *new], strict=True)) for own, new in rows]
 
-    def to_csv(self) -> str:
-        """The file's columns, then those of the common scale. An own column whose name is taken gains ``input_``."""
-        header, rows = self._table()
-        return csv_table([header, *rows])
+    def document(self) -> list[dict[str, Any]]:
+        return self.to_records()
 
-    def to_records(self) -> list[dict[str, Any]]:
-        header, rows = self._table()
-        return [dict(zip(header, row, strict=True)) for row in rows]
+    def flat_records(self) -> list[dict[str, Any]]:
+        return self.to_records()
+
+    def blocks(self) -> list[Block]:
+        return self.verdict.blocks()
 
 
 def convert_file(

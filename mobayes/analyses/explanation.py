@@ -14,7 +14,8 @@ from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import DeltaChi2, Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors import PRIORS, Prior
-from mobayes.results.bayes_factor import BayesFactor, Table
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.table import Table
 from mobayes.scale import Verdict
 from mobayes.study.grid import Case
 from mobayes.study.options import Data, Options

@@ -16,7 +16,8 @@ from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Oscillation
 from mobayes.physics.masses import ORDERINGS, Array, Masses
 from mobayes.priors import Prior
-from mobayes.results.bayes_factor import BayesFactor, Evidence
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.evidence import Evidence
 from mobayes.results.samples import Samples, checked_files, posterior_roots
 from mobayes.study.options import Data, Options
 from mobayes.study.plan import Plan
@@ -85,7 +86,7 @@ def posterior(
 def _samples(problem: Problem, evidence: Evidence) -> Samples:
     from scipy.stats import qmc
 
-    masses, weights = _from_chains(problem, evidence) if evidence.chains else _from_quadrature(problem)
+    masses, weights = _from_chains(problem, evidence) if evidence.nested_runs else _from_quadrature(problem)
     mixing, size = problem.likelihood.oscillation.mixing(problem.ordering), len(weights)
     phases = np.empty((size, 2))  # dealt out along the lightest mass, so that each range of it gets an even spread
     phases[np.argsort(masses.lightest)] = math.tau * qmc.Sobol(2, seed=0).random_base2(size.bit_length())[:size]

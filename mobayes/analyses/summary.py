@@ -8,7 +8,8 @@ from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.core.protection import note_input_hashes
 from mobayes.physics.masses import ORDERINGS
-from mobayes.results.bayes_factor import BayesFactor, Table
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.table import Table
 from mobayes.study.plan import bayes_factor
 from mobayes.study.store import Run, Store, run_name
 

@@ -2,13 +2,13 @@
 
 import click
 
-import mobayes
 from mobayes.cli import convert, evidence, interpret, jobs, lbl, plot, scan
 from mobayes.cli.base import Group
+from mobayes.core.version import __version__
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(mobayes.__version__)
+@click.version_option(__version__)
 def main() -> None:
     """How strongly the data favour the normal neutrino mass ordering (NO) over the inverted one (IO)."""
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.core.errors import InputError, MobayesError, match_name
 from mobayes.core.protection import note_input_hashes
@@ -102,9 +101,12 @@ def show(result: Any, as_json: bool) -> None:
 
 def stored_results(source: str) -> Any:
     """The results in a job's directory, or in a file saved with --json."""
+    from mobayes.analyses.summary import summary
+    from mobayes.formats.results import load_results
+
     if os.path.isdir(source):
-        return mobayes.summary(source)
-    results = mobayes.load_results(source)
+        return summary(source)
+    results = load_results(source)
     for result in results:
         note_input_hashes(result.input_hashes)
     return results

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import command, given, json_option, say, show
 from mobayes.core.errors import InputError
 
@@ -33,23 +32,27 @@ def convert(
     **values: Any,
 ) -> None:
     """Put a value or a column on the common scale of probability and sigma."""
+    from mobayes.analyses.calibration import read_calibration
+    from mobayes.analyses.conversion import convert_file
+    from mobayes.scale import convert as convert_value
+
     values = given(values)
     if sample is None and label_column is not None:
         raise InputError("--label-column names a column of --calibration, which was not given.")
     if path is None and kind is None and sample is not None and len(values) == 1:
         ((name, value),) = values.items()
-        calibration = mobayes.read_calibration(sample, column or name, label_column or "label")
-        show(calibration.convert(name, value, train_fraction), as_json)
+        show(
+            read_calibration(sample, column or name, label_column or "label").convert(name, value, train_fraction),
+            as_json,
+        )
         return
     if path is None and column is None and kind is None:
-        show(mobayes.convert(**values, train_fraction=train_fraction), as_json)
+        show(convert_value(**values, train_fraction=train_fraction), as_json)
         return
     if path is None or column is None or kind is None or values:
         raise InputError("Give either one value, or all of --file, --column and --as.")
-    from mobayes.core.files import to_json
-
-    calibration = sample and mobayes.read_calibration(sample, column, label_column or "label")
-    converted = mobayes.convert_file(path, column, kind, train_fraction, calibration)
+    calibration = read_calibration(sample, column, label_column or "label") if sample else None
+    converted = convert_file(path, column, kind, train_fraction, calibration)
     if converted.verdict.note:
         say(converted.verdict.note)
-    click.echo(to_json(converted.to_records()) if as_json else converted.to_csv(), nl=as_json)
+    click.echo(converted.to_json() if as_json else converted.to_csv(), nl=as_json)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import command, given, json_option, show, show_table, stored_results, table_formats
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
@@ -18,8 +17,10 @@ from mobayes.core.errors import InputError
 @json_option
 def evidence(param: str, data: str | None, as_json: bool, **options: Any) -> None:
     """The Bayes factor of NO over IO under one prior."""
+    from mobayes.analyses import bayes
+
     with progress_bar() as progress:
-        result = mobayes.evidence(param, data, progress=progress, **given(options))
+        result = bayes.evidence(param, data, progress=progress, **given(options))
     show(result, as_json)
 
 
@@ -35,8 +36,10 @@ def table(
 
     With none named, the six priors by the four data sets of arXiv:2205.02195.
     """
+    from mobayes.analyses import bayes
+
     with progress_bar() as progress:
-        results = mobayes.table(param or None, data or None, progress=progress, **given(options))
+        results = bayes.table(param or None, data or None, progress=progress, **given(options))
     show_table(results, as_json, csv, latex)
 
 
@@ -45,10 +48,11 @@ def table(
 @json_option
 def list_names(presets: str | None, as_json: bool) -> None:
     """The priors, data sets, engines and experiments, with their sources."""
+    from mobayes.analyses.catalogue import catalogue
     from mobayes.core.files import to_json
     from mobayes.core.formatting import text_table
 
-    groups = mobayes.catalogue(presets)
+    groups = catalogue(presets)
     tables = (
         f"{group.capitalize()}\n"
         + text_table([["", e["name"], e["source"], e["description"]] for e in entries], left=4)
@@ -66,9 +70,10 @@ def list_names(presets: str | None, as_json: bool) -> None:
 def cite(source: str | None, param: tuple[str, ...], data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """BibTeX for what an analysis used: one that is stored, or the one that the options describe."""
     from mobayes.core.files import to_json
+    from mobayes.present import citations
 
     if source is not None and (param or data or given(options)):
         raise InputError("Give either stored results or the options of an analysis, not both.")
     results = None if source is None else stored_results(source)
-    text = mobayes.cite(results, params=param or None, data=data or None, **given(options | {"workers": None}))
+    text = citations.cite(results, params=param or None, data=data or None, **given(options | {"workers": None}))
     click.echo(to_json({"bibtex": text}) if as_json else text)

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import (
     command,
     given,
@@ -26,10 +25,15 @@ from mobayes.core.errors import match_name
 @json_option
 def explain(param: str, data: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Where ln B comes from, its range over the priors, and a check of fit."""
+    from mobayes.analyses import explanation
+
     with progress_bar() as progress:
-        explanation = mobayes.explain(param, data, progress=progress, **given(options))
-    show(explanation, as_json)
-    write_figure(output, lambda: mobayes.plot_explanation(explanation))
+        found = explanation.explain(param, data, progress=progress, **given(options))
+    show(found, as_json)
+    if output is not None:
+        from mobayes.present.figures.waterfall import plot_explanation
+
+        write_figure(output, lambda: plot_explanation(found))
 
 
 @command()
@@ -44,11 +48,16 @@ def posterior(
     param: str, data: str | None, samples: str | None, output: str | None, kind: str, as_json: bool, **options: Any
 ) -> None:
     """The lightest mass, Σ, m_β and m_ββ, for each ordering and combined."""
+    from mobayes.analyses import posteriors
+
     match_name(kind, ("all", "marginals", "betabeta"), "kind of plot")
     with progress_bar() as progress:
-        found = mobayes.posterior(param, data, progress=progress, **given(options))
+        found = posteriors.posterior(param, data, progress=progress, **given(options))
     show(found, as_json)
     if samples is not None:
         found.save(samples)
         say(f"Wrote {samples}.txt, {samples}_NO.txt and {samples}_IO.txt, each with its parameter names.")
-    write_figure(output, lambda: mobayes.plot_posterior(found, kind))
+    if output is not None:
+        from mobayes.present.figures.posterior import plot_posterior
+
+        write_figure(output, lambda: plot_posterior(found, kind))

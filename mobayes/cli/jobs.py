@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import Command, command, say, show_table, table_formats
 from mobayes.cli.options import workers_option
 from mobayes.cli.outputs import PRINTED
@@ -21,9 +20,11 @@ from mobayes.core.errors import ComputationError, InputError
 @table_formats
 def run(job: str, out: str, workers: int | None, scheduler: str | None, **formats: Any) -> None:
     """Do the runs of a job that DIR does not hold yet."""
+    from mobayes.analyses.job import run_job
+
     try:
         with progress_bar() as progress:
-            result = mobayes.run_job(job, out, workers=workers, scheduler=scheduler, progress=progress, report=say)
+            result = run_job(job, out, workers=workers, scheduler=scheduler, progress=progress, report=say)
     except KeyboardInterrupt:
         say(f"Interrupted. The finished runs are in {out}; the same command does the rest.")
         raise
@@ -48,6 +49,8 @@ class _SummaryCommand(Command):
 @table_formats
 def summary(directory: str | None, **formats: Any) -> None:
     """The results stored in DIR, and what is still missing."""
+    from mobayes.analyses.summary import summary as read_summary
+
     if directory is None:
         raise InputError("Name the job's directory: mobayes summary DIR.")
-    show_table(mobayes.summary(directory), **formats)
+    show_table(read_summary(directory), **formats)

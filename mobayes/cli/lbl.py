@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import (
     Group,
     given,
@@ -53,7 +52,9 @@ def lbl() -> None:
 @json_option
 def simulate(output: str, as_json: bool, **options: Any) -> None:
     """Draw Poisson toys of both orderings."""
-    toys = mobayes.lbl.simulate(**given(options))
+    from mobayes.lbl.toys import simulate as simulate_toys
+
+    toys = simulate_toys(**given(options))
     toys.save(output)
     _wrote(output, toys, as_json)
 
@@ -64,7 +65,9 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
 @json_option
 def fit(counts: str, experiment: str | None, as_json: bool) -> None:
     """The likelihood fit and the exact Bayes factor of one spectrum."""
-    show(mobayes.lbl.fit(counts, experiment), as_json)
+    from mobayes.lbl import fitting
+
+    show(fitting.fit(counts, experiment), as_json)
 
 
 @lbl.command()
@@ -82,11 +85,13 @@ def fit(counts: str, experiment: str | None, as_json: bool) -> None:
 def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     """The Δχ² of a spectrum without fluctuations, and how often toys of it are fitted with the wrong ordering."""
     from mobayes.core.files import write_text
+    from mobayes.lbl.asimov import asimov as compute_asimov
+    from mobayes.lbl.counts import counts_csv
 
-    result = mobayes.lbl.asimov(**given(options))
+    result = compute_asimov(**given(options))
     show(result, as_json)
     if output is not None:
-        write_text(output, mobayes.lbl.counts_csv(result.fit.counts, result.fit.experiment))
+        write_text(output, counts_csv(result.fit.counts, result.fit.experiment))
         if options["exposure"] not in (None, 1):
             say(f"To fit {output}, use an experiment file with `exposure = {result.fit.experiment.exposure:g}`.")
 
@@ -101,9 +106,11 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
 @json_option
 def train(output: str, as_json: bool, **options: Any) -> None:
     """Train and calibrate the classifier (needs the extra nn)."""
-    classifier = mobayes.lbl.train(**given(options))
-    classifier.save(output)
-    _wrote(output, classifier, as_json)
+    from mobayes.lbl import classifier
+
+    model = classifier.train(**given(options))
+    model.save(output)
+    _wrote(output, model, as_json)
 
 
 @lbl.command()
@@ -113,7 +120,9 @@ def train(output: str, as_json: bool, **options: Any) -> None:
 @json_option
 def score(counts: str, model: str, experiment: str | None, as_json: bool) -> None:
     """The network's verdict on one spectrum."""
-    show(mobayes.lbl.score(counts, model, experiment), as_json)
+    from mobayes.lbl import classifier
+
+    show(classifier.score(counts, model, experiment), as_json)
 
 
 @lbl.command()
@@ -129,15 +138,21 @@ def score(counts: str, model: str, experiment: str | None, as_json: bool) -> Non
 @json_option
 def compare(toys_file: str | None, csv: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """All three methods on the same toys. The figure has ROC curves and a reliability diagram."""
+    from mobayes.lbl import comparison
+    from mobayes.lbl.toys import load_toys
+
     if toys_file is not None:
         if options["toys"] is not None:
             raise InputError("Give either --toys or --toys-file, not both.")
-        options["toys"] = mobayes.lbl.load_toys(toys_file)
-    comparison = mobayes.lbl.compare(**given(options))
-    show(comparison, as_json)
+        options["toys"] = load_toys(toys_file)
+    found = comparison.compare(**given(options))
+    show(found, as_json)
     if csv is not None:
-        comparison.write_csv(csv)
-    write_figure(output, lambda: mobayes.plot_comparison(comparison))
+        found.write_csv(csv)
+    if output is not None:
+        from mobayes.present.figures.comparison import plot_comparison
+
+        write_figure(output, lambda: plot_comparison(found))
 
 
 @lbl.command()
@@ -162,10 +177,15 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
 @table_formats
 def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
     """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
+    from mobayes.lbl.sensitivity import sensitivity as compute_sensitivity
+
     with progress_bar("Points") as progress:
-        found = mobayes.lbl.sensitivity(progress=progress, **given(options))
+        found = compute_sensitivity(progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
-    write_figure(output, lambda: mobayes.plot_sensitivity(found))
+    if output is not None:
+        from mobayes.present.figures.sensitivity import plot_sensitivity
+
+        write_figure(output, lambda: plot_sensitivity(found))
 
 
 @lbl.command("two-flavour")
@@ -176,7 +196,9 @@ def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str |
 @json_option
 def two_flavour(as_json: bool, **options: Any) -> None:
     """The two-flavour benchmark: a regressor for the splitting against the fit."""
-    show(mobayes.lbl.two_flavour(**given(options)), as_json)
+    from mobayes.lbl import regression
+
+    show(regression.two_flavour(**given(options)), as_json)
 
 
 def _wrote(path: str, what: Any, as_json: bool) -> None:

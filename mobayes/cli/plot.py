@@ -2,7 +2,6 @@
 
 import click
 
-import mobayes
 from mobayes.cli.base import command, say, stored_results, write_figure
 from mobayes.core.errors import InputError, match_name
 
@@ -15,6 +14,9 @@ from mobayes.core.errors import InputError, match_name
 @click.option("--data", metavar="NAMES", help="Only this data set.")
 def plot(source: str, output: str, kind: str, param: str | None, data: str | None) -> None:
     """Draw a job's results, or results that were saved with --json."""
+    from mobayes.present.figures import summary
+    from mobayes.present.figures.corner import corner
+
     kind = match_name(kind, ("bayes", "kl", "corner"), "kind of plot")
     results = stored_results(source)
     for remark in results.remarks():
@@ -22,4 +24,4 @@ def plot(source: str, output: str, kind: str, param: str | None, data: str | Non
     results = results.select(param, data)
     if kind == "corner" and len(results) != 1:
         raise InputError(f"A corner plot shows one case, and there are {len(results)}. Choose with --param and --data.")
-    write_figure(output, lambda: mobayes.corner(results[0]) if kind == "corner" else mobayes.plot(results, kind))
+    write_figure(output, lambda: corner(results[0]) if kind == "corner" else summary.plot(results, kind))

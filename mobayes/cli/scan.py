@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import mobayes
 from mobayes.cli.base import command, given, show_table, table_formats, write_figure
 from mobayes.cli.options import data_option, engine_options, figure_option, model_options, priors_option
 from mobayes.cli.progress import progress_bar
@@ -31,7 +30,12 @@ def scan(
     param: tuple[str, ...], output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any
 ) -> None:
     """ln B along one setting for each prior, and where it reaches 3σ and 5σ."""
+    from mobayes.analyses import scanning
+
     with progress_bar("Priors") as progress:
-        found = mobayes.scan(params=param or None, progress=progress, **given(options))
+        found = scanning.scan(params=param or None, progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
-    write_figure(output, lambda: mobayes.plot_scan(found))
+    if output is not None:
+        from mobayes.present.figures.scan import plot_scan
+
+        write_figure(output, lambda: plot_scan(found))

@@ -6,6 +6,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from mobayes.core.tex import tex_text
@@ -15,17 +16,136 @@ Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]inf", re.IGNORECASE)
 
 
-class Printable:
-    """A result that prints as paragraphs and tables, in a terminal and in a notebook."""
+@dataclass(frozen=True)
+class Tabular:
+    """A table within a printed result. Bare rows stand for one with the default layout."""
 
-    def blocks(self) -> list[str | Rows]:
+    rows: Rows
+    left: int = 1  # columns that are set flush left
+    header: bool = True  # whether the first row names the columns
+    footnote: str = ""
+
+
+Block = str | Rows | Tabular
+
+
+class Printable:
+    """A result that prints as text, HTML, LaTeX, CSV and JSON.
+
+    A subclass gives ``blocks``, which are rounded for people, and ``to_dict``, which keeps every digit. One that is a
+    list of records overrides ``document`` instead of ``to_dict``.
+    """
+
+    def blocks(self) -> Sequence[Block]:
+        """The paragraphs and tables that a person reads, in order."""
         raise NotImplementedError
 
+    def to_dict(self) -> dict[str, Any]:
+        """The record that ``--json`` prints, for a result that is one record."""
+        raise TypeError(f"A {type(self).__name__} is a list of records. Use to_json() or to_csv().")
+
+    def document(self) -> Any:
+        """What ``to_json`` writes: one record, or a list of them."""
+        return self.to_dict()
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        """The rows of ``to_csv``, each by column."""
+        document = self.document()
+        return [flattened(record) for record in (document if isinstance(document, list) else [document])]
+
+    def latex_blocks(self) -> Sequence[Block]:
+        """What ``to_latex`` sets: by default the tables, without the paragraphs."""
+        return [block for block in self.blocks() if not isinstance(block, str)]
+
+    def remarks(self) -> list[str]:
+        """What a reader must know, and a table in a file has no place for."""
+        return []
+
+    def to_json(self) -> str:
+        """The text that ``--json`` prints."""
+        from mobayes.core.files import to_json
+
+        return to_json(self.document())
+
+    def to_csv(self) -> str:
+        """Every number at full precision. One that overflows is left empty."""
+        records = self.flat_records()
+        columns = list(dict.fromkeys(key for record in records for key in record))
+        rows = ([_unless_infinite(record.get(column)) for column in columns] for record in records)
+        return csv_table([columns, *rows])
+
+    def to_latex(self) -> str:
+        """A ``tabular`` for each table, which needs no package. A paragraph becomes a comment."""
+        return "\n".join(map(_as_latex, self.latex_blocks()))
+
     def __repr__(self) -> str:
-        return "\n\n".join(block if isinstance(block, str) else text_table(block) for block in self.blocks())
+        return "\n\n".join(_as_text(block) for block in self.blocks() if block)
 
     def _repr_html_(self) -> str:
-        return "".join(f"<p>{html.escape(b)}</p>" if isinstance(b, str) else html_table(b) for b in self.blocks())
+        return "".join(_as_html(block) for block in self.blocks() if block)
+
+
+def _tabular(block: Rows | Tabular) -> Tabular:
+    return block if isinstance(block, Tabular) else Tabular(block)
+
+
+def _as_text(block: Block) -> str:
+    if isinstance(block, str):
+        return block
+    table = _tabular(block)
+    return f"{text_table(table.rows, table.left)}\n{table.footnote}".rstrip()
+
+
+def _as_html(block: Block) -> str:
+    if isinstance(block, str):
+        return "<p>" + html.escape(block).replace("\n", "<br>\n") + "</p>"
+    table = _tabular(block)
+    text = html_table(table.rows, table.header)
+    return text + _as_html(table.footnote) if table.footnote else text
+
+
+def _as_latex(block: Block) -> str:
+    if isinstance(block, str):
+        return "\n".join(f"% {line}" for line in block.splitlines())
+    table = _tabular(block)
+    return latex_table(table.rows, table.left, table.header)
+
+
+def flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with one level of keys. Lines of text are joined, and the items of any other list are numbered.
+
+    >>> flattened({"NO": {"interval": [0.1, 0.2]}, "notes": ["One.", "Two."]})
+    {'NO_interval_1': 0.1, 'NO_interval_2': 0.2, 'notes': 'One. Two.'}
+    """
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, list | tuple):
+            if all(isinstance(item, str) for item in value):
+                value = " ".join(value)
+            else:
+                value = {str(number): item for number, item in enumerate(value, start=1)}
+        if isinstance(value, dict):
+            flat |= {f"{key}_{inner}": item for inner, item in flattened(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def by_row(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """A record for each element of the arrays in ``columns``. A single value is repeated."""
+    import numpy as np
+
+    arrays = [array.ravel().tolist() for array in np.broadcast_arrays(*columns.values())]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*arrays, strict=True)]
+
+
+def _unless_infinite(value: Any) -> Any:
+    return None if value == math.inf else value
+
+
+def optional(value: float | None, style: str = ".2f") -> str:
+    """A cell for a number that may be absent."""
+    return "-" if value is None else format(value, style)
 
 
 def readable(text: str) -> str:
@@ -85,22 +205,22 @@ def text_table(rows: Rows, left: int = 1) -> str:
     )
 
 
-def html_table(rows: Rows, caption: str = "", header: bool = True) -> str:
+def html_table(rows: Rows, header: bool = True) -> str:
     """A table for a notebook."""
-    lines = [f"<caption>{html.escape(caption)}</caption>"] if caption else []
+    lines = []
     for index, row in enumerate(rows):
         tag = "th" if header and index == 0 else "td"
         lines.append("<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>")
     return "<table>\n" + "\n".join(lines) + "\n</table>"
 
 
-def latex_table(rows: Rows, left: int = 1) -> str:
+def latex_table(rows: Rows, left: int = 1, header: bool = True) -> str:
     """A ``tabular`` that needs no package. Every cell is escaped."""
-    header, *body = (" & ".join(map(tex_text, row)) + r" \\" for row in rows)
+    lines = [" & ".join(map(tex_text, row)) + r" \\" for row in rows]
+    if header:
+        lines.insert(1, r"\hline")
     columns = "l" * left + "r" * (len(rows[0]) - left)
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    )
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"])
 
 
 def csv_table(rows: Iterable[Sequence[Any]]) -> str:

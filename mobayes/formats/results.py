@@ -7,7 +7,9 @@ import msgspec
 
 from mobayes.core.errors import InputError, finite
 from mobayes.core.files import PathLike, read_text
-from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor, Evidence, Table
+from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
+from mobayes.results.evidence import Evidence
+from mobayes.results.table import Table
 
 MAX_MEGABYTES = 100
 

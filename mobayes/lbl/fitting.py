@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from mobayes.core.files import PathLike
-from mobayes.core.formatting import Printable, Rows
+from mobayes.core.formatting import Printable, Rows, by_row, flattened
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
 from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
@@ -122,6 +122,10 @@ class Fit(Printable):
         keys = ("chi2_no", "chi2_io", "delta_chi2", "p_value", "fits_neither", "outside_priors", "known")
         record = {"experiment": self.experiment.name, **{key: getattr(self, key) for key in keys}, **self.best}
         return record | {"llh": self.llh.to_dict(), "bayes": self.bayes.to_dict(), "notes": self.notes()}
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        """A row for each spectrum."""
+        return by_row(flattened(self.to_dict()))
 
     def blocks(self) -> list[str | Rows]:
         if np.ndim(self.chi2_no):

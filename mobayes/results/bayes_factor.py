@@ -1,56 +1,18 @@
-"""The records that an analysis returns, and how they print."""
+"""The Bayes factor of NO over IO, under one prior and one likelihood."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from mobayes.core.errors import InputError, match_name
-from mobayes.core.files import to_json
-from mobayes.core.formatting import csv_table, fixed, html_table, latex_table, readable, text_table, with_error
+from mobayes.core.formatting import Block, Printable, Tabular, optional, readable, with_error
+from mobayes.results.evidence import Evidence
 from mobayes.scale import Odds
 
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """ln Z and the KL divergence, in nats, of one ordering. ``error_method`` says how the errors were found.
-
-    For a sampler the values are means over ``runs``, and the errors are standard errors of those means.
-    """
-
-    ln_z: float
-    ln_z_error: float
-    kl: float
-    kl_error: float = 0.0
-    error_method: str = ""
-    runs: int | None = None
-    ln_z_std: float | None = None
-    kl_std: float | None = None
-    quadrature_ln_z: float | None = None
-    cpu_seconds: float | None = None  # of one run
-    chains: tuple[Any, ...] = field(default=(), repr=False, compare=False)
-
-    @property
-    def pull(self) -> float | None:
-        """The distance from the quadrature value, in standard errors."""
-        return None if self.quadrature_ln_z is None else (self.ln_z - self.quadrature_ln_z) / self.ln_z_error
-
-    def samples(self) -> Any:
-        """A sampler's runs, merged, as ``anesthetic.NestedSamples``."""
-        from anesthetic.samples import merge_nested_samples
-
-        if not self.chains:
-            raise InputError("This result holds no chains. They come from the engines polychord and dynesty.")
-        return merge_nested_samples([chain.to_anesthetic() for chain in self.chains])
-
-    def to_dict(self) -> dict[str, Any]:
-        values = vars(self) | {"pull": self.pull, "chains": None}
-        return {key: value for key, value in values.items() if value is not None}
-
-
 @dataclass(frozen=True, repr=False)
-class BayesFactor(Odds):
+class BayesFactor(Odds, Printable):
     """The evidences of both orderings under one prior and one likelihood, on the common scale.
 
     ``data`` names the presets, and ``likelihood`` every term, including those that options added.
@@ -140,100 +102,31 @@ class BayesFactor(Odds):
         return rows
 
     def _evidence_rows(self) -> list[list[str]]:
-        rows = [["", "ln Z" + ", without the inputs' error" * bool(self.input_error), "KL (nats)"]]
+        header = ["", "ln Z, without the inputs' error" if self.input_error else "ln Z", "KL (nats)"]
         if self.NO.runs:
-            rows[0] += ["Runs", "sd(ln Z)", "sd(KL)", "Pull"]
+            header += ["Runs", "sd(ln Z)", "sd(KL)", "Pull"]
+        rows = [header]
         for name, side in (("NO", self.NO), ("IO", self.IO)):
-            rows.append([name, with_error(side.ln_z, side.ln_z_error), with_error(side.kl, side.kl_error, most=3)])
+            row = [name, with_error(side.ln_z, side.ln_z_error), with_error(side.kl, side.kl_error, most=3)]
             if self.NO.runs:
-                rows[-1] += [
-                    str(side.runs),
-                    _optional(side.ln_z_std),
-                    _optional(side.kl_std),
-                    _optional(side.pull, "+.1f"),
-                ]
+                row += [str(side.runs), optional(side.ln_z_std), optional(side.kl_std), optional(side.pull, "+.1f")]
+            rows.append(row)
         return rows
 
-    def __repr__(self) -> str:
-        scale = text_table(self._scale_rows(), left=2)
-        return "\n\n".join([self.title, scale, text_table(self._evidence_rows()), "\n".join(self.notes)]).rstrip()
-
-    def _repr_html_(self) -> str:
-        notes = html_table([[note] for note in self.notes], header=False) if self.notes else ""
-        scale = html_table(self._scale_rows(), self.title, header=False)
-        return scale + html_table(self._evidence_rows()) + notes
-
-
-class Table(list[BayesFactor]):
-    """A list of :class:`BayesFactor` that prints as a table."""
+    def blocks(self) -> list[Block]:
+        scale = Tabular(self._scale_rows(), left=2, header=False)
+        return [self.title, scale, self._evidence_rows(), "\n".join(self.notes)]
 
     def remarks(self) -> list[str]:
-        """Each distinct note of the results."""
-        return list(dict.fromkeys(note for result in self for note in result.notes))
+        return list(self.notes)
 
-    def select(self, param: str | None = None, data: str | None = None) -> "Table":
-        """The results with that prior, that data set, or both."""
-        param = param and match_name(param, (result.param for result in self), "prior")
-        data = data and match_name(data, (result.data for result in self), "data set")
-        return Table(result for result in self if param in (None, result.param) and data in (None, result.data))
-
-    def rows(self) -> list[list[str]]:
-        """The header and one rounded row for each result."""
-        rows = [["Prior", "Data", "ln B", "B", "p(NO)", "Favoured", "σ (two-sided)", "KL(NO)", "KL(IO)"]]
-        for result in self:
-            cells = result.scale_cells(result.ln_b_error)
-            rows.append(
-                [
-                    result.prior_label,
-                    result.likelihood,
-                    cells["ln_b"],
-                    cells["bayes_factor"],
-                    cells["p_no"],
-                    result.favoured,
-                    cells["sigma"],
-                    *(fixed(side.kl, side.kl_error, most=2) for side in (result.NO, result.IO)),
-                ]
-            )
-        if any(result.NO.runs for result in self):
-            rows[0] += ["Runs", "sd(ln B)", "Pull"]
-            for row, result in zip(rows[1:], self, strict=True):
-                runs = f"{result.NO.runs}+{result.IO.runs}" if result.NO.runs else "-"
-                row += [runs, _optional(result.ln_b_std), _optional(result.pull, "+.1f")]
-        return rows
-
-    def to_json(self) -> str:
-        return to_json([result.to_dict() for result in self])
-
-    def to_csv(self) -> str:
-        """Every number at full precision. A Bayes factor that overflows is left empty."""
-        records = [_flat(result.to_dict()) for result in self]
-        columns = list(dict.fromkeys(key for record in records for key in record))
-        return csv_table([columns, *([record.get(column) for column in columns] for record in records)])
-
-    def to_latex(self) -> str:
-        return latex_table(self.rows(), left=2)
-
-    def __repr__(self) -> str:
-        return text_table(self.rows(), left=2)
-
-    def _repr_html_(self) -> str:
-        return html_table(self.rows())
-
-
-def _optional(value: float | None, style: str = ".2f") -> str:
-    return "-" if value is None else format(value, style)
-
-
-def _flat(record: dict[str, Any]) -> dict[str, Any]:
-    """One level of columns: ``NO.ln_z`` becomes ``ln_z_no``."""
-    sides = {f"{key}_{side.lower()}": value for side in ("NO", "IO") for key, value in record[side].items()}
-    ranges = {
-        f"{name}_{edge}": value
-        for name in ("bounds", "mu_range", "sigma_range")
-        for edge, value in zip(("lo", "hi"), record["settings"].get("prior", {}).get(name, ()), strict=False)
-    }
-    return {
-        key: None if value == math.inf else value
-        for key, value in (record | sides | ranges).items()
-        if not isinstance(value, dict | list)
-    }
+    def flat_records(self) -> list[dict[str, Any]]:
+        """One row of single values, in which ``NO.ln_z`` is ``ln_z_no`` and a range has ``_lo`` and ``_hi``."""
+        record = self.to_dict()
+        for side in ("NO", "IO"):
+            record |= {f"{key}_{side.lower()}": value for key, value in record[side].items()}
+        prior = self.settings.get("prior", {})
+        for name in ("bounds", "mu_range", "sigma_range"):
+            if name in prior:
+                record[f"{name}_lo"], record[f"{name}_hi"] = prior[name]
+        return [{key: value for key, value in record.items() if not isinstance(value, dict | list)}]

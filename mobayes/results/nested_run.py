@@ -12,7 +12,7 @@ from mobayes.core.files import replacing, write_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chain:
+class NestedRun:
     """A row for each point: the parameters in ``labels``, then ln L, then the ln L above which it was drawn."""
 
     labels: dict[str, str]  # name: TeX
@@ -32,8 +32,8 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class StoredChain:
-    """A saved chain, read only when it is asked for."""
+class StoredNestedRun:
+    """A saved run, read only when it is asked for."""
 
     root: Path
 

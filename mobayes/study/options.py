@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import msgspec
 
-import mobayes
 from mobayes.core.errors import InputError, finite, match_name, pair, within
 from mobayes.core.files import PathLike
 from mobayes.inference.engines import Engine, get_engine
@@ -79,21 +78,30 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
 
     def named_data(self, data: Iterable[Data | None]) -> list[Likelihood]:
         """The terms that each item of ``data`` names."""
-        own = None if self.presets is None else mobayes.read_presets(_path(self.presets))
+        from mobayes.study.preset_files import read_presets
+
+        own = None if self.presets is None else read_presets(_path(self.presets))
         return [Likelihood(()) if each is None else likelihood(each, own) for each in data]
 
     def _file_terms(self) -> list[Term]:
+
         for option, needs in _QUALIFIERS.items():
             if getattr(self, option) is not None and all(getattr(self, each) is None for each in needs):
                 hint = " To choose how the evidences are computed, give --engine." if option == "sampler" else ""
                 raise InputError(f"The option {_flag(option)} needs {' or '.join(map(_flag, needs))}.{hint}")
         terms: list[Term] = []
         if self.osc_table is not None:
-            terms.append(mobayes.read_osc_table(*map(_path, pair(self.osc_table, "osc_table", "files"))))
+            from mobayes.formats.nufit import read_osc_table
+
+            terms.append(read_osc_table(*map(_path, pair(self.osc_table, "osc_table", "files"))))
         if self.spectra is not None:
-            terms.append(mobayes.lbl.spectra_term(self.spectra, self.experiment))
+            from mobayes.lbl.term import spectra_term
+
+            terms.append(spectra_term(self.spectra, self.experiment))
         if self.sum_chain is not None:
-            chain = mobayes.read_chain(
+            from mobayes.formats.chains import read_chain
+
+            chain = read_chain(
                 _path(self.sum_chain),
                 column=self.sum_column,
                 burn_in=self.burn_in,
@@ -106,7 +114,9 @@ class ModelOptions(msgspec.Struct, kw_only=True, frozen=True, forbid_unknown_fie
         if self.sum_table is not None:
             if self.table_kind is None:
                 raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")
-            terms.append(mobayes.read_sum_table(_path(self.sum_table), self.table_kind, self.sum_scale))
+            from mobayes.formats.sum_table import read_sum_table
+
+            terms.append(read_sum_table(_path(self.sum_table), self.table_kind, self.sum_scale))
         return terms
 
 

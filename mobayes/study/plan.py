@@ -12,7 +12,8 @@ from mobayes.core.errors import InputError, whole, within
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.review import Review
 from mobayes.physics.masses import ORDERINGS
-from mobayes.results.bayes_factor import BayesFactor, Evidence
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.evidence import Evidence
 from mobayes.study.grid import Case, DataSets, Params, cases
 from mobayes.study.options import FILE_OPTIONS, ModelOptions, Options
 from mobayes.study.runs import Task, average, error_of_ln_b

@@ -11,13 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-import mobayes
 from mobayes.core.errors import ComputationError
+from mobayes.core.version import __version__
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.likelihoods.custom import Custom
 from mobayes.physics.masses import Ordering
-from mobayes.results.bayes_factor import Evidence
+from mobayes.results.evidence import Evidence
 from mobayes.study.grid import Case
 
 _PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
@@ -64,7 +64,7 @@ def _run(task: Task) -> Outcome:
         with suppress(ComputationError):  # the sampler's result stands without its cross-check
             evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
     versions = {name: _version(name) for name in _PACKAGES if name in sys.modules}
-    return Outcome(evidence, {"mobayes": mobayes.__version__, "python": platform.python_version()} | versions)
+    return Outcome(evidence, {"mobayes": __version__, "python": platform.python_version()} | versions)
 
 
 def _version(package: str) -> str:
@@ -96,7 +96,7 @@ def average(runs: Sequence[Evidence]) -> Evidence:
         kl_std=kl_std,
         quadrature_ln_z=runs[0].quadrature_ln_z,
         cpu_seconds=statistics.fmean(run.cpu_seconds or 0.0 for run in runs),
-        chains=tuple(chain for run in runs for chain in run.chains),
+        nested_runs=tuple(chain for run in runs for chain in run.nested_runs),
     )
 
 

@@ -22,8 +22,8 @@ from mobayes.core.files import PathLike, to_json, write_text
 from mobayes.core.protection import note_input, read_only
 from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
-from mobayes.results.bayes_factor import Evidence
-from mobayes.results.nested_run import StoredChain, points_file
+from mobayes.results.evidence import Evidence
+from mobayes.results.nested_run import StoredNestedRun, points_file
 from mobayes.study.plan import Plan
 from mobayes.study.runs import Outcome, Task
 
@@ -148,13 +148,18 @@ class Store:
 
     def add(self, plan: Plan, task: Task, outcome: Outcome) -> None:
         name, chain_bytes = task_name(task), 0
-        for chain in outcome.evidence.chains:
+        for chain in outcome.evidence.nested_runs:
             chain.save(self.chain_root(name))
             chain_bytes = points_file(self.chain_root(name)).stat().st_size
         run = Run(
             FORMAT_VERSION,
             *(task.case.prior.name, task.case.data, task.ordering, task.repeat, task.seed),
-            *(replace(outcome.evidence, chains=()), plan.named_options(), plan.settings(task.case), outcome.versions),
+            *(
+                replace(outcome.evidence, nested_runs=()),
+                plan.named_options(),
+                plan.settings(task.case),
+                outcome.versions,
+            ),
             chain_bytes,
             task.case.review,
         )
@@ -172,7 +177,9 @@ class Store:
         return self.path / "chains" / name
 
     def with_chain(self, run: Run) -> Evidence:
-        return replace(run.evidence, chains=(StoredChain(self.chain_root(run.name)),) if run.chain_bytes else ())
+        return replace(
+            run.evidence, nested_runs=(StoredNestedRun(self.chain_root(run.name)),) if run.chain_bytes else ()
+        )
 
     def _check_manifest(self) -> None:
         """Refuse a job.json of the user's own. One of a job that was cut short is no longer JSON, and has runs."""

@@ -11,7 +11,7 @@ from mobayes.inference.adaptive.surface import KL_SLACK, Surface
 from mobayes.inference.adaptive.window import holds_posterior, measured_window, search_window
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array
-from mobayes.results.bayes_factor import Evidence
+from mobayes.results.evidence import Evidence
 
 _FIRST_EDGES = np.array([0.0, 0.22, 0.36, 0.5, 0.64, 0.78, 1.0])  # fractions of the window
 _OUTSIDE_WINDOW = 1e-7  # bounds the share of the posterior that the window leaves out

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 from mobayes.core.errors import match_name
 from mobayes.inference.problem import Problem
-from mobayes.results.bayes_factor import Evidence
+from mobayes.results.evidence import Evidence
 
 # name: (class in the module of that name, description, source)
 ENGINES = {

@@ -11,8 +11,8 @@ from mobayes.core.errors import ComputationError, whole
 from mobayes.inference.engines.callbacks import COMPRESSED_BELOW
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array, Masses
-from mobayes.results.bayes_factor import Evidence
-from mobayes.results.nested_run import Chain
+from mobayes.results.evidence import Evidence
+from mobayes.results.nested_run import NestedRun
 
 _DERIVED = {
     "m1": "m_1",
@@ -43,17 +43,17 @@ class NestedSampler(ABC):
         """Every point of a run: its parameters, its ln L, and the ln L above which it was drawn."""
 
     def run(self, problem: Problem, seed: int) -> Evidence:
-        chain = _chain(problem, *self.sample(problem, seed))
-        samples = chain.to_anesthetic()
+        run = _nested_run(problem, *self.sample(problem, seed))
+        samples = run.to_anesthetic()
         ln_z, kl, dimension = float(samples.logZ()), float(samples.D_KL()), float(samples.d_G())
         if not (COMPRESSED_BELOW < ln_z < math.inf and 0 <= kl < math.inf):
             raise ComputationError(f"{self.name} found no finite evidence for {problem}.")
         # Skilling's error of ln Z; that of the KL divergence adds the spread of ln L over the posterior.
         errors = math.sqrt(kl / self.nlive), math.sqrt((kl + dimension / 2) / self.nlive)
-        return Evidence(ln_z, errors[0], kl, errors[1], "sampler's estimate", chains=(chain,))
+        return Evidence(ln_z, errors[0], kl, errors[1], "sampler's estimate", nested_runs=(run,))
 
 
-def _chain(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) -> Chain:
+def _nested_run(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) -> NestedRun:
     derived = np.zeros((len(points), len(_DERIVED)))  # an unphysical point keeps zeros; it has no weight
     for row, values in zip(derived, points.tolist(), strict=True):
         m = problem.prior.masses(values, problem.ordering)
@@ -61,4 +61,4 @@ def _chain(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) ->
             row[:] = m.m1, m.m2, m.m3, m.total, m.lightest, m.dm21, abs(m.dm31)
     own = problem.prior.parameters
     new = [name not in own for name in _DERIVED]
-    return Chain(own | _DERIVED, np.column_stack([points, derived[:, new], log_l, log_l_birth]))
+    return NestedRun(own | _DERIVED, np.column_stack([points, derived[:, new], log_l, log_l_birth]))

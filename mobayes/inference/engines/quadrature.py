@@ -6,7 +6,7 @@ from typing import ClassVar
 from mobayes.core.errors import within
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.problem import Problem
-from mobayes.results.bayes_factor import Evidence
+from mobayes.results.evidence import Evidence
 
 
 @dataclass(frozen=True)

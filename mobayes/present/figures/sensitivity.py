@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from mobayes.lbl.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS
-from mobayes.lbl.reach import Sensitivity
+from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS
 from mobayes.present.figures.style import METHOD_STYLES, PALETTE, new_figure, set_title
 from mobayes.scale import sigma_from_ln_b

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole, within
-from mobayes.core.files import PathLike, to_json
-from mobayes.core.formatting import Printable, Rows, csv_table, latex_table
+from mobayes.core.files import PathLike
+from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
@@ -62,16 +62,14 @@ class Sensitivity(Printable):
             statement(self.experiment),
         ]
 
-    def to_json(self) -> str:
-        return to_json(self.records)
+    def document(self) -> list[dict[str, Any]]:
+        return self.records
 
-    def to_csv(self) -> str:
-        flat = [record | {"known": " ".join(record["known"])} for record in self.records]
-        return csv_table([list(flat[0]), *(list(record.values()) for record in flat)])
+    def flat_records(self) -> list[dict[str, Any]]:
+        return [record | {"known": " ".join(record["known"])} for record in self.records]
 
-    def to_latex(self) -> str:
-        about = f"% Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"
-        return f"{latex_table(self.rows())}\n{about}"
+    def latex_blocks(self) -> list[str | Rows]:
+        return [self.rows(), f"Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"]
 
 
 def sensitivity(

@@ -1,0 +1,53 @@
+# The public names. Type checkers read this file, and so does lazy_loader when the package is imported.
+
+from . import lbl as lbl
+from .analyses.bayes import evidence as evidence
+from .analyses.bayes import table as table
+from .analyses.calibration import Calibration as Calibration
+from .analyses.calibration import calibrate as calibrate
+from .analyses.calibration import read_calibration as read_calibration
+from .analyses.catalogue import catalogue as catalogue
+from .analyses.conversion import ConvertedFile as ConvertedFile
+from .analyses.conversion import convert_file as convert_file
+from .analyses.explanation import Explanation as Explanation
+from .analyses.explanation import Part as Part
+from .analyses.explanation import explain as explain
+from .analyses.job import run_job as run_job
+from .analyses.posteriors import Posterior as Posterior
+from .analyses.posteriors import posterior as posterior
+from .analyses.scanning import Scan as Scan
+from .analyses.scanning import scan as scan
+from .analyses.summary import Summary as Summary
+from .analyses.summary import summary as summary
+from .core.errors import ComputationError as ComputationError
+from .core.errors import InputError as InputError
+from .core.errors import MobayesError as MobayesError
+from .formats.chains import read_chain as read_chain
+from .formats.nufit import read_osc_table as read_osc_table
+from .formats.results import load_results as load_results
+from .formats.sum_table import read_sum_table as read_sum_table
+from .inference.fit.tension import Tension as Tension
+from .likelihoods.custom import Custom as Custom
+from .likelihoods.sum_chain import sum_samples as sum_samples
+from .likelihoods.sum_table import sum_table as sum_table
+from .likelihoods.term import Likelihood as Likelihood
+from .likelihoods.term import Term as Term
+from .physics.masses import Masses as Masses
+from .present.citations import cite as cite
+from .present.figures.comparison import plot_comparison as plot_comparison
+from .present.figures.corner import corner as corner
+from .present.figures.posterior import plot_posterior as plot_posterior
+from .present.figures.scan import plot_scan as plot_scan
+from .present.figures.sensitivity import plot_sensitivity as plot_sensitivity
+from .present.figures.summary import plot as plot
+from .present.figures.waterfall import plot_explanation as plot_explanation
+from .results.bayes_factor import BayesFactor as BayesFactor
+from .results.evidence import Evidence as Evidence
+from .results.samples import Samples as Samples
+from .results.table import Table as Table
+from .scale import Verdict as Verdict
+from .scale import convert as convert
+from .study.preset_files import read_presets as read_presets
+from .study.presets import likelihood as likelihood
+
+__version__: str

@@ -1,0 +1,44 @@
+"""The evidence of one ordering."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mobayes.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """ln Z and the KL divergence, in nats, of one ordering. ``error_method`` says how the errors were found.
+
+    For a sampler the values are means over ``runs``, and the errors are standard errors of those means.
+    """
+
+    ln_z: float
+    ln_z_error: float
+    kl: float
+    kl_error: float = 0.0
+    error_method: str = ""
+    runs: int | None = None
+    ln_z_std: float | None = None
+    kl_std: float | None = None
+    quadrature_ln_z: float | None = None
+    cpu_seconds: float | None = None  # of one run
+    nested_runs: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def pull(self) -> float | None:
+        """The distance from the quadrature value, in standard errors."""
+        return None if self.quadrature_ln_z is None else (self.ln_z - self.quadrature_ln_z) / self.ln_z_error
+
+    def samples(self) -> Any:
+        """A sampler's runs, merged, as ``anesthetic.NestedSamples``."""
+        from anesthetic.samples import merge_nested_samples
+
+        if not self.nested_runs:
+            raise InputError("This result holds no chains. They come from the engines polychord and dynesty.")
+        return merge_nested_samples([run.to_anesthetic() for run in self.nested_runs])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record under ``NO`` or ``IO`` in JSON."""
+        values = vars(self) | {"pull": self.pull, "nested_runs": None}
+        return {key: value for key, value in values.items() if value is not None}

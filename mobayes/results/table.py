@@ -1,0 +1,91 @@
+"""Several Bayes factors side by side."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, SupportsIndex, overload
+
+from mobayes.core.errors import match_name
+from mobayes.core.formatting import Block, Printable, Tabular, fixed, optional
+from mobayes.results.bayes_factor import BayesFactor
+
+
+class Table(Printable, list[BayesFactor]):
+    """A list of :class:`BayesFactor` that prints as a table. A slice, a copy or a sum of two is a table too."""
+
+    def remarks(self) -> list[str]:
+        """Each distinct note of the results."""
+        return list(dict.fromkeys(note for result in self for note in result.notes))
+
+    def select(self, param: str | None = None, data: str | None = None) -> "Table":
+        """The results with that prior, those data, or both. Letter case does not matter.
+
+        Args:
+            param: A prior as the table prints it, such as ``"D mu_range=[0.001, 0.1]"``. A bare name that the table
+                does not print stands for that prior with any range.
+            data: The data as the table prints them, or else as they were asked for.
+        """
+        chosen = list(self)
+        if param:
+            chosen = self._named(chosen, param, "prior", [lambda each: each.prior_label, lambda each: each.param])
+        if data:
+            chosen = self._named(chosen, data, "data set", [lambda each: each.likelihood, lambda each: each.data])
+        return Table(chosen)
+
+    def _named(
+        self, results: list[BayesFactor], name: str, what: str, namings: Sequence[Callable[[BayesFactor], str]]
+    ) -> list[BayesFactor]:
+        """Those of ``results`` that have ``name`` under the first naming by which any row of the table has it."""
+        known = [naming(result) for naming in namings for result in self]
+        if name not in known:
+            name = match_name(name, known, what)
+        naming = next(naming for naming in namings if name in map(naming, self))
+        return [result for result in results if naming(result) == name]
+
+    def rows(self) -> list[list[str]]:
+        """The header and one rounded row for each result."""
+        rows = [["Prior", "Data", "ln B", "B", "p(NO)", "Favoured", "σ (two-sided)", "KL(NO)", "KL(IO)"]]
+        for result in self:
+            cells = result.scale_cells(result.ln_b_error)
+            rows.append(
+                [
+                    result.prior_label,
+                    result.likelihood,
+                    cells["ln_b"],
+                    cells["bayes_factor"],
+                    cells["p_no"],
+                    result.favoured,
+                    cells["sigma"],
+                    *(fixed(side.kl, side.kl_error, most=2) for side in (result.NO, result.IO)),
+                ]
+            )
+        if any(result.NO.runs for result in self):
+            rows[0] += ["Runs", "sd(ln B)", "Pull"]
+            for row, result in zip(rows[1:], self, strict=True):
+                runs = f"{result.NO.runs}+{result.IO.runs}" if result.NO.runs else "-"
+                row += [runs, optional(result.ln_b_std), optional(result.pull, "+.1f")]
+        return rows
+
+    def blocks(self) -> list[Block]:
+        return [Tabular(self.rows(), left=2)]
+
+    def document(self) -> list[dict[str, Any]]:
+        return [result.to_dict() for result in self]
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        return [record for result in self for record in result.flat_records()]
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> BayesFactor: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Table": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "BayesFactor | Table":
+        if isinstance(index, slice):
+            return Table(super().__getitem__(index))
+        return super().__getitem__(index)
+
+    def __add__(self, other: Iterable[BayesFactor]) -> "Table":  # type: ignore[override]
+        return Table([*self, *other])
+
+    def copy(self) -> Self:
+        """Another table of the same results."""
+        return copy.copy(self)
