@@ -31,6 +31,14 @@ def decode(table: Any, schema: type[T], place: object) -> T:
         raise InputError(f"In {place}: {cause}.{hint}") from None
 
 
+def with_known_keys(table: dict[str, Any], schema: type[T], place: object) -> dict[str, Any]:
+    """The table with each key spelt as in ``schema``, of which it may hold only some fields."""
+    try:
+        return dict(_with_known_keys(table, msgspec.inspect.type_info(schema)))
+    except InputError as error:
+        raise InputError(f"In {place}: {str(error).rstrip('.')}.") from None
+
+
 def _with_known_keys(value: Any, expected: Any) -> Any:
     for option in getattr(expected, "types", [expected]):  # the members of a union
         if isinstance(option, msgspec.inspect.ListType | msgspec.inspect.VarTupleType) and isinstance(value, list):

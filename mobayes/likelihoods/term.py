@@ -21,6 +21,8 @@ class Term(ABC):
 
     name: str
     kind: str = ""
+    label: str = field(default="", compare=False)  # to show in place of the name, as plain text
+    tex: str = field(default="", compare=False)  # the same as markup
     description: str = field(default="", compare=False)
     source: str = field(default="", compare=False)
     files: dict[str, str] = field(default_factory=dict, compare=False)  # that it was read from: name and SHA-256

@@ -1,40 +1,104 @@
-"""A user's own presets."""
+"""A user's own presets: a TOML file of them, or the table ``presets`` of a job."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike, hashes
-from mobayes.formats.toml import decode, read_toml
-from mobayes.likelihoods.term import Term
-from mobayes.study.presets import SCHEMAS, presets
+from mobayes.formats.toml import decode, read_toml, with_known_keys
+from mobayes.study.presets import Presets, built_in
+from mobayes.study.sources import KINDS, Source
 
 
-def read_presets(path: PathLike) -> dict[str, Term]:
-    """The data sets in a TOML file, each a table under its name."""
-    terms: dict[str, Term] = {}
-    entries, files = read_toml(path), hashes(path)
-    for name, entry in entries.items():
-        place = f"the preset '{name}' of {path}"
-        kinds = [value for key, value in entry.items() if key.casefold() == "type"] if isinstance(entry, dict) else []
-        if not kinds:
+def read_presets(path: PathLike) -> Presets:
+    """The data sets in a TOML file, each a table under its name.
+
+    The result maps each name to its likelihood term. A preset's own files are read when its term is first used.
+    """
+    entries = read_toml(path)
+    if not entries:
+        raise InputError(f"{path} defines no presets.")
+    sources = PresetTables(entries, Path(path).parent, str(path)).sources()
+    return Presets(sources, dict.fromkeys(sources, hashes(path)))
+
+
+class PresetTables:
+    """Tables by name, to be turned into sources. Their paths count from ``folder``; ``origin`` is for messages."""
+
+    def __init__(self, entries: Mapping[str, Any], folder: Path, origin: str) -> None:
+        self._entries, self._folder, self._origin = entries, folder, origin
+        self._found: dict[str, Source] = {}
+
+    def sources(self) -> dict[str, Source]:
+        taken = {name.casefold() for name in built_in()}
+        for name in self._entries:
+            if not isinstance(name, str) or not name or "+" in name or name != name.strip() or name.casefold() in taken:
+                raise InputError(
+                    f"In {self._place(name)}: that name is taken, or has a '+' or outer spaces. Choose another."
+                )
+            taken.add(name.casefold())
+        return {name: self._source(name, ()) for name in self._entries}
+
+    def _place(self, name: str) -> str:
+        return f"the preset '{name}' of {self._origin}"
+
+    def _source(self, name: str, waiting: tuple[str, ...]) -> Source:
+        """``waiting`` are the presets that are based on this one, and so cannot be its base."""
+        if name not in self._entries:
+            return built_in().sources[name]
+        if name in waiting:
+            circle = " → ".join([*waiting[waiting.index(name) :], name])
+            raise InputError(f"In {self._origin}: the presets {circle} are based on each other. Give one a `type`.")
+        if len(waiting) > 100:
+            raise InputError(f"In {self._origin}: more than 100 presets are based one on the next.")
+        if name not in self._found:
+            entry = self._entries[name]
+            self._found[name] = entry if isinstance(entry, Source) else self._decoded(name, entry, waiting)
+        return self._found[name]
+
+    def _decoded(self, name: str, entry: Any, waiting: tuple[str, ...]) -> Source:
+        place = self._place(name)
+        fields = dict(entry) if isinstance(entry, Mapping) else {}
+        kind, base_name = _take(fields, "type", place), _take(fields, "based_on", place)
+        if kind is not None:
+            kind = match_name(kind, KINDS, f"type, in {place},")
+        if base_name is not None:
+            base_name = match_name(base_name, [*built_in(), *self._entries], f"base, in {place},")
+            base = self._source(base_name, (*waiting, name))
+            if kind is not None and KINDS[kind] is not type(base):
+                raise InputError(f"In {place}: '{base_name}' has the type {base.type}, not {kind}. Drop the `type`.")
+            fields = with_known_keys(fields, type(base), place)
+            source = decode(base.merged(_own_account(base_name, fields) | fields), type(base), place)
+        elif kind is not None:
+            fields = with_known_keys(fields, KINDS[kind], place)
+            source = decode(fields, KINDS[kind], place)
+        else:
             raise InputError(
-                f"In {place}: give a table with a `type`, one of {', '.join(SCHEMAS)}. "
+                f"In {place}: give a table with a `type`, one of {', '.join(KINDS)}, or with `based_on`. "
                 'A name with a dot needs quotes, as in ["fit1.0"].'
             )
-        if (
-            "+" in name
-            or not name
-            or name != name.strip()
-            or name.casefold() in map(str.casefold, [*presets(), *terms])
-        ):
-            raise InputError(f"In {place}: that name is taken, or has a '+' or outer spaces. Choose another.")
-        kind = match_name(kinds[0], SCHEMAS, f"type, in {place},")
-        decoded = decode(entry, SCHEMAS[kind], place)
-        decoded.type = kind
-        try:
-            terms[name] = replace(decoded.term(name), files=files)
-        except InputError as error:
-            raise InputError(f"In {place}: {error}") from None
-    if not terms:
-        raise InputError(f"{path} defines no presets.")
-    return terms
+        if not source.path_fields:  # its numbers cost nothing to check, even if it is never used
+            try:
+                source.load(name)
+            except InputError as error:
+                raise InputError(f"In {place}: {error}") from None
+        return source.beside(self._folder, fields)
+
+
+def _take(fields: dict[str, Any], wanted: str, place: str) -> Any:
+    """Remove a field however it is spelt, and return its value."""
+    keys = [key for key in fields if str(key).casefold().replace("-", "_") == wanted]
+    if len(keys) > 1:
+        raise InputError(f"In {place}: the field '{wanted}' is given twice.")
+    return fields.pop(keys[0]) if keys else None
+
+
+def _own_account(base_name: str, fields: dict[str, Any]) -> dict[str, str]:
+    """What replaces the label and description of the base, which are not true of a changed copy."""
+    changes = [f"{name} = {value}" for name, value in fields.items() if name not in Source.__struct_fields__]
+    if changes:
+        return {"label": "", "tex": "", "description": f"{base_name} with {', '.join(changes)}"}
+    if "label" in fields:
+        return {"tex": ""}
+    return {}

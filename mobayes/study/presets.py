@@ -1,101 +1,93 @@
-"""Named data sets: the entries of a presets file, and the built-in ones in ``presets.toml``."""
+"""Named sources: the built-in ones of ``presets.toml``, with any of the user's."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta
 
-from mobayes.core.errors import InputError, match_name, within
-from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian, ThirdOfSum
-from mobayes.likelihoods.oscillation import CONVENTIONS, GaussianOscillation, Measurement
+from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.term import Likelihood, Term
-from mobayes.physics.masses import DEFAULT_MIXING, Ordering
+from mobayes.study.sources import KINDS, Source
 
-_Share = Annotated[float, Meta(ge=0, le=1)]
-
-
-class Entry(msgspec.Struct, kw_only=True):
-    type: str
-    description: str = ""
-    source: str = ""
-
-    def term(self, name: str) -> Term:
-        raise NotImplementedError
+PresetFiles = dict[str, dict[str, str]]  # for each preset, the name and SHA-256 of the files that define it
 
 
-class _Gaussian(Entry, kw_only=True):
-    mean: float
-    sd: float
+class Presets(Mapping[str, Term]):
+    """Likelihood terms by name. Each is loaded from its source when it is first asked for, and only then."""
 
-    def term(self, name: str) -> Term:
-        kind = _GAUSSIANS[self.type]
-        return kind(name=name, description=self.description, source=self.source, mean=self.mean, sd=self.sd)
+    def __init__(self, sources: Mapping[str, Source], files: PresetFiles | None = None) -> None:
+        self.sources = dict(sources)
+        self.files = files or {}
+        self._terms: dict[str, Term] = {}
+        self._read: dict[str, Term | InputError] = {}
 
+    def __getitem__(self, name: str) -> Term:
+        if name not in self._terms:
+            try:
+                term = self.load(self.sources[name], name)
+            except InputError as error:
+                raise InputError(f"In the preset '{name}': {error}") from None
+            self._terms[name] = replace(term, files=term.files | self.files[name]) if name in self.files else term
+        return self._terms[name]
 
-class _Values(msgspec.Struct, kw_only=True):
-    """What one ordering does not share with the other."""
+    def __contains__(self, name: object) -> bool:
+        return name in self.sources
 
-    dm21: tuple[float, float] | None = None
-    splitting: tuple[float, float] | None = None
-    s12sq: _Share | None = None
-    s13sq: _Share | None = None
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.sources)
 
+    def __len__(self) -> int:
+        return len(self.sources)
 
-class _Fit(Entry, kw_only=True):
-    convention: str
-    delta_chi2: Annotated[float, Meta(ge=-1e6, le=1e6)] | None = None
-    dm21: tuple[float, float] | None = None
-    splitting: tuple[float, float] | None = None
-    s12sq: _Share | None = None
-    s13sq: _Share | None = None
-    NO: _Values = msgspec.field(default_factory=_Values)
-    IO: _Values = msgspec.field(default_factory=_Values)
+    def __repr__(self) -> str:
+        return f"Presets({', '.join(self.sources)})"
 
-    def term(self, name: str) -> Term:
-        return GaussianOscillation(
-            name=name,
-            description=self.description,
-            source=self.source,
-            delta_chi2=self.delta_chi2,
-            NO=self._measurement("NO"),
-            IO=self._measurement("IO"),
+    def load(self, source: Source, name: str) -> Term:
+        """The term of any source, with its label. Sources that differ only in their labels read their files once."""
+        term = self._read_once(source, name) if source.path_fields else source.load(name)
+        if not isinstance(term, Term):
+            raise InputError(f"{type(source).__name__}.load must return one likelihood term, not {term!r}.")
+        return replace(
+            term,
+            name=name or term.name,
+            label=source.label or term.label,
+            tex=source.tex or term.tex,
+            description=term.description or source.description,  # a reader's says what it found in the file
+            source=source.source or term.source,
         )
 
-    def _measurement(self, ordering: Ordering) -> Measurement:
-        def value(field: str, default: float | None = None) -> Any:
-            for found in (getattr(getattr(self, ordering), field), getattr(self, field), default):
-                if found is not None:
-                    return found
-            raise InputError(f"`{field}` is missing for {ordering}. Give its mean and width in eV².")
-
-        def gaussian(field: str, sign: int, lowest: float, highest: float) -> tuple[float, float]:
-            mean, width = value(field)
-            mean = within(sign * mean, f"The size of `{field}` for {ordering}, in eV²,", lowest, highest)
-            return mean, within(width, f"The width of `{field}` for {ordering}, in eV²,", 1e-6 * mean, mean)
-
-        sign = -1 if ordering == "IO" and value("splitting")[0] < 0 else 1
-        shift = CONVENTIONS[match_name(self.convention, CONVENTIONS, "convention")][ordering == "IO"]
-        mixing = value("s12sq", DEFAULT_MIXING[ordering][0]), value("s13sq", DEFAULT_MIXING[ordering][1])
-        return Measurement(gaussian("dm21", 1, 1e-6, 5e-4), gaussian("splitting", sign, 1e-3, 1e-2), shift, mixing)
-
-
-_GAUSSIANS: dict[str, type[SumGaussian | ThirdOfSum]] = {
-    "sum-gaussian": SumGaussian,
-    "beta-decay": BetaDecay,
-    "third-of-sum": ThirdOfSum,
-}
-SCHEMAS: dict[str, type[Entry]] = {"oscillation": _Fit} | dict.fromkeys(_GAUSSIANS, _Gaussian)
+    def _read_once(self, source: Source, name: str) -> Term:
+        own_fields = [
+            getattr(source, each) for each in source.__struct_fields__ if each not in Source.__struct_fields__
+        ]
+        key = repr((source.type, own_fields))
+        if key not in self._read:
+            try:
+                self._read[key] = source.load("" if not source.default_name() else name)
+            except InputError as error:
+                self._read[key] = error
+        found = self._read[key]
+        if isinstance(found, InputError):
+            raise found
+        return found
 
 
 @cache
-def presets() -> dict[str, Term]:
-    """Every built-in data set, by name."""
-    entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return {name: msgspec.convert(entry, SCHEMAS[entry["type"]]).term(name) for name, entry in entries.items()}
+def built_in() -> Presets:
+    """Every built-in data set."""
+    sources = {}
+    for name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")).items():
+        kind = KINDS[entry.pop("type")]
+        sources[name] = msgspec.convert(entry, kind)
+    return Presets(sources)
+
+
+def preset_names(data: str, known: Mapping[str, object]) -> list[str]:
+    """The presets that ``data`` joins by ``+``, as they are spelt in ``known``."""
+    return [match_name(name, known, "data set") for name in data.split("+")]
 
 
 def likelihood(data: str | Term | Likelihood, own: Mapping[str, Term] | None = None) -> Likelihood:
@@ -108,5 +100,6 @@ def likelihood(data: str | Term | Likelihood, own: Mapping[str, Term] | None = N
         return Likelihood(()) + data
     if not isinstance(data, str):
         raise InputError(f"The data must be preset names joined by '+' or a likelihood, not {data!r}.")
-    known = {**presets(), **(own or {})}
-    return Likelihood(tuple(known[match_name(name, known, "data set")] for name in data.split("+")))
+    own = own or {}
+    names = preset_names(data, dict.fromkeys([*built_in(), *own]))
+    return Likelihood(tuple(own[name] if name in own else built_in()[name] for name in names))

@@ -1,0 +1,104 @@
+"""What every kind of data provides."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.likelihoods.term import Term
+
+KINDS: "dict[str, type[Source]]" = {}
+
+
+class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A description of some data. Making one reads no file and computes nothing.
+
+    A subclass sets ``type``, declares its own fields, and defines :meth:`load`. From then on a presets file or a job
+    can name that ``type``.
+
+    Parameters
+    ----------
+    label
+        The name to show in results, as plain text.
+    tex
+        The same as markup, for figures and LaTeX.
+    description, source
+        What ``mobayes list`` says of it, and the paper that ``mobayes cite`` names.
+    """
+
+    type: ClassVar[str]
+    path_fields: ClassVar[tuple[str, ...]] = ()  # the fields that hold a file's path, or several
+    pair_names: ClassVar[tuple[str, str]] = ("mean", "sd")  # of the two numbers of a pair, in a dotted path
+
+    label: str = ""
+    tex: str = ""
+    description: str = ""
+    source: str = ""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "type" not in vars(cls):
+            return
+        kind = cls.type.casefold()
+        if kind in KINDS and KINDS[kind].__module__.startswith("mobayes."):
+            raise InputError(f"The type '{cls.type}' of {cls.__name__} is taken. Choose another.")
+        KINDS[kind] = cls
+
+    def load(self, name: str) -> Term:
+        """Read the data, and return their likelihood under that name."""
+        raise InputError(f"The class {self.__class__.__name__} needs a method load(name) that returns a likelihood.")
+
+    def default_name(self) -> str:
+        """The name of the term when no preset gives it one. If it is empty, :meth:`load` takes one from the files."""
+        return self.label or self.type
+
+    def numeric_fields(self) -> dict[str, float | None]:
+        """Each number that :meth:`with_field` can change, by its dotted path. One that is not set is ``None``."""
+        found: dict[str, float | None] = {}
+        for field in msgspec.inspect.type_info(self.__class__).fields:  # type: ignore[attr-defined]
+            value = getattr(self, field.name)
+            for member in getattr(field.type, "types", [field.type]):  # of a union
+                if isinstance(member, msgspec.inspect.FloatType):
+                    found[field.name] = value
+                elif _is_pair_of_floats(member) and value is not None:
+                    found |= {f"{field.name}.{part}": x for part, x in zip(self.pair_names, value, strict=True)}
+        return found
+
+    def with_field(self, path: str, value: float) -> Self:
+        """A copy with one of the :meth:`numeric_fields` changed, such as ``sd`` or ``dm21.mean``."""
+        field, _, part = path.partition(".")
+        if field not in self.__struct_fields__ or field in Source.__struct_fields__:
+            return self.with_field(match_name(path, self.numeric_fields(), "field"), value)
+        return replace(self, **{field: self.with_part(getattr(self, field), part, value)})
+
+    def with_part(self, old: Any, part: str, value: float) -> float | tuple[float, float]:
+        """The new value of a number, or of a pair with the part of that name replaced."""
+        if not part and not isinstance(old, tuple):
+            return value
+        if not isinstance(old, tuple) or part not in self.pair_names:
+            raise InputError(f"That field cannot be set. Choose from: {', '.join(self.numeric_fields())}.")
+        return (value, old[1]) if part == self.pair_names[0] else (old[0], value)
+
+    def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a preset that is ``based_on`` this one and gives these of its own."""
+        return {name: getattr(self, name) for name in self.__struct_fields__} | changes
+
+    def beside(self, folder: Path, fields: Iterable[str]) -> Self:
+        """A copy in which the paths among those fields are counted from ``folder``."""
+        moved: dict[str, Any] = {}
+        for name in set(fields) & set(self.path_fields):
+            value = getattr(self, name)
+            if isinstance(value, str):
+                moved[name] = str(folder / value)
+            elif value is not None:
+                moved[name] = tuple(str(folder / each) for each in value)
+        return replace(self, **moved)
+
+
+def _is_pair_of_floats(kind: msgspec.inspect.Type) -> bool:
+    if not isinstance(kind, msgspec.inspect.TupleType) or len(kind.item_types) != 2:
+        return False
+    return all(isinstance(item, msgspec.inspect.FloatType) for item in kind.item_types)
