@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,15 @@ import numpy as np
 from mobayes.inference.adaptive.features import users_terms
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.window import measured_window
+from mobayes.inference.doubts import Doubts
+from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.best_fit import joint_fit, over_lightest
-from mobayes.inference.fit.tension import tension_notes
+from mobayes.inference.fit.tension import tension_notes, without_users_code
 from mobayes.inference.problem import Problem
-from mobayes.likelihoods.assessment import SumPosterior
-from mobayes.likelihoods.custom import Custom
+from mobayes.likelihoods.assessment import Posterior, Usage
 from mobayes.likelihoods.term import Likelihood
-from mobayes.physics.masses import Masses, sum_floor
+from mobayes.physics.masses import Masses
+from mobayes.priors import Prior
 
 
 @dataclass(frozen=True)
@@ -28,19 +30,26 @@ class Review:
 
 def review(problems: Sequence[Problem]) -> Review:
     """Review the problems of NO and IO, and refuse inputs that cannot support them."""
-    errors, notes, inputs = [], list[str](), []
-    for term in problems[0].likelihood.factors:
-        found = term.assess(lambda: [_sum_posterior(each) for each in problems], problems[0].prior.name)
-        errors.append(found.error)
+    likelihood, doubts = problems[0].likelihood, Doubts(problems[0].likelihood.factors)
+    posteriors, ln_b = [], Estimate(0.0)
+    if doubts:
+        normal, inverted = posteriors = [posterior_along_lightest(each) for each in problems]
+        ln_b = Estimate(0.0, shifts=doubts.by_cause(doubts.shifts_of_ln_z(normal) - doubts.shifts_of_ln_z(inverted)))
+    found = assess(likelihood, problems[0].prior, posteriors, ln_b)
+    return replace(found, notes=found.notes + tension_notes(without_users_code(likelihood)))
+
+
+def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[Posterior], ln_b: Estimate) -> Review:
+    """What each term says of the posteriors of NO and IO, and of its own part in the error of ln B."""
+    notes, inputs = list[str](), []
+    for term in likelihood.factors:
+        found = term.assess(Usage(prior.name, posteriors, ln_b.errors_from(term.name)))
         notes += found.notes
         inputs.append({"name": term.name, "source": term.source, "files": term.files} | found.facts)
-    # The check of fit runs for every case, in this process, so it leaves out user code that could crash or hang.
-    built_in = Likelihood(tuple(term for term in problems[0].likelihood.factors if not isinstance(term, Custom)))
-    notes += tension_notes(built_in)
-    return Review(math.hypot(*errors), tuple(notes), tuple(inputs))
+    return Review(ln_b.input_error, tuple(notes), tuple(inputs))
 
 
-def _sum_posterior(problem: Problem) -> SumPosterior:
+def posterior_along_lightest(problem: Problem) -> Posterior:
     """At the measured splittings, whose errors move a floor by only 0.3 meV, unless a user's function forbids them."""
     likelihood = problem.likelihood
     dm21, abs_dm31 = likelihood.oscillation.best_fit(problem.ordering)
@@ -52,5 +61,5 @@ def _sum_posterior(problem: Problem) -> SumPosterior:
     integrand = Integrand(problem, 1e-4, measured_window(problem))
     found = integrand.along_lightest(np.array([dm21]), np.array([abs_dm31]), 1e-4)
     kept = found.share > 0
-    sums = Masses.from_lightest(problem.ordering, np.exp(found.nodes[kept]), dm21, abs_dm31).total
-    return SumPosterior(problem.ordering, sum_floor(problem.ordering, dm21, abs_dm31), sums, found.share[kept])
+    masses = Masses.from_lightest(problem.ordering, np.exp(found.nodes[kept]), dm21, abs_dm31)
+    return Posterior(masses, found.share[kept])

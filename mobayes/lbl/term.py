@@ -25,7 +25,7 @@ from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
 from mobayes.lbl.parameters import Parameter
 from mobayes.lbl.spectra import fastest_oscillation
 from mobayes.lbl.surface import FEWEST_NODES, Surface
-from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.term import Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Array, Masses, Ordering, Real, Window
 
@@ -181,7 +181,10 @@ class Spectra(Term):
                 "Their product would let the two take different values, and give a wrong ln B. Keep one."
             )
 
-    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
+    def variations(self) -> tuple[Variation, ...]:
+        return (offset("interpolation", _RULE_ERROR + sum(table.error for table in self.tables.values())),)
+
+    def assess(self, usage: Usage) -> Assessment:
         notes = [
             f"{self.name} is read with the experiment {self.experiment.name}, and taken to be independent of the "
             "oscillation term. A global fit already holds the real NOvA and T2K data.",
@@ -197,7 +200,7 @@ class Spectra(Term):
             "known": known(self.experiment, splittings=False),
             "counts": list(self.counts),
         }
-        return Assessment(_RULE_ERROR + sum(table.error for table in self.tables.values()), tuple(notes), facts)
+        return Assessment(tuple(notes), facts)
 
 
 def _angles(experiment: Experiment) -> dict[str, tuple[Parameter, Parameter]]:

@@ -1,29 +1,52 @@
-"""What a term is shown of a posterior, and what it answers."""
+"""How a term that is not exact states its own doubts, and what it says of the use that was made of it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mobayes.physics.masses import Array, Ordering
+from mobayes.physics.masses import Array, Masses, Real
+
+LARGEST_INPUT_ERROR = 0.2  # of ln B; a term may refuse a result that one of its doubts moves by more
 
 
 @dataclass(frozen=True)
-class SumPosterior:
-    """The posterior of Σ under one ordering, as weighted nodes."""
+class Variation:
+    """Another ln L that the term could as well have had.
 
-    ordering: Ordering
-    floor: float
-    sums: Array
-    shares: Array
+    Any derived number is computed again with ``change`` added to ln L, and ``factor`` times its shift is one standard
+    error. Of the variations with one ``doubt``, the largest counts. Different doubts add in quadrature.
+    """
+
+    doubt: str
+    change: Callable[[Masses], Real]
+    factor: float = 1.0
 
 
-SumPosteriors = Callable[[], Sequence[SumPosterior]]  # of NO and IO, computed only for a term that asks
+def offset(doubt: str, error: float) -> Variation:
+    """A doubt that leaves the masses alone, and moves ln B by ``error``."""
+    return Variation(doubt, lambda masses: error if masses.ordering == "NO" else 0.0)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """One ordering's posterior at the measured splittings, as nodes along the lightest mass."""
+
+    masses: Masses
+    shares: Array  # they sum to 1 along the last axis
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one prior made of a term."""
+
+    prior: str
+    posteriors: Sequence[Posterior]  # of NO and IO; empty unless some term has variations
+    errors: dict[str, float]  # of ln B, from each of the term's doubts
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """What a term adds to the error of ln B, and what there is to say about it."""
+    """What there is to say about a term: lines for the reader, and values for the record."""
 
-    error: float = 0.0
     notes: tuple[str, ...] = ()
     facts: dict[str, Any] = field(default_factory=dict)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.likelihoods.assessment import Assessment, SumPosteriors
-from mobayes.likelihoods.term import Oscillation
+from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
+from mobayes.likelihoods.term import GaussianFactor, Oscillation
 from mobayes.physics.masses import ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
 
 # A fit's large splitting has the size |dm31| + k · dm21. This is k for NO and for IO.
@@ -43,6 +43,10 @@ class GaussianOscillation(Oscillation):
         small = (masses.dm21 - fit.dm21[0]) / fit.dm21[1]
         large = (abs(masses.dm31) + fit.shift * masses.dm21 - fit.large[0]) / fit.large[1]
         return -0.5 * (small * small + large * large + penalty)
+
+    def gaussian_factors(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        fit = getattr(self, ordering)
+        return GaussianFactor(1.0, 0.0, *fit.dm21), GaussianFactor(fit.shift, 1.0, *fit.large)
 
     def best_fit(self, ordering: Ordering) -> tuple[float, float]:
         fit = getattr(self, ordering)
@@ -131,6 +135,8 @@ class OscillationTable(Oscillation):
         x, y, _ = self.projections[ordering].beyond(dm21, abs_dm31)
         return bool(x_low + 0.01 < x < x_high - 0.01 and 1.01 * y_low < y < 0.99 * y_high)
 
-    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
-        error = math.hypot(*(each.roughness for each in self.projections.values()))
-        return Assessment(error, (f"{self.description} hold the oscillation Δχ² = {self.delta_chi2:.3f}.",))
+    def variations(self) -> tuple[Variation, ...]:
+        return (offset("interpolation", math.hypot(*(each.roughness for each in self.projections.values()))),)
+
+    def assess(self, usage: Usage) -> Assessment:
+        return Assessment((f"{self.description} hold the oscillation Δχ² = {self.delta_chi2:.3f}.",))

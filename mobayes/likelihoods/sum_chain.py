@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mobayes.core.errors import InputError
-from mobayes.likelihoods.assessment import Assessment, SumPosterior, SumPosteriors
+from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.likelihoods.curves.curve import digest
-from mobayes.likelihoods.curves.density import LogDensity, fit_log_density
+from mobayes.likelihoods.curves.density import NOISE_STEP, LogDensity, fit_log_density
 from mobayes.likelihoods.curves.ends import continued, open_end
 from mobayes.likelihoods.curves.histogram import Histogram
-from mobayes.likelihoods.sum_curve import SumCurve, shift_of_ln_z
+from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.physics.masses import Array
 
 FEWEST = 100  # effective samples
@@ -35,17 +35,26 @@ class SumChain(SumCurve):
     def sum_landmarks(self) -> tuple[float, ...]:
         return (*super().sum_landmarks(), *self.density.sharp_at)
 
-    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
-        normal, inverted = posteriors = sum_posteriors()
-        above = {each.ordering: float(np.interp(each.floor, *self.effective_above, right=0)) for each in posteriors}
+    def variations(self) -> tuple[Variation, ...]:
+        """Each independent way in which noise moves the fit, and each rival fit by how probable it is."""
+        found = list(super().variations())
+        for number, mode in enumerate(self.density.noise):
+            found.append(self.within_range(f"noise {number}", mode, self.noise_factor / NOISE_STEP))
+        for number, rival in enumerate(self.density.rivals):
+            change = rival.curve.minus(self.density.curve)
+            found.append(self.within_range(f"rival {number}", change, math.sqrt(rival.weight)))
+        return tuple(found)
+
+    def assess(self, usage: Usage) -> Assessment:
+        floors = {each.masses.ordering: each.masses.floor for each in usage.posteriors}
+        above = {name: float(np.interp(floor, *self.effective_above, right=0)) for name, floor in floors.items()}
         if above["IO"] < FEWEST_ABOVE_FLOOR:
             raise InputError(
-                f"The chain '{self.name}' has too few samples above the IO floor of {inverted.floor:.4f} eV: "
+                f"The chain '{self.name}' has too few samples above the IO floor of {floors['IO']:.4f} eV: "
                 f"{math.floor(above['IO'])} effective, and {FEWEST_ABOVE_FLOOR} are needed. It disfavours IO but "
                 "cannot say by how much. Run it for longer, or give a profile likelihood as a table."
             )
-        beyond, notes = self.extrapolation(posteriors, prior)
-        noise = self._fit_error(normal, inverted)
+        notes = self.notes_on_ends(usage)
         facts = self.facts | {"effective_above_floor": above, "covered": list(self.covered)}
         read = (
             f"Chain {self.name}: {self.description + '; ' if self.description else ''}{facts['samples']:,} samples, "
@@ -55,19 +64,7 @@ class SumChain(SumCurve):
         )
         if self.density.sharp_at:
             notes += ("The samples show a step or a narrow peak in the likelihood, which the fit follows.",)
-        return Assessment(math.hypot(noise, beyond), (read, *notes), facts)
-
-    def _fit_error(self, normal: SumPosterior, inverted: SumPosterior) -> float:
-        """The noise of the fit in ln B, and in quadrature the weighted spread of its rivals."""
-        # Above the last sample the fit only sets the height of the continuation.
-        sums_no, sums_io = (np.minimum(each.sums, self.covered[1]) for each in (normal, inverted))
-        noise = self.density.noise(np.append(sums_no, sums_io), np.append(normal.shares, -inverted.shares))
-        variance = (self.noise_factor * noise) ** 2
-        for rival in self.density.rivals:
-            shift_no = shift_of_ln_z(normal, rival.curve(sums_no) - self.density.curve(sums_no))
-            shift_io = shift_of_ln_z(inverted, rival.curve(sums_io) - self.density.curve(sums_io))
-            variance += rival.weight * (shift_no - shift_io) ** 2
-        return math.sqrt(variance)
+        return Assessment((read, *notes), facts)
 
 
 def sum_samples(

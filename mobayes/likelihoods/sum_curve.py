@@ -1,21 +1,19 @@
 """A likelihood of Σ that is known over a range only: what tables and chains share."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import logsumexp
 
 from mobayes.core.errors import InputError
-from mobayes.likelihoods.assessment import SumPosterior
-from mobayes.likelihoods.curves.curve import Curve
-from mobayes.likelihoods.curves.ends import End
+from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Usage, Variation
+from mobayes.likelihoods.curves.curve import Curve, Parabola
+from mobayes.likelihoods.curves.ends import End, Shape
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Masses, Ordering, Range, Real
 
-LARGEST_END_ERROR = 0.2  # in ln B
 LARGEST_SUM = 10.0  # eV
 _WORTH_A_NOTE = 0.02  # of a posterior
 _FALLEN = 3.5  # of ln L
@@ -57,32 +55,44 @@ class SumCurve(Term):
             return self.covered
         return tuple(np.unique([*high[np.linspace(0, len(high) - 1, 7).astype(int)], *self.covered]))
 
-    def extrapolation(self, posteriors: Sequence[SumPosterior], prior: str) -> tuple[float, tuple[str, ...]]:
-        """The error of ln B from beyond the ends, with a note where they matter.
+    def variations(self) -> tuple[Variation, ...]:
+        """The other continuations beyond each end."""
+        return tuple(
+            Variation(end.side, partial(_beyond, end, alternative))
+            for end in self.ends
+            for alternative in end.alternatives
+        )
 
-        Each end contributes the largest change in ln B that one of its alternative continuations makes.
-        """
-        errors, notes = [], []
+    def within_range(self, doubt: str, change: Callable[[Array], Array], factor: float = 1.0) -> Variation:
+        """A variation of the curve between its ends. Beyond one, it only moves the height of the continuation."""
+        return Variation(doubt, partial(_clipped, change, self.covered), factor)
+
+    def notes_on_ends(self, usage: Usage) -> tuple[str, ...]:
+        """A note for each end that matters. One that decides the result is refused."""
+        notes = []
         for end in self.ends:
-            shifts = [[shift_of_ln_z(each, change) for change in end.changes(each.sums)] for each in posteriors]
-            errors.append(float(np.abs(np.diff(shifts, axis=0)).max()))
-            share, most = max(
-                ((each.shares[end.distance(each.sums) > 0].sum(), each) for each in posteriors), key=lambda x: x[0]
-            )
+            error = usage.errors[end.side]
+            outside = {
+                each.masses.ordering: each.shares @ (end.distance(each.masses.total) > 0) for each in usage.posteriors
+            }
+            ordering = max(outside, key=outside.__getitem__)
             where = f"{end.side} at Σ = {end.position:.4g} eV"
             if end.side == "starts":
-                where += f", above the NO floor of {posteriors[0].floor:.4f} eV"
-            beyond = f"under prior {prior}, {share:.0%} of the {most.ordering} posterior lies beyond that"
-            if errors[-1] > LARGEST_END_ERROR:
+                where += f", above the NO floor of {usage.posteriors[0].masses.floor:.4f} eV"
+            beyond = f"under prior {usage.prior}, {outside[ordering]:.0%} of the {ordering} posterior lies beyond that"
+            if error > LARGEST_INPUT_ERROR:
                 raise InputError(
                     f"The {self.what} '{self.name}' does not cover the posterior: it {where}, and {beyond}. How ln L "
-                    f"goes on there decides ln B by more than {LARGEST_END_ERROR:g}. Use one that reaches further."
+                    f"goes on there decides ln B by more than {LARGEST_INPUT_ERROR:g}. Use one that reaches further."
                 )
-            if share > _WORTH_A_NOTE:
-                notes.append(f"The {self.what} {where}, and {beyond}, which adds {errors[-1]:.2g} to the error.")
-        return math.hypot(*errors), tuple(notes)
+            if outside[ordering] > _WORTH_A_NOTE:
+                notes.append(f"The {self.what} {where}, and {beyond}, which adds {error:.2g} to the error.")
+        return tuple(notes)
 
 
-def shift_of_ln_z(posterior: SumPosterior, change: Array) -> float:
-    """How far ln Z moves if ln L changes by this much at each of the posterior's nodes: ln⟨exp(change)⟩."""
-    return float(logsumexp(change + np.log(posterior.shares)))
+def _beyond(end: End, alternative: Shape | Parabola, masses: Masses) -> Array:
+    return end.change(alternative, masses.total)
+
+
+def _clipped(change: Callable[[Array], Array], covered: Range, masses: Masses) -> Array:
+    return change(np.clip(masses.total, *covered))

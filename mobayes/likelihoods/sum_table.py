@@ -1,17 +1,17 @@
 """A tabulated likelihood of Σ: a profile likelihood or a density."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mobayes.core.errors import InputError, match_name
-from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.likelihoods.curves.curve import Curve, digest
 from mobayes.likelihoods.curves.ends import End, Side, continued, open_end, wall, walled_end
-from mobayes.likelihoods.sum_curve import LARGEST_SUM, SumCurve, shift_of_ln_z
+from mobayes.likelihoods.sum_curve import LARGEST_SUM, SumCurve
 from mobayes.physics.masses import Array
 
 KINDS = {"chi2": "χ²", "nll": "−ln L", "density": "a density"}
@@ -31,18 +31,14 @@ class SumTable(SumCurve):
 
     what = "table"
 
-    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
-        """The interpolation's error is the change in ln B when every other row is left out."""
-        posteriors = sum_posteriors()
-        beyond, notes = self.extrapolation(posteriors, prior)
-        low, high = self.covered
-        shifts = np.empty((len(posteriors), len(self.halves)))
-        for row, posterior in enumerate(posteriors):
-            sums = np.clip(posterior.sums, low, high)
-            shifts[row] = [shift_of_ln_z(posterior, half(sums) - self.curve(sums)) for half in self.halves]
-        error = math.hypot(beyond, float(np.abs(shifts[0] - shifts[1]).max()))
+    def variations(self) -> tuple[Variation, ...]:
+        """The interpolation's error is the change when every other row is left out."""
+        halves = (self.within_range("interpolation", half.minus(self.curve)) for half in self.halves)
+        return (*super().variations(), *halves)
 
-        bound = self.upper_bound(0.95)
+    def assess(self, usage: Usage) -> Assessment:
+        notes, (low, high) = self.notes_on_ends(usage), self.covered
+        bound = self.upper_95
         columns = f"{self.description}; " if self.description else ""
         read = (
             f"Table {self.name}: {columns}read as {KINDS[self.table_kind]} for Σ from {low:.4g} to {high:.4g} eV. "
@@ -54,17 +50,18 @@ class SumTable(SumCurve):
                 named += f"; and {len(self.failed) - _MOST_NAMED:,} more"
             read += f"\nLeft out as failed points: {named}."
         facts = {"kind": self.table_kind, "covered": [low, high], "upper_95": bound, "failed": list(self.failed)}
-        return Assessment(error, (read, *notes), facts)
+        return Assessment((read, *notes), facts)
 
-    def upper_bound(self, share: float) -> float:
-        """The quantile of Σ under a flat prior from 0, or from the first row if that is above 0."""
+    @cached_property
+    def upper_95(self) -> float:
+        """The 95% bound on Σ under a flat prior from 0, or from the first row if that is above 0."""
         low, high = max(self.covered[0], 0.0), max(self.covered[1], 0.0)
         sums = np.concatenate([np.linspace(low, high, 4001), high + np.geomspace(1e-4, LARGEST_SUM, 400)])
         sums = np.union1d(sums, self.curve.knots[self.curve.knots > low])
         log_l = self.curve(sums)
         height = np.exp(log_l - log_l.max())
         below = np.append(0, np.cumsum((height[1:] + height[:-1]) * np.diff(sums)))
-        return float(np.interp(share * below[-1], below, sums))
+        return float(np.interp(0.95 * below[-1], below, sums))
 
 
 def sum_table(

@@ -3,13 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.likelihoods.assessment import Assessment, SumPosteriors
+from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, Window
+
+
+class GaussianFactor(NamedTuple):
+    """A measurement of of_dm21 · dm21 + of_dm31 · |dm31|, in eV²."""
+
+    of_dm21: float
+    of_dm31: float
+    mean: float
+    sd: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +71,16 @@ class Term(ABC):
         """The term as it stands beside that oscillation term."""
         return self
 
-    def assess(self, sum_posteriors: SumPosteriors, prior: str) -> Assessment:
-        """The term's own error under a prior. It refuses posteriors that it cannot support."""
+    def gaussian_factors(self, ordering: Ordering) -> "tuple[GaussianFactor, ...] | None":
+        """For a term of the splittings alone: the Gaussians that it is a product of, or None if it is not one."""
+        return None
+
+    def variations(self) -> tuple[Variation, ...]:
+        """What is in doubt about a term that was fitted, interpolated or extrapolated."""
+        return ()
+
+    def assess(self, usage: Usage) -> Assessment:
+        """What to say under a result. It refuses posteriors that the term cannot support."""
         return Assessment()
 
     def settings(self) -> dict[str, Any]:
@@ -117,6 +134,9 @@ class DeltaChi2(Term):
 
     def best_log_likelihood(self, ordering: Ordering) -> float:
         return 0.0 if ordering == "NO" else -self.value / 2
+
+    def gaussian_factors(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        return ()
 
     def given(self, oscillation: Oscillation) -> Term:
         if oscillation.delta_chi2 is not None:

@@ -41,6 +41,11 @@ class Masses:
     def lightest(self) -> Real:
         return self.m1 if self.ordering == "NO" else self.m3
 
+    @property
+    def floor(self) -> Real:
+        """Σ at these splittings, if the lightest state were massless."""
+        return sum_floor(self.ordering, self.dm21, abs(self.dm31))
+
     def beta_squared(self, mixing: Mixing) -> Real:
         """m_β² = Σ |U_ei|² mᵢ²."""
         first, second, third = electron_shares(mixing)

@@ -25,6 +25,15 @@ class Evidence:
     cpu_seconds: float | None = None  # of one run
     nested_runs: tuple[Any, ...] = field(default=(), repr=False, compare=False)
 
+    @classmethod
+    def by_quadrature(cls, ln_z: float, error: float, mean_log_l: float, tolerance: float) -> "Evidence":
+        """KL = ⟨ln L⟩ − ln Z.
+
+        Misplaced weight moves ⟨ln L⟩ by the range of ln L over the posterior, which is about 20. It is interpolated to
+        20 times the tolerance, and a prior's constraint is averaged to 1e-4.
+        """
+        return cls(ln_z, error, mean_log_l - ln_z, 20 * (error + tolerance) + 1e-4, "quadrature bound")
+
     @property
     def pull(self) -> float | None:
         """The distance from the quadrature value, in standard errors."""

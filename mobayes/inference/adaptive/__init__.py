@@ -7,7 +7,7 @@ import numpy as np
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
-from mobayes.inference.adaptive.surface import KL_SLACK, Surface
+from mobayes.inference.adaptive.surface import Surface
 from mobayes.inference.adaptive.window import holds_posterior, measured_window, search_window
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array
@@ -15,7 +15,6 @@ from mobayes.results.evidence import Evidence
 
 _FIRST_EDGES = np.array([0.0, 0.22, 0.36, 0.5, 0.64, 0.78, 1.0])  # fractions of the window
 _OUTSIDE_WINDOW = 1e-7  # bounds the share of the posterior that the window leaves out
-_CONSTRAINT_ERROR = 1e-4  # bounds the error of a prior's mean_log_constraint
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,7 @@ class Adaptive:
                 f"{self.tolerance:g}, so there is no result. Raise the tolerance, or smooth the likelihood if it has "
                 "numerical noise."
             )
-        kl = float(whole.mean(whole.channels[1])[0]) - ln_z
-        # Misplaced weight moves ⟨ln L⟩ by the range of ln L over the posterior, which is about 20.
-        kl_error = 20 * error + 2 * KL_SLACK * surface.integrand.tolerance + _CONSTRAINT_ERROR
-        return Evidence(ln_z, error, kl, kl_error, "quadrature bound")
+        return Evidence.by_quadrature(ln_z, error, float(whole.mean(whole.channels[1])[0]), self.tolerance)
 
     def locate(self, problem: Problem) -> Surface:
         """The integral over the lightest mass, on a window of splittings that holds the posterior."""

@@ -13,6 +13,7 @@ from mobayes.inference.fit.best_fit import Fit, joint_fit, over_lightest, own_fi
 from mobayes.inference.fit.gaussian_form import gaussian_form, tabulated_in_sum
 from mobayes.inference.fit.p_value import Reading, ln_p_of_one, ln_p_value
 from mobayes.inference.fit.readings import Truth
+from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real
@@ -71,7 +72,12 @@ class Tension:
 
 def tensions(likelihood: Likelihood) -> dict[Ordering, Tension]:
     """Check the fit of each ordering. A fit that is pulled out of a table of the splittings is refused."""
-    return {ordering: _tension(likelihood, ordering) for ordering in ORDERINGS}
+    return {ordering: tension(likelihood, ordering) for ordering in ORDERINGS}
+
+
+def without_users_code(likelihood: Likelihood) -> Likelihood:
+    """The check of fit runs for every result, in this process, so it leaves out code that could crash or hang."""
+    return Likelihood(tuple(term for term in likelihood.factors if not isinstance(term, Custom)))
 
 
 def limit_notes(found: dict[Ordering, Tension]) -> list[str]:
@@ -96,8 +102,8 @@ def poor_fit_notes(name: str, found: dict[Ordering, Tension]) -> tuple[str, ...]
     if any(each.p_value >= POOR for each in found.values()):
         return ()
     parts = []
-    for ordering, tension in found.items():
-        cells = tension.cells()
+    for ordering, each in found.items():
+        cells = each.cells()
         equals = "= " if cells["p"][0].isdigit() else ""
         parts.append(f"{cells['sigma']} for {ordering} (p {equals}{cells['p']})")
     return (f"{POOR_FIT}: the one-sided tension in {name} is {' and '.join(parts)}.",)
@@ -129,7 +135,8 @@ class _Alone:
     limited_by: str = ""
 
 
-def _tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
+def tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
+    """Check the fit of one ordering."""
     joint, limited_by = _covered_fit(likelihood, ordering)
     if joint.log_l == -math.inf:  # a user's function forbids the ordering
         return Tension(math.inf, -math.inf, joint.masses)

@@ -2,6 +2,7 @@
 
 import hashlib
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,9 @@ class Curve:
             start, a, b, c, d = self._pieces[:, np.searchsorted(self.knots, x, side="right")]
         t = x - start
         return a + t * (b + t * (c + t * d))
+
+    def minus(self, other: "Curve") -> Callable[[Array], Array]:
+        return lambda x: self(x) - other(x)
 
     def derivative(self, x: Array) -> Array:
         start, _, b, c, d = self._pieces[:, np.searchsorted(self.knots, x, side="right")]

@@ -17,6 +17,7 @@ from mobayes.likelihoods.curves.histogram import Histogram, variance_of_sum
 from mobayes.likelihoods.curves.sharp import Feature, Features
 from mobayes.physics.masses import Array
 
+NOISE_STEP = 0.01  # small, so that what is derived from the curve responds linearly
 _IN_TAIL = 3.0  # effective samples beyond the outer knots
 _INNER_KNOTS = (0, 1, 2, 3, 4, 6, 9, 13, 19)  # of the splines that are tried
 _SEARCH_PENALTY = 5.0  # in ln L for each feature, since its place and width were picked from about e⁵ different ones
@@ -32,15 +33,9 @@ class Rival(NamedTuple):
 @dataclass(frozen=True)
 class LogDensity:
     curve: Curve  # which peaks at 0, and whose outer knots are the smallest and the largest sample
-    basis: list[Curve]
-    influence: Array  # [block, basis function]: how far each block has moved each coefficient
+    noise: tuple[Curve, ...]  # independent changes of the curve, each by NOISE_STEP of a standard error
     rivals: tuple[Rival, ...]
     sharp_at: tuple[float, ...]  # the knots of any steps and bumps
-
-    def noise(self, nodes: Array, weights: Array) -> float:
-        """The standard error of Σ weight · curve(node), for weights that sum to zero."""
-        gradient = np.array([weights @ function(nodes) for function in self.basis])
-        return float(np.sqrt(variance_of_sum(self.influence @ gradient)))
 
 
 @dataclass(frozen=True)
@@ -76,11 +71,23 @@ def fit_log_density(histogram: Histogram) -> LogDensity:
     rivals += fitter.with_features_moved(chosen)
     return LogDensity(
         fitter.curve(chosen),
-        chosen.basis,
-        histogram.blocks @ chosen.design @ chosen.inverse_hessian,
+        tuple(fitter.combined(chosen, NOISE_STEP * mode) for mode in _noise_modes(histogram, chosen)),
         tuple(Rival(weight, fitter.curve(fit)) for weight, fit in rivals),
         tuple(float(knot) for function in chosen.basis[::-1][: len(chosen.features)] for knot in function.knots),
     )
+
+
+def _noise_modes(histogram: Histogram, fit: _Fit) -> Array:
+    """[mode, coefficient]: independent changes of the coefficients, each of one standard error.
+
+    Each block of samples has moved the coefficients a little. The directions in which neighbouring blocks are
+    uncorrelated with one another are found first, and each then gets its own allowance for autocorrelation.
+    """
+    influence = histogram.blocks @ fit.design @ fit.inverse_hessian
+    series, sizes, directions = np.linalg.svd(influence, full_matrices=False)
+    next_block = series[:-1].T @ series[1:]
+    _, rotation = np.linalg.eigh(next_block + next_block.T)
+    return np.asarray(np.sqrt(variance_of_sum(series @ rotation))[:, None] * (rotation.T * sizes) @ directions)
 
 
 def _score(fit: _Fit) -> float:
@@ -153,14 +160,17 @@ class _Fitter:
         moved = [other for place in range(len(fit.features)) for other in self._moved(fit, place)]
         return [(max(_chance(other.score - fit.score), 0.05), other) for other in moved]
 
+    def combined(self, fit: _Fit, coefficients: Array) -> Curve:
+        """A sum of the fit's basis functions, as one curve over the range of the samples."""
+        knots = np.unique(np.concatenate([self.histogram.grid[[0, -1]], *(function.knots for function in fit.basis)]))
+        values = coefficients @ [function(knots) for function in fit.basis]
+        return Curve(knots, values, coefficients @ [function.derivative(knots) for function in fit.basis])
+
     def curve(self, fit: _Fit) -> Curve:
-        """The fit as one curve over the range of the samples, scaled to peak at 0 over Σ ≥ 0."""
-        grid = self.histogram.grid
-        knots = np.unique(np.concatenate([grid[[0, -1]], *(function.knots for function in fit.basis)]))
-        values = fit.coefficients @ [function(knots) for function in fit.basis]
-        slopes = fit.coefficients @ [function.derivative(knots) for function in fit.basis]
-        peak = Curve(knots, values, slopes)(grid[grid >= min(0.0, grid[-1])]).max()
-        return Curve(knots, values - peak, slopes)
+        """The fit, scaled to peak at 0 over Σ ≥ 0."""
+        grid, curve = self.histogram.grid, self.combined(fit, fit.coefficients)
+        peak = curve(grid[grid >= min(0.0, grid[-1])]).max()
+        return Curve(curve.knots, curve.values - peak, curve.slopes)
 
 
 def _spline(histogram: Histogram, inner: int) -> list[Curve]:

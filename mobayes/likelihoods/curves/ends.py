@@ -34,10 +34,10 @@ class End:
             return np.maximum(self.position - sums, 0.0)
         return np.maximum(sums - self.position, 0.0)
 
-    def changes(self, sums: Array) -> list[Array]:
-        """What each alternative would add to ln L at these Σ."""
+    def change(self, alternative: Shape | Parabola, sums: Array) -> Array:
+        """What one of the alternatives would add to ln L at these Σ."""
         distance = self.distance(sums)
-        return [shape(distance) - self.continuation(distance) for shape in self.alternatives]
+        return np.asarray(alternative(distance) - self.continuation(distance))
 
 
 def open_end(curve: Curve, side: Side, noisy: bool) -> End:

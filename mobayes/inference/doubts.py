@@ -1,0 +1,54 @@
+"""How far the variations of a likelihood's terms move an evidence."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mobayes.inference.estimate import Cause
+from mobayes.likelihoods.assessment import Posterior
+from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Array, Masses
+
+_LARGEST_CHANGE = 600.0  # of ln L, which keeps its exponential finite
+
+
+class Doubts:
+    """The variations of some terms. It remembers their values at each set of nodes that it has seen."""
+
+    def __init__(self, terms: tuple[Term, ...]) -> None:
+        listed = [(term.name, number, each) for term in terms for number, each in enumerate(term.variations())]
+        self.causes = [Cause(name, variation.doubt, number) for name, number, variation in listed]
+        self.variations = [variation for _, _, variation in listed]
+        self.factors = np.array([variation.factor for variation in self.variations])
+        self._seen: dict[int, tuple[Masses, Array]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.causes)
+
+    def ratios(self, masses: Masses) -> Array:
+        """[node, variation]: the varied likelihood over the likelihood."""
+        if id(masses) not in self._seen:
+            changes = np.empty((len(masses.m1), len(self.variations)))
+            for column, variation in enumerate(self.variations):
+                changes[:, column] = variation.change(masses)
+            self._seen[id(masses)] = masses, np.exp(np.clip(changes, -_LARGEST_CHANGE, _LARGEST_CHANGE))
+        return self._seen[id(masses)][1]
+
+    def shifts_of_ln_z(self, posterior: Posterior) -> Array:
+        """factor × ln⟨exp(change)⟩ for each variation, along a new last axis."""
+        return np.asarray(self.factors * np.log(posterior.shares @ self.ratios(posterior.masses)))
+
+    def by_cause(self, shifts: Array) -> dict[Cause, float]:
+        return dict(zip(self.causes, shifts.tolist(), strict=True))
+
+    def error(self, shifts: Array) -> Array:
+        """The ``input_error`` of :class:`Estimate`, for an array whose last axis is the variations."""
+        order, starts = self._by_doubt
+        return np.asarray(np.sqrt(np.maximum.reduceat(shifts[..., order] ** 2, starts, axis=-1).sum(axis=-1)))
+
+    @cached_property
+    def _by_doubt(self) -> tuple[list[int], list[int]]:
+        """An order in which the variations of each doubt stand together, and where each doubt starts in it."""
+        order = sorted(range(len(self.causes)), key=self.causes.__getitem__)
+        doubts = [(self.causes[place].term, self.causes[place].doubt) for place in order]
+        return order, [doubts.index(doubt) for doubt in dict.fromkeys(doubts)]

@@ -1,0 +1,144 @@
+"""Refining shared nodes until each likelihood of a batch is within tolerance."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobayes.inference.marginal.evidences import Centre, Evidences
+from mobayes.inference.marginal.nodes import Nodes
+from mobayes.inference.marginal.splittings import ORDERS, Rule, splitting_rule, splitting_terms
+from mobayes.inference.marginal.sums import RowSums, interpolation_errors, over_splittings, panel_errors, row_sums
+from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Array, Window
+
+Indices = NDArray[np.intp]
+
+_LOOSE = 1e-4  # a tolerance above which fewer nodes are tried first
+_OUTSIDE_SPAN = 1e-6  # bounds what an unseen kink beyond the span of the splittings could change
+_SMOOTH = 0.1  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
+_ROUNDS = 14
+_MOST_ROWS = 17  # along each splitting
+_MOST_NODES = 150_000
+_VALUES_AT_ONCE = 100_000  # of ln L, which then stay in the processor's cache
+_PAIRS_AT_ONCE = 256
+_SAMPLE = 12  # likelihoods that decide which panels are halved
+_FEW = 3  # products whose every landmark becomes an edge
+_MOST_LANDMARKS = 60
+
+
+class Batch:
+    """Likelihoods and priors that share their nodes. It writes what it solves into ``out``."""
+
+    def __init__(self, out: Evidences, places: list[int], windows: dict[int, tuple[Window, Window]]) -> None:
+        self.out, self.places, self.windows = out, places, windows
+        self.allowed = out.tolerance - _OUTSIDE_SPAN
+        self.share = self.allowed / 4  # for the rows, each splitting, and the rule
+        self.products: dict[int, tuple[Term, ...]] = {}
+        distinct: dict[tuple[int, ...], tuple[Term, ...]] = {}
+        for index in windows:
+            terms = tuple(term for term in out.likelihoods[index].factors if not term.splittings_only)
+            self.products[index] = distinct.setdefault(tuple(map(id, terms)), terms)
+        uses = Counter(key for keys in distinct for key in keys)
+        terms_by_id = {id(term): term for terms in distinct.values() for term in terms}
+        self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1]
+        marked = terms_by_id.values() if len(distinct) <= _FEW else [t for t in terms_by_id.values() if t.tabulated]
+        self.caution = 1.0 if any(term.tabulated for term in terms_by_id.values()) else _SMOOTH
+        self.sums = tuple({float(total) for term in marked for total in term.sum_landmarks() if total > 0})
+
+    def solve(self) -> None:
+        left = list(self.windows) if len(self.sums) <= _MOST_LANDMARKS and self.allowed > 0 else []
+        for level in range(len(ORDERS)):
+            if left:
+                left = self._solve_with(self._rules(left, level))
+
+    def _rules(self, indices: list[int], level: int) -> dict[int, Rule]:
+        ordering, rules = self.out.ordering, {}
+        made: dict[tuple[int, ...], Rule | None] = {}
+        for index in indices:
+            terms = splitting_terms(self.out.likelihoods[index])
+            key = tuple(map(id, terms))
+            if key not in made:
+                made[key] = splitting_rule(terms, ordering, *self.windows[index], level, self.share / 2)
+            rule = made[key]
+            if rule is not None and rule.span[0][0] > 0 and rule.span[0][1] < rule.span[1][0]:
+                rules[index] = rule
+        return rules
+
+    def _solve_with(self, rules: dict[int, Rule]) -> list[int]:
+        """Refine the nodes until each likelihood is solved. Returns those for which only the rule is too coarse."""
+        if not rules:
+            return []
+        spans = np.array([rule.span for rule in {id(rule): rule for rule in rules.values()}.values()])
+        low, high = spans[..., 0].min(axis=0).tolist(), spans[..., 1].max(axis=0).tolist()
+        loose = self.out.tolerance > _LOOSE
+        nodes = Nodes(
+            self.out.ordering,
+            [self.out.priors[place] for place in self.places],
+            self.sums,
+            span=((low[0], high[0]), (low[1], high[1])),
+            orders=(3, 5) if loose else (5, 5),
+            panel_order=9 if loose else 17,
+        )
+        left, pulled = np.array(list(rules)), list[int]()
+        for _ in range(_ROUNDS):
+            known = {id(term): term.log_likelihood(nodes.points.masses) for term in self.shared}
+            errors = self._attempt(nodes, left, rules, known)
+            too_large = errors[:3] > self.share
+            open_still = too_large.any(axis=0) & (errors.sum(axis=0) > self.allowed) & np.isfinite(errors[0])
+            pulled += left[~too_large.any(axis=0) & (errors.sum(axis=0) > self.allowed)].tolist()
+            left, too_large = left[open_still], too_large[:, open_still]
+            if not len(left):
+                break
+            if too_large[0].any():  # rough sums along the rows would look like a rough G
+                nodes = self._with_more_panels(nodes, left[too_large[0]], known)
+            else:
+                small, large = (2 * n - 1 if too_large[1 + axis].any() else n for axis, n in enumerate(nodes.orders))
+                nodes = replace(nodes, orders=(small, large))
+            if max(nodes.orders) > _MOST_ROWS or nodes.edges.size * nodes.panel_order > _MOST_NODES:
+                break
+        return pulled
+
+    def _with_more_panels(self, nodes: Nodes, rough: Indices, known: dict[int, Array]) -> Nodes:
+        sample = rough[np.unique(np.linspace(0, len(rough) - 1, _SAMPLE).astype(int))]
+        errors = self.caution * panel_errors(nodes, [self.products[index] for index in sample], known)
+        return nodes.with_halved(errors >= min(self.share / 6, errors.max()))
+
+    def _attempt(self, nodes: Nodes, indices: Indices, rules: dict[int, Rule], known: dict[int, Array]) -> Array:
+        """Store each likelihood that is within tolerance under every prior.
+
+        Returns the errors [source, likelihood] under the worst prior: of the rows, along each splitting, of the rule.
+        """
+        by_product = defaultdict[int, list[int]](list)
+        for position, index in enumerate(indices.tolist()):
+            by_product[id(self.products[index])].append(position)
+        groups, worst = list(by_product.values()), np.empty((4, len(indices)))
+        step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
+        for start in range(0, len(groups), _PAIRS_AT_ONCE):
+            some = groups[start : start + _PAIRS_AT_ONCE]
+            products = [self.products[indices[group[0]]] for group in some]
+            parts = [
+                row_sums(nodes, products[k : k + step], known, self.out.with_kl) for k in range(0, len(some), step)
+            ]
+            sums = RowSums.joined(parts)
+            of_products = np.concatenate([self.caution * sums.error[None], interpolation_errors(nodes, sums.log_value)])
+            places = np.concatenate(some)
+            product_of = np.repeat(np.arange(len(some)), [len(group) for group in some])
+            for first in range(0, len(places), _PAIRS_AT_ONCE):
+                place, product = places[first : first + _PAIRS_AT_ONCE], product_of[first : first + _PAIRS_AT_ONCE]
+                own = [rules[index] for index in indices[place].tolist()]
+                totals = over_splittings(nodes, sums, product, own[:1] if all(r is own[0] for r in own) else own)
+                errors = np.nan_to_num(np.concatenate([of_products[:, product], totals.rule_error[None]]), nan=np.inf)
+                worst[:, place] = errors.max(axis=2)
+                solved = worst[:, place].sum(axis=0) <= self.allowed
+                rows = indices[place[solved]]
+                cells = np.ix_(rows, self.places)
+                self.out.ln_z[cells] = totals.ln_z[solved]
+                self.out.error[cells] = (errors.sum(axis=0) + 1e-14 * np.abs(totals.ln_z))[solved] + _OUTSIDE_SPAN
+                self.out.best_log_l[rows] = totals.best[solved]
+                if totals.mean_log_l is not None:
+                    self.out.mean_log_l[cells] = totals.mean_log_l[solved]
+                for index, each in zip(rows.tolist(), product[solved].tolist(), strict=True):
+                    self.out.centres[index].append(Centre(nodes, self.places, sums.centre[each]))
+        return worst

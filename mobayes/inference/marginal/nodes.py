@@ -1,0 +1,135 @@
+"""The nodes that many priors and likelihoods share, and the priors' weights on them.
+
+Each row is one pair of splittings on a Chebyshev grid. Along a row, ln m_lightest is cut into panels that each get a
+Clenshaw-Curtis rule. Every prior's limits are edges of panels, so no rule meets a jump.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
+
+from mobayes.physics.masses import Array, Masses, Ordering, Points, Window, ln_lightest_at_sum
+from mobayes.priors import Prior
+
+_FIRST_EDGES = (-25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
+
+
+@dataclass(frozen=True)
+class PanelRule:
+    """Clenshaw-Curtis on [−1, 1]. It includes the ends, so a peak between two panels is seen from both."""
+
+    nodes: Array
+    weights: Array
+    to_coefficients: Array  # from values at the nodes to Chebyshev coefficients
+
+    @property
+    def columns(self) -> Array:
+        """[node, 3]: the integral, and the last two coefficients, whose sizes bound its error."""
+        return np.column_stack([self.weights, self.to_coefficients[-2:].T])
+
+
+@cache
+def panel_rule(order: int) -> PanelRule:
+    nodes = chebyshev.chebpts2(order)
+    to_coefficients = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, order - 1)), dtype=float)
+    integrals = np.array([0 if k % 2 else 2 / (1 - k * k) for k in range(order)])
+    return PanelRule(
+        nodes * (1 - 1e-10), integrals @ to_coefficients, to_coefficients
+    )  # a jump at an end stays outside
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    ordering: Ordering
+    priors: Sequence[Prior]
+    sums: tuple[float, ...]  # values of Σ that are edges of panels
+    span: Window
+    orders: tuple[int, int]  # rows along dm21 and along |dm31|; both odd, so that one row is at the centre
+    panel_order: int
+    halvings: tuple[NDArray[np.bool_], ...] = ()  # for each round of refinement, the panels that it halved
+
+    def with_halved(self, panels: NDArray[np.bool_]) -> "Nodes":
+        return replace(self, halvings=(*self.halvings, panels))
+
+    @property
+    def rows(self) -> int:
+        return self.orders[0] * self.orders[1]
+
+    @cached_property
+    def splittings(self) -> tuple[Array, Array]:
+        """dm21 and |dm31| of each row, as columns."""
+        ln_span = np.log(self.span)
+        small, large = (
+            np.exp(edges.mean() + np.ptp(edges) / 2 * panel_rule(order).nodes)
+            for edges, order in zip(ln_span, self.orders, strict=True)
+        )
+        return np.repeat(small, len(large))[:, None], np.tile(large, len(small))[:, None]
+
+    @cached_property
+    def limits(self) -> Array:
+        """[prior, lower or upper, row, 1]: the range of ln m_lightest."""
+        limits = np.empty((len(self.priors), 2, self.rows, 1))
+        for index, prior in enumerate(self.priors):
+            limits[index, 0], limits[index, 1] = prior.lightest_limits(self.ordering, *self.splittings)
+        return limits
+
+    @cached_property
+    def edges(self) -> Array:
+        """[row, edge], in ln m_lightest."""
+        limits = self.limits[np.isfinite(self.limits).all(axis=(2, 3))][..., 0].T
+        lowest = limits.min(initial=_FIRST_EDGES[0])
+        fixed = np.array([*_FIRST_EDGES, *(mark for prior in self.priors for mark in prior.landmarks())])
+        columns = [np.tile(fixed, (self.rows, 1)), limits]
+        if self.sums:
+            at_sums = ln_lightest_at_sum(self.ordering, np.array(self.sums), *self.splittings)
+            columns.append(np.maximum(at_sums, lowest))
+        edges = np.sort(np.hstack(columns), axis=1)
+        corners = edges[[0, -1]]  # rows that every grid has, so that a panel keeps its number when rows are added
+        edges = edges[:, np.append(True, (np.diff(corners, axis=1) > 0).any(axis=0))]
+        for halved in self.halvings:
+            middles = (edges[:, :-1] + edges[:, 1:]) / 2
+            edges = np.sort(np.hstack([edges, middles[:, halved]]), axis=1)
+        return edges
+
+    @cached_property
+    def points(self) -> Points:
+        """[row, node]."""
+        half = np.diff(self.edges, axis=1)[..., None] / 2
+        ln_lightest = self.edges[:, :-1, None] + half * (1 + panel_rule(self.panel_order).nodes)
+        return Points(self.ordering, ln_lightest.reshape(self.rows, -1), *self.splittings)
+
+    @cached_property
+    def centre(self) -> Masses:
+        """The masses along the middle row."""
+        points, row = self.points, self.rows // 2
+        dm21, abs_dm31 = float(points.dm21[row, 0]), float(points.abs_dm31[row, 0])
+        return Masses.from_lightest(self.ordering, np.exp(points.ln_lightest[row]), dm21, abs_dm31)
+
+    @cached_property
+    def weights(self) -> "PriorWeights":
+        ln_lightest = self.points.ln_lightest
+        inside = (self.limits[:, 0] < ln_lightest) & (ln_lightest < self.limits[:, 1])
+        log_density = np.empty(inside.shape)
+        with np.errstate(all="ignore"):  # a density need not be defined outside its limits
+            for index, prior in enumerate(self.priors):
+                log_density[index] = np.where(inside[index], prior.log_density(self.points), -np.inf)
+        log_scale = np.maximum(log_density.max(axis=(1, 2)), -1e300)
+        density = np.exp(log_density - log_scale[:, None, None]).transpose(1, 2, 0)
+        half = np.diff(self.edges, axis=1)[..., None, None] / 2
+        rule = (half * panel_rule(self.panel_order).columns).reshape(self.rows, -1, 3)
+        return PriorWeights(rule[..., None] * density[:, :, None, :], log_scale)
+
+
+@dataclass(frozen=True)
+class PriorWeights:
+    columns: Array  # [row, node, column of the panel rule, prior]
+    log_scale: Array  # [prior]: ln of the factor that was taken out
+
+    @property
+    def of_integral(self) -> Array:
+        """[row, node, prior]."""
+        return self.columns[:, :, 0]

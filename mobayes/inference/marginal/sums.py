@@ -1,0 +1,156 @@
+"""Evidences as weighted sums: first along each row of nodes, and then over the splittings.
+
+For each prior and likelihood, G(dm21, |dm31|) = ln ∫ prior × L d ln m_lightest holds the terms that read the masses.
+G is smooth, so its Chebyshev interpolant gives it at the nodes of any rule for the splittings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+from numpy.typing import NDArray
+
+from mobayes.inference.marginal.nodes import Nodes, panel_rule
+from mobayes.inference.marginal.splittings import Rule
+from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Array, Points
+
+_FLOOR = -600.0  # of ln L below its peak; exp is slow where it underflows
+_TRUSTED = 1e-200  # a smaller sum could be made of that floor
+_CARRIES_WEIGHT = 1e-8  # a node's share
+
+
+@dataclass(frozen=True)
+class RowSums:
+    """For each product of terms that read the masses."""
+
+    log_value: Array  # [product, row, prior]: G
+    error: Array  # [product, prior]: relative, in the worst row
+    best: Array  # [product, row]: the largest ln L
+    mean_log_l: Array | None  # [product, row, prior]
+    centre: Array  # [product, node]: L along the middle row
+
+    @classmethod
+    def joined(cls, parts: Sequence["RowSums"]) -> "RowSums":
+        means = [part.mean_log_l for part in parts if part.mean_log_l is not None]
+        return cls(
+            log_value=np.concatenate([part.log_value for part in parts]),
+            error=np.concatenate([part.error for part in parts]),
+            best=np.concatenate([part.best for part in parts]),
+            mean_log_l=np.concatenate(means) if means else None,
+            centre=np.concatenate([part.centre for part in parts]),
+        )
+
+
+def scaled_likelihoods(
+    nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int, Array]
+) -> tuple[Array, Array]:
+    """ln L less its largest value in each row, as [product, row, node], and that value.
+
+    ``known`` holds ln L at these nodes, by ``id``, for terms that many products share.
+    """
+    masses = nodes.points.masses
+    log_l = np.zeros((len(products), *nodes.points.ln_lightest.shape))
+    for values, terms in zip(log_l, products, strict=True):
+        for term in terms:
+            values += known[id(term)] if id(term) in known else term.log_likelihood(masses)
+    best = np.maximum(log_l.max(axis=2), -1e300)
+    log_l -= best[..., None]
+    return np.maximum(log_l, _FLOOR, out=log_l), best
+
+
+def row_sums(nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int, Array], with_kl: bool) -> RowSums:
+    log_l, best = scaled_likelihoods(nodes, products, known)
+    by_row, weights = np.exp(log_l).swapaxes(0, 1), nodes.weights
+    sums = by_row @ weights.columns.reshape(*weights.columns.shape[:2], -1)
+    sums = sums.swapaxes(0, 1).reshape(len(products), nodes.rows, 3, -1)
+    value = np.maximum(sums[:, :, 0], 1e-300)
+    error = np.where(value > _TRUSTED, (np.abs(sums[:, :, 1]) + np.abs(sums[:, :, 2])) / value, np.inf)
+    mean_log_l = None
+    if with_kl:
+        weighted = (by_row * log_l.swapaxes(0, 1)) @ weights.of_integral + by_row @ _constraint(nodes, by_row, value)
+        mean_log_l = weighted.swapaxes(0, 1) / value + best[..., None]
+    log_value = np.log(value) + best[..., None] + weights.log_scale
+    return RowSums(log_value, error.max(axis=1), best, mean_log_l, by_row[nodes.rows // 2].copy())
+
+
+def _constraint(nodes: Nodes, by_row: Array, value: Array) -> Array:
+    """The weights times the part of each prior that counts as likelihood. It is costly, so only where it matters."""
+    weights, points = nodes.weights.of_integral, nodes.points
+    result = np.zeros_like(weights)
+    for index, prior in enumerate(nodes.priors):
+        if prior.constrained:
+            largest_share = (by_row / value[:, :, index].T[..., None]).max(axis=1) * weights[..., index]
+            row, node = np.nonzero(largest_share > _CARRIES_WEIGHT)
+            some = Points(nodes.ordering, points.ln_lightest[row, node], points.dm21[row, 0], points.abs_dm31[row, 0])
+            result[row, node, index] = weights[row, node, index] * prior.mean_log_constraint(some)
+    return result
+
+
+def panel_errors(nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int, Array]) -> Array:
+    """[panel]: the largest share of any row's integral that each one may have wrong."""
+    likelihood = np.exp(scaled_likelihoods(nodes, products, known)[0])
+    shape = nodes.rows, -1, nodes.panel_order
+    columns = nodes.weights.columns.reshape(*shape, 3 * len(nodes.priors))
+    sums = likelihood.reshape(len(products), *shape).transpose(1, 2, 0, 3) @ columns  # [row, panel, product, column]
+    sums = sums.reshape(*sums.shape[:3], 3, -1)
+    total = np.maximum(sums[:, :, :, 0].sum(axis=1, keepdims=True), _TRUSTED)
+    return np.asarray((np.abs(sums[:, :, :, 1:]).sum(axis=3) / total).max(axis=(0, 2, 3)))
+
+
+def interpolation_errors(nodes: Nodes, log_value: Array) -> Array:
+    """[axis, product, prior]: what the Chebyshev series of G leaves out along dm21 and along |dm31|."""
+    grid = log_value.reshape(len(log_value), *nodes.orders, -1)
+    errors = []
+    for axis, order in enumerate(nodes.orders, start=1):
+        coefficients = np.tensordot(panel_rule(order).to_coefficients[1:], grid, axes=(1, axis))
+        sizes = np.abs(coefficients).max(axis=2) + 1e-300  # in the worst line along that axis
+        if order == 3:  # the next term that survives the average is smaller by the square of the relative span
+            low, high = nodes.span[axis - 1]
+            errors.append(sizes[-1] * min(1.0, np.log(high / low) ** 2 / 4))
+        else:  # two ratios, in case one coefficient is small by chance
+            decay = np.minimum(1.0, np.maximum(sizes[-1] / sizes[-2], sizes[-2] / sizes[-3]))
+            errors.append(np.maximum(sizes[-1], sizes[-2] * decay) * np.minimum(5 * decay, order / 4))
+    return np.array(errors)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """For each pair of a product and a rule."""
+
+    ln_z: Array  # [pair, prior]
+    rule_error: Array  # [pair, prior]
+    mean_log_l: Array | None  # [pair, prior]
+    best: Array  # [pair]: about the largest ln L of all terms
+
+
+def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rules: Sequence[Rule]) -> Totals:
+    """Pair each of ``products``, which are indices into ``sums``, with its rule. One rule serves them all."""
+    basis = _lagrange_basis(nodes, rules)  # [rule, node, row]
+    weights = np.array([rule.weights for rule in rules]).swapaxes(1, 2)  # [rule, rule or check, node]
+    # The best ln L rides along as one more prior: averaging exp(it) adds just what a pull on the splittings gains.
+    rows = np.concatenate([sums.log_value, sums.best[..., None]], axis=2)[products]
+    level = rows[:, nodes.rows // 2]
+    height = np.exp(np.clip(basis @ (rows - level[:, None]), _FLOOR, -_FLOOR))
+    value, check = np.maximum(weights @ height, 1e-300).swapaxes(0, 1)
+    log_mean = level + np.log(value)
+    mean_log_l = None
+    if sums.mean_log_l is not None:
+        log_l = basis @ sums.mean_log_l[products] + np.array([rule.log_l for rule in rules])[..., None]
+        mean_log_l = (weights[:, :1] @ (height[..., :-1] * log_l))[:, 0] / value[:, :-1]
+    return Totals(
+        ln_z=log_mean[:, :-1] + np.array([[rule.log_total] for rule in rules]),
+        rule_error=np.abs(np.log(check) - np.log(value))[:, :-1] + np.array([[rule.error] for rule in rules]),
+        mean_log_l=mean_log_l,
+        best=log_mean[:, -1] + np.array([rule.peak for rule in rules]),
+    )
+
+
+def _lagrange_basis(nodes: Nodes, rules: Sequence[Rule]) -> Array:
+    along = []
+    splittings = [rule.dm21 for rule in rules], [rule.abs_dm31 for rule in rules]
+    for values, edges, order in zip(splittings, np.log(nodes.span), nodes.orders, strict=True):
+        x = (np.log(values) - edges.mean()) / (np.ptp(edges) / 2)
+        along.append(chebvander(x, order - 1) @ panel_rule(order).to_coefficients)
+    return (along[0][..., :, None] * along[1][..., None, :]).reshape(len(rules), -1, nodes.rows)

@@ -1,0 +1,148 @@
+"""ln B for every prior with every likelihood, with the inputs' errors: the work behind scans, maps and parts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobayes.core.errors import MobayesError
+from mobayes.inference.doubts import Doubts
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.estimate import Estimate
+from mobayes.inference.fit.screening import fit_badly
+from mobayes.inference.marginal import marginalise
+from mobayes.inference.problem import Problem
+from mobayes.inference.review import Review, assess, posterior_along_lightest
+from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Posterior
+from mobayes.likelihoods.term import Likelihood
+from mobayes.physics.masses import ORDERINGS, Array, Ordering
+from mobayes.priors import Prior
+from mobayes.results.evidence import Evidence
+
+Cell = tuple[int, int]  # a likelihood and a prior
+
+
+class Solution:
+    """The arrays ``ln_b``, ``ln_b_error``, ``input_error`` and ``fits_badly`` are [likelihood, prior].
+
+    ln B is NaN in a cell that has an entry in ``refusals``.
+    """
+
+    def __init__(
+        self, priors: Sequence[Prior], likelihoods: Sequence[Likelihood], tolerance: float, with_kl: bool
+    ) -> None:
+        self.priors, self.likelihoods = priors, likelihoods
+        self.refusals: dict[Cell, MobayesError] = {}
+        self._sides = {each: marginalise(each, priors, likelihoods, tolerance, with_kl) for each in ORDERINGS}
+        self._alone: dict[tuple[Cell, Ordering], Evidence] = {}
+        self._posteriors_alone: dict[tuple[Cell, Ordering], Posterior] = {}
+        self._solve_the_rest(Quadrature(tolerance))
+        normal, inverted = self._sides.values()
+        self.ln_b = normal.ln_z - inverted.ln_z
+        self.numerical_error = normal.error + inverted.error
+        self.input_error = np.zeros_like(self.ln_b)
+        self._doubts: dict[int, tuple[Doubts, Array]] = {}  # with the shifts of ln B, as [prior, variation]
+        self._vary_inputs()
+        for cell in self.refusals:
+            self.ln_b[cell] = np.nan
+        self.ln_b_error = np.hypot(self.numerical_error, self.input_error)
+
+    @cached_property
+    def fits_badly(self) -> NDArray[np.bool_]:
+        """Whether the ordering that ln B favours is itself in tension with the data."""
+        result = np.zeros(self.ln_b.shape, dtype=bool)
+        for side, favoured in ((self._sides["NO"], self.ln_b >= 0), (self._sides["IO"], self.ln_b < 0)):
+            rows = np.flatnonzero(favoured.any(axis=1)).tolist()
+            badly = fit_badly(side.ordering, [self.likelihoods[row] for row in rows], side.best_log_l[rows])
+            result[rows] |= favoured[rows] & badly[:, None]
+        return result
+
+    def evidence(self, likelihood: int, prior: int, ordering: Ordering) -> Evidence:
+        return self._alone.get(((likelihood, prior), ordering)) or self._sides[ordering].evidence(likelihood, prior)
+
+    def estimate(self, likelihood: int, prior: int) -> Estimate:
+        """ln B, with its response to each noisy input."""
+        shifts = {}
+        if likelihood in self._doubts:
+            doubts, of_ln_b = self._doubts[likelihood]
+            shifts = doubts.by_cause(of_ln_b[prior])
+        return Estimate(float(self.ln_b[likelihood, prior]), float(self.numerical_error[likelihood, prior]), shifts)
+
+    def review(self, likelihood: int, prior: int) -> Review:
+        """What each term says of this cell. The check of fit is left to ``fits_badly``."""
+        posteriors = []
+        if likelihood in self._doubts:
+            posteriors = [self._posterior((likelihood, prior), ordering) for ordering in ORDERINGS]
+        return assess(self.likelihoods[likelihood], self.priors[prior], posteriors, self.estimate(likelihood, prior))
+
+    def _problem(self, cell: Cell, ordering: Ordering) -> Problem:
+        return Problem(self.priors[cell[1]], self.likelihoods[cell[0]], ordering)
+
+    def _solve_the_rest(self, engine: Quadrature) -> None:
+        """One at a time, each cell that the shared nodes left open, or whose box could exclude the best fit."""
+        for ordering, side in self._sides.items():
+            for row, column in np.argwhere(np.isnan(side.ln_z) | side.cut).tolist():
+                if (row, column) in self.refusals:
+                    continue
+                try:
+                    problem = self._problem((row, column), ordering)
+                    if np.isnan(side.ln_z[row, column]):
+                        found = self._alone[(row, column), ordering] = engine.run(problem)
+                        side.ln_z[row, column], side.error[row, column] = found.ln_z, found.ln_z_error
+                except MobayesError as error:
+                    self.refusals[row, column] = error
+
+    def _vary_inputs(self) -> None:
+        known: dict[tuple[int, ...], Doubts] = {}
+        accepted = set[tuple[int, int]]()  # of doubts and priors
+        terms = {id(term): term for likelihood in self.likelihoods for term in likelihood.factors}
+        varied = {key for key, term in terms.items() if term.variations()}
+        for row, likelihood in enumerate(self.likelihoods):
+            inexact = tuple(term for term in likelihood.factors if id(term) in varied)
+            if not inexact:
+                continue
+            key = tuple(map(id, inexact))
+            if key not in known:
+                known[key] = Doubts(inexact)
+            doubts = known[key]
+            shifts = self._shifts_of_ln_z(row, doubts, "NO") - self._shifts_of_ln_z(row, doubts, "IO")
+            self._doubts[row], self.input_error[row] = (doubts, shifts), doubts.error(shifts)
+            for column, error in enumerate(self.input_error[row].tolist()):
+                # Once a term has accepted a prior, only a large error can make it refuse another likelihood.
+                if (row, column) in self.refusals or (
+                    (id(doubts), column) in accepted and error <= LARGEST_INPUT_ERROR
+                ):
+                    continue
+                try:
+                    self.review(row, column)
+                    accepted.add((id(doubts), column))
+                except MobayesError as refusal:
+                    self.refusals[row, column] = refusal
+
+    def _shifts_of_ln_z(self, row: int, doubts: Doubts, ordering: Ordering) -> Array:
+        shifts = np.zeros((len(self.priors), len(doubts.causes)))
+        for centre in self._sides[ordering].centres[row]:
+            shifts[centre.places] = doubts.shifts_of_ln_z(centre.posterior())
+        for column in range(len(self.priors)):
+            if ((row, column), ordering) in self._alone:
+                shifts[column] = doubts.shifts_of_ln_z(self._posterior((row, column), ordering))
+        return shifts
+
+    def _posterior(self, cell: Cell, ordering: Ordering) -> Posterior:
+        for centre in self._sides[ordering].centres[cell[0]]:
+            if cell[1] in centre.places:
+                return Posterior(centre.nodes.centre, centre.posterior().shares[centre.places.index(cell[1])])
+        if (cell, ordering) not in self._posteriors_alone:
+            self._posteriors_alone[cell, ordering] = posterior_along_lightest(self._problem(cell, ordering))
+        return self._posteriors_alone[cell, ordering]
+
+
+def solve(
+    priors: Sequence[Prior], likelihoods: Sequence[Likelihood], tolerance: float, with_kl: bool = True
+) -> Solution:
+    """Every prior with every likelihood, each ln Z to within ``tolerance``.
+
+    It is quickest for many likelihoods and few priors, and when the likelihoods share their term objects.
+    """
+    return Solution(priors, likelihoods, tolerance, with_kl)
