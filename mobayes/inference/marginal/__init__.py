@@ -42,11 +42,15 @@ def _batches(
     by_limits = defaultdict[Window, list[int]](list)
     for place, prior in enumerate(priors):
         by_limits[prior.splitting_limits()].append(place)
+    windows: dict[int, Window] = {}
     cuts: dict[Window, dict[Window, list[int]]] = {}
     for index, likelihood in enumerate(likelihoods):
         if any(isinstance(term, Custom) for term in likelihood.factors):
             continue  # fixed nodes could miss a feature of a user's function
-        window = likelihood.oscillation.window(ordering)
+        oscillation = likelihood.oscillation
+        if id(oscillation) not in windows:
+            windows[id(oscillation)] = oscillation.window(ordering)
+        window = windows[id(oscillation)]
         if window not in cuts:
             cuts[window] = defaultdict(list)
             for limits, places in by_limits.items():

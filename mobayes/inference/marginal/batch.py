@@ -17,11 +17,11 @@ Indices = NDArray[np.intp]
 
 _LOOSE = 1e-4  # a tolerance above which fewer nodes are tried first
 _OUTSIDE_SPAN = 1e-6  # bounds what an unseen kink beyond the span of the splittings could change
-_SMOOTH = 0.1  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
+_SMOOTH = 0.3  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
 _ROUNDS = 14
 _MOST_ROWS = 17  # along each splitting
 _MOST_NODES = 150_000
-_VALUES_AT_ONCE = 100_000  # of ln L, which then stay in the processor's cache
+_VALUES_AT_ONCE = 60_000  # of ln L, which then stay in the processor's cache
 _PAIRS_AT_ONCE = 256
 _SAMPLE = 12  # likelihoods that decide which panels are halved
 _FEW = 3  # products whose every landmark becomes an edge
@@ -44,7 +44,8 @@ class Batch:
         terms_by_id = {id(term): term for terms in distinct.values() for term in terms}
         self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1]
         marked = terms_by_id.values() if len(distinct) <= _FEW else [t for t in terms_by_id.values() if t.tabulated]
-        self.caution = 1.0 if any(term.tabulated for term in terms_by_id.values()) else _SMOOTH
+        self.smooth = not any(term.tabulated for term in terms_by_id.values())
+        self.caution = _SMOOTH if self.smooth else 1.0
         self.sums = tuple({float(total) for term in marked for total in term.sum_landmarks() if total > 0})
 
     def solve(self) -> None:
@@ -72,14 +73,16 @@ class Batch:
             return []
         spans = np.array([rule.span for rule in {id(rule): rule for rule in rules.values()}.values()])
         low, high = spans[..., 0].min(axis=0).tolist(), spans[..., 1].max(axis=0).tolist()
-        loose = self.out.tolerance > _LOOSE
+        orders, panel_order = (5, 5), 17
+        if self.out.tolerance > _LOOSE:
+            orders, panel_order = (3, 3 if self.smooth else 5), 9
         nodes = Nodes(
             self.out.ordering,
             [self.out.priors[place] for place in self.places],
             self.sums,
             span=((low[0], high[0]), (low[1], high[1])),
-            orders=(3, 5) if loose else (5, 5),
-            panel_order=9 if loose else 17,
+            orders=orders,
+            panel_order=panel_order,
         )
         left, pulled = np.array(list(rules)), list[int]()
         for _ in range(_ROUNDS):

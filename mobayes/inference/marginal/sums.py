@@ -72,7 +72,9 @@ def row_sums(nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int
         weighted = (by_row * log_l.swapaxes(0, 1)) @ weights.of_integral + by_row @ _constraint(nodes, by_row, value)
         mean_log_l = weighted.swapaxes(0, 1) / value + best[..., None]
     log_value = np.log(value) + best[..., None] + weights.log_scale
-    return RowSums(log_value, error.max(axis=1), best, mean_log_l, by_row[nodes.rows // 2].copy())
+    middle = nodes.rows // 2
+    centre = np.where(log_l[:, middle] > _FLOOR, by_row[middle], 0.0)
+    return RowSums(log_value, error.max(axis=1), best, mean_log_l, centre)
 
 
 def _constraint(nodes: Nodes, by_row: Array, value: Array) -> Array:
@@ -106,9 +108,9 @@ def interpolation_errors(nodes: Nodes, log_value: Array) -> Array:
     for axis, order in enumerate(nodes.orders, start=1):
         coefficients = np.tensordot(panel_rule(order).to_coefficients[1:], grid, axes=(1, axis))
         sizes = np.abs(coefficients).max(axis=2) + 1e-300  # in the worst line along that axis
-        if order == 3:  # the next term that survives the average is smaller by the square of the relative span
+        if order == 3:  # the next term that survives the average is smaller by (half the span / the scale of G)²
             low, high = nodes.span[axis - 1]
-            errors.append(sizes[-1] * min(1.0, np.log(high / low) ** 2 / 4))
+            errors.append(sizes[-1] * np.clip(2 * sizes[-1], np.log(high / low) ** 2 / 4, 1.0))
         else:  # two ratios, in case one coefficient is small by chance
             decay = np.minimum(1.0, np.maximum(sizes[-1] / sizes[-2], sizes[-2] / sizes[-3]))
             errors.append(np.maximum(sizes[-1], sizes[-2] * decay) * np.minimum(5 * decay, order / 4))
