@@ -15,7 +15,7 @@ import mobayes
 from mobayes.inference.engines.callbacks import callbacks
 from mobayes.inference.problem import Problem
 from mobayes.priors import PRIORS
-from mobayes.study.store import run_name
+from mobayes.study.records import run_name
 
 
 def by_hand_prior(cube):
@@ -50,7 +50,7 @@ with tempfile.TemporaryDirectory() as folder:
 
     runs = Path(folder, "1", "runs")
     for ordering in ("NO", "IO"):
-        name = partial(run_name, "D", "osc+cosmo09", ordering)
+        name = partial(run_name, "D_osc+cosmo09", ordering)
         record = json.loads((runs / f"{name(0)}.json").read_text())
         for repeat in range(4, 5000):
             (runs / f"{name(repeat)}.json").write_text(json.dumps(record | {"repeat": repeat}))

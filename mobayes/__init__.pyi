@@ -41,13 +41,18 @@ from .present.figures.scan import plot_scan as plot_scan
 from .present.figures.sensitivity import plot_sensitivity as plot_sensitivity
 from .present.figures.summary import plot as plot
 from .present.figures.waterfall import plot_explanation as plot_explanation
+from .priors import Prior as Prior
+from .priors import get_prior as get_prior
 from .results.bayes_factor import BayesFactor as BayesFactor
 from .results.evidence import Evidence as Evidence
 from .results.samples import Samples as Samples
+from .results.table import Refusal as Refusal
 from .results.table import Table as Table
 from .scale import Verdict as Verdict
 from .scale import convert as convert
+from .study.analysis import Analysis as Analysis
 from .study.preset_files import read_presets as read_presets
 from .study.presets import likelihood as likelihood
+from .study.sources import Source as Source
 
 __version__: str

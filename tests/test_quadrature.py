@@ -12,8 +12,7 @@ from helpers import reference
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.adaptive.panels import integrate
 from mobayes.priors import PRIORS
-from mobayes.study.grid import cases
-from mobayes.study.options import Options
+from mobayes.study.study import Study
 
 DM21, DM31 = (5.9e-5, 9.1e-5), (2.26e-3, 2.74e-3)
 
@@ -44,7 +43,7 @@ HARD = [
 @pytest.mark.parametrize("name", PRIORS)
 @pytest.mark.parametrize(("options", "ordering", "dm21", "dm31", "lightest"), HARD)
 def test_hard_cases_match_a_dense_fixed_grid(name, options, ordering, dm21, dm31, lightest):
-    problem = cases(name, "osc", Options(**options))[0].problem(ordering)
+    problem = Study.of_one(name, "osc", **options).only_case().problem(ordering)
     dm21 = (max(dm21[0], problem.prior.splitting_limits()[0][0]), dm21[1])
     ln_z, kl = brute_force.evidence(problem, dm21, dm31, lightest)
     result = Adaptive().run(problem)
@@ -55,7 +54,7 @@ def test_hard_cases_match_a_dense_fixed_grid(name, options, ordering, dm21, dm31
 
 @pytest.mark.parametrize("name", ["A", "B"])
 def test_weak_limit_resolves_the_step_at_the_edge_of_mu(name):
-    problem = cases(name, "osc", Options(sum_limit=10))[0].problem("NO")
+    problem = Study.of_one(name, "osc", sum_limit=10).only_case().problem("NO")
     ln_z, _ = brute_force.evidence(problem, DM21, DM31, (1e-4, 30), panels=(2, 2, 1500), order=14)
     result = Adaptive().run(problem)
     assert abs(result.ln_z - ln_z) <= result.ln_z_error + 1e-7

@@ -6,8 +6,8 @@ from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Masses, match_ordering
 from mobayes.priors import Prior, get_prior
-from mobayes.study.grid import Case
-from mobayes.study.options import ModelOptions
+from mobayes.study.additions import additions
+from mobayes.study.case import Case
 
 _EDGES = {"bounds": "the box", "mu": "the range of μ [eV]", "sigma": "the range of σ"}
 LABELS = {
@@ -51,9 +51,9 @@ class Axis:
     def model(self, case: Case, value: float) -> tuple[Prior, Likelihood]:
         """The case's prior and likelihood with the setting at ``value``. A prior without that range is unchanged."""
         if self.true_sum is not None:
-            return case.prior, case.likelihood + ModelOptions(sum_gaussian=(self.true_sum, value)).added_terms()
+            return case.prior, case.likelihood + _added("sum_gaussian", (self.true_sum, value))
         if not self.logarithmic:
-            added = ModelOptions.from_keywords({self.name.replace("-", "_"): value}).added_terms()
+            added = _added(self.name.replace("-", "_"), value)
             return case.prior, case.likelihood + added
         what, end = self.name.split("-")
         field = what if what == "bounds" else f"{what}_range"
@@ -61,3 +61,7 @@ class Axis:
             return case.prior, case.likelihood
         low, high = getattr(case.prior, field)
         return get_prior(case.prior, **{field: (value, high) if end == "lo" else (low, value)}), case.likelihood
+
+
+def _added(option: str, value: object) -> Likelihood:
+    return Likelihood(tuple(each.source.load(each.source.default_name()) for each in additions({option: value})))

@@ -3,9 +3,8 @@
 import math
 from dataclasses import asdict, dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Unpack
 
-from mobayes.analyses.bayes import Progress, compute, only_result
 from mobayes.core.errors import InputError
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.inference.engines.quadrature import Quadrature
@@ -13,13 +12,14 @@ from mobayes.inference.fit.tension import DEFINITION, POOR_FIT, Tension, limit_n
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import DeltaChi2, Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
-from mobayes.priors import PRIORS, Prior
+from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.table import Table
 from mobayes.scale import Verdict
-from mobayes.study.grid import Case
-from mobayes.study.options import Data, Options
-from mobayes.study.plan import Plan
+from mobayes.study.analysis import Analysis, Data
+from mobayes.study.executor import Progress, compute, only_result
+from mobayes.study.options import Options, documents_options
+from mobayes.study.study import Study
 
 MOST_TERMS = 6  # beside the oscillation data; every subset of them is computed
 _ORDER_MATTERS = 0.01
@@ -100,29 +100,30 @@ def _summary(result: BayesFactor) -> str:
     return f"{result.ln_b:z.2f} ({result.param}: {result.sigma:.2f}σ for {result.favoured})"
 
 
+@documents_options
 def explain(
     param: str | Prior,
     data: Data | None = None,
     *,
     workers: int | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Explanation:
     """Split ln B into the prior's own preference, the oscillation Δχ², and each further data set in the order given.
 
     >>> [round(part.ln_b, 3) for part in explain("A", "nufit6.0+desi-dr2").parts]
     [1.331, 3.05, 4.561]
     """
-    plan = Plan([param], [data], Options.from_keywords(options))
-    (case,) = plan.cases
+    study = Study.of_one(param, data, **options)
+    case = study.only_case()
     oscillation = case.likelihood.oscillation
     base = Likelihood(tuple(t for t in case.likelihood.terms if t is oscillation or isinstance(t, DeltaChi2)))
     further = [term for term in case.likelihood.terms if term not in base.terms]
     if len(further) > MOST_TERMS:
         raise InputError(f"At most {MOST_TERMS} data sets beside the oscillation data can be explained.")
-    result = only_result(plan, workers, progress)
+    result = only_result(study, workers, progress)
     partial = [base + Likelihood(tuple(further[:count])) for count in range(len(further))]
-    steps = compute(plan.with_cases([Case(case.prior, each, each.name) for each in partial]), workers, progress)
+    steps = compute(study, workers, progress, [study.case(case.prior, Analysis(each), case.engine) for each in partial])
     steps.append(result)
 
     half = ((oscillation.delta_chi2 or 0.0) + sum(t.value for t in base.terms if isinstance(t, DeltaChi2))) / 2
@@ -135,7 +136,7 @@ def explain(
         # The error of an earlier chain or table is common to both steps, and cancels.
         error = math.sqrt(max(after.ln_b_error**2 + before.ln_b_error**2 - 2 * before.input_error**2, 0.0))
         parts.append(Part(term.name, change, error, ranges[index] if ranges else (change, change)))
-    priors, left_out = _other_priors(plan, result)
+    priors, left_out = _other_priors(study, result)
     fit = tensions(case.likelihood)
     # The result's own line about a poor fit leaves out the user's functions, so the whole fit's line replaces it.
     notes = [note for note in result.notes if not note.startswith(POOR_FIT)]
@@ -154,16 +155,15 @@ def _ranges(prior: Prior, base: Likelihood, further: list[Term]) -> list[tuple[f
     return [(min(each), max(each)) for each in changes]
 
 
-def _other_priors(plan: Plan, result: BayesFactor) -> tuple[Table, tuple[str, ...]]:
+def _other_priors(study: Study, result: BayesFactor) -> tuple[Table, tuple[str, ...]]:
     """By quadrature, whatever the engine. A prior that the inputs cannot support is named and left out."""
-    (case,) = plan.cases
-    exact, table, notes = plan.by_quadrature(_TOLERANCE), Table(), []
-    for name in dict.fromkeys([*PRIORS, result.param]):
+    analysis, table, notes = study.only_case().analysis, Table(), []
+    for name in dict.fromkeys([*PAPER_PRIORS, result.param]):
         try:
             if name == result.param:
                 table.append(result)
             else:
-                table += compute(exact.with_cases([Case(plan.options.prior(name), case.likelihood, case.data)]))
+                table += compute(study, cases=[study.case(study.prior(name), analysis, Quadrature(_TOLERANCE))])
         except InputError as error:
             notes.append(f"Prior {name} is left out of the range. {error}")
     return table, tuple(notes)

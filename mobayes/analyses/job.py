@@ -1,23 +1,26 @@
 """Running what a job's directory still lacks."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import msgspec
-
-from mobayes.analyses.bayes import Progress
 from mobayes.analyses.summary import Summary, summary
-from mobayes.core.errors import InputError, MobayesError
+from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.files import PathLike
+from mobayes.physics.masses import ORDERINGS
+from mobayes.results.table import Refusal
+from mobayes.study.case import Case
+from mobayes.study.executor import Progress, local_workers, running, tasks_of
 from mobayes.study.jobfile import read_job
-from mobayes.study.options import Options
-from mobayes.study.plan import Plan
-from mobayes.study.pool import local_workers, running
-from mobayes.study.store import Run, Store, task_name
+from mobayes.study.records import Expected, Row, case_name, expected_of, run_name
+from mobayes.study.resume import Resumption, named_options
+from mobayes.study.runs import Task
+from mobayes.study.store import Store
+from mobayes.study.study import Study, refusal
 
 
 def run_job(
-    job: PathLike | dict[str, Any],
+    job: PathLike | Mapping[str, Any],
     out: PathLike,
     *,
     workers: int | None = None,
@@ -27,83 +30,85 @@ def run_job(
 ) -> Summary:
     """Do the runs of a job that ``out`` does not hold yet, and return the summary of ``out``.
 
-    ``job`` is a TOML file, or a dict of the same fields, in which ``data`` may hold likelihoods. A run that fails goes
-    to ``report`` and into the summary's ``failures``, and the others go on.
+    A run that fails goes into the summary's ``failures``, and a row that is refused into its ``refused``. The others
+    go on.
+
+    Args:
+        job: A TOML file, or a dict of the same fields: ``params``, ``data`` and the options of :func:`table`.
+        out: The directory that keeps the runs.
+        workers: How many runs to do at a time on this machine. Default: 1.
+        scheduler: The address of a Dask scheduler, whose workers then do the runs.
+        progress: Called with the number of runs that are finished, and the number in all.
+        report: Called with each message for the user.
     """
     local_workers(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
-    if isinstance(job, dict):
-        options = Options.from_keywords({key: value for key, value in job.items() if key not in ("params", "data")})
-        plan = Plan(job.get("params"), job.get("data"), options)
-    else:
-        plan = read_job(job)
-    for note in plan.options.idle_notes():
+    study = read_job(job)
+    cases, refused, broken = _prepared(study)
+    for note in study.idle_notes():
         report(note)
-    store, failures = Store(out), {}
+    store, failures = Store(out), dict[str, str]()
+
+    def fail(run: str, reason: str) -> None:
+        failures[run] = reason
+        store.add_failure(run, reason)
+        report(f"Run {run} failed. {reason}")
+
     with store.locked(lambda: report(f"Another job is using {out}. Waiting for it to finish.")):
-        stored = store.runs()
-        _check_unchanged(plan, stored, out)
+        rows = store.rows()
+        names = Resumption(study, cases, rows, out).case_names()
         for path in store.damaged:
             report(f"{path} is damaged or out of place, so it counts as missing.")
-        tasks = plan.tasks()
-        missing = [task for task in tasks if task_name(task) not in stored]
-        with running(missing, workers, scheduler) as finished:
-            store.expect(plan, stored)
-            report(f"{len(tasks) - len(missing)} of {len(tasks)} runs are stored; {len(missing)} to do.")
+        runs: dict[str, tuple[Task, Case]] = {}  # cases of the same content share theirs
+        for task, case in tasks_of(cases, study.repeats).items():
+            runs.setdefault(run_name(names[case], task.problem.ordering, task.repeat), (task, case))
+        stored = {run.name for row in rows for run in row.runs}
+        missing = {task: (name, case) for name, (task, case) in runs.items() if name not in stored}
+        kept = len(runs) - len(missing)
+        unchecked = [(_unchecked(each, study.repeats, rows), each.reason) for each in broken]
+
+        with running(list(missing), workers, scheduler) as finished:
+            expected = [expected_of(case, names[case], study.repeats, rows) for case in cases]
+            store.expect([*expected, *(each for each, _ in unchecked)], rows, refused)
+            report(f"{kept} of {len(runs)} runs are stored; {len(missing)} to do.")
+            for each, reason in unchecked:
+                for repeat in range(study.repeats):
+                    for ordering in ORDERINGS:
+                        fail(run_name(each.case, ordering, repeat), reason)
             if progress:
-                progress(len(tasks) - len(missing), len(tasks))
-            for done, (task, outcome) in enumerate(finished, len(tasks) - len(missing) + 1):
+                progress(kept, len(runs))
+            for done, (task, outcome) in enumerate(finished, kept + 1):
+                name, case = missing[task]
                 if isinstance(outcome, MobayesError):
-                    failures[task_name(task)] = str(outcome)
-                    store.add_failure(task, str(outcome))
-                    report(f"Run {task_name(task)} failed. {outcome}")
+                    fail(name, str(outcome))
                 else:
-                    store.add(plan, task, outcome)
+                    store.add(names[case], case, task, outcome, named_options(study, case))
                 if progress:
-                    progress(done, len(tasks))
+                    progress(done, len(runs))
         result = summary(out)
     result.failures = failures
     return result
 
 
-def _check_unchanged(plan: Plan, stored: dict[str, Run], out: PathLike) -> None:
-    """One directory holds one set of settings: only priors, data sets and repeats may be added to it."""
-    options = plan.named_options()
-    settings = {(case.prior.name, case.data): plan.settings(case) for case in plan.cases}
-    for run in stored.values():
-        _check_same_experiment(plan, run, out)
-        wanted = settings.get((run.param, run.data), run.settings)
-        for old, new in ((run.options, options), (run.settings, wanted)):
-            for field, before, after in _differences(old, msgspec.json.decode(msgspec.json.encode(new))):
-                raise InputError(
-                    f"The runs in {out} were made with {field} = {before}, but this job has {after}. "
-                    "Nothing was changed. Restore the setting, or use another directory."
-                )
+def _prepared(study: Study) -> tuple[list[Case], list[Refusal], list[Refusal]]:
+    """The cases that can run, those that are refused, and those whose check failed, as when a function hangs."""
+    cases, refused, broken = [], [], []
+    for prior, analysis in study.pairs():
+        try:
+            cases.append(study.case(prior, analysis, stored=True))
+        except InputError as error:
+            refused.append(refusal(prior, analysis, error))
+        except ComputationError as error:
+            broken.append(refusal(prior, analysis, error))
+    if not cases and not broken:
+        raise InputError(refused[0].reason)
+    return cases, refused, broken
 
 
-def _check_same_experiment(plan: Plan, run: Run, out: PathLike) -> None:
-    """Name a change of experiment, which would otherwise show only as another hash of the spectra."""
-    if "spectra" not in run.options or run.options["spectra"] == plan.named_options().get("spectra"):
-        return
-    before, after = (
-        [each["experiment"]["name"] for each in review.inputs if "experiment" in each]
-        for review in (run.review, plan.cases[0].review)
-    )
-    if before and after and before[-1] != after[-1]:
-        raise InputError(
-            f"The runs in {out} read their spectra with the experiment {before[-1]}, but this job has {after[-1]}. "
-            f"Nothing was changed. Use another directory for {after[-1]}. Only if the assumptions of {before[-1]} "
-            "hold for these counts, name it as the job's `experiment` to resume."
-        )
-
-
-def _differences(old: Any, new: Any, field: str = "") -> Iterator[tuple[str, Any, Any]]:
-    if old == new:
-        return
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in dict.fromkeys([*old, *new]):
-            yield from _differences(old.get(key), new.get(key), f"{field}.{key}".lstrip("."))
-    elif field == "terms" and len(old) == len(new):
-        for before, after in zip(old, new, strict=True):
-            yield from _differences(before, after, after["name"])
-    else:
-        yield field, *("no value" if value is None else value for value in (old, new))  # type: ignore[misc]
+def _unchecked(broken: Refusal, repeats: int, rows: list[Row]) -> Expected:
+    """The manifest's entry for a case whose content is not known. A stored row under its labels is left as it is."""
+    for row in rows:
+        if row.runs and (row.prior_label, row.label) == (broken.param, broken.label):
+            return row.expected
+    digest = hashlib.sha256(repr((broken.param, broken.label)).encode()).hexdigest()[:8]
+    name = case_name("unchecked", digest)
+    return Expected(param=broken.param, data=broken.label, repeats=repeats, case=name, label=broken.label)

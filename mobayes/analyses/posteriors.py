@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.special import expit
 
-from mobayes.analyses.bayes import Progress, only_result
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows
 from mobayes.inference.adaptive import Adaptive
@@ -19,8 +18,10 @@ from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.evidence import Evidence
 from mobayes.results.samples import Samples, checked_files, posterior_roots
-from mobayes.study.options import Data, Options
-from mobayes.study.plan import Plan
+from mobayes.study.analysis import Data
+from mobayes.study.executor import Progress, only_result
+from mobayes.study.options import Options, documents_options
+from mobayes.study.study import Study
 
 QUANTITIES = {"lightest": "Lightest", "sum": "Σ", "m_beta": "m_β", "m_betabeta": "m_ββ"}
 _QUANTILES: dict[str, Any] = {
@@ -67,17 +68,18 @@ def _mass(value: float) -> str:
     return f"{value:#.3g}" if value >= 1e-3 else f"{value:.1e}"
 
 
+@documents_options
 def posterior(
     param: str | Prior,
     data: Data | None = None,
     *,
     workers: int | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Posterior:
     """The posterior of the masses under one prior. The options are those of :func:`mobayes.evidence`."""
-    plan = Plan([param], [data], Options.from_keywords(options))
-    result, (case,) = only_result(plan, workers, progress), plan.cases
+    study = Study.of_one(param, data, **options)
+    result, case = only_result(study, workers, progress), study.only_case()
     normal, inverted = (_samples(case.problem(each), getattr(result, each)) for each in ORDERINGS)
     combined = Samples.mixed([(normal, expit(result.ln_b)), (inverted, expit(-result.ln_b))])
     return Posterior(result, case.likelihood.oscillation, {"NO": normal, "IO": inverted, "combined": combined})

@@ -5,24 +5,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from mobayes.analyses.axes import Axis
-from mobayes.analyses.bayes import Progress, compute
 from mobayes.core.errors import InputError, interval, whole
 from mobayes.core.files import to_json
 from mobayes.core.formatting import Printable, Rows, csv_table, latex_table, with_error
+from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import POOR_FIT
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Range
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.scale import ln_b_from_sigma
-from mobayes.study.grid import Case, Params
-from mobayes.study.options import Data, Options
-from mobayes.study.plan import Plan
+from mobayes.study.analysis import Data
+from mobayes.study.case import Case
+from mobayes.study.executor import Progress, compute
+from mobayes.study.options import Options
+from mobayes.study.study import Params, Study
 
 LEVELS = (3, 5)  # two-sided sigmas
 TOLERANCE = 1e-3  # of the quadrature, unless the user sets it
@@ -94,35 +96,39 @@ def scan(
     true_lightest: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Scan:
     """Compute ln B for each prior at ``points`` values of the setting ``over``. The options are those of ``table``."""
-    given, count = Options.from_keywords(options), whole(points, "The number of points", 2, 10_000)
+    count = whole(points, "The number of points", 2, 10_000)
     ends = interval(range, "the range of the scan", -1e6, 1e6)
-    plan = Plan(params, [data], given)
-    if given.tolerance is None and not plan.engine.stochastic:
-        plan = plan.by_quadrature(TOLERANCE)
-    axis = Axis.named(over, plan.cases[0].likelihood, true_ordering, true_lightest)
-    varied = [case for case in plan.cases if axis.model(case, ends[0]) != axis.model(case, ends[1])]
+    study = Study(params, [data], **options)
+    if len(study.analyses) > 1:
+        raise InputError("A scan takes one analysis.")
+    engine = study.engine if "tolerance" in study.options or study.engine.stochastic else Quadrature(TOLERANCE)
+    cases = [study.case(prior, analysis, engine) for prior, analysis in study.pairs()]
+
+    def case_of(prior: Prior, likelihood: Likelihood) -> Case:
+        return study.case(prior, cases[0].analysis.with_likelihood(likelihood), engine)
+
+    axis = Axis.named(over, cases[0].likelihood, true_ordering, true_lightest)
+    varied = [case for case in cases if axis.model(case, ends[0]) != axis.model(case, ends[1])]
     if not varied:
         raise InputError(f"None of these priors has the setting {axis.name}. Choose one that has.")
     values = [float(f"{x:.12g}") for x in (np.geomspace if axis.logarithmic else np.linspace)(*ends, count)]
 
     @cache
     def evaluate(prior: Prior, likelihood: Likelihood) -> BayesFactor:
-        return compute(plan.with_cases([Case(prior, likelihood, plan.cases[0].data)]), workers)[0]
+        return compute(study, workers, cases=[case_of(prior, likelihood)])[0]
 
     def at(case: Case, value: float) -> BayesFactor:
         if axis.name == "delta-chi2":
-            return _shifted(
-                evaluate(case.prior, case.likelihood), plan, Case(*axis.model(case, value), case.data), value
-            )
+            return _shifted(evaluate(case.prior, case.likelihood), case_of(*axis.model(case, value)), value)
         return evaluate(*axis.model(case, value))
 
     traces, notes = [], list[str]()
-    for done, case in enumerate(plan.cases):
-        if progress and plan.engine.stochastic:
-            progress(done, len(plan.cases))
+    for done, case in enumerate(cases):
+        if progress and engine.stochastic:
+            progress(done, len(cases))
         found, refused = {}, {}
         for value in values:
             try:
@@ -134,11 +140,11 @@ def scan(
                 f"Prior {case.prior.name} has no result at {len(refused)} of the values. {refused[min(refused)]}"
             )
         if found:
-            exact = None if plan.engine.stochastic or refused else partial(at, case)
+            exact = None if engine.stochastic or refused else partial(at, case)
             traces.append(Trace(case.prior.name, found, _crossings(found, exact)))
     if not traces:
         raise InputError(notes[0])
-    return Scan(axis, plan.cases[0].likelihood.name, traces, (*notes, *_remarks(traces)))
+    return Scan(axis, cases[0].likelihood.name, traces, (*notes, *_remarks(traces)))
 
 
 def _remarks(traces: list[Trace]) -> list[str]:
@@ -149,14 +155,19 @@ def _remarks(traces: list[Trace]) -> list[str]:
     return [*others, f"{POOR_FIT} from {min(poor):.4g} to {max(poor):.4g}."] if poor else others
 
 
-def _shifted(result: BayesFactor, plan: Plan, case: Case, delta_chi2: float) -> BayesFactor:
+def _shifted(result: BayesFactor, case: Case, delta_chi2: float) -> BayesFactor:
     """The result with a Δχ², which only lowers ln Z(IO)."""
     exact = result.IO.quadrature_ln_z
     inverted = replace(
         result.IO, ln_z=result.IO.ln_z - delta_chi2 / 2, quadrature_ln_z=exact and exact - delta_chi2 / 2
     )
     return replace(
-        result, IO=inverted, likelihood=case.likelihood.name, settings=plan.settings(case), inputs=case.review.inputs
+        result,
+        IO=inverted,
+        likelihood=case.likelihood.name,
+        settings=case.settings(),
+        label=case.analysis.label,
+        inputs=case.review.inputs,
     )
 
 

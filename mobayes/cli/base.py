@@ -129,6 +129,10 @@ def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) 
 
     for remark in results.remarks():
         say(remark)
+    if getattr(results, "refused", None):  # they are messages, and so not for standard output
+        for refusal in results.refusals():
+            say(refusal)
+        results = results[:]
     try:
         if csv is not None and csv != PRINTED:
             write_text(csv, results.to_csv().rstrip("\n") + "\n")
@@ -142,6 +146,13 @@ def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) 
         else:
             printed = results.to_json() if as_json else str(results)
         click.echo(printed.rstrip("\n"))
+
+
+def fail_if_refused(results: Any) -> None:
+    """End with exit status 2 after a table that lacks some of its rows."""
+    if results.refused:
+        count = len(results.refused)
+        raise InputError(f"{'One row was' if count == 1 else f'{count} rows were'} refused, as said above.")
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

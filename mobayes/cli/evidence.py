@@ -4,7 +4,16 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import command, given, json_option, show, show_table, stored_results, table_formats
+from mobayes.cli.base import (
+    command,
+    fail_if_refused,
+    given,
+    json_option,
+    show,
+    show_table,
+    stored_results,
+    table_formats,
+)
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
@@ -34,13 +43,15 @@ def table(
 ) -> None:
     """Bayes factors for several priors and data sets.
 
-    With none named, the six priors by the four data sets of arXiv:2205.02195.
+    With none named, the six priors by the four data sets of arXiv:2205.02195. Each --sum-chain, --sum-table and
+    --sum-limit gives rows of its own. If some rows are refused, the others are printed and the exit status is 2.
     """
     from mobayes.analyses import bayes
 
     with progress_bar() as progress:
         results = bayes.table(param or None, data or None, progress=progress, **given(options))
     show_table(results, as_json, csv, latex)
+    fail_if_refused(results)
 
 
 @command("list")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import Command, command, say, show_table, table_formats
+from mobayes.cli.base import Command, command, fail_if_refused, say, show_table, table_formats
 from mobayes.cli.options import workers_option
 from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
@@ -29,6 +29,9 @@ def run(job: str, out: str, workers: int | None, scheduler: str | None, **format
         say(f"Interrupted. The finished runs are in {out}; the same command does the rest.")
         raise
     show_table(result, **formats)
+    if result.failures and result.refused:
+        say(f"{len(result.failures)} runs failed. The same command tries them again.")
+    fail_if_refused(result)
     if result.failures:
         raise ComputationError(f"{len(result.failures)} runs failed. The same command tries them again.")
 

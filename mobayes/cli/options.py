@@ -1,8 +1,20 @@
 """The options that describe an analysis."""
 
+from typing import Any
+
 import click
 
-from mobayes.cli.base import combine
+from mobayes.cli.base import Decorator, combine
+
+
+def _repeatable(flag: str, **settings: Any) -> Decorator:
+    """An option that a table takes several times. Given once, it is a single value."""
+
+    def one_or_all(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+        return values[0] if len(values) == 1 else values or None
+
+    return click.option(flag, multiple=True, callback=one_or_all, **settings)
+
 
 data_option = click.option(
     "--data", metavar="NAMES", help="Data sets joined by +, such as osc+cosmo09. See `mobayes list`."
@@ -11,7 +23,8 @@ priors_option = click.option(
     "--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."
 )
 one_case = combine(
-    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E."), data_option
+    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E. See `mobayes list`."),
+    data_option,
 )
 many_cases = combine(
     priors_option,
@@ -29,19 +42,19 @@ model_options = combine(
         "--sigma-range", type=(float, float), metavar="LO HI", help="Range of σ in A, B and C. Default: 5e-3 20."
     ),
     click.option("--delta-chi2", type=float, metavar="X", help="The oscillation χ²(IO) − χ²(NO)."),
-    click.option("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
+    _repeatable("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
     click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
-    click.option("--sum-chain", metavar="ROOT", help="A cosmological chain: its root, folder or file."),
-    click.option("--sum-column", metavar="NAME", help="The chain's column of the mass, by name or number from 1."),
-    click.option("--sum-weights", metavar="NAME|NUMBER|none", help="The chain's column of weights."),
-    click.option("--sampler", metavar="mcmc|nested", help="How the chain's rows were drawn."),
+    _repeatable("--sum-chain", metavar="ROOT", help="A cosmological chain: its root, folder or file."),
+    _repeatable("--sum-column", metavar="NAME", help="The chain's column of the mass, by name or number from 1."),
+    _repeatable("--sum-weights", metavar="NAME|NUMBER|none", help="The chain's column of weights."),
+    _repeatable("--sampler", metavar="mcmc|nested", help="How the chain's rows were drawn."),
     click.option(
         "--flat-prior", is_flag=True, default=None, help="The chain's prior on Σ is flat, if no file shows it."
     ),
-    click.option("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3 or more."),
-    click.option("--sum-table", metavar="FILE", help="Two columns: Σ in eV, and what --table-kind says."),
-    click.option("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
-    click.option("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
+    _repeatable("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3 or more."),
+    _repeatable("--sum-table", metavar="FILE", help="Two columns: Σ in eV, and what --table-kind says."),
+    _repeatable("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
+    _repeatable("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
     click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
     presets_option,
     click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
@@ -54,7 +67,7 @@ engine_options = combine(
     click.option("--nlive", type=int, metavar="N", help="A sampler's live points. Default: 500."),
     click.option("--repeats", type=int, metavar="N", help="A sampler's runs of each ordering. Default: 1."),
     click.option("--seed", type=int, metavar="N", help="From which each run's seed derives. Default: 0."),
-    click.option("--timeout", type=float, metavar="SECONDS", help="Give up on a sampler's run. Default: 3600."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="Give up on one run. Default: 3600."),
     workers_option,
 )
 figure_option = click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file.")

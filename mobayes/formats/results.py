@@ -27,6 +27,9 @@ class _Record(msgspec.Struct):
     notes: tuple[str, ...] = ()
     input_error: float = 0.0
     inputs: tuple[dict[str, Any], ...] = ()
+    label: str = ""
+    tex: str = ""
+    mobayes_version: str = ""
 
 
 def load_results(path: PathLike) -> Table:

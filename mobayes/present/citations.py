@@ -3,32 +3,34 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.results.bayes_factor import BayesFactor
-from mobayes.study.grid import DataSets, Params
-from mobayes.study.options import Options
-from mobayes.study.plan import Plan
+from mobayes.study.analysis import DataSets
+from mobayes.study.options import Options, documents_options
+from mobayes.study.study import Params, Study
 
 _ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anesthetic",)}  # as their authors ask
 
 
+@documents_options
 def cite(
     results: BayesFactor | Iterable[BayesFactor] | None = None,
     *,
     params: Params = None,
     data: DataSets = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> str:
     """An entry for each prior, data set and sampler that was used, and a comment for each of the user's own.
 
     Give results, or the arguments of :func:`mobayes.table`.
     """
     if results is None:
-        plan = Plan(params, data, Options.from_keywords(options))
-        return _bibtex((case.prior.name, plan.engine.name, case.review.inputs) for case in plan.cases)
+        study = Study(params, data, **options)
+        cases = [study.case(prior, analysis) for prior, analysis in study.pairs()]
+        return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
     results = [results] if isinstance(results, BayesFactor) else results
     return _bibtex((result.param, result.engine, result.inputs) for result in results)
 
@@ -39,8 +41,9 @@ def _bibtex(analyses: Iterable[tuple[str, str, Iterable[dict[str, Any]]]]) -> st
     known = dict(re.findall(r"^% (\S+)\n(@.*?^})", text, re.MULTILINE | re.DOTALL))
     entries = []
     for param, engine, inputs in analyses:
-        sources = [PRIORS[param].source] * (param in PRIORS)
-        for record in inputs:
+        sources = []
+        of_prior = {"name": f"prior {param}", "source": PRIORS[param].source if param in PRIORS else ""}
+        for record in (of_prior, *inputs):
             for source in str(record.get("source", "")).split(", "):
                 if source in known:
                     sources.append(source)

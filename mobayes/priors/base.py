@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from mobayes.core.errors import InputError, interval
 from mobayes.physics.masses import Array, Masses, Ordering, Points, Range, Real, Window
+from mobayes.results.bayes_factor import prior_label
 
 DEFAULT_BOX = (1e-6, 10.0)
 ANY_SPLITTING = (1e-20, 1e12)  # eV²: stands for (0, ∞)
@@ -23,35 +24,46 @@ class Prior(ABC):
     """A prior on the masses, stated twice: in its own parameters, and as a density over the masses.
 
     Samplers use the first statement and quadrature the second. They share no formula, so each checks the other.
-    A subclass's fields are the ranges that a user can change.
+    A prior that gives only the density works with quadrature alone.
+
+    A subclass's fields are its settings, each with a default. Those named ``bounds``, ``mu_range`` and ``sigma_range``
+    are set by the options of those names.
     """
 
     name: ClassVar[str]
-    description: ClassVar[str]
-    source: ClassVar[str] = "arXiv:2205.02195"
-    parameters: ClassVar[dict[str, str]]  # name: TeX label
+    description: ClassVar[str] = ""
+    source: ClassVar[str] = ""
+    parameters: ClassVar[dict[str, str]] = {}  # name: TeX label
     constrained: ClassVar[bool] = False  # whether part of the prior counts as likelihood
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, checked_range(field.name, getattr(self, field.name)))
+            if field.name in RANGES:
+                object.__setattr__(self, field.name, checked_range(field.name, getattr(self, field.name)))
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name} | {name: list(edges) for name, edges in asdict(self).items()}
+        values = {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+        return {"name": self.name} | values
 
-    def changed_ranges(self) -> dict[str, list[float]]:
-        """The ranges that differ from the paper's."""
-        return {f.name: list(getattr(self, f.name)) for f in fields(self) if getattr(self, f.name) != f.default}
+    def changed_ranges(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        settings = self.settings()
+        return {each.name: settings[each.name] for each in fields(self) if getattr(self, each.name) != each.default}
 
-    # In its own parameters, one point at a time.
+    @property
+    def label(self) -> str:
+        """The name, with any setting that the user changed."""
+        return prior_label(self.name, self.changed_ranges())
 
-    @abstractmethod
+    # In its own parameters, one point at a time. A prior with ``parameters`` needs both methods.
+
     def from_cube(self, cube: Sequence[float]) -> list[float]:
         """Map a uniform point of the unit cube to the parameters."""
+        raise NotImplementedError
 
-    @abstractmethod
     def masses(self, values: Sequence[float], ordering: Ordering) -> Masses | float:
         """The masses; or, where the parameters are unphysical, how far they are from being physical."""
+        raise NotImplementedError
 
     def log_constraint(self, values: Sequence[float]) -> float:
         """The part of the prior that counts as likelihood."""

@@ -23,6 +23,7 @@ class LogNormal(Prior):
     """The masses are drawn already sorted, so a sampler meets one mode and not six."""
 
     name = "A"
+    source = "arXiv:2205.02195"
     description = "three log-normal masses with a common mean and width"
     parameters: ClassVar = _HYPERPARAMETERS | {f"ln_m_{s}": rf"\ln m_\mathrm{{{s}}}" for s in ("light", "mid", "heavy")}
 

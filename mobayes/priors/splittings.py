@@ -27,6 +27,7 @@ _MASSLESS = -60.0  # ln m below which a density proportional to m has no weight 
 @dataclass(frozen=True)
 class LinearLightest(Prior):
     name = "D-linear"
+    source = "arXiv:2205.02195"
     description = "lightest mass, dm21 and |dm31| uniform in the box"
     parameters: ClassVar = {"lightest": r"m_\mathrm{lightest}"} | _SPLITTINGS
 

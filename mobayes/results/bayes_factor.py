@@ -11,6 +11,17 @@ from mobayes.scale import Odds
 FORMAT_VERSION = 1
 
 
+def prior_label(name: str, changed: dict[str, Any]) -> str:
+    """A prior's name with its changed settings, as in ``D bounds=[1e-05, 1]``."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(text, value))}]"
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+    return " ".join([name, *(f"{setting}={text(value)}" for setting, value in changed.items())])
+
+
 @dataclass(frozen=True, repr=False)
 class BayesFactor(Odds, Printable):
     """The evidences of both orderings under one prior and one likelihood, on the common scale.
@@ -29,9 +40,13 @@ class BayesFactor(Odds, Printable):
     notes: tuple[str, ...] = ()
     input_error: float = 0.0  # the part of ln_b_error that comes from a chain or a table
     inputs: tuple[dict[str, Any], ...] = ()
+    label: str = ""  # of the data, as plain text; by default ``likelihood``
+    tex: str = ""  # the same as markup, if the user gave any
+    mobayes_version: str = ""  # that computed it, if that is known
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "likelihood", readable(self.likelihood))
+        object.__setattr__(self, "label", readable(self.label) or self.likelihood)
 
     @property
     def ln_b(self) -> float:  # type: ignore[override]
@@ -63,8 +78,7 @@ class BayesFactor(Odds, Printable):
     @property
     def prior_label(self) -> str:
         """The prior's name, with any range that the user changed."""
-        changed = self.settings.get("changed_ranges", {})
-        return " ".join([self.param, *(f"{name}=[{low:g}, {high:g}]" for name, (low, high) in changed.items())])
+        return prior_label(self.param, self.settings.get("changed_ranges", {}))
 
     def to_dict(self) -> dict[str, Any]:
         """The record that ``--json`` prints."""
@@ -79,17 +93,20 @@ class BayesFactor(Odds, Printable):
             **{key: value for key, value in sampled.items() if value is not None},
             "NO": self.NO.to_dict(),
             "IO": self.IO.to_dict(),
+            "label": self.label,
+            "tex": self.tex,
             "likelihood": self.likelihood,
             "input_error": self.input_error,
             "inputs": list(self.inputs),
             "settings": self.settings,
             "notes": list(self.notes),
+            "mobayes_version": self.mobayes_version,
             "format_version": FORMAT_VERSION,
         }
 
     @property
     def title(self) -> str:
-        return f"Prior {self.prior_label} with {self.likelihood}, by {self.engine}"
+        return f"Prior {self.prior_label} with {self.label}, by {self.engine}"
 
     def _scale_rows(self) -> list[list[str]]:
         rows = self.scale_rows(self.ln_b_error)

@@ -2,19 +2,46 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, SupportsIndex, overload
 
 from mobayes.core.errors import match_name
-from mobayes.core.formatting import Block, Printable, Tabular, fixed, optional
+from mobayes.core.formatting import Block, Printable, Tabular, fixed, optional, readable
 from mobayes.results.bayes_factor import BayesFactor
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """A row that could not be computed: the labels of its prior and its data, and why."""
+
+    param: str
+    label: str
+    reason: str
+
+
 class Table(Printable, list[BayesFactor]):
-    """A list of :class:`BayesFactor` that prints as a table. A slice, a copy or a sum of two is a table too."""
+    """A list of :class:`BayesFactor` that prints as a table. A slice, a copy or a sum of two is a table too.
+
+    ``refused`` has a :class:`Refusal` for each row that was asked for and is not there.
+    """
+
+    def __init__(self, results: Iterable[BayesFactor] = (), refused: Iterable[Refusal] = ()) -> None:
+        super().__init__(results)
+        self.refused = list(refused)
 
     def remarks(self) -> list[str]:
         """Each distinct note of the results."""
         return list(dict.fromkeys(note for result in self for note in result.notes))
+
+    def refusals(self) -> list[str]:
+        """A sentence for each refused analysis and reason, with the priors that it concerns."""
+        priors: dict[tuple[str, str], list[str]] = {}
+        for each in self.refused:
+            priors.setdefault((each.label, each.reason), []).append(each.param)
+        return [
+            readable(f"No result for {label} under {'priors' if len(names) > 1 else 'prior'} {', '.join(names)}. {why}")
+            for (label, why), names in priors.items()
+        ]
 
     def select(self, param: str | None = None, data: str | None = None) -> "Table":
         """The results with that prior, those data, or both. Letter case does not matter.
@@ -28,7 +55,12 @@ class Table(Printable, list[BayesFactor]):
         if param:
             chosen = self._named(chosen, param, "prior", [lambda each: each.prior_label, lambda each: each.param])
         if data:
-            chosen = self._named(chosen, data, "data set", [lambda each: each.likelihood, lambda each: each.data])
+            chosen = self._named(
+                chosen,
+                data,
+                "data set",
+                [lambda each: each.label, lambda each: each.likelihood, lambda each: each.data],
+            )
         return Table(chosen)
 
     def _named(
@@ -49,7 +81,7 @@ class Table(Printable, list[BayesFactor]):
             rows.append(
                 [
                     result.prior_label,
-                    result.likelihood,
+                    result.label,
                     cells["ln_b"],
                     cells["bayes_factor"],
                     cells["p_no"],
@@ -66,7 +98,7 @@ class Table(Printable, list[BayesFactor]):
         return rows
 
     def blocks(self) -> list[Block]:
-        return [Tabular(self.rows(), left=2)]
+        return [Tabular(self.rows(), left=2), *self.refusals()]
 
     def document(self) -> list[dict[str, Any]]:
         return [result.to_dict() for result in self]
@@ -84,7 +116,7 @@ class Table(Printable, list[BayesFactor]):
         return super().__getitem__(index)
 
     def __add__(self, other: Iterable[BayesFactor]) -> "Table":  # type: ignore[override]
-        return Table([*self, *other])
+        return Table([*self, *other], [*self.refused, *(other.refused if isinstance(other, Table) else ())])
 
     def copy(self) -> Self:
         """Another table of the same results."""

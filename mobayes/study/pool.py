@@ -5,25 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 
-from mobayes.core.errors import ComputationError, InputError, MobayesError, whole
-from mobayes.study.runs import Outcome, Task, execute
-
-Finished = Iterator[tuple[Task, Outcome | MobayesError]]
-
-
-def local_workers(workers: int | None, scheduler: str | None) -> int:
-    """How many runs to do at a time on this machine, if there is no scheduler."""
-    if workers is not None and scheduler is not None:
-        raise InputError("Give either a number of local workers or a scheduler, not both.")
-    return 1 if workers is None else whole(workers, "The number of workers", 1, 1024)
+from mobayes.core.errors import ComputationError, InputError, MobayesError
+from mobayes.study.runs import Finished, Outcome, Task, execute
 
 
 @contextmanager
-def running(tasks: Sequence[Task], workers: int | None = None, scheduler: str | None = None) -> Iterator[Finished]:
+def in_parallel(tasks: Sequence[Task], workers: int, scheduler: str | None) -> Iterator[Finished]:
     """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
-    workers = local_workers(workers, scheduler)
-    if tasks and scheduler is None:
-        tasks[0].engine.check_available()
     with _local(workers) if scheduler is None else _cluster(scheduler) as (executor, cancelled):
         yield _finished(executor, tasks, cancelled)
 

@@ -1,11 +1,13 @@
 """A user's own presets: a TOML file of them, or the table ``presets`` of a job."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike, hashes
+from mobayes.core.protection import note_input
 from mobayes.formats.toml import decode, read_toml, with_known_keys
 from mobayes.study.presets import Presets, built_in
 from mobayes.study.sources import KINDS, Source
@@ -21,6 +23,17 @@ def read_presets(path: PathLike) -> Presets:
         raise InputError(f"{path} defines no presets.")
     sources = PresetTables(entries, Path(path).parent, str(path)).sources()
     return Presets(sources, dict.fromkeys(sources, hashes(path)))
+
+
+def as_presets(own: Any) -> Presets:
+    """From a file, from what :func:`read_presets` gave, or from a dict of sources or tables by name."""
+    if isinstance(own, Presets):
+        return own
+    if isinstance(own, Mapping):
+        return Presets(PresetTables(own, Path(), "the option presets").sources())
+    if not isinstance(own, str | os.PathLike):
+        raise InputError(f"The presets must be a file's path or a dict, not a {type(own).__name__}.")
+    return read_presets(own)
 
 
 class PresetTables:
@@ -83,7 +96,10 @@ class PresetTables:
                 source.load(name)
             except InputError as error:
                 raise InputError(f"In {place}: {error}") from None
-        return source.beside(self._folder, fields)
+        source = source.beside(self._folder, fields)
+        for path in source.files():  # no output may replace one, even if this request does not read it
+            note_input(path)
+        return source
 
 
 def _take(fields: dict[str, Any], wanted: str, place: str) -> Any:

@@ -60,13 +60,11 @@ class Presets(Mapping[str, Term]):
         )
 
     def _read_once(self, source: Source, name: str) -> Term:
-        own_fields = [
-            getattr(source, each) for each in source.__struct_fields__ if each not in Source.__struct_fields__
-        ]
-        key = repr((source.type, own_fields))
+        fields = [each for each in source.__struct_fields__ if each not in Source.__struct_fields__]
+        key = repr([source.type, *(getattr(source, each) for each in fields)])
         if key not in self._read:
             try:
-                self._read[key] = source.load("" if not source.default_name() else name)
+                self._read[key] = source.load(name if source.default_name() else "")  # the files may name it
             except InputError as error:
                 self._read[key] = error
         found = self._read[key]

@@ -6,19 +6,22 @@ import platform
 import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, Self
 
-from mobayes.core.errors import ComputationError
+from mobayes.core.errors import ComputationError, MobayesError
 from mobayes.core.version import __version__
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.likelihoods.custom import Custom
+from mobayes.inference.problem import Problem
+from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
+from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.evidence import Evidence
-from mobayes.study.grid import Case
+from mobayes.study.case import Case
 
 _PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
 _LARGEST_PULL = 3.0  # in standard errors
@@ -27,18 +30,21 @@ _FEW_REPEATS = "With fewer than 3 repeats the error rests on the sampler's own e
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    case: Case
-    ordering: Ordering
+    """One run: all that a child process or a worker on another machine needs for it."""
+
+    problem: Problem
     repeat: int
     engine: Engine
-    job_seed: int
+    seed: int
     timeout: float
+    isolated: bool
 
-    @property
-    def seed(self) -> int:
-        """Fixed by what the run is, not by when or where it happens. PolyChord needs it below 2³¹."""
-        identity = (self.job_seed, self.case.prior.name, self.case.data, self.ordering, self.repeat)
-        return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
+    @classmethod
+    def of(cls, case: Case, ordering: Ordering, repeat: int) -> Self:
+        """The seed is fixed by what the run is, not by when or where it happens. PolyChord needs it below 2³¹."""
+        identity = (case.seed, case.prior.name, case.analysis.data, ordering, repeat)
+        seed = int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
+        return cls(case.problem(ordering), repeat, case.engine, seed, case.timeout, case.isolated)
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,12 @@ class Outcome:
     versions: dict[str, str]  # where the run happened
 
 
+Finished = Iterator[tuple[Task, Outcome | MobayesError]]
+
+
 def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
     """Do a run; in a child process if a sampler or the user's own code could crash or hang."""
-    if task.engine.stochastic or any(isinstance(term, Custom) for term in task.case.likelihood.terms):
+    if task.isolated:
         from mobayes.inference.engines.isolation import isolated
 
         return isolated(partial(_run, task), task.timeout, cancelled)
@@ -57,7 +66,7 @@ def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
 
 
 def _run(task: Task) -> Outcome:
-    problem, start = task.case.problem(task.ordering), time.process_time()
+    problem, start = task.problem, time.process_time()
     evidence = task.engine.run(problem, task.seed)
     if task.engine.stochastic:
         evidence = replace(evidence, runs=1, cpu_seconds=time.process_time() - start)
@@ -117,3 +126,35 @@ def error_of_ln_b(normal: Evidence, inverted: Evidence) -> tuple[float, list[str
     if min(normal.runs, inverted.runs) < 3:
         return error, [_FEW_REPEATS]
     return error, []
+
+
+def bayes_factor(
+    normal: Sequence[Evidence],
+    inverted: Sequence[Evidence],
+    *,
+    data: str,
+    label: str,
+    tex: str,
+    settings: dict[str, Any],
+    review: Review,
+    version: str = __version__,
+) -> BayesFactor:
+    """Combine the runs of both orderings. ``version`` is that of the mobayes that did them."""
+    no, io = average(normal), average(inverted)
+    error, remarks = error_of_ln_b(no, io)
+    return BayesFactor(
+        param=settings["prior"]["name"],
+        data=data,
+        engine=settings["engine"]["name"],
+        NO=no,
+        IO=io,
+        ln_b_error=math.hypot(error, review.error),
+        likelihood="+".join(term["name"] for term in settings["terms"]),
+        settings=settings,
+        notes=(*review.notes, *remarks),
+        input_error=review.error,
+        inputs=review.inputs,
+        label=label,
+        tex=tex,
+        mobayes_version=version,
+    )

@@ -7,74 +7,29 @@ failures/NAME.txt     why a run that is still missing last failed
 """
 
 import errno
-import hashlib
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, to_json, write_text
 from mobayes.core.protection import note_input, read_only
-from mobayes.inference.review import Review
-from mobayes.physics.masses import Ordering
 from mobayes.results.evidence import Evidence
 from mobayes.results.nested_run import StoredNestedRun, points_file
-from mobayes.study.plan import Plan
+from mobayes.results.table import Refusal
+from mobayes.study.case import Case
+from mobayes.study.content import Settings, as_stored
+from mobayes.study.records import FORMAT_VERSION, Expected, Manifest, Row, Run, Versioned, run_name
 from mobayes.study.runs import Outcome, Task
 
-FORMAT_VERSION = 1
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 T = TypeVar("T")
-
-
-class _Versioned(msgspec.Struct):
-    format_version: int
-
-
-class Run(_Versioned):
-    param: str
-    data: str
-    ordering: Ordering
-    repeat: int
-    seed: int
-    evidence: Evidence
-    options: dict[str, Any]  # as the job named them
-    settings: dict[str, Any]  # as they were resolved
-    versions: dict[str, str]
-    chain_bytes: int = 0
-    review: Review = msgspec.field(default_factory=Review)  # with a hash of each input file
-
-    @property
-    def name(self) -> str:
-        return run_name(self.param, self.data, self.ordering, self.repeat)
-
-
-class Expected(msgspec.Struct):
-    param: str
-    data: str
-    repeats: int
-
-
-class _Manifest(_Versioned):
-    cases: list[Expected]
-
-
-def run_name(param: str, data: str, ordering: str, repeat: int) -> str:
-    """A file name, such as ``D_osc+cosmo09_NO_000``. A user's own names are made safe and kept distinct."""
-    case = f"{param}_{data}"
-    if not re.fullmatch(r"[a-z0-9.+-]{1,80}", data):
-        case = re.sub(r"[^A-Za-z0-9.+_-]+", "-", case)[:80] + "-" + hashlib.sha256(case.encode()).hexdigest()[:8]
-    return f"{case}_{ordering}_{repeat:03d}"
-
-
-def task_name(task: Task) -> str:
-    return run_name(task.case.prior.name, task.case.data, task.ordering, task.repeat)
 
 
 class Store:
@@ -119,55 +74,67 @@ class Store:
         finally:
             lock.release()
 
-    def runs(self) -> dict[str, Run]:
-        """Every whole run, by name. A damaged one counts as missing."""
-        found = {}
+    def rows(self) -> list[Row]:
+        """Each row that is expected or has runs. A damaged run counts as missing."""
+        path = self.path / "job.json"
+        manifest = self._decode(path, Manifest)
+        if manifest is None and path.exists():
+            self.damaged.append(str(path))
+        runs = defaultdict[str, list[Run]](list)
         for path in sorted((self.path / "runs").glob("[!.]*.json")):
             run = self._decode(path, Run)
             if run is not None and run.name == path.stem and self._has_chain(run):
-                found[run.name] = run
+                runs[run.case].append(run)
             else:
                 self.damaged.append(str(path))
-        return found
+        expected = manifest.cases if manifest else []
+        listed = {each.case for each in expected}
+        for case, (run, *_) in runs.items():
+            if case not in listed:
+                expected.append(Expected(run.param, run.data, 1, case, run.label, run.tex))
+        return [Row(each, sorted(runs[each.case], key=lambda run: run.repeat)) for each in expected]
 
-    def expected(self) -> list[Expected]:
-        path = self.path / "job.json"
-        manifest = self._decode(path, _Manifest)
-        if manifest is None and path.exists():
-            self.damaged.append(str(path))
-        return manifest.cases if manifest else []
+    def refused(self) -> list[Refusal]:
+        manifest = self._decode(self.path / "job.json", Manifest)
+        return manifest.refused if manifest else []
 
-    def expect(self, plan: Plan, stored: dict[str, Run]) -> None:
-        """Record the plan's cases, beside those of earlier jobs that have runs here."""
-        started = {(run.param, run.data) for run in stored.values()}
-        cases = {(case.param, case.data): case for case in self.expected() if (case.param, case.data) in started}
-        cases |= {
-            (case.prior.name, case.data): Expected(case.prior.name, case.data, plan.repeats) for case in plan.cases
-        }
-        write_text(self.path / "job.json", to_json(msgspec.to_builtins(_Manifest(FORMAT_VERSION, [*cases.values()]))))
+    def expect(self, wanted: list[Expected], rows: list[Row], refused: list[Refusal]) -> None:
+        """Record a job's rows, beside those of earlier jobs that have runs here and have not been renamed."""
+        earlier = {(row.case, row.label): row.expected for row in rows if row.runs}
+        renamed = {each.case for each in wanted if (each.case, each.label) not in earlier}
+        cases = {key: each for key, each in earlier.items() if each.case not in renamed}
+        cases |= {(each.case, each.label): each for each in wanted}
+        manifest = Manifest(FORMAT_VERSION, [*cases.values()], refused)
+        write_text(self.path / "job.json", to_json(as_stored(manifest)))
 
-    def add(self, plan: Plan, task: Task, outcome: Outcome) -> None:
-        name, chain_bytes = task_name(task), 0
+    def add(self, case_name: str, case: Case, task: Task, outcome: Outcome, options: Settings) -> None:
+        name, chain_bytes = run_name(case_name, task.problem.ordering, task.repeat), 0
         for chain in outcome.evidence.nested_runs:
             chain.save(self.chain_root(name))
             chain_bytes = points_file(self.chain_root(name)).stat().st_size
         run = Run(
-            FORMAT_VERSION,
-            *(task.case.prior.name, task.case.data, task.ordering, task.repeat, task.seed),
-            *(
-                replace(outcome.evidence, nested_runs=()),
-                plan.named_options(),
-                plan.settings(task.case),
-                outcome.versions,
-            ),
-            chain_bytes,
-            task.case.review,
+            format_version=FORMAT_VERSION,
+            param=case.prior.name,
+            data=case.analysis.data,
+            ordering=task.problem.ordering,
+            repeat=task.repeat,
+            seed=task.seed,
+            evidence=replace(outcome.evidence, nested_runs=()),
+            options=options,
+            settings=case.settings(),
+            versions=outcome.versions,
+            chain_bytes=chain_bytes,
+            review=case.review,
+            case=case_name,
+            label=case.analysis.label,
+            tex=case.analysis.tex,
+            fingerprints=case.inspection.fingerprints,
         )
-        write_text(self.path / "runs" / f"{name}.json", to_json(msgspec.to_builtins(run)))
+        write_text(self.path / "runs" / f"{name}.json", to_json(as_stored(run)))
         self._failure_file(name).unlink(missing_ok=True)
 
-    def add_failure(self, task: Task, reason: str) -> None:
-        write_text(self._failure_file(task_name(task)), reason + "\n")
+    def add_failure(self, name: str, reason: str) -> None:
+        write_text(self._failure_file(name), reason + "\n")
 
     def failure(self, name: str) -> str:
         path = self._failure_file(name)
@@ -184,7 +151,7 @@ class Store:
     def _check_manifest(self) -> None:
         """Refuse a job.json of the user's own. One of a job that was cut short is no longer JSON, and has runs."""
         path = self.path / "job.json"
-        if not path.exists() or self._decode(path, _Manifest) is not None:
+        if not path.exists() or self._decode(path, Manifest) is not None:
             return
         try:
             msgspec.json.decode(path.read_bytes())
@@ -206,7 +173,7 @@ class Store:
         note_input(path)
         try:
             text = path.read_bytes()
-            version = msgspec.json.decode(text, type=_Versioned).format_version
+            version = msgspec.json.decode(text, type=Versioned).format_version
             if version != FORMAT_VERSION:
                 raise InputError(
                     f"{path} has format version {version}, which this mobayes does not know. Upgrade mobayes."

@@ -25,7 +25,7 @@ def plot(results: BayesFactor | Iterable[BayesFactor], kind: str = "bayes") -> F
     if not results:
         raise InputError("There are no results to plot.")
     several_engines = len({result.engine for result in results}) > 1
-    labels = [result.likelihood + (f" ({result.engine})" if several_engines else "") for result in results]
+    labels = [result.label + (f" ({result.engine})" if several_engines else "") for result in results]
     markers = dict(zip(dict.fromkeys(labels), cycle(_MARKERS), strict=False))
     priors = list(dict.fromkeys(result.prior_label for result in results))
 

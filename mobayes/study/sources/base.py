@@ -19,14 +19,11 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     A subclass sets ``type``, declares its own fields, and defines :meth:`load`. From then on a presets file or a job
     can name that ``type``.
 
-    Parameters
-    ----------
-    label
-        The name to show in results, as plain text.
-    tex
-        The same as markup, for figures and LaTeX.
-    description, source
-        What ``mobayes list`` says of it, and the paper that ``mobayes cite`` names.
+    Args:
+        label: The name to show in results, as plain text.
+        tex: The same as markup, for figures and LaTeX.
+        description: What ``mobayes list`` says of it.
+        source: The paper that ``mobayes cite`` names.
     """
 
     type: ClassVar[str]
@@ -85,6 +82,15 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The fields of a preset that is ``based_on`` this one and gives these of its own."""
         return {name: getattr(self, name) for name in self.__struct_fields__} | changes
+
+    def files(self) -> list[str]:
+        """Every path that the fields hold."""
+        found: list[str] = []
+        for name in self.path_fields:
+            value = getattr(self, name)
+            if value is not None:
+                found += map(str, value if isinstance(value, tuple | list) else [value])
+        return found
 
     def beside(self, folder: Path, fields: Iterable[str]) -> Self:
         """A copy in which the paths among those fields are counted from ``folder``."""

@@ -1,0 +1,163 @@
+"""The sources that options such as ``sum_chain`` add to any data."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mobayes.core.errors import InputError, finite, pair
+from mobayes.study.presets import Presets
+from mobayes.study.sources import Source
+from mobayes.study.sources.delta_chi2 import DeltaChi2Source
+from mobayes.study.sources.osc_table import OscTableSource
+from mobayes.study.sources.spectra import SpectraSource
+from mobayes.study.sources.sum_chain import SumChainSource
+from mobayes.study.sources.sum_gaussian import SumGaussianSource
+from mobayes.study.sources.sum_limit import SumLimitSource
+from mobayes.study.sources.sum_table import SumTableSource
+
+REPEATABLE = ("sum_chain", "sum_table", "sum_limit")
+OF_SUM = (*REPEATABLE, "sum_gaussian")  # each measures Σ, so a table sets them side by side
+# For each option that names a file: the options that say how to read it, and the field of its source that each sets.
+QUALIFIERS = {
+    "sum_chain": {
+        "sum_column": "column",
+        "sum_weights": "weights",
+        "sampler": "sampler",
+        "flat_prior": "flat_prior",
+        "burn_in": "burn_in",
+        "sum_scale": "scale",
+    },
+    "sum_table": {"table_kind": "kind", "sum_scale": "scale"},
+    "spectra": {"experiment": "experiment"},
+}
+
+
+@dataclass(frozen=True)
+class Addition:
+    """A source, the option that gave it, and the name of its term."""
+
+    option: str
+    source: Source
+    name: str = ""
+
+
+def additions(options: dict[str, Any]) -> list[Addition]:
+    """Every source that the options describe, in the order in which a likelihood holds them. No file is read."""
+    _check_qualifiers(options)
+    found = []
+    if "osc_table" in options:
+        normal, inverted = pair(options["osc_table"], "osc_table", "files")
+        found.append(Addition("osc_table", OscTableSource(paths=(_path(normal), _path(inverted)))))
+    if "spectra" in options:
+        found.append(Addition("spectra", SpectraSource(path=options["spectra"], experiment=options.get("experiment"))))
+    for fields in _file_fields("sum_chain", options):
+        found.append(Addition("sum_chain", SumChainSource(**fields)))
+    for fields in _file_fields("sum_table", options):
+        if "kind" not in fields:
+            raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")
+        found.append(Addition("sum_table", SumTableSource(**fields)))
+    for limit in _values("sum_limit", options):
+        found.append(Addition("sum_limit", SumLimitSource(limit=finite(limit, "The limit on Σ"))))
+    if "sum_gaussian" in options:
+        numbers = pair(options["sum_gaussian"], "sum_gaussian")
+        mean, sd = (finite(each, "Each number of the Gaussian in Σ") for each in numbers)
+        found.append(Addition("sum_gaussian", SumGaussianSource(mean=mean, sd=sd)))
+    if "delta_chi2" in options:
+        found.append(Addition("delta_chi2", DeltaChi2Source(delta_chi2=finite(options["delta_chi2"], "Δχ²"))))
+    return found
+
+
+def named(added: list[Addition], presets: Presets) -> list[Addition]:
+    """The same with distinct names. A chain is named by the root that its files show, so this reads them."""
+    names = [_own_name(each.source, presets) for each in added]
+    result = []
+    for addition, name in zip(added, names, strict=True):
+        namesakes = [each.source for each, other in zip(added, names, strict=True) if other == name]
+        if namesakes.count(addition.source) > 1:
+            raise InputError(f"The data set '{name}' is repeated. Name it once.")
+        result.append(replace(addition, name=name if len(namesakes) == 1 else _told_apart(addition.source, namesakes)))
+    return result
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _own_name(source: Source, presets: Presets) -> str:
+    try:
+        return source.default_name() or presets.load(source, "").name
+    except InputError:  # each analysis that holds it will be refused, and needs a name for that
+        return f"{source.type}({Path(source.files()[0]).name})"
+
+
+def _told_apart(source: Source, namesakes: list[Source]) -> str:
+    """A name from as much of the end of the path as it takes, and then from the fields that differ."""
+    if not source.path_fields:
+        raise InputError(f"The data set '{source.default_name()}' is repeated. Name it once.")
+    own = Path(source.files()[0]).absolute().parts
+    paths = [Path(each.files()[0]).absolute().parts for each in namesakes]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len(set(paths)):
+        depth += 1
+    words = [Path(*own[-depth:]).as_posix()]
+    of_same_file = [each for each, parts in zip(namesakes, paths, strict=True) if parts == own]
+    for field in source.__struct_fields__:
+        if field not in source.path_fields and len({getattr(each, field) for each in of_same_file}) > 1:
+            words.append(f"{field} = {getattr(source, field)}")
+    return f"{source.type}({', '.join(words)})"
+
+
+def _check_qualifiers(options: dict[str, Any]) -> None:
+    for qualifier in options:
+        needs = [option for option, own in QUALIFIERS.items() if qualifier in own]
+        present = [option for option in needs if option in options]
+        if needs and not present:
+            hint = " To choose how the evidences are computed, give --engine." if qualifier == "sampler" else ""
+            raise InputError(f"The option {flag(qualifier)} needs {' or '.join(map(flag, needs))}.{hint}")
+        if len(present) > 1:
+            raise InputError(
+                f"The option {flag(qualifier)} could belong to {' or to '.join(map(flag, present))}. "
+                "Make each a preset with its own `scale`."
+            )
+
+
+def _file_fields(option: str, options: dict[str, Any]) -> list[dict[str, Any]]:
+    """The fields of a source for each file. A qualifier is given once for all of them, or once for each in order."""
+    files: list[dict[str, Any]] = [{"path": _path(each)} for each in _values(option, options)]
+    for qualifier, field in QUALIFIERS[option].items():
+        values = _values(qualifier, options)
+        if not files or not values:
+            continue
+        if len(values) == 1:
+            values *= len(files)
+        if len(values) != len(files):
+            raise InputError(
+                f"The option {flag(qualifier)} is repeated, but not as often as {flag(option)}. "
+                "Give it once, or once for each file."
+            )
+        for fields, value in zip(files, values, strict=True):
+            fields[field] = value
+    return files
+
+
+def _values(option: str, options: dict[str, Any]) -> list[Any]:
+    if option not in options:
+        return []
+    value = options[option]
+    if isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        return [value]
+    values = list(value)
+    if not values:
+        raise InputError(f"The list of {option} is empty. Give at least one, or leave the option out.")
+    return values
+
+
+def _path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"Expected a file's path, not a {type(value).__name__}. For arrays, add mobayes.sum_samples(...) or "
+            "mobayes.sum_table(...) to the data."
+        )
+    return os.fsdecode(value)

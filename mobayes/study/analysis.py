@@ -1,0 +1,143 @@
+"""Data under a label: one row of a table, for each prior."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from mobayes.core.errors import InputError
+from mobayes.core.tex import tex_text
+from mobayes.likelihoods.term import Likelihood, Term
+from mobayes.study.additions import Addition
+from mobayes.study.presets import Presets, built_in, preset_names
+from mobayes.study.sources import Source
+
+
+class Analysis:
+    """Data with a label. Making one reads no file and computes nothing.
+
+    Args:
+        data: Presets joined by ``+``, a :class:`Source`, or a likelihood.
+        label: The name to show in results, as plain text. By default it joins those of the terms.
+        tex: The same as markup, for figures and LaTeX.
+        added: What a study's options add to the data.
+        presets: The names that ``data`` may use. By default the built-in ones.
+
+    >>> Analysis("NuFIT6.0 + desi-dr2").label
+    'nufit6.0+desi-dr2'
+    """
+
+    def __init__(
+        self,
+        data: str | Source | Term | Likelihood | None,
+        label: str = "",
+        tex: str = "",
+        *,
+        added: Sequence[Addition] = (),
+        presets: Presets | None = None,
+    ) -> None:
+        if not isinstance(data, str | Source | Term | Likelihood | None):
+            raise InputError(f"The data must be preset names joined by '+' or a likelihood, not {data!r}.")
+        if not isinstance(label, str) or not isinstance(tex, str):
+            raise InputError(f"A label must be text, not {tex if isinstance(label, str) else label!r}.")
+        self._given, self._label, self._tex = data, label, tex
+        self.added = tuple(added)
+        self._presets = Presets(built_in().sources) if presets is None else presets
+
+    def __repr__(self) -> str:
+        return f"Analysis({self.label!r})"
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """The product of every term. This reads their files."""
+        return Likelihood((*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added)))
+
+    @property
+    def data(self) -> str:
+        """The names of the terms that were asked for, or else of those that options added."""
+        return "+".join([term.name for term in self._own_terms] or [each.name for each in self.added])
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        """The source of each term that has one, by the term's name."""
+        own: dict[str, Source] = {}
+        if isinstance(self._given, str):
+            own = {name: self._presets.sources[name] for name in preset_names(self._given, self._presets)}
+        elif isinstance(self._given, Source):
+            own = {self._own_terms[0].name: self._given}
+        return own | {each.name: each.source for each in self.added}
+
+    @property
+    def label(self) -> str:
+        if self._label:
+            return self._label
+        parts = self._parts()
+        joint = " + " if any(label for _, label, _ in parts) else "+"
+        return joint.join(label or name for name, label, _ in parts)
+
+    @property
+    def tex(self) -> str:
+        """Empty if the user gave no markup that still holds."""
+        if self._tex or self._label:
+            return self._tex
+        parts = self._parts()
+        if not any(tex for _, _, tex in parts):
+            return ""
+        return " + ".join(tex or tex_text(label or name) for name, label, tex in parts)
+
+    def identity(self) -> list[str]:
+        """What two rows of a table must not share: a label that was given, or else their terms' in any order."""
+        return [self._label] if self._label else sorted(label or name for name, label, _ in self._parts())
+
+    def within(self, presets: Presets, added: Sequence[Addition] = (), variant: str = "") -> "Analysis":
+        """The same data as a study sees them. ``variant`` tells it from others that share its own label."""
+        label, tex = self._label, self._tex
+        if variant and label:
+            label = f"{label} + {variant}"
+        if variant and tex:
+            tex = f"{tex} + {tex_text(variant)}"
+        return Analysis(self._given, label, tex, added=added, presets=presets)
+
+    def with_likelihood(self, likelihood: Likelihood) -> "Analysis":
+        """Other terms, as at one point of a scan, under the same ``data`` and any label that was given."""
+        changed = self.within(self._presets, self.added)
+        changed._own_terms, changed.likelihood = self._own_terms, likelihood
+        return changed
+
+    @cached_property
+    def _own_terms(self) -> tuple[Term, ...]:
+        if self._given is None:
+            return ()
+        if isinstance(self._given, str):
+            return tuple(self._presets[name] for name in preset_names(self._given, self._presets))
+        if isinstance(self._given, Source):
+            return (self._presets.load(self._given, self._given.default_name()),)
+        return self._given.terms if isinstance(self._given, Likelihood) else (self._given,)
+
+    def _parts(self) -> list[tuple[str, str, str]]:
+        """The name, label and markup of each term. Data that cannot be loaded go by what the user wrote."""
+        try:
+            return [(term.name, term.label, term.tex) for term in self.likelihood.terms]
+        except InputError:
+            added = [(each.name, "", "") for each in self.added]
+        try:
+            own = [(name, each.label, each.tex) for name, each in self.within(self._presets).sources.items()]
+            return (own or [(term.name, term.label, term.tex) for term in self._own_terms]) + added
+        except InputError:
+            name = self._given.label or self._given.type if isinstance(self._given, Source) else str(self._given)
+            return [(name, "", ""), *added]
+
+
+Data = str | Source | Term | Likelihood | Analysis
+DataSets = Data | Iterable[Data | None] | Mapping[str, Data] | None
+
+
+def as_analyses(data: DataSets) -> list[Analysis]:
+    """One for each item of a list, or for each label of a dict."""
+    if isinstance(data, Mapping):
+        if any(isinstance(label, str) and not label.strip() for label in data):
+            raise InputError("A label of the data is empty. Give each some text.")
+        return [
+            Analysis(each._given, label, each._tex) if isinstance(each, Analysis) else Analysis(each, label)
+            for label, each in data.items()
+        ]
+    items = [data] if isinstance(data, str) or not isinstance(data, Iterable) else data
+    return [each if isinstance(each, Analysis) else Analysis(each) for each in items]

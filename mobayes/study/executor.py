@@ -1,0 +1,119 @@
+"""Doing runs, for one Bayes factor, a table or a job alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from mobayes.core.errors import InputError, MobayesError, whole
+from mobayes.physics.masses import ORDERINGS, Ordering
+from mobayes.priors.base import RANGES
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.evidence import Evidence
+from mobayes.results.table import Refusal, Table
+from mobayes.study.case import Case
+from mobayes.study.runs import Finished, Outcome, Task, bayes_factor, execute
+from mobayes.study.study import Study, refusal
+
+Progress = Callable[[int, int], None]  # runs finished, and runs in all
+
+
+def tasks_of(cases: Sequence[Case], repeats: int) -> dict[Task, Case]:
+    """Repeat by repeat, so that a job cut short has something for every case. Only a sampler repeats."""
+    return {
+        Task.of(case, ordering, repeat): case
+        for repeat in range(repeats)
+        for case in cases
+        for ordering in ORDERINGS
+        if repeat == 0 or case.engine.stochastic
+    }
+
+
+def local_workers(workers: int | None, scheduler: str | None) -> int:
+    """How many runs to do at a time on this machine, if there is no scheduler."""
+    if workers is not None and scheduler is not None:
+        raise InputError("Give either a number of local workers or a scheduler, not both.")
+    return 1 if workers is None else whole(workers, "The number of workers", 1, 1024)
+
+
+@contextmanager
+def running(tasks: Sequence[Task], workers: int | None = None, scheduler: str | None = None) -> Iterator[Finished]:
+    """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
+    workers = local_workers(workers, scheduler)
+    if scheduler is None:
+        for engine in {task.engine for task in tasks}:
+            engine.check_available()
+    if scheduler is None and not any(task.isolated for task in tasks):
+        yield ((task, _attempt(task)) for task in tasks)
+        return
+    from mobayes.study.pool import in_parallel
+
+    with in_parallel(tasks, workers, scheduler) as finished:
+        yield finished
+
+
+def _attempt(task: Task) -> Outcome | MobayesError:
+    try:
+        return execute(task, cancelled=lambda: False)
+    except MobayesError as error:
+        return error
+
+
+def compute(
+    study: Study, workers: int | None = None, progress: Progress | None = None, cases: Sequence[Case] | None = None
+) -> Table:
+    """The rows of a study, or else those ``cases``. A computation that fails stops the rest.
+
+    A row of the study that is refused goes into ``refused``, unless all are. A refusal of one of ``cases`` is raised.
+    """
+    all_or_none = cases is not None
+    refused: list[Refusal] = []
+    if cases is None:
+        cases, refused = study.cases()
+    tasks = tasks_of(cases, study.repeats)
+    if progress is None or not any(task.isolated for task in tasks):  # runs in this process are over at once
+        progress = _no_progress
+    done: dict[tuple[Case, Ordering], dict[int, Evidence]] = {(case, each): {} for case in cases for each in ORDERINGS}
+    errors: dict[Case, InputError] = {}
+    with running(list(tasks), workers) as finished:
+        progress(0, len(tasks))
+        for count, (task, outcome) in enumerate(finished, 1):
+            if isinstance(outcome, InputError) and not all_or_none:
+                errors.setdefault(tasks[task], outcome)
+            elif isinstance(outcome, MobayesError):
+                raise outcome
+            else:
+                done[tasks[task], task.problem.ordering][task.repeat] = outcome.evidence
+            progress(count, len(tasks))
+    if errors and len(errors) == len(cases):
+        raise errors[cases[0]]
+    results = Table(refused=refused + [refusal(case.prior, case.analysis, error) for case, error in errors.items()])
+    for case in cases:
+        if case not in errors:
+            result = _result(case, done[case, "NO"], done[case, "IO"])
+            results.append(replace(result, notes=result.notes + study.idle_notes()))
+    return results
+
+
+def only_result(study: Study, workers: int | None = None, progress: Progress | None = None) -> BayesFactor:
+    """The result of a study of one case, with a note for each range that was given but that its prior lacks."""
+    (result,) = compute(study, workers, progress, [study.only_case()])
+    unused = [name for name in RANGES if name in study.options and name not in result.settings["prior"]]
+    notes = [f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused]
+    return replace(result, notes=(*result.notes, *notes))
+
+
+def _result(case: Case, normal: dict[int, Evidence], inverted: dict[int, Evidence]) -> BayesFactor:
+    """From the runs of each ordering, by the number of their repeat."""
+    return bayes_factor(
+        [normal[repeat] for repeat in sorted(normal)],
+        [inverted[repeat] for repeat in sorted(inverted)],
+        data=case.analysis.data,
+        label=case.analysis.label,
+        tex=case.analysis.tex,
+        settings=case.settings(),
+        review=case.review,
+    )
+
+
+def _no_progress(done: int, total: int) -> None:
+    pass
