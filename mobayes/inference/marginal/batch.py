@@ -17,6 +17,7 @@ Indices = NDArray[np.intp]
 
 _LOOSE = 1e-4  # a tolerance above which fewer nodes are tried first
 _OUTSIDE_SPAN = 1e-6  # bounds what an unseen kink beyond the span of the splittings could change
+_RESERVE = 0.125  # of the tolerance, added to every error, since the panels' estimates can cancel by chance
 _SMOOTH = 0.3  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
 _ROUNDS = 14
 _MOST_ROWS = 17  # along each splitting
@@ -33,7 +34,8 @@ class Batch:
 
     def __init__(self, out: Evidences, places: list[int], windows: dict[int, tuple[Window, Window]]) -> None:
         self.out, self.places, self.windows = out, places, windows
-        self.allowed = out.tolerance - _OUTSIDE_SPAN
+        self.reserve = max(_RESERVE * out.tolerance, _OUTSIDE_SPAN)
+        self.allowed = out.tolerance - self.reserve
         self.share = self.allowed / 4  # for the rows, each splitting, and the rule
         self.products: dict[int, tuple[Term, ...]] = {}
         distinct: dict[tuple[int, ...], tuple[Term, ...]] = {}
@@ -138,7 +140,7 @@ class Batch:
                 rows = indices[place[solved]]
                 cells = np.ix_(rows, self.places)
                 self.out.ln_z[cells] = totals.ln_z[solved]
-                self.out.error[cells] = (errors.sum(axis=0) + 1e-14 * np.abs(totals.ln_z))[solved] + _OUTSIDE_SPAN
+                self.out.error[cells] = (errors.sum(axis=0) + 1e-14 * np.abs(totals.ln_z))[solved] + self.reserve
                 self.out.best_log_l[rows] = totals.best[solved]
                 if totals.mean_log_l is not None:
                     self.out.mean_log_l[cells] = totals.mean_log_l[solved]
