@@ -23,9 +23,6 @@ with tempfile.TemporaryDirectory() as folder:
         "mobayes explain, with its figure", process([*COMMAND, "explain", "--param", "B", *today, *figure])[0], "s", "2"
     )
     report("mobayes posterior", process([*COMMAND, "posterior", "--param", "B", *today])[0], "s")
-    for over, ends in (("sum-limit", (0.03, 0.3)), ("sigma-hi", (1, 50))):
-        scan = [*COMMAND, "scan", "--over", over, "--range", *ends, "--points", 100, "--data", "nufit6.0", *figure]
-        report(f"mobayes scan over {over}: 100 points, six priors, with its figure", process(scan, 3)[0], "s", "10")
 for prior in ("A", "B", "C", "D", "D-linear", "E"):
     data = ("osc", "osc+katrin", "osc+cosmo12", "osc+cosmo09")
     slowest = max(seconds(partial(mobayes.evidence, prior, each)) for each in data)

@@ -15,7 +15,6 @@ from .analyses.explanation import explain as explain
 from .analyses.job import run_job as run_job
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
-from .analyses.scanning import Scan as Scan
 from .analyses.scanning import scan as scan
 from .analyses.summary import Summary as Summary
 from .analyses.summary import summary as summary
@@ -46,6 +45,9 @@ from .priors import get_prior as get_prior
 from .results.bayes_factor import BayesFactor as BayesFactor
 from .results.evidence import Evidence as Evidence
 from .results.samples import Samples as Samples
+from .results.scan import Crossing as Crossing
+from .results.scan import Scan as Scan
+from .results.scan_map import ScanMap as ScanMap
 from .results.table import Refusal as Refusal
 from .results.table import Table as Table
 from .scale import Verdict as Verdict

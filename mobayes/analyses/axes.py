@@ -1,67 +1,81 @@
-"""The settings that a scan can vary, and the case at each value."""
+"""The settings that a scan can vary, and what each does to a prior or to a source of data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mobayes.core.errors import InputError, match_name, within
-from mobayes.likelihoods.term import Likelihood
-from mobayes.physics.masses import Masses, match_ordering
+from mobayes.core.errors import InputError, match_name
 from mobayes.priors import Prior, get_prior
-from mobayes.study.additions import additions
-from mobayes.study.case import Case
+from mobayes.results.scan import SETTINGS, Setting
+from mobayes.study.sources import Source
+from mobayes.study.sources.delta_chi2 import DeltaChi2Source
+from mobayes.study.sources.sum_gaussian import SumGaussianSource
+from mobayes.study.sources.sum_limit import SumLimitSource
 
-_EDGES = {"bounds": "the box", "mu": "the range of μ [eV]", "sigma": "the range of σ"}
-LABELS = {
-    "sum-limit": "95% upper limit on Σ [eV]",
-    "delta-chi2": "Oscillation Δχ²",
-    **{
-        f"{name}-{end}": f"{word} edge of {what}"
-        for name, what in _EDGES.items()
-        for end, word in (("lo", "Lower"), ("hi", "Upper"))
-    },
-    "sum-error": "Error of a future measurement of Σ [eV]",
-}
+FUTURE_SUM = "sum-error"
 
 
 @dataclass(frozen=True)
-class Axis:
+class PriorAxis:
+    """One edge of the range ``field`` of the priors that have it."""
+
+    setting: Setting
+    field: str
+    upper: bool
+
+    def changes(self, prior: Prior) -> bool:
+        return hasattr(prior, self.field)
+
+
+@dataclass(frozen=True)
+class FieldAxis:
+    """The number ``path`` of the source ``name``: a preset among the data, or ``added`` to them."""
+
+    setting: Setting
     name: str
-    true_sum: float | None = None  # of a forecast
-
-    @classmethod
-    def named(cls, over: str, likelihood: Likelihood, true_ordering: str | None, true_lightest: float | None) -> "Axis":
-        name = match_name(over.replace("_", "-"), LABELS, "setting to scan")
-        if name != "sum-error":
-            if (true_ordering, true_lightest) != (None, None):
-                raise InputError("A true ordering and lightest mass belong to a forecast: scan over sum-error.")
-            return cls(name)
-        if true_ordering is None:
-            raise InputError("A forecast needs --true-ordering NO or IO, and takes --true-lightest (default 0).")
-        ordering = match_ordering(true_ordering)
-        lightest = within(true_lightest or 0.0, "The true lightest mass", 0, 100)
-        return cls(name, Masses.from_lightest(ordering, lightest, *likelihood.oscillation.best_fit(ordering)).total)
-
-    @property
-    def label(self) -> str:
-        return LABELS[self.name] + ("" if self.true_sum is None else f", centred on {self.true_sum:.4f} eV")
-
-    @property
-    def logarithmic(self) -> bool:
-        return self.name not in ("sum-limit", "delta-chi2")
-
-    def model(self, case: Case, value: float) -> tuple[Prior, Likelihood]:
-        """The case's prior and likelihood with the setting at ``value``. A prior without that range is unchanged."""
-        if self.true_sum is not None:
-            return case.prior, case.likelihood + _added("sum_gaussian", (self.true_sum, value))
-        if not self.logarithmic:
-            added = _added(self.name.replace("-", "_"), value)
-            return case.prior, case.likelihood + added
-        what, end = self.name.split("-")
-        field = what if what == "bounds" else f"{what}_range"
-        if not hasattr(case.prior, field):
-            return case.prior, case.likelihood
-        low, high = getattr(case.prior, field)
-        return get_prior(case.prior, **{field: (value, high) if end == "lo" else (low, value)}), case.likelihood
+    path: str
+    added: Source | None = None
 
 
-def _added(option: str, value: object) -> Likelihood:
-    return Likelihood(tuple(each.source.load(each.source.default_name()) for each in additions({option: value})))
+Axis = PriorAxis | FieldAxis
+
+_ADDED: dict[str, tuple[str, Source]] = {
+    "sum-limit": ("limit", SumLimitSource(limit=1.0)),
+    "delta-chi2": ("delta_chi2", DeltaChi2Source(delta_chi2=0.0)),
+    FUTURE_SUM: ("sd", SumGaussianSource(mean=0.0, sd=1.0)),
+}
+
+
+def named_axis(over: str, sources: Mapping[str, Source]) -> Axis:
+    """The axis that ``over`` names, where ``sources`` are those of the data."""
+    if not isinstance(over, str):
+        raise InputError(f"The setting to scan must be a name, such as 'sum-limit' or 'desi-dr2.sd', not {over!r}.")
+    fields = {f"{name}.{path}": (name, path) for name, source in sources.items() for path in source.numeric_fields()}
+    known = {_folded(name): name for name in (*SETTINGS, *fields)}
+    name = known.get(_folded(over))
+    if name is None:
+        if "." in over and not any(_folded(over).startswith(_folded(each) + ".") for each in sources):
+            raise InputError(
+                f"'{over}' is not a field of the data, whose presets are: {', '.join(sources) or 'none'}. "
+                "Write PRESET.FIELD, and name that preset in --data."
+            )
+        name = match_name(over, known.values(), "setting to scan")
+    if name in fields:
+        return FieldAxis(Setting(name, name), *fields[name])
+    if name in _ADDED:
+        return FieldAxis(SETTINGS[name], name, *_ADDED[name])
+    what, end = name.split("-")
+    return PriorAxis(SETTINGS[name], what if what == "bounds" else f"{what}_range", upper=end == "hi")
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold().replace("_", "-")
+
+
+def with_edges(prior: Prior, edges: list[tuple[PriorAxis, float]]) -> Prior:
+    """The prior with those edges moved, all at once. It is unchanged by an edge of a range that it lacks."""
+    ranges: dict[str, tuple[float, float]] = {}
+    for axis, value in edges:
+        if axis.changes(prior):
+            low, high = ranges.get(axis.field, getattr(prior, axis.field))
+            ranges[axis.field] = (low, value) if axis.upper else (value, high)
+    return get_prior(prior, **ranges) if ranges else prior

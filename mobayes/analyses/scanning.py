@@ -1,187 +1,251 @@
-"""ln B along one setting, with a curve for each prior and the places where it reaches 3σ and 5σ."""
+"""ln B along one setting or over two, for each prior and analysis."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import pairwise
-from typing import Any, Unpack
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import product
+from typing import Any, Unpack, overload
 
 import numpy as np
 
-from mobayes.analyses.axes import Axis
+from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, named_axis
+from mobayes.analyses.crossings import find_crossings
+from mobayes.analyses.forecasts import expectations
+from mobayes.analyses.sweep import Sweep, Sweeper
+from mobayes.analyses.variation import Point, Variation, future_axis
 from mobayes.core.errors import InputError, interval, whole
-from mobayes.core.files import to_json
-from mobayes.core.formatting import Printable, Rows, csv_table, latex_table, with_error
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import POOR_FIT
-from mobayes.likelihoods.term import Likelihood
-from mobayes.physics.masses import Range
-from mobayes.priors import Prior
-from mobayes.results.bayes_factor import BayesFactor
-from mobayes.scale import ln_b_from_sigma
-from mobayes.study.analysis import Data
-from mobayes.study.case import Case
-from mobayes.study.executor import Progress, compute
-from mobayes.study.options import Options
+from mobayes.physics.masses import Array, Range
+from mobayes.results.forecast import Expectation
+from mobayes.results.scan import BAD_FIT, Scan, Trace
+from mobayes.results.scan_map import ScanMap, Sheet
+from mobayes.study.analysis import DataSets
+from mobayes.study.executor import Progress
+from mobayes.study.options import Options, documents_options
 from mobayes.study.study import Params, Study
 
-LEVELS = (3, 5)  # two-sided sigmas
-TOLERANCE = 1e-3  # of the quadrature, unless the user sets it
+TOLERANCE, MAP_TOLERANCE = 1e-3, 5e-4  # of each ln Z, unless the user sets it
+MOST_VALUES = 10_000  # of one setting
+MOST_POINTS = 250_000  # over all analyses
+MOST_SLOW_POINTS = 10_000  # of a map over two edges of a prior, or by a sampler
+MOST_SLOW_VALUES = 1_000  # of a forecast, or of a field that has a file read again
 
 
-@dataclass(frozen=True)
-class Trace:
-    """One prior's results, and the values at which it crosses each level: ``sigma``, ``favoured`` and ``value``."""
-
-    param: str
-    points: dict[float, BayesFactor]
-    crossings: list[dict[str, Any]]
-
-    def reaches(self, level: int) -> str:
-        found = [f"{each['value']:.4g} ({each['favoured']})" for each in self.crossings if each["sigma"] == level]
-        first = next(iter(self.points.values()))
-        return ", ".join(found) or (f"throughout ({first.favoured})" if first.sigma >= level else "nowhere")
-
-
-@dataclass(frozen=True, repr=False)
-class Scan(Printable):
-    axis: Axis
-    likelihood: str  # the name of the part that does not vary
-    traces: list[Trace]
-    notes: tuple[str, ...]
-
-    def records(self) -> list[dict[str, Any]]:
-        """What ``--json`` prints: each point's record of ``evidence``, with its value and its prior's crossings."""
-        return [
-            {"over": self.axis.name, "value": value, **result.to_dict(), "crossings": trace.crossings}
-            for trace in self.traces
-            for value, result in trace.points.items()
-        ]
-
-    def remarks(self) -> list[str]:
-        return list(self.notes)
-
-    def rows(self) -> Rows:
-        rows = [[self.axis.name, *(trace.param for trace in self.traces)]]
-        for value in sorted({value for trace in self.traces for value in trace.points}):
-            found = [trace.points.get(value) for trace in self.traces]
-            rows.append([f"{value:.5g}", *(with_error(r.ln_b, r.ln_b_error, 3) if r else "-" for r in found)])
-        return rows
-
-    def blocks(self) -> list[str | Rows]:
-        reached = [["Prior", *(f"{level}σ (two-sided) at" for level in LEVELS)]]
-        reached += [[trace.param, *map(trace.reaches, LEVELS)] for trace in self.traces]
-        return [f"ln B with {self.likelihood}, against: {self.axis.label}", self.rows(), reached]
-
-    def to_json(self) -> str:
-        return to_json(self.records())
-
-    def to_csv(self) -> str:
-        keys = ("over", "value", "param", "ln_b", "ln_b_error", "p_no", "favoured", "sigma", "sigma_one_sided")
-        return csv_table([keys, *([record[key] for key in keys] for record in self.records())])
-
-    def to_latex(self) -> str:
-        return latex_table(self.rows())
-
-
+@overload
+def scan(over: str, range: Range, params: Params = None, data: DataSets = None, **options: Any) -> Scan: ...
+@overload
 def scan(
-    over: str,
-    range: Range,
+    over: tuple[str, str], range: Sequence[Range], params: Params = None, data: DataSets = None, **options: Any
+) -> ScanMap: ...
+@documents_options  # type: ignore[misc]  # the overloads pass every keyword on
+def scan(
+    over: str | Sequence[str],
+    range: Range | Sequence[Range],
     params: Params = None,
-    data: Data | None = None,
+    data: DataSets = None,
     *,
-    points: int = 21,
+    points: int | Sequence[int] = 21,
     true_ordering: str | None = None,
     true_lightest: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
-) -> Scan:
-    """Compute ln B for each prior at ``points`` values of the setting ``over``. The options are those of ``table``."""
-    count = whole(points, "The number of points", 2, 10_000)
-    ends = interval(range, "the range of the scan", -1e6, 1e6)
-    study = Study(params, [data], **options)
-    if len(study.analyses) > 1:
-        raise InputError("A scan takes one analysis.")
-    engine = study.engine if "tolerance" in study.options or study.engine.stochastic else Quadrature(TOLERANCE)
-    cases = [study.case(prior, analysis, engine) for prior, analysis in study.pairs()]
+) -> Scan | ScanMap:
+    """Compute ln B for each prior and analysis along one setting, or over two.
 
-    def case_of(prior: Prior, likelihood: Likelihood) -> Case:
-        return study.case(prior, cases[0].analysis.with_likelihood(likelihood), engine)
+    >>> scan("desi-dr2.sd", (0.01, 0.1), "D", "nufit6.0+desi-dr2").trace("D").reaches(3)
+    '0.03993 (NO)*'
 
-    axis = Axis.named(over, cases[0].likelihood, true_ordering, true_lightest)
-    varied = [case for case in cases if axis.model(case, ends[0]) != axis.model(case, ends[1])]
-    if not varied:
-        raise InputError(f"None of these priors has the setting {axis.name}. Choose one that has.")
-    values = [float(f"{x:.12g}") for x in (np.geomspace if axis.logarithmic else np.linspace)(*ends, count)]
+    Args:
+        over: A field of a preset, such as ``"desi-dr2.sd"``; ``"sum-limit"``, ``"delta-chi2"`` or ``"sum-error"``; or
+            an edge of a prior's range, such as ``"bounds-lo"``. A pair of them makes a map.
+        range: The first and the last value, or a pair of those for a map.
+        params: One prior or several. The default is the paper's six.
+        data: One analysis or several.
+        points: The number of values, or a pair of numbers for a map.
+        true_ordering: Makes a forecast, in which the scanned measurement is centred on the truth.
+        true_lightest: The lightest mass in a forecast, in eV. The default is 0.
+        workers: A sampler's runs at a time.
+        progress: Called with the number of a sampler's runs that are finished, and the number in all.
+    """
+    names, ranges, counts = _per_axis(over, range, points)
+    study = Study(params, [None] if data is None else data, **options)
+    sources = {name: source for analysis in study.analyses for name, source in analysis.sources.items()}
+    axes = [named_axis(name, sources) for name in names]
+    future = future_axis(axes, true_ordering, true_lightest)
+    values = [_values(axis, ends, count) for axis, ends, count in zip(axes, ranges, counts, strict=True)]
+    _check_request(study, axes, counts, future is not None)
 
-    @cache
-    def evaluate(prior: Prior, likelihood: Likelihood) -> BayesFactor:
-        return compute(study, workers, cases=[case_of(prior, likelihood)])[0]
+    grid = list(product(*(each.tolist() for each in values)))
+    quadrature = Quadrature(TOLERANCE if len(axes) == 1 else MAP_TOLERANCE)
+    if isinstance(study.engine, Quadrature) and "tolerance" in study.options:
+        quadrature = study.engine
+    sweeps: list[Sweep] = []
+    refused: list[tuple[str, InputError]] = []
+    for analysis in study.analyses:
+        try:
+            variation = Variation(analysis, study.priors, axes)
+            if future is not None and true_ordering is not None:
+                variation.centre(future, true_ordering, true_lightest or 0.0)
+            variation.check_ends(grid[0], grid[-1])
+            sweep = Sweeper(study, variation, quadrature, workers, progress).by_engine(grid, with_kl=len(axes) == 1)
+            if np.isnan(sweep.ln_b).all():
+                raise sweep.refusals[min(sweep.refusals)]
+            sweeps.append(sweep)
+        except InputError as error:
+            refused.append((analysis.label, error))
+    if not sweeps:
+        raise refused[0][1]
 
-    def at(case: Case, value: float) -> BayesFactor:
-        if axis.name == "delta-chi2":
-            return _shifted(evaluate(case.prior, case.likelihood), case_of(*axis.model(case, value)), value)
-        return evaluate(*axis.model(case, value))
-
-    traces, notes = [], list[str]()
-    for done, case in enumerate(cases):
-        if progress and engine.stochastic:
-            progress(done, len(cases))
-        found, refused = {}, {}
-        for value in values:
-            try:
-                found[value] = at(case, value)
-            except InputError as error:
-                refused[value] = str(error)
-        if refused:
-            notes.append(
-                f"Prior {case.prior.name} has no result at {len(refused)} of the values. {refused[min(refused)]}"
-            )
-        if found:
-            exact = None if engine.stochastic or refused else partial(at, case)
-            traces.append(Trace(case.prior.name, found, _crossings(found, exact)))
-    if not traces:
-        raise InputError(notes[0])
-    return Scan(axis, cases[0].likelihood.name, traces, (*notes, *_remarks(traces)))
-
-
-def _remarks(traces: list[Trace]) -> list[str]:
-    """The distinct notes of the results, with one line for all that fit poorly."""
-    notes = [(value, note) for trace in traces for value, result in trace.points.items() for note in result.notes]
-    poor = [value for value, note in notes if note.startswith(POOR_FIT)]
-    others = list(dict.fromkeys(note for _, note in notes if not note.startswith(POOR_FIT)))
-    return [*others, f"{POOR_FIT} from {min(poor):.4g} to {max(poor):.4g}."] if poor else others
+    notes = tuple(dict.fromkeys(note for sweep in sweeps for note in _notes(sweep, len(study.analyses) > 1)))
+    missing = tuple(f"No result for {label}: {error}" for label, error in refused)
+    if len(axes) == 2:
+        sheets = [sheet for sweep in sweeps for sheet in _sheets(sweep, counts)]
+        return ScanMap((axes[0].setting, axes[1].setting), (values[0], values[1]), sheets, notes, missing)
+    traces = [trace for sweep in sweeps for trace in _traces(sweep, values[0])]
+    return Scan(axes[0].setting, values[0], traces, notes, missing)
 
 
-def _shifted(result: BayesFactor, case: Case, delta_chi2: float) -> BayesFactor:
-    """The result with a Δχ², which only lowers ln Z(IO)."""
-    exact = result.IO.quadrature_ln_z
-    inverted = replace(
-        result.IO, ln_z=result.IO.ln_z - delta_chi2 / 2, quadrature_ln_z=exact and exact - delta_chi2 / 2
-    )
-    return replace(
-        result,
-        IO=inverted,
-        likelihood=case.likelihood.name,
-        settings=case.settings(),
-        label=case.analysis.label,
-        inputs=case.review.inputs,
-    )
+def _per_axis(over: Any, ranges: Any, points: Any) -> tuple[list[Any], list[Any], list[int]]:
+    """The arguments as lists with an item for each axis."""
+    names, counts = _listed(over), _listed(points)
+    ranges = _listed(ranges)
+    if not any(isinstance(each, Iterable) and not isinstance(each, str) for each in ranges):
+        ranges = [ranges]
+    if len(names) not in (1, 2):
+        raise InputError(f"A scan has one setting and a map two, not {len(names)}. Give --over once or twice.")
+    if len(ranges) != len(names):
+        raise InputError(f"Give one --range for each --over: there are {len(ranges)} and {len(names)}.")
+    if len(counts) not in (1, len(names)):
+        raise InputError(f"Give --points once, or once for each --over: there are {len(counts)} and {len(names)}.")
+    counts = [whole(count, "The number of points", 2, MOST_VALUES) for count in counts]
+    return names, ranges, counts if len(counts) == len(names) else counts * 2
 
 
-def _crossings(points: dict[float, BayesFactor], exact: Callable[[float], BayesFactor] | None) -> list[dict[str, Any]]:
-    """Solved for between the points if ``exact`` can give more of them, and otherwise interpolated."""
-    from scipy.optimize import brentq
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
-    found = []
-    for level, (favoured, sign) in ((level, side) for level in LEVELS for side in (("NO", 1), ("IO", -1))):
-        target = sign * float(ln_b_from_sigma(level))
-        for (a, first), (b, second) in pairwise(points.items()):
-            if (first.ln_b >= target) != (second.ln_b >= target):
-                value = a + (b - a) * (target - first.ln_b) / (second.ln_b - first.ln_b)
-                if exact is not None:
-                    value = brentq(lambda x, t=target: exact(x).ln_b - t, a, b, xtol=math.ulp(0), rtol=1e-5)
-                found.append({"sigma": level, "favoured": favoured, "value": float(value)})
-    return found
+
+def _values(axis: Axis, ends: Any, count: int) -> Array:
+    logarithmic = axis.setting.logarithmic
+    low, high = interval(ends, f"the range of {axis.setting.name}", 1e-300 if logarithmic else -1e100, 1e100)
+    if logarithmic:
+        values = np.geomspace(low, high, count)
+    else:
+        values = np.linspace(low, high, count)
+        values[1:-1][abs(values[1:-1]) < 1e-14 * (high - low)] = 0.0
+    values = np.array([float(f"{value:.12g}") for value in values])
+    if (np.diff(values) <= 0).any():
+        raise InputError(f"The range of {axis.setting.name} is too narrow for {count} different values. Widen it.")
+    return values
+
+
+def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: bool) -> None:
+    """Refuse axes that change nothing or undo each other, and more points than the limits."""
+    if len(axes) == 2 and axes[0].setting.name == axes[1].setting.name:
+        raise InputError(f"The setting {axes[0].setting.name} is repeated. A map needs two different ones.")
+    for axis, count in zip(axes, counts, strict=True):
+        if isinstance(axis, PriorAxis):
+            if not any(axis.changes(prior) for prior in study.priors):
+                raise InputError(f"None of these priors has the setting {axis.setting.name}. Choose one that has.")
+            continue
+        sources = [analysis.sources.get(axis.name) for analysis in study.analyses]
+        reads_files = any(source is not None and source.path_fields for source in sources)
+        if count > MOST_SLOW_VALUES and (reads_files or (forecast and len(axes) == 1)):
+            what = "a field of a file's preset" if reads_files else "a forecast"
+            raise InputError(f"{count:,} values are over the limit of {MOST_SLOW_VALUES:,} for {what}. Use fewer.")
+    total = math.prod(counts) * len(study.analyses)
+    slow = study.engine.stochastic or (len(axes) == 2 and all(isinstance(axis, PriorAxis) for axis in axes))
+    limit = MOST_SLOW_POINTS if slow else MOST_POINTS
+    if total > limit:
+        raise InputError(f"{total:,} points, over all analyses, are over the limit of {limit:,}. Use fewer --points.")
+
+
+def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
+    """What a trace and a sheet share, for each prior that has any result."""
+    variation = sweep.variation
+    return {
+        column: {"param": name, "label": variation.analysis.label, "truth": variation.truth}
+        for column, name in enumerate(variation.prior_names)
+        if not np.isnan(sweep.ln_b[:, column]).all()
+    }
+
+
+def _sheets(sweep: Sweep, shape: list[int]) -> list[Sheet]:
+    sheets = []
+    for column, shared in _columns(sweep).items():
+        first = sweep.result(int(np.argmax(~np.isnan(sweep.ln_b[:, column]))), column)
+        sheet = Sheet(
+            **shared,
+            ln_b=sweep.ln_b[:, column].reshape(shape),
+            ln_b_error=sweep.ln_b_error[:, column].reshape(shape),
+            fits_badly=sweep.fits_badly[:, column].reshape(shape),
+            prior=first.param,
+            engine=first.engine,
+            inputs=first.inputs,
+        )
+        sheets.append(sheet)
+    return sheets
+
+
+def _traces(sweep: Sweep, values: Array) -> list[Trace]:
+    sweeper, variation = sweep.sweeper, sweep.variation
+
+    def at_values(more: Array) -> Sweep:
+        return sweeper.by_quadrature([(value,) for value in more.tolist()])
+
+    def at_pulls(point: Point, pulls: Array) -> Sweep:
+        return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
+
+    logarithmic = variation.axes[0].setting.logarithmic
+    crossings = find_crossings(values, sweep, logarithmic, None if sweeper.study.engine.stochastic else at_values)
+    expected: list[dict[int, Expectation]] = [{} for _ in variation.priors]
+    if variation.truth is not None:
+        for row, point in enumerate(sweep.points):
+            for column, each in enumerate(expectations(variation.truth.ordering, partial(at_pulls, point))):
+                if each is not None:
+                    expected[column][row] = each
+    return [
+        Trace(
+            **shared,
+            ln_b=sweep.ln_b[:, column],
+            ln_b_error=sweep.ln_b_error[:, column],
+            fits_badly=sweep.fits_badly[:, column],
+            crossings=crossings[column],
+            result=partial(sweep.result, column=column),
+            expected=expected[column],
+        )
+        for column, shared in _columns(sweep).items()
+    ]
+
+
+def _notes(sweep: Sweep, several: bool) -> list[str]:
+    """Why points are missing, and each prior's notes where its inputs matter most; or all notes, from a sampler."""
+    study, variation = sweep.sweeper.study, sweep.variation
+    notes, sampled, of_fit = list(study.idle_notes()), study.engine.stochastic, (POOR_FIT, BAD_FIT)
+    within = f" with {variation.analysis.label}" if several else ""
+    for axis in variation.axes:
+        if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in variation.analysis.sources:
+            notes.append(f"{variation.analysis.label} lacks {axis.name}, so {axis.setting.name} does not change it.")
+    for column, name in enumerate(variation.prior_names):
+        missing = np.isnan(sweep.ln_b[:, column])
+        if missing.any():
+            reason = sweep.refusals[int(missing.argmax()), column]
+            notes.append(f"Prior {name}{within} has no result at {missing.sum()} of the values. {reason}")
+        rows = np.flatnonzero(~missing)
+        if len(rows) and not sampled:
+            rows = rows[[sweep.input_error[rows, column].argmax()]]
+        notes += [
+            note for row in rows.tolist() for note in sweep.result(row, column).notes if not note.startswith(of_fit)
+        ]
+    bad = sweep.fits_badly.any(axis=1)
+    if bad.any() and len(variation.axes) == 1:
+        edges = np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2)
+        stretches = [f"from {sweep.points[i][0]:.4g} to {sweep.points[j - 1][0]:.4g}" for i, j in edges]
+        notes.append(f"{BAD_FIT}{within} {', and '.join(stretches)}.")
+    elif bad.any():
+        notes.append(f"{BAD_FIT}{within} at {bad.sum():,} of the {bad.size:,} points.")
+    if variation.truth is not None and sampled and len(variation.axes) == 1:
+        notes.append("The expected band and the chances come from quadrature.")
+    return notes

@@ -103,11 +103,12 @@ def stored_results(source: str) -> Any:
     """The results in a job's directory, or in a file saved with --json."""
     from mobayes.analyses.summary import summary
     from mobayes.formats.results import load_results
+    from mobayes.results.scan_map import ScanMap
 
     if os.path.isdir(source):
         return summary(source)
     results = load_results(source)
-    for result in results:
+    for result in results.sheets if isinstance(results, ScanMap) else results:
         note_input_hashes(result.input_hashes)
     return results
 

@@ -5,23 +5,32 @@ from typing import Any
 import click
 
 from mobayes.cli.base import command, given, show_table, table_formats, write_figure
-from mobayes.cli.options import data_option, engine_options, figure_option, model_options, priors_option
+from mobayes.cli.options import engine_options, figure_option, many_cases, model_options
 from mobayes.cli.progress import progress_bar
+from mobayes.core.errors import InputError
 
 
 @command()
 @click.option(
     "--over",
     required=True,
+    multiple=True,
     metavar="NAME",
-    help="sum-limit, delta-chi2, bounds-lo, bounds-hi, mu-lo, mu-hi, sigma-lo, sigma-hi, or sum-error for a forecast.",
+    help="PRESET.FIELD, such as desi-dr2.sd; sum-limit, delta-chi2, bounds-lo, bounds-hi, mu-lo, mu-hi, sigma-lo, "
+    "sigma-hi; or sum-error for a forecast. Twice for a map.",
 )
-@click.option("--range", required=True, type=(float, float), metavar="LO HI", help="The first and the last value.")
-@click.option("--points", type=int, metavar="N", help="Default: 21.")
+@click.option(
+    "--range",
+    required=True,
+    multiple=True,
+    type=(float, float),
+    metavar="LO HI",
+    help="The first and the last value, once for each --over.",
+)
+@click.option("--points", type=int, multiple=True, metavar="N", help="For both settings, or each. Default: 21.")
 @click.option("--true-ordering", metavar="NO|IO", help="Of a forecast.")
 @click.option("--true-lightest", type=float, metavar="EV", help="The lightest mass in a forecast. Default: 0.")
-@priors_option
-@data_option
+@many_cases
 @model_options
 @engine_options
 @figure_option
@@ -29,13 +38,15 @@ from mobayes.cli.progress import progress_bar
 def scan(
     param: tuple[str, ...], output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any
 ) -> None:
-    """ln B along one setting for each prior, and where it reaches 3σ and 5σ."""
+    """ln B along one setting or over two, for each prior, and where it reaches 3σ and 5σ."""
     from mobayes.analyses import scanning
 
-    with progress_bar("Priors") as progress:
+    with progress_bar() as progress:
         found = scanning.scan(params=param or None, progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.scan import plot_scan
 
         write_figure(output, lambda: plot_scan(found))
+    if found.missing:
+        raise InputError("Some analyses were refused, as said above.")

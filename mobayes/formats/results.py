@@ -7,8 +7,10 @@ import msgspec
 
 from mobayes.core.errors import InputError, finite
 from mobayes.core.files import PathLike, read_text
+from mobayes.formats.scans import is_map, read_map, with_scan
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
 from mobayes.results.evidence import Evidence
+from mobayes.results.scan_map import ScanMap
 from mobayes.results.table import Table
 
 MAX_MEGABYTES = 100
@@ -32,14 +34,17 @@ class _Record(msgspec.Struct):
     mobayes_version: str = ""
 
 
-def load_results(path: PathLike) -> Table:
-    """Read the one record or the list that a command printed with ``--json``."""
+def load_results(path: PathLike) -> Table | ScanMap:
+    """Read what a command printed with ``--json``. The table of a scan's points has the whole scan as ``scan``."""
     try:
         document = json.loads(read_text(path, MAX_MEGABYTES))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Save results with --json.") from None
     entries = document if isinstance(document, list) else [document]
-    return Table(_result(entry, f"Record {index + 1} of {path}") for index, entry in enumerate(entries))
+    if is_map(entries):
+        return read_map(entries, str(path))
+    results = Table(_result(entry, f"Record {index + 1} of {path}") for index, entry in enumerate(entries))
+    return with_scan(results, entries, str(path))
 
 
 def _result(entry: Any, place: str) -> BayesFactor:

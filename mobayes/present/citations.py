@@ -8,6 +8,8 @@ from typing import Any, Unpack
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.scan import Scan
+from mobayes.results.scan_map import ScanMap
 from mobayes.study.analysis import DataSets
 from mobayes.study.options import Options, documents_options
 from mobayes.study.study import Params, Study
@@ -17,7 +19,7 @@ _ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anestheti
 
 @documents_options
 def cite(
-    results: BayesFactor | Iterable[BayesFactor] | None = None,
+    results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap | None = None,
     *,
     params: Params = None,
     data: DataSets = None,
@@ -31,6 +33,8 @@ def cite(
         study = Study(params, data, **options)
         cases = [study.case(prior, analysis) for prior, analysis in study.pairs()]
         return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
+    if isinstance(results, Scan | ScanMap):
+        return _bibtex(results.analyses_used())
     results = [results] if isinstance(results, BayesFactor) else results
     return _bibtex((result.param, result.engine, result.inputs) for result in results)
 

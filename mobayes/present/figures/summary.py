@@ -11,16 +11,24 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mobayes.core.errors import InputError, match_name
+from mobayes.formats.scans import SavedScan
+from mobayes.present.figures.scan import plot_scan
 from mobayes.present.figures.style import add_odds_scales, new_figure, plain, prior_colour
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.scan import Scan
+from mobayes.results.scan_map import ScanMap
 
 _MARKERS = "oXD*s^vP<>ph"
 _LARGEST_LN_B = 230.0  # B = 1e100; a point beyond it is drawn at the edge, with its value
 
 
-def plot(results: BayesFactor | Iterable[BayesFactor], kind: str = "bayes") -> Figure:
+def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: str = "bayes") -> Figure:
     """Draw B with its probability and sigma scales (``"bayes"``), or the KL divergence of each ordering (``"kl"``)."""
     kind = match_name(kind, ("bayes", "kl"), "kind of plot")
+    if isinstance(results, SavedScan | Scan | ScanMap):
+        if kind != "bayes":
+            raise InputError("A scan or a map is drawn as ln B. Leave out the kind of plot.")
+        return plot_scan(results.scan if isinstance(results, SavedScan) else results)
     results = [results] if isinstance(results, BayesFactor) else list(results)
     if not results:
         raise InputError("There are no results to plot.")

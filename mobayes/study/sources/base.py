@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Masses, Mixing
 
 KINDS: "dict[str, type[Source]]" = {}
 
@@ -78,6 +79,13 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if not isinstance(old, tuple) or part not in self.pair_names:
             raise InputError(f"That field cannot be set. Choose from: {', '.join(self.numeric_fields())}.")
         return (value, old[1]) if part == self.pair_names[0] else (old[0], value)
+
+    def centred_on(self, truth: Masses, mixing: Mixing, pull: float) -> Self:
+        """The outcome of this measurement, were it made again and fell ``pull`` standard deviations above the truth.
+
+        A forecast needs it. ``mixing`` holds the true angles.
+        """
+        raise InputError(f"Data of type {self.type} cannot be centred on a truth, so they make no forecast.")
 
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The fields of a preset that is ``based_on`` this one and gives these of its own."""

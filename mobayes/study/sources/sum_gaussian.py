@@ -1,7 +1,10 @@
 """A Gaussian likelihood in Σ."""
 
+from typing import Self
+
 from mobayes.likelihoods.gaussian import SumGaussian
 from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Masses, Mixing
 from mobayes.study.sources.base import Source
 
 
@@ -18,3 +21,6 @@ class SumGaussianSource(Source, frozen=True, kw_only=True):
 
     def default_name(self) -> str:
         return f"sum-gaussian({self.mean:.12g}, {self.sd:.12g})"
+
+    def centred_on(self, truth: Masses, mixing: Mixing, pull: float) -> Self:
+        return self.with_field("mean", truth.total + pull * self.sd)

@@ -1,7 +1,10 @@
 """Beta decay as arXiv:2205.02195 treats it."""
 
+from typing import Self
+
 from mobayes.likelihoods.gaussian import ThirdOfSum
 from mobayes.likelihoods.term import Term
+from mobayes.physics.masses import Masses, Mixing
 from mobayes.study.sources.base import Source
 
 
@@ -15,3 +18,6 @@ class ThirdOfSumSource(Source, frozen=True, kw_only=True):
 
     def load(self, name: str) -> Term:
         return ThirdOfSum(name=name, mean=self.mean, sd=self.sd)
+
+    def centred_on(self, truth: Masses, mixing: Mixing, pull: float) -> Self:
+        return self.with_field("mean", (truth.total / 3) ** 2 + pull * self.sd)

@@ -1,0 +1,165 @@
+"""ln B of every prior at many points of a :class:`Variation`, in as few calls of the engine as possible."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mobayes.analyses.variation import Point, Variation
+from mobayes.core.errors import InputError, MobayesError
+from mobayes.inference.engines import Engine
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.fit.screening import fit_badly
+from mobayes.inference.solution import Solution, solve
+from mobayes.likelihoods.term import Likelihood, Term
+from mobayes.priors import Prior
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.scan import BAD_FIT
+from mobayes.study.case import Case, Inspection, is_users
+from mobayes.study.executor import Progress, compute
+from mobayes.study.runs import bayes_factor
+from mobayes.study.study import Study
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    """What all the sweeps of one analysis share."""
+
+    study: Study
+    variation: Variation
+    quadrature: Quadrature
+    workers: int | None
+    progress: Progress | None
+
+    def by_engine(self, points: Sequence[Point], with_kl: bool) -> "Sweep":
+        """With the engine that the user chose."""
+        if self.study.engine.stochastic:
+            return _ExecutedSweep(self, points, None, self.study.engine)
+        return self.by_quadrature(points, with_kl=with_kl)
+
+    def by_quadrature(
+        self, points: Sequence[Point], pulls: Sequence[float] | None = None, with_kl: bool = False
+    ) -> "Sweep":
+        """``pulls`` says, for each point of a forecast, by how many errors the measurement misses the truth."""
+        parts: list[Prior | Term] = [*self.variation.priors, *self.variation.analysis.likelihood.terms]
+        if "timeout" in self.study.options and any(map(is_users, parts)):  # only a child process can be stopped
+            return _ExecutedSweep(self, points, pulls, self.quadrature)
+        return _SolvedSweep(self, points, pulls, with_kl)
+
+
+class Sweep:
+    """Arrays over [point, prior]. Where a point is refused ``ln_b`` is NaN, and ``refusals`` says why."""
+
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None) -> None:
+        self.sweeper, self.variation, self.points = sweeper, sweeper.variation, points
+        shape = len(points), len(self.variation.priors)
+        self.ln_b, self.ln_b_error = np.full(shape, np.nan), np.full(shape, np.nan)
+        self.input_error, self.fits_badly = np.zeros(shape), np.zeros(shape, dtype=bool)
+        self.refusals: dict[tuple[int, int], MobayesError] = {}
+        self._likelihoods: dict[int, Likelihood] = {}  # of each row that has one
+        for row, point in enumerate(points):
+            try:
+                self._likelihoods[row] = self.variation.likelihood_at(point, 0.0 if pulls is None else pulls[row])
+            except InputError as error:
+                self.refusals |= {(row, column): error for column in range(shape[1])}
+
+    def result(self, row: int, column: int) -> BayesFactor:
+        """The full result at one point, under one prior."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """One call of ``solve``: some rows of a sweep, with some of its columns."""
+
+    rows: list[int]
+    columns: list[int]
+    solution: Solution
+
+
+class _SolvedSweep(Sweep):
+    """The points that share their priors are solved together."""
+
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None, with_kl: bool) -> None:
+        super().__init__(sweeper, points, pulls)
+        self._with_kl = with_kl
+        self._batches: list[_Batch] = []
+        self._batch_of = np.zeros(self.ln_b.shape, dtype=int)
+        variation = self.variation
+        fixed = {column: prior for column, prior in enumerate(variation.priors) if not variation.changes(prior)}
+        self._solve(list(self._likelihoods), fixed)
+        if len(fixed) == len(variation.priors):
+            return
+        groups: dict[Point, list[int]] = {}
+        for row in self._likelihoods:
+            groups.setdefault(variation.edges_at(points[row]), []).append(row)
+        for rows in groups.values():
+            changed = {}
+            for column, prior in enumerate(variation.priors_at(points[rows[0]])):
+                if isinstance(prior, InputError):
+                    self.refusals |= {(row, column): prior for row in rows}
+                elif column not in fixed:
+                    changed[column] = prior
+            self._solve(rows, changed)
+
+    def _solve(self, rows: list[int], priors: dict[int, Prior]) -> None:
+        if not rows or not priors:
+            return
+        likelihoods = [self._likelihoods[row] for row in rows]
+        solution = solve(list(priors.values()), likelihoods, self.sweeper.quadrature.tolerance, self._with_kl)
+        batch = _Batch(rows, list(priors), solution)
+        block = np.ix_(rows, batch.columns)
+        self.ln_b[block], self.ln_b_error[block] = solution.ln_b, solution.ln_b_error
+        self.input_error[block] = solution.input_error
+        self.fits_badly[block] = solution.fits_badly & ~np.isnan(solution.ln_b)
+        self.refusals |= {(rows[i], batch.columns[j]): error for (i, j), error in solution.refusals.items()}
+        self._batch_of[block] = len(self._batches)
+        self._batches.append(batch)
+
+    def result(self, row: int, column: int) -> BayesFactor:
+        batch, study = self._batches[self._batch_of[row, column]], self.sweeper.study
+        solution, i, j = batch.solution, batch.rows.index(row), batch.columns.index(column)
+        review, analysis = solution.review(i, j), self.variation.analysis.with_likelihood(self._likelihoods[row])
+        if self.fits_badly[row, column]:
+            review = replace(review, notes=(*review.notes, f"{BAD_FIT}."))
+        inspection = Inspection(review, [term.settings() for term in analysis.likelihood.terms], [])
+        case = Case(solution.priors[j], analysis, self.sweeper.quadrature, study.seed, inspection, study.timeout, False)
+        return bayes_factor(
+            [solution.evidence(i, j, "NO")],
+            [solution.evidence(i, j, "IO")],
+            data=analysis.data,
+            label=analysis.label,
+            tex=analysis.tex,
+            settings=case.settings(),
+            review=review,
+        )
+
+
+class _ExecutedSweep(Sweep):
+    """Each point has runs of its own, which the executor does."""
+
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None, engine: Engine):
+        super().__init__(sweeper, points, pulls)
+        cases: dict[tuple[int, int], Case] = {}
+        for row, likelihood in self._likelihoods.items():
+            analysis = self.variation.analysis.with_likelihood(likelihood)
+            for column, prior in enumerate(self.variation.priors_at(points[row])):
+                if isinstance(prior, InputError):
+                    self.refusals[row, column] = prior
+                    continue
+                try:
+                    cases[row, column] = sweeper.study.case(prior, analysis, engine)
+                except InputError as error:
+                    self.refusals[row, column] = error
+        results = compute(sweeper.study, sweeper.workers, sweeper.progress, list(cases.values())) if cases else []
+        self._results = dict(zip(cases, results, strict=True))
+        for at, result in self._results.items():
+            self.ln_b[at], self.ln_b_error[at] = result.ln_b, result.ln_b_error
+            self.input_error[at] = result.input_error
+            best_is_unknown = np.array([math.nan])
+            (badly,) = fit_badly("NO" if result.ln_b >= 0 else "IO", [cases[at].likelihood], best_is_unknown)
+            self.fits_badly[at] = badly
+
+    def result(self, row: int, column: int) -> BayesFactor:
+        return self._results[row, column]

@@ -1,0 +1,257 @@
+"""ln B along one setting: a curve for each prior and analysis, and the places where it reaches 3σ and 5σ."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.formatting import Block, Printable, Rows, decimals, with_error
+from mobayes.physics.masses import Array
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.forecast import Expectation, Truth
+from mobayes.scale import ln_b_from_sigma
+
+LEVELS = (3, 5)  # two-sided sigmas
+MARK = "*"
+BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
+MARK_MEANS = f"{MARK} {BAD_FIT}, so these odds do not show that it is right."
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is varied: its name in ``--over``, its words on a figure, and how its values are spaced."""
+
+    name: str
+    label: str
+    logarithmic: bool = False
+
+
+_EDGES = {"bounds": "the box", "mu": "the range of μ [eV]", "sigma": "the range of σ"}
+_NAMED = [
+    Setting("sum-limit", "95% upper limit on Σ [eV]"),
+    Setting("delta-chi2", "Oscillation Δχ²"),
+    *(Setting(f"{name}-lo", f"Lower edge of {what}", logarithmic=True) for name, what in _EDGES.items()),
+    *(Setting(f"{name}-hi", f"Upper edge of {what}", logarithmic=True) for name, what in _EDGES.items()),
+    Setting("sum-error", "Error of a future measurement of Σ [eV]", logarithmic=True),
+]
+SETTINGS = {setting.name: setting for setting in _NAMED}  # all but the fields of presets
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """The ``value`` of the setting at which ``favoured`` is preferred by exactly ``sigma``."""
+
+    sigma: int
+    favoured: str
+    value: float
+    error: float = 0.0
+    fits_badly: bool = False
+
+    @property
+    def ln_b(self) -> float:
+        size = float(ln_b_from_sigma(self.sigma))
+        return size if self.favoured == "NO" else -size
+
+    def __str__(self) -> str:
+        """Four digits, or the error if it shows in them."""
+        text = f"{self.value:.4g}"
+        if self.error > 5e-4 * max(abs(self.value), 1e-300):
+            text = with_error(self.value, self.error, decimals(self.error, 30))
+        return f"{text} ({self.favoured}){MARK if self.fits_badly else ''}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Series:
+    """ln B of one prior with the analysis ``label``, over a scan's or a map's values. It is NaN where refused."""
+
+    param: str
+    label: str
+    ln_b: Array
+    ln_b_error: Array
+    fits_badly: NDArray[np.bool_]
+    truth: Truth | None = None
+
+    @property
+    def title(self) -> str:
+        return self.label if self.truth is None else f"{self.label}; {self.truth}"
+
+    def cell(self, index: int | tuple[int, int]) -> str:
+        if np.isnan(self.ln_b[index]):
+            return "-"
+        return with_error(self.ln_b[index], self.ln_b_error[index], 3) + self.mark(index)
+
+    def mark(self, index: int | tuple[int, int]) -> str:
+        """The mark of a bad fit, or the space that keeps a column with such marks aligned."""
+        if self.fits_badly[index]:
+            return MARK
+        return " " if self.fits_badly.any() else ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trace(Series):
+    """One curve of a scan. ``result`` builds the full result at a value's index, which is done only on demand."""
+
+    crossings: list[Crossing]
+    result: Callable[[int], BayesFactor] = field(repr=False)
+    expected: dict[int, Expectation] = field(default_factory=dict)  # of a forecast, by the value's index
+
+    @property
+    def computed(self) -> list[int]:
+        """The indices of the values that have a result."""
+        return [int(index) for index in np.flatnonzero(~np.isnan(self.ln_b))]
+
+    def reaches(self, level: int) -> str:
+        """Where the curve crosses ``level`` sigma, in words."""
+        found = [str(each) for each in self.crossings if each.sigma == level]
+        if found:
+            return ", ".join(found)
+        ln_b = self.ln_b[self.computed]
+        beyond = np.abs(ln_b) >= ln_b_from_sigma(level)
+        if not beyond.any():
+            return "nowhere"
+        if not beyond.all() or ln_b.min() < 0 < ln_b.max():
+            return "where there is no result"
+        return f"throughout ({'NO' if ln_b[0] > 0 else 'IO'}){MARK if self.fits_badly[self.computed].all() else ''}"
+
+
+T = TypeVar("T", bound=Series)
+
+
+def chosen(series: Iterable[T], param: str | None, data: str | None) -> list[T]:
+    """Those with that prior and that analysis's label."""
+    kept = list(series)
+    if param is not None:
+        param = match_name(param, (each.param for each in kept), "prior")
+        kept = [each for each in kept if each.param == param]
+    if data is not None:
+        data = match_name(data, (each.label for each in kept), "analysis")
+        kept = [each for each in kept if each.label == data]
+    return kept
+
+
+def only(series: list[T]) -> T:
+    if len(series) > 1:
+        raise InputError(f"There are several analyses. Name one of: {', '.join(each.label for each in series)}.")
+    return series[0]
+
+
+def by_analysis(series: Iterable[T]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for each in series:
+        groups.setdefault(each.label, []).append(each)
+    return groups
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Scan(Printable):
+    """What :func:`mobayes.scan` returns for one setting."""
+
+    axis: Setting
+    values: Array
+    traces: list[Trace]
+    notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # a line for each analysis that was refused
+
+    def trace(self, param: str, data: str | None = None) -> Trace:
+        """One prior's curve. ``data`` is the label of an analysis, if there are several."""
+        return only(chosen(self.traces, param, data))
+
+    def select(self, param: str | None = None, data: str | None = None) -> Self:
+        """The scan of that prior, that analysis, or both."""
+        return replace(self, traces=chosen(self.traces, param, data))
+
+    @cached_property
+    def _points(self) -> list[tuple[Trace, int, BayesFactor]]:
+        return [(trace, index, trace.result(index)) for trace in self.traces for index in trace.computed]
+
+    def __iter__(self) -> Iterator[BayesFactor]:
+        """The result at every point, curve by curve."""
+        return (result for _, _, result in self._points)
+
+    def analyses_used(self) -> list[tuple[str, str, tuple[dict[str, Any], ...]]]:
+        """The prior, engine and inputs of each curve, for :func:`mobayes.cite`."""
+        results = [trace.result(trace.computed[0]) for trace in self.traces]
+        return [(each.param, each.engine, each.inputs) for each in results]
+
+    def records(self) -> list[dict[str, Any]]:
+        """What ``--json`` prints: each point's record of ``evidence``, with its value and its curve's crossings."""
+        records = []
+        for trace, index, result in self._points:
+            record = {"over": self.axis.name, "value": float(self.values[index]), **result.to_dict()}
+            record["label"], record["curve"] = trace.label, trace.param
+            record["fits_badly"] = bool(trace.fits_badly[index])
+            record["crossings"] = [dict(vars(each)) for each in trace.crossings]
+            record["axis"] = dict(vars(self.axis))
+            if trace.truth is not None:
+                record["truth"] = dict(vars(trace.truth))
+            if index in trace.expected:
+                record["expected"] = asdict(trace.expected[index])
+            records.append(record)
+        return records
+
+    def remarks(self) -> list[str]:
+        return [*self.notes, *self.missing]
+
+    def rows(self) -> Rows:
+        """A row for each value, and a column for each curve."""
+        several = len(by_analysis(self.traces)) > 1
+        return self._rows(self.traces, [f"{t.param}, {t.label}" if several else t.param for t in self.traces])
+
+    def _rows(self, traces: list[Trace], names: list[str]) -> Rows:
+        rows = [[self.axis.name, *names]]
+        for index in sorted({index for trace in traces for index in trace.computed}):
+            rows.append([f"{self.values[index]:.5g}", *(trace.cell(index) for trace in traces)])
+        return rows
+
+    def _expected_rows(self, traces: list[Trace], ordering: str) -> Rows:
+        chances = [f"Chance of {level}σ for {ordering}" for level in LEVELS]
+        rows = [["Prior", self.axis.name, "Median ln B", "Central 68%", "Central 95%", *chances]]
+        for trace in traces:
+            rows += [[trace.param, f"{self.values[i]:.5g}", *each.cells()] for i, each in trace.expected.items()]
+        return rows
+
+    @property
+    def marked(self) -> bool:
+        """Whether any point or crossing fits badly."""
+        return any(t.fits_badly.any() or any(each.fits_badly for each in t.crossings) for t in self.traces)
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        for label, traces in by_analysis(self.traces).items():
+            truth = traces[0].truth
+            title = f"ln B with {label}, against: {self.axis.label}"
+            if truth is not None:
+                title += f"\nA forecast for {truth}. First, if the measurement falls exactly on the truth:"
+            reached = [["Prior", *(f"{level}σ (two-sided) at" for level in LEVELS)]]
+            reached += [[trace.param, *map(trace.reaches, LEVELS)] for trace in traces]
+            blocks += [title, self._rows(traces, [trace.param for trace in traces]), reached]
+            if truth is not None and any(trace.expected for trace in traces):
+                blocks += ["Over the scatter of the measurement:", self._expected_rows(traces, truth.ordering)]
+        return [*blocks, MARK_MEANS] if self.marked else blocks
+
+    def document(self) -> list[dict[str, Any]]:
+        return self.records()
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        keys = ("over", "value", "param", "ln_b", "ln_b_error", "p_no", "favoured", "sigma", "sigma_one_sided")
+        rows = []
+        for record, (trace, index, _) in zip(self.records(), self._points, strict=True):
+            row = {key: record[key] for key in (*keys, "label", "fits_badly")}
+            if trace.truth is not None:
+                row |= {"true_ordering": trace.truth.ordering, "true_lightest": trace.truth.lightest}
+            if index in trace.expected:
+                row |= trace.expected[index].columns()
+            rows.append(row)
+        return rows
+
+    def latex_blocks(self) -> list[Block]:
+        """The table of ln B, and those of a forecast. Comments hold what their captions must say."""
+        blocks: list[Block] = [self.rows(), MARK_MEANS] if self.marked else [self.rows()]
+        for traces in by_analysis(self.traces).values():
+            if traces[0].truth is not None:
+                blocks += [f"A forecast with {traces[0].title}.", self._expected_rows(traces, traces[0].truth.ordering)]
+        return blocks
