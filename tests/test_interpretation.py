@@ -121,7 +121,8 @@ def test_every_command_takes_chains_and_tables(cli, tmp_path, source):
     assert explained["tension"]["NO"]["sigma"] == pytest.approx(2.2, abs=0.1)
     assert cli.json("posterior", *common)["NO"]["sum"]["upper_95"] == pytest.approx(0.097, abs=0.003)
     scanned = cli.json("scan", "--over", "bounds-hi", "--range", 1, 10, "--points", 2, *common)
-    assert (scanned[1]["ln_b"], scanned[1]["ln_b_error"]) == (explained["ln_b"], explained["ln_b_error"])
+    for key in ("ln_b", "ln_b_error"):
+        assert scanned[1][key] == pytest.approx(explained[key], abs=1e-3)
 
 
 def test_samples_never_replace_the_users_own_chain(cli, tmp_path):

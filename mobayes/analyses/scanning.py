@@ -25,7 +25,7 @@ from mobayes.study.executor import Progress
 from mobayes.study.options import Options, documents_options
 from mobayes.study.study import Params, Study
 
-TOLERANCE, MAP_TOLERANCE = 1e-3, 5e-4  # of each ln Z, unless the user sets it
+TOLERANCE = 5e-4  # of each ln Z, and so 1e-3 in ln B, unless the user sets it
 MOST_VALUES = 10_000  # of one setting
 MOST_POINTS = 250_000  # over all analyses
 MOST_SLOW_POINTS = 10_000  # of a map over two edges of a prior, or by a sampler
@@ -78,7 +78,7 @@ def scan(
     _check_request(study, axes, counts, future is not None)
 
     grid = list(product(*(each.tolist() for each in values)))
-    quadrature = Quadrature(TOLERANCE if len(axes) == 1 else MAP_TOLERANCE)
+    quadrature = Quadrature(TOLERANCE)
     if isinstance(study.engine, Quadrature) and "tolerance" in study.options:
         quadrature = study.engine
     sweeps: list[Sweep] = []

@@ -57,9 +57,9 @@ class Crossing:
         return size if self.favoured == "NO" else -size
 
     def __str__(self) -> str:
-        """Four digits, or the error if it shows in them."""
+        """Four digits, or with the error if that is over 0.2%."""
         text = f"{self.value:.4g}"
-        if self.error > 5e-4 * max(abs(self.value), 1e-300):
+        if self.error > 2e-3 * max(abs(self.value), 1e-300):
             text = with_error(self.value, self.error, decimals(self.error, 30))
         return f"{text} ({self.favoured}){MARK if self.fits_badly else ''}"
 
