@@ -1,6 +1,5 @@
 """Running what a job's directory still lacks."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -109,6 +108,5 @@ def _unchecked(broken: Refusal, repeats: int, rows: list[Row]) -> Expected:
     for row in rows:
         if row.runs and (row.prior_label, row.label) == (broken.param, broken.label):
             return row.expected
-    digest = hashlib.sha256(repr((broken.param, broken.label)).encode()).hexdigest()[:8]
-    name = case_name("unchecked", digest)
+    name = case_name(broken.param, broken.label) + "-unchecked"
     return Expected(param=broken.param, data=broken.label, repeats=repeats, case=name, label=broken.label)

@@ -16,6 +16,10 @@ Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]inf", re.IGNORECASE)
 
 
+class Markup(str):
+    """A cell that the user wrote as LaTeX, and that is not to be escaped."""
+
+
 @dataclass(frozen=True)
 class Tabular:
     """A table within a printed result. Bare rows stand for one with the default layout."""
@@ -215,8 +219,9 @@ def html_table(rows: Rows, header: bool = True) -> str:
 
 
 def latex_table(rows: Rows, left: int = 1, header: bool = True) -> str:
-    """A ``tabular`` that needs no package. Every cell is escaped."""
-    lines = [" & ".join(map(tex_text, row)) + r" \\" for row in rows]
+    """A ``tabular`` that needs no package. Every cell but :class:`Markup` is escaped."""
+    escaped = [[cell if isinstance(cell, Markup) else tex_text(cell) for cell in row] for row in rows]
+    lines = [" & ".join(row) + r" \\" for row in escaped]
     if header:
         lines.insert(1, r"\hline")
     columns = "l" * left + "r" * (len(rows[0]) - left)

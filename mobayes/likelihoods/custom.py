@@ -75,7 +75,10 @@ class Custom(Term):
         return self.landmarks
 
     def settings(self) -> dict[str, Any]:
-        """A function has no settings to compare, so a hash of its values at fixed masses stands for them."""
+        """A function has no settings to compare, so a hash of its values at fixed masses stands for them.
+
+        Stored runs hold this hash, so its points must not change. A job adds a denser one: ``study/fingerprints.py``.
+        """
         lightest = np.geomspace(1e-5, 10, 200)
         dm21, abs_dm31 = 7.5e-5 + 4e-6 * np.sin(np.arange(200)), 2.5e-3 + 6e-5 * np.cos(2 * np.arange(200))
         digest = hashlib.sha256()

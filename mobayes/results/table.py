@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self, SupportsIndex, overload
 
 from mobayes.core.errors import match_name
-from mobayes.core.formatting import Block, Printable, Tabular, fixed, optional, readable
+from mobayes.core.formatting import Block, Markup, Printable, Tabular, fixed, optional, readable
 from mobayes.results.bayes_factor import BayesFactor
 
 
@@ -99,6 +99,14 @@ class Table(Printable, list[BayesFactor]):
 
     def blocks(self) -> list[Block]:
         return [Tabular(self.rows(), left=2), *self.refusals()]
+
+    def latex_blocks(self) -> list[Block]:
+        """With the markup of each row that has any, and a comment for each refusal."""
+        rows = self.rows()
+        for row, result in zip(rows[1:], self, strict=True):
+            if result.tex:
+                row[rows[0].index("Data")] = Markup(result.tex)
+        return [Tabular(rows, left=2), *self.refusals()]
 
     def document(self) -> list[dict[str, Any]]:
         return [result.to_dict() for result in self]

@@ -21,16 +21,9 @@ REPEATABLE = ("sum_chain", "sum_table", "sum_limit")
 OF_SUM = (*REPEATABLE, "sum_gaussian")  # each measures Σ, so a table sets them side by side
 # For each option that names a file: the options that say how to read it, and the field of its source that each sets.
 QUALIFIERS = {
-    "sum_chain": {
-        "sum_column": "column",
-        "sum_weights": "weights",
-        "sampler": "sampler",
-        "flat_prior": "flat_prior",
-        "burn_in": "burn_in",
-        "sum_scale": "scale",
-    },
-    "sum_table": {"table_kind": "kind", "sum_scale": "scale"},
-    "spectra": {"experiment": "experiment"},
+    "sum_chain": SumChainSource.options,
+    "sum_table": SumTableSource.options,
+    "spectra": SpectraSource.options,
 }
 
 

@@ -1,12 +1,10 @@
 """Hashes of what a user's own code returns, which stand in for its settings in a job."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from mobayes.core.errors import ComputationError
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import ORDERINGS, Array, Masses, Ordering, Points
 from mobayes.priors import Prior
@@ -18,6 +16,8 @@ _LINES = ((np.log(1e-6), np.log(10), 8192), (6e-5, 9e-5, 1024), (2.2e-3, 2.8e-3,
 _SCATTERED = 2048
 _MOST_STEPS = 16  # that are followed on each line
 _HALVINGS = 16
+_BETWEEN_LANDMARKS = 64  # points
+_FEWEST = 8  # points that are given up together where a function fails
 
 
 def term_fingerprint(term: Term) -> str:
@@ -25,7 +25,7 @@ def term_fingerprint(term: Term) -> str:
         values = term.log_likelihood(Masses.from_lightest(ordering, np.exp(ln_lightest), dm21, abs_dm31))
         return np.broadcast_to(values, dm21.shape)
 
-    return _fingerprint(log_likelihood)
+    return _fingerprint(log_likelihood, term.sum_landmarks())
 
 
 def prior_fingerprint(prior: Prior) -> str:
@@ -37,17 +37,30 @@ def prior_fingerprint(prior: Prior) -> str:
     return _fingerprint(log_density)
 
 
-def _fingerprint(function: Function) -> str:
+def _fingerprint(function: Function, sum_landmarks: Sequence[float] = ()) -> str:
     """In single precision, so that the last digits of another machine's arithmetic do not count as a change."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(repr([float(each) for each in sum_landmarks]).encode())
+
+    def where_possible(ordering: Ordering, *coordinates: Array) -> Array:
+        """A function may fail far from its posterior, and must still be told from others by its values elsewhere."""
+        count = len(coordinates[0])
+        try:
+            return np.nan_to_num(function(ordering, *coordinates), nan=-1e30, posinf=1e30, neginf=-np.inf)
+        except Exception as error:  # an engine will report it, if it matters
+            if count <= _FEWEST:
+                digest.update(type(error.__cause__ or error).__name__.encode())
+                return np.full(count, -1e30)
+        halves = slice(count // 2), slice(count // 2, None)
+        return np.concatenate([where_possible(ordering, *(each[half] for each in coordinates)) for half in halves])
+
     for ordering in ORDERINGS:
-        with suppress(ComputationError), np.errstate(all="ignore"):  # an engine will report it
-            for values in _probes(function, ordering):
+        with np.errstate(all="ignore"):
+            for values in _probes(where_possible, ordering, sum_landmarks):
                 digest.update((values.astype("<f4") + np.float32(0)).tobytes())  # adding 0 turns −0 into 0
     return digest.hexdigest()
 
 
-def _probes(function: Function, ordering: Ordering) -> Iterator[Array]:
+def _probes(function: Function, ordering: Ordering, sum_landmarks: Sequence[float]) -> Iterator[Array]:
     """Values along each coordinate, where each step in them lies, and values that fill the space between."""
     for axis, (low, high, count) in enumerate(_LINES):
 
@@ -60,6 +73,10 @@ def _probes(function: Function, ordering: Ordering) -> Iterator[Array]:
         values = along(positions)
         yield values
         yield _places_of_steps(along, positions, values)
+        if axis == 0 and len(sum_landmarks) > 1:  # they bracket features that are too narrow for the line
+            sums = Masses.from_lightest(ordering, np.exp(positions), *_CENTRE[1:]).total
+            marks = np.interp(sorted(sum_landmarks), sums, positions)
+            yield along(np.linspace(marks[:-1], marks[1:], _BETWEEN_LANDMARKS).ravel())
     shares = np.outer(np.sqrt([2, 3, 5]), np.arange(_SCATTERED)) % 1
     yield function(ordering, *(low + (high - low) * each for (low, high, _), each in zip(_LINES, shares, strict=True)))
 

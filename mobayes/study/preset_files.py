@@ -81,10 +81,10 @@ class PresetTables:
             base = self._source(base_name, (*waiting, name))
             if kind is not None and KINDS[kind] is not type(base):
                 raise InputError(f"In {place}: '{base_name}' has the type {base.type}, not {kind}. Drop the `type`.")
-            fields = with_known_keys(fields, type(base), place)
+            fields = _spelt_as_fields(fields, type(base), place)
             source = decode(base.merged(_own_account(base_name, fields) | fields), type(base), place)
         elif kind is not None:
-            fields = with_known_keys(fields, KINDS[kind], place)
+            fields = _spelt_as_fields(fields, KINDS[kind], place)
             source = decode(fields, KINDS[kind], place)
         else:
             raise InputError(
@@ -108,6 +108,18 @@ def _take(fields: dict[str, Any], wanted: str, place: str) -> Any:
     if len(keys) > 1:
         raise InputError(f"In {place}: the field '{wanted}' is given twice.")
     return fields.pop(keys[0]) if keys else None
+
+
+def _spelt_as_fields(fields: dict[str, Any], kind: type[Source], place: str) -> dict[str, Any]:
+    """A field may go by the name of its option, as ``table_kind`` for ``kind``."""
+    fields = dict(fields)
+    for option, field in kind.options.items():
+        value = _take(fields, option, place)
+        if value is not None and field in fields:
+            raise InputError(f"In {place}: the field '{field}' is given twice.")
+        if value is not None:
+            fields[field] = value
+    return with_known_keys(fields, kind, place)
 
 
 def _own_account(base_name: str, fields: dict[str, Any]) -> dict[str, str]:

@@ -29,7 +29,9 @@ class Presets(Mapping[str, Term]):
             try:
                 term = self.load(self.sources[name], name)
             except InputError as error:
-                raise InputError(f"In the preset '{name}': {error}") from None
+                raise InputError(
+                    f"In the preset '{name}': {error}{_fields_for_flags(self.sources[name], error)}"
+                ) from None
             self._terms[name] = replace(term, files=term.files | self.files[name]) if name in self.files else term
         return self._terms[name]
 
@@ -71,6 +73,12 @@ class Presets(Mapping[str, Term]):
         if isinstance(found, InputError):
             raise found
         return found
+
+
+def _fields_for_flags(source: Source, error: InputError) -> str:
+    """A reader's message names options, which do not reach a preset."""
+    flags = {"--" + option.replace("_", "-"): field for option, field in source.options.items()}
+    return "".join(f" In a preset, {flag} is the field `{flags[flag]}`." for flag in flags if flag in str(error))
 
 
 @cache

@@ -128,7 +128,7 @@ def expected_of(case: Case, name: str, repeats: int, rows: list[Row]) -> Expecte
 def case_name(param: str, data: str) -> str:
     """The start of a file's name, such as ``D_osc+cosmo09``. A user's own names are made safe and kept distinct."""
     name = f"{param}_{data}"
-    if re.fullmatch(r"[a-z0-9.+-]{1,80}", data) and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.+-]{0,79}", param):
+    if re.fullmatch(r"[a-z0-9.+-]{1,80}", data) and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.+_-]{0,79}", param):
         return name
     safe = re.sub(r"[^A-Za-z0-9.+_-]+", "-", name).lstrip(".")[:80]
     return f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -20,6 +20,7 @@ from mobayes.study.study import TABULATED_TOLERANCE, Study
 _SHARED = (*RANGES, "delta_chi2")  # options that every run of a directory has alike
 _DATA_OPTIONS = (*OF_SUM, "osc_table", "spectra")  # each may be added to, but not changed
 _FROM_OSCILLATION = ("mixing",)  # settings that a term takes from the oscillation term beside it
+_TERM, _PRIOR, _LABEL = range(3)  # what a name can be of
 _CHECK_TOLERANCE = 1e-4  # of the quadrature that a sampler's run records
 
 
@@ -113,11 +114,16 @@ class Resumption:
     def _check_names(self) -> None:
         before = _meanings([(row.prior_label, row.label, row.content) for row in self._rows])
         after = _meanings([(case.prior.label, case.analysis.label, each) for case, each in self._contents.items()])
-        for what, name in sorted(before.keys() & after.keys()):
-            stored, wanted = before[what, name], after[what, name]
+        for kind, name in sorted(before.keys() & after.keys()):  # terms first: their messages say the most
+            stored, wanted = before[kind, name], after[kind, name]
             # One name can stand for several contents in one job, such as samples of Σ under several labels.
             lost = [old for old in stored if not any(_same(old, new) for new in wanted)]
             gained = [new for new in wanted if not any(_same(old, new) for old in stored)]
+            if lost and gained and kind == _LABEL:
+                raise InputError(
+                    f"In {self._out} the label '{name}' stands for other data than in this job. Nothing was changed. "
+                    "Choose another label, or use another directory."
+                )
             if lost and gained:
                 self._refuse(*next(_differences(lost[0], gained[0], name)))
 
@@ -182,15 +188,15 @@ class Resumption:
         )
 
 
-def _meanings(rows: list[tuple[str, str, Content]]) -> dict[tuple[str, str], list[Settings]]:
+def _meanings(rows: list[tuple[str, str, Content]]) -> dict[tuple[int, str], list[Settings]]:
     """What each name of a term, label of a prior and label of data stands for among these rows."""
-    found = defaultdict[tuple[str, str], list[Settings]](list)
+    found = defaultdict[tuple[int, str], list[Settings]](list)
     for prior_label, label, content in rows:
-        meanings = {("1 term", name): without(term, *_FROM_OSCILLATION) for name, term in content.terms.items()}
-        meanings["2 prior", f"prior {prior_label}"] = content.prior
-        meanings["3 label", f"'{label}'"] = {"terms": content.data_key(fingerprints=False)}
+        meanings = {(_TERM, name): without(term, *_FROM_OSCILLATION) for name, term in content.terms.items()}
+        meanings[_PRIOR, f"prior {prior_label}"] = content.prior
+        meanings[_LABEL, label] = {"terms": content.data_key(fingerprints=False)}
         if not content.lacks_fingerprints:
-            meanings["3 label", f"'{label}'"][FINGERPRINT] = content.data_key()
+            meanings[_LABEL, label][FINGERPRINT] = content.data_key()
         for name, meaning in meanings.items():
             if meaning not in found[name]:
                 found[name].append(meaning)

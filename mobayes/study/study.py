@@ -81,7 +81,9 @@ class Study:
         if 2 * len(self.priors) * len(own) * len(variants) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
         found = [each.within(self.presets, variants[name], name) for each in own for name in variants]
-        _refuse_repeats([each.identity() for each in found], [each.label for each in found], "data set")
+        labels = [each.label for each in found]
+        _refuse_repeats(labels, labels, "data set")
+        _refuse_repeats([each.identity() for each in found], labels, "data set")
         return found
 
     def engine_for(self, analysis: Analysis) -> Engine:

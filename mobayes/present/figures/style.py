@@ -37,6 +37,20 @@ def plain(text: str) -> str:
     return readable(text).replace("$", r"\$")
 
 
+def marked_up(label: str, tex: str) -> str:
+    """The user's markup if matplotlib can set it, which is only between dollars, and otherwise the plain label."""
+    from matplotlib.mathtext import MathTextParser
+
+    pieces = tex.split("$")
+    if not tex or len(pieces) % 2 == 0 or any(set(text) & set("\\{}~") for text in pieces[::2]):
+        return plain(label)
+    try:
+        MathTextParser("path").parse(tex)
+    except ValueError:
+        return plain(label)
+    return tex
+
+
 def new_figure(width: float = 7.0, height: float = 4.5) -> Figure:
     return Figure(figsize=(width, height), layout="constrained", dpi=150)
 

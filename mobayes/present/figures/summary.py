@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from mobayes.core.errors import InputError, match_name
 from mobayes.formats.scans import SavedScan
 from mobayes.present.figures.scan import plot_scan
-from mobayes.present.figures.style import add_odds_scales, new_figure, plain, prior_colour
+from mobayes.present.figures.style import add_odds_scales, marked_up, new_figure, plain, prior_colour
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.scan import Scan
 from mobayes.results.scan_map import ScanMap
@@ -34,6 +34,10 @@ def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: st
         raise InputError("There are no results to plot.")
     several_engines = len({result.engine for result in results}) > 1
     labels = [result.label + (f" ({result.engine})" if several_engines else "") for result in results]
+    shown = {
+        label: marked_up(result.label, result.tex) + plain(label.removeprefix(result.label))
+        for label, result in zip(labels, results, strict=True)
+    }
     markers = dict(zip(dict.fromkeys(labels), cycle(_MARKERS), strict=False))
     priors = list(dict.fromkeys(result.prior_label for result in results))
 
@@ -59,7 +63,7 @@ def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: st
     columns = max(1, min(4, 80 // (max(map(len, markers)) + 8)))
     figure.legend(
         handles,
-        [plain(f" {label}") for label in markers],
+        [f" {shown[label]}" for label in markers],
         loc="outside upper center",
         ncols=columns,
         frameon=False,

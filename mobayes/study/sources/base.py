@@ -29,6 +29,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     type: ClassVar[str]
     path_fields: ClassVar[tuple[str, ...]] = ()  # the fields that hold a file's path, or several
+    options: ClassVar[dict[str, str]] = {}  # the options that say how to read its files, and the field of each
     pair_names: ClassVar[tuple[str, str]] = ("mean", "sd")  # of the two numbers of a pair, in a dotted path
 
     label: str = ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from mobayes.likelihoods.term import Term
 from mobayes.study.sources.base import Source
@@ -14,6 +14,7 @@ class SpectraSource(Source, frozen=True, kw_only=True):
 
     type = "spectra"
     path_fields = ("path", "experiment")
+    options: ClassVar[dict[str, str]] = {"experiment": "experiment"}
 
     path: str
     experiment: str | None = None

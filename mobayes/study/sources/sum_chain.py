@@ -1,6 +1,7 @@
 """A cosmological chain."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from mobayes.likelihoods.term import Term
 from mobayes.study.sources.base import Source
@@ -11,6 +12,14 @@ class SumChainSource(Source, frozen=True, kw_only=True):
 
     type = "sum-chain"
     path_fields = ("path",)
+    options: ClassVar[dict[str, str]] = {
+        "sum_column": "column",
+        "sum_weights": "weights",
+        "sampler": "sampler",
+        "flat_prior": "flat_prior",
+        "burn_in": "burn_in",
+        "sum_scale": "scale",
+    }
 
     path: str
     column: str | int | None = None

@@ -1,6 +1,7 @@
 """A tabulated likelihood of Σ."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from mobayes.likelihoods.term import Term
 from mobayes.study.sources.base import Source
@@ -11,6 +12,7 @@ class SumTableSource(Source, frozen=True, kw_only=True):
 
     type = "sum-table"
     path_fields = ("path",)
+    options: ClassVar[dict[str, str]] = {"table_kind": "kind", "sum_scale": "scale"}
 
     path: str
     kind: str
