@@ -10,9 +10,9 @@ from .analyses.catalogue import catalogue as catalogue
 from .analyses.conversion import ConvertedFile as ConvertedFile
 from .analyses.conversion import convert_file as convert_file
 from .analyses.explanation import Explanation as Explanation
-from .analyses.explanation import Part as Part
 from .analyses.explanation import explain as explain
 from .analyses.job import run_job as run_job
+from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
 from .analyses.scanning import scan as scan

@@ -1,0 +1,47 @@
+"""The error of a quantile of a posterior: from the inputs' noise, and from the finite number of samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mobayes.inference.doubts import Doubts
+from mobayes.physics.masses import Array, Masses
+
+_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class SampleNoise:
+    """What could have been otherwise about a set of weighted samples."""
+
+    doubts: Doubts
+    ratios: Array  # [sample, variation]: the varied likelihood over the likelihood
+    group: NDArray[np.intp]  # each group is an independent estimate of the posterior
+
+    @classmethod
+    def of(cls, doubts: Doubts, masses: Masses) -> "SampleNoise":
+        """For samples of which each consecutive stretch is a fair sample too."""
+        size = len(masses.m1)
+        return cls(doubts, doubts.ratios(masses), np.arange(size) * _GROUPS // size)
+
+    def followed_by(self, other: "SampleNoise") -> "SampleNoise":
+        return SampleNoise(self.doubts, np.vstack([self.ratios, other.ratios]), np.append(self.group, other.group))
+
+    def errors(self, values: Array, weights: Array, shares: ArrayLike) -> Array:
+        """The standard error of each quantile.
+
+        Each variation, and the scatter among the groups, moves the share F of the weight that lies below the quantile.
+        The error is half the distance between the quantiles at F − δF and F + δF.
+        """
+        order, shares = np.argsort(values), np.atleast_1d(shares)
+        cumulative = np.cumsum(weights[order])
+        below = values <= np.interp(shares, cumulative, values[order])[:, None]
+        residual = (below - (below @ weights)[:, None]) * weights
+        by_group = residual @ (self.group[:, None] == np.arange(_GROUPS))
+        doubt = np.sqrt((by_group**2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
+        if self.doubts:
+            shifts = self.doubts.factors * (residual @ self.ratios) / (weights @ self.ratios)
+            doubt = np.hypot(doubt, self.doubts.error(shifts))
+        low, high = np.interp([shares - doubt, shares + doubt], cumulative, values[order])
+        return np.asarray((high - low) / 2)
