@@ -133,6 +133,17 @@ def test_crossings_do_not_depend_on_the_points(prior, points, low):
         assert each.error < 2e-3 * each.value
 
 
+@pytest.mark.parametrize(
+    ("over", "ends"), [("bounds-lo", (1e-9, 1e-2)), ("bounds-hi", (0.03, 10)), ("sigma-hi", (0.1, 50))]
+)
+def test_a_fine_scan_over_a_prior_is_interpolated_within_its_error(over, ends):
+    found = mobayes.scan(over, ends, ["C", "E"], TODAY, points=60)
+    for trace in found.traces:
+        for index in trace.computed:
+            solved = trace.result(index)
+            assert abs(trace.ln_b[index] - solved.ln_b) < min(1e-3, trace.ln_b_error[index] + solved.ln_b_error)
+
+
 def crossing_pulls(shape, effective, seeds):
     """Of the Δχ² that gives 3σ and 5σ under A and D. Its true value follows from the exact ln B."""
     pulls = []

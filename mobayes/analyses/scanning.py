@@ -12,6 +12,7 @@ from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, named_axis
 from mobayes.analyses.crossings import find_crossings
 from mobayes.analyses.forecasts import expectations
 from mobayes.analyses.sweep import Sweep, Sweeper
+from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
 from mobayes.analyses.variation import Point, Variation, future_axis
 from mobayes.core.errors import InputError, interval, whole
 from mobayes.inference.engines.quadrature import Quadrature
@@ -89,7 +90,7 @@ def scan(
             if future is not None and true_ordering is not None:
                 variation.centre(future, true_ordering, true_lightest or 0.0)
             variation.check_ends(grid[0], grid[-1])
-            sweep = Sweeper(study, variation, quadrature, workers, progress).by_engine(grid, with_kl=len(axes) == 1)
+            sweep = _sweep(Sweeper(study, variation, quadrature, workers, progress), grid)
             if np.isnan(sweep.ln_b).all():
                 raise sweep.refusals[min(sweep.refusals)]
             sweeps.append(sweep)
@@ -160,6 +161,14 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
     limit = MOST_SLOW_POINTS if slow else MOST_POINTS
     if total > limit:
         raise InputError(f"{total:,} points, over all analyses, are over the limit of {limit:,}. Use fewer --points.")
+
+
+def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
+    first, *others = sweeper.variation.axes
+    fine_over_prior = not others and isinstance(first, PriorAxis) and len(grid) >= FEWEST_THINNED
+    if fine_over_prior and not sweeper.study.engine.stochastic:
+        return ThinnedSweep(sweeper, grid)
+    return sweeper.by_engine(grid, with_kl=not others)
 
 
 def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
