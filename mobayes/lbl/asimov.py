@@ -24,6 +24,8 @@ _TIE = 1e-9  # a smaller |Δχ²| is rounding error
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Asimov(Printable):
+    """The fit of the true ordering's expected spectrum."""
+
     truth: str
     fit: Fit
     toys: int  # behind the error rate
@@ -66,8 +68,8 @@ class Asimov(Printable):
         chi2 = []
         for value in np.ravel(dm32):
             model = get_model(self.fit.experiment, "NO" if value > 0 else "IO")
-            size = within(abs(value), "|dm32|", *model.parameters[0].bounds)
-            chi2.append(model.fit(self.fit.counts[None], size)[0, 0])
+            size = within(abs(value), "|dm32|", *model.parameters.dm32.bounds)
+            chi2.append(model.fit(self.fit.counts[None], size).chi2[0])
         return np.reshape(chi2, np.shape(dm32))
 
     def to_dict(self) -> dict[str, Any]:
@@ -100,9 +102,16 @@ def asimov(
 ) -> Asimov:
     """Fit the expected spectrum of the true ordering, at its true dm32 and δCP or those given.
 
-    ``exposure`` multiplies the experiment's own. The default experiment is ``nova-paper``, or ``nova-free`` if
-    ``delta`` is given. The error rate is computed when first needed, from ``toys`` toys: by default 100,000, or 2,000
-    if more than dm32 varies.
+    Args:
+        truth: The true ordering, ``"NO"`` or ``"IO"``.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``, or ``nova-free``
+            if ``delta`` is given.
+        dm32: The true splitting in eV², negative for IO.
+        delta: The true δCP in radians.
+        exposure: A factor on the experiment's own.
+        toys: The number behind the error rate, which is computed when first needed. The default is 100,000, or 2,000
+            if more than dm32 varies.
+        seed: Of those toys.
     """
     if delta is not None:
         delta, experiment = within(delta, "δCP in radians", -2 * math.tau, 2 * math.tau), free_by_default(experiment)
@@ -112,7 +121,8 @@ def asimov(
         toys = 100_000 if experiment.only_dm32_varies() else 2000
     toys, seed = whole(toys, "The number of toys", 10, 50_000_000), whole(seed, "The seed", 0, 2**64 - 1)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
-    splitting, phase, *_ = experiment.parameters(truth)
+    parameters = experiment.parameters(truth)
+    splitting, phase = parameters.dm32, parameters.delta
     if dm32 is not None:
         within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *splitting.bounds)
     if delta is not None and abs(math.remainder(delta - phase.centre, math.tau)) > (phase.high - phase.low) / 2 + 0.01:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from mobayes.lbl.experiment import Experiment
-from mobayes.lbl.parameters import NAMES, Parameter
+from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import ORDERINGS
 
 _SYMBOLS = {"dm32": "|dm32|", "delta": "δCP", "s23sq": "s23²", "s12sq": "s12²", "s13sq": "s13²", "dm21": "dm21"}
@@ -57,11 +57,9 @@ def statement(experiment: Experiment, splittings: bool = True) -> str:
 
 def _by_ordering(experiment: Experiment, splittings: bool) -> dict[str, tuple[Parameter, Parameter]]:
     """dm32, δCP and s23², under NO and IO."""
-    pairs = dict(zip(NAMES, zip(*map(experiment.parameters, ORDERINGS), strict=True), strict=True))
-    del pairs["energy_scale"]
-    if not splittings:
-        del pairs["dm32"]
-    return pairs
+    normal, inverted = (experiment.parameters(each) for each in ORDERINGS)
+    names = ("dm32", "delta", "s23sq") if splittings else ("delta", "s23sq")
+    return {name: (getattr(normal, name), getattr(inverted, name)) for name in names}
 
 
 def _describe(name: str, parameter: Parameter) -> str:

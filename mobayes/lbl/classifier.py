@@ -25,6 +25,8 @@ _HELD_OUT = 10  # one toy in this many calibrates, and does not train
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Classifier:
+    """A trained network, with the calibration that turns its output into ln B."""
+
     network: Network
     experiment: Experiment
     train_fraction: float  # the share of NO in the training set
@@ -38,6 +40,7 @@ class Classifier:
         return np.clip(ln_b, -self.largest_ln_b, self.largest_ln_b)
 
     def save(self, path: PathLike) -> None:
+        """Write the file that ``load_model`` reads."""
         header = {name: getattr(self, name) for name in _NUMBERS} | {"experiment": self.experiment.to_dict()}
         write_archive(path, "model", header, self.network.arrays())
 
@@ -49,13 +52,13 @@ _NUMBERS = ("train_fraction", "slope", "offset", "largest_ln_b")
 
 
 def load_model(path: PathLike) -> Classifier:
-    """Read a saved classifier. The file holds only numbers and text."""
+    """Read the classifier saved at ``path``. The file holds only numbers and text."""
     header, arrays = read_archive(path, "model", max_megabytes=50)
     experiment = decode(header.get("experiment"), Experiment, path)
     try:
         within(header["train_fraction"], "train_fraction", 0.01, 0.99)
-        numbers = [finite(header[name], name) for name in _NUMBERS]
-        return Classifier(Network.from_arrays(arrays, len(experiment.bins())), experiment, *numbers)
+        numbers = {name: finite(header[name], name) for name in _NUMBERS}
+        return Classifier(Network.from_arrays(arrays, len(experiment.bins())), experiment, **numbers)
     except (KeyError, ValueError, TypeError) as error:
         raise InputError(f"The model {path} is damaged: {error}") from None
 
@@ -80,7 +83,15 @@ def train(
     epochs: int = 6,
     train_fraction: float = 0.5,
 ) -> Classifier:
-    """Train on twice ``toys`` toys drawn from the priors, and calibrate on a tenth of them that is held out."""
+    """Train on twice ``toys`` toys drawn from the priors, and calibrate on a tenth of them that is held out.
+
+    Args:
+        toys: Half the size of the sample.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        seed: Of the toys and the training.
+        epochs: The number of passes over the sample.
+        train_fraction: The share of NO in the sample.
+    """
     experiment, total = get_experiment(experiment), 2 * training_size(toys)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
     epochs = whole(epochs, "The number of epochs", 1, 1000)
@@ -90,7 +101,9 @@ def train(
 
     sample = draw_toys(experiment, (normal, total - normal), "training", seed, TRAINING)
     held = np.arange(total) % _HELD_OUT == 0
-    network = train_network(sample.counts[~held], sample.is_no[~held], True, epochs, 4096, seed)
+    network = train_network(
+        sample.counts[~held], sample.is_no[~held], classify=True, epochs=epochs, batch=4096, seed=seed
+    )
     labels = sample.is_no[held]
     platt = LogisticRegression(tol=1e-8).fit(network(sample.counts[held])[:, None], labels)
     largest = math.log(min(labels.sum(), (~labels).sum()))
@@ -117,15 +130,18 @@ class Score(Verdict):
             return super().rows()
         if math.isnan(self.ln_b):
             return [["Score", "none"]]
-        rows = self.scale_rows(0.01)
-        rows[1][1] = f"{self.ln_b:z.2f}"  # the network's own error is not known
+        rounded = {"ln B (NO over IO)": f"{self.ln_b:z.2f}"}  # the network's own error is not known
+        rows = [[label, rounded.get(label, text)] for label, text in self.scale_rows(0.01)]
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
 
 
 def score(counts: ArrayLike | PathLike, model: Classifier | PathLike, experiment: ExperimentLike = None) -> Score:
-    """Score a counts file or an array [..., bin].
+    """The network's verdict: ln B = logit(score) − logit(share of NO in its training set).
 
-    The experiment defaults to the model's own. ``nova-paper`` must be named, because it takes δCP as known.
+    Args:
+        counts: A counts file, or an array [..., bin].
+        model: A classifier, or its file.
+        experiment: By default the model's own. ``nova-paper`` must be named, because it takes δCP as known.
     """
     classifier = model if isinstance(model, Classifier) else load_model(model)
     if experiment is None and not classifier.experiment.differences(get_experiment(PAPER)):

@@ -37,6 +37,8 @@ _LABELS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Printable):
+    """Each method's verdicts on one sample of toys, and how good they are."""
+
     toys: Toys
     fit: Fit
     classifier: Classifier | None
@@ -78,8 +80,10 @@ class Comparison(Printable):
     def blocks(self) -> list[str | Rows]:
         rows = [["", *(METHODS[method] for method in self.metrics)]]
         for name, label in _LABELS.items():
-            rows.append([label, *(with_error(each[name], each["errors"][name], 4) for each in self.metrics.values())])
-        rows[2][2] = "-"
+            cells = {method: with_error(each[name], each["errors"][name], 4) for method, each in self.metrics.items()}
+            if name == "auc_gap":
+                cells["bayes"] = "-"
+            rows.append([label, *cells.values()])
         return [f"{self.toys!r}. NO is the positive class, and rates are at p(NO) > 0.5.", rows, *self.notes()]
 
     def write_csv(self, path: PathLike) -> None:
@@ -122,7 +126,14 @@ def compare(
 ) -> Comparison:
     """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given.
 
-    The default is 100,000, or 20,000 if more than dm32 varies, which makes each fit far slower.
+    Args:
+        toys: A number, or toys from ``simulate``. The default is 100,000, or 20,000 if more than dm32 varies, which
+            makes each fit far slower.
+        sample: ``"training"`` or ``"fixed"``, as for ``simulate``.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        model: A classifier or its file. By default one is trained, if TensorFlow is installed.
+        seed: Of the toys and the training.
+        train_toys: The number of each ordering for that training.
     """
     train_toys, seed = training_size(train_toys), whole(seed, "The seed", 0, 2**64 - 1)
     if isinstance(toys, Toys):

@@ -20,10 +20,16 @@ _EDGE_TOLERANCE = 0.005  # of a bin's width, for edges that were rounded
 
 
 def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
-    """The counts of a file, in the experiment's order of bins."""
+    """The counts of a file, in the experiment's order of bins.
+
+    Args:
+        path: A table with the columns channel, e_lo, e_hi (in GeV) and count, and a row for each bin.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+    """
     experiment = get_experiment(experiment)
     bins, sheet = experiment.bins(), read_sheet(path, COLUMNS)
-    names, low, high, values = sheet.text("channel"), *map(sheet.numbers, COLUMNS[1:])
+    names = sheet.text("channel")
+    low, high, values = sheet.numbers("e_lo"), sheet.numbers("e_hi"), sheet.numbers("count")
     _check_points(sheet)
     counts, rows = np.empty(len(bins)), dict[int, int]()
     for row, name in enumerate(names):
@@ -67,7 +73,12 @@ def _check_points(sheet: Sheet) -> None:
 
 
 def counts_csv(counts: ArrayLike, experiment: ExperimentLike = None) -> str:
-    """One spectrum as the text of a counts file."""
+    """One spectrum as the text of a counts file.
+
+    Args:
+        counts: An array, in the experiment's order of bins.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+    """
     experiment = get_experiment(experiment)
     values = as_counts(counts, experiment).tolist()
     return csv_table([COLUMNS, *((*each, value) for each, value in zip(experiment.bins(), values, strict=True))])

@@ -14,7 +14,7 @@ from msgspec import Meta
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.formats.toml import decode, read_toml
-from mobayes.lbl.parameters import Parameter
+from mobayes.lbl.parameters import NAMES, ByParameter, Parameter
 from mobayes.physics.masses import ORDERINGS, Ordering
 
 PAPER = "nova-paper"  # the default of the paper's own studies, whose toys have the δCP that it takes as known
@@ -50,8 +50,11 @@ class Spectrum(_Table, frozen=True, kw_only=True):
     values: tuple[Annotated[float, Meta(ge=0, le=1e100)], ...] = ()
 
     def __post_init__(self) -> None:
-        given = (self.mean is not None, self.width is not None, bool(self.energies), bool(self.values))
-        _require(given in ((1, 1, 0, 0), (0, 0, 1, 1)), "Give either `mean` and `width`, or `energies` and `values`")
+        given = {name for name in ("mean", "width", "energies", "values") if getattr(self, name)}
+        _require(
+            given in ({"mean", "width"}, {"energies", "values"}),
+            "Give either `mean` and `width`, or `energies` and `values`",
+        )
         if self.energies:
             _require(_increasing(self.energies), "`energies` must increase")
             _require(len(self.values) == len(self.energies), "`values` must be as long as `energies`")
@@ -73,8 +76,8 @@ class Channel(_Table, frozen=True, kw_only=True):
     spectrum: Spectrum | None = None
 
     def __post_init__(self) -> None:
-        given = (bool(self.edges), self.range is not None, self.bins is not None)
-        _require(given in ((1, 0, 0), (0, 1, 1)), "Give either `edges`, or `range` and `bins`")
+        given = {name for name in ("edges", "range", "bins") if getattr(self, name)}
+        _require(given in ({"edges"}, {"range", "bins"}), "Give either `edges`, or `range` and `bins`")
         _require(_increasing(self.range or self.edges), f"`{'range' if self.range else 'edges'}` must increase")
         count = len(self.bin_edges()) - 1
         _require(len(self.background) in (0, count), f"`background` must have one value for each of the {count} bins")
@@ -116,6 +119,8 @@ class Normalisation(_Table, frozen=True, kw_only=True):
 
 
 class Experiment(_Table, frozen=True, kw_only=True):
+    """A baseline, its channels, and the priors of the parameters under each ordering, as in an experiment file."""
+
     name: str = ""
     description: str = ""
     baseline: Annotated[float, Meta(gt=0, le=13_000)]
@@ -143,33 +148,26 @@ class Experiment(_Table, frozen=True, kw_only=True):
             match_name(name, names, "channel in `normalisations`,") for n in self.normalisations for name in n.channels
         ]
         _require(len(set(scaled)) == len(scaled), "A channel may be in only one of `normalisations`")
-        self.parameters("NO"), self.parameters("IO")
+        for ordering in ORDERINGS:
+            self.parameters(ordering)  # which checks them
 
     def bins(self) -> list[tuple[str, float, float]]:
         """The channel and the edges of each bin, in the order of an array of counts."""
         return [(channel.name, low, high) for channel in self.channels for low, high in pairwise(channel.bin_edges())]
 
-    def parameters(self, ordering: Ordering) -> tuple[Parameter, ...]:
-        """|dm32|, δ, s23² and the energy scale."""
-        hypothesis, sign = getattr(self, ordering), 1 if ordering == "NO" else -1
-        dm32, delta, s23sq = (
-            _parameter(hypothesis.dm32, sign),
-            _parameter(hypothesis.delta),
-            _parameter(hypothesis.s23sq),
+    def parameters(self, ordering: Ordering) -> ByParameter[Parameter]:
+        """The priors of |dm32|, δ, s23² and the energy scale under an ordering."""
+        hypothesis = self.NO if ordering == "NO" else self.IO
+        sign, sign_in_words = (1, "positive") if ordering == "NO" else (-1, "negative")
+        dm32 = _parameter(hypothesis.dm32, sign)
+        delta = _parameter(hypothesis.delta)
+        s23sq = _parameter(hypothesis.s23sq)
+        _require(
+            _lies_within(dm32, self.fit_range),
+            f"`{ordering}.dm32` must be {sign_in_words}, in eV², with its size within `fit_range`",
         )
-        low, high = self.fit_range
-        for name, each, limits, words in (
-            (
-                "dm32",
-                dm32,
-                (low, high),
-                f"be {'positive' if sign > 0 else 'negative'}, in eV², with its size within `fit_range`",
-            ),
-            ("s23sq", s23sq, (0.01, 0.99), "lie between 0.01 and 0.99"),
-            ("delta", delta, (-4 * math.pi, 4 * math.pi), "be in radians, within ±4π"),
-        ):
-            values = (each.low, each.high, each.true)
-            _require(limits[0] <= min(values) and max(values) <= limits[1], f"`{ordering}.{name}` must {words}")
+        _require(_lies_within(s23sq, (0.01, 0.99)), f"`{ordering}.s23sq` must lie between 0.01 and 0.99")
+        _require(_lies_within(delta, (-4 * math.pi, 4 * math.pi)), f"`{ordering}.delta` must be in radians, within ±4π")
         if dm32.free and not dm32.sd:
             dm32 = replace(dm32, fit_range=self.fit_range)
         if not delta.sd:
@@ -177,7 +175,7 @@ class Experiment(_Table, frozen=True, kw_only=True):
             _require(excess < 0.01, f"`{ordering}.delta` must span no more than 2π")
             if excess > -0.01:  # 2π, to the digits that people write
                 delta = replace(delta, high=delta.low + math.tau, periodic=True)
-        return dm32, delta, s23sq, Parameter.normal(0.0, self.energy_scale, 0.0)
+        return ByParameter(dm32, delta, s23sq, Parameter.normal(0.0, self.energy_scale, 0.0))
 
     def with_exposure(self, factor: float) -> "Experiment":
         """The same experiment with ``factor`` times its events and backgrounds."""
@@ -185,14 +183,20 @@ class Experiment(_Table, frozen=True, kw_only=True):
 
     def only_dm32_varies(self) -> bool:
         """If so, a fit is about a hundred times faster."""
-        return not any(parameter.free for each in ORDERINGS for parameter in self.parameters(each)[1:])
+        return self.varied() == ["dm32"]
+
+    def varied(self) -> list[str]:
+        """dm32, and the name of every other parameter that is free under either ordering."""
+        normal, inverted = (self.parameters(each) for each in ORDERINGS)
+        return [name for name in NAMES if name == "dm32" or getattr(normal, name).free or getattr(inverted, name).free]
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.to_builtins(self)
 
     def differences(self, other: "Experiment") -> list[str]:
         """The fields that differ, apart from the name and description."""
-        return [name for name in self.__struct_fields__[2:] if getattr(self, name) != getattr(other, name)]
+        physics = [name for name in self.__struct_fields__ if name not in ("name", "description")]
+        return [name for name in physics if getattr(self, name) != getattr(other, name)]
 
     def require_same(self, other: "Experiment", what: str) -> None:
         """Refuse ``what``, which was made for ``other``, unless that is this experiment in all but name."""
@@ -203,6 +207,11 @@ class Experiment(_Table, frozen=True, kw_only=True):
                 f"{difference}. Make a new one for '{self.name}', or name '{other.name}' if that is what you mean to "
                 "assume."
             )
+
+
+def _lies_within(parameter: Parameter, limits: tuple[float, float]) -> bool:
+    low, high = limits
+    return all(low <= value <= high for value in (parameter.low, parameter.high, parameter.true))
 
 
 def _parameter(given: float | Distribution, sign: int = 1) -> Parameter:
@@ -235,7 +244,11 @@ def free_by_default(experiment: ExperimentLike) -> Experiment | PathLike:
 
 
 def get_experiment(experiment: ExperimentLike = None) -> Experiment:
-    """A preset by name, or the experiment in a TOML file. ``None`` is ``nova-paper``."""
+    """Load an experiment.
+
+    Args:
+        experiment: A preset's name or a TOML file. ``None`` is ``nova-paper``, and an ``Experiment`` is itself.
+    """
     if isinstance(experiment, Experiment):
         return experiment
     path = experiment_file(PAPER if experiment is None else experiment)

@@ -1,5 +1,6 @@
 """The likelihood fit and the exact Bayes factor of one spectrum or many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from mobayes.core.formatting import Printable, Rows, by_row, flattened
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import as_counts
 from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.lbl.model import get_model
+from mobayes.lbl.model import Average, get_model
 from mobayes.lbl.parameters import NAMES
 from mobayes.physics.masses import ORDERINGS
 from mobayes.scale import Verdict, plain
@@ -48,11 +49,11 @@ class Fit(Printable):
     @property
     def ln_b(self) -> Any:
         """The exact ln B, whether or not the counts fit."""
-        return self._marginal[0]
+        return plain(self._by_toy(self._averages["NO"].log_l - self._averages["IO"].log_l))
 
     @property
     def degrees_of_freedom(self) -> int:
-        return degrees_of_freedom(self.experiment)
+        return degrees_of_freedom([self.experiment])
 
     @property
     def p_value(self) -> Any:
@@ -66,7 +67,8 @@ class Fit(Printable):
     @property
     def outside_priors(self) -> Any:
         """Whether the counts fit only where neither ordering's priors reach."""
-        return plain(self._marginal[1] - np.minimum(self.chi2_no, self.chi2_io) > _OUTSIDE_PRIORS)
+        within_priors = np.minimum(self._averages["NO"].lowest_chi2, self._averages["IO"].lowest_chi2)
+        return plain(self._by_toy(within_priors) - np.minimum(self.chi2_no, self.chi2_io) > _OUTSIDE_PRIORS)
 
     @property
     def llh(self) -> Verdict:
@@ -88,15 +90,13 @@ class Fit(Printable):
         return known(self.experiment)
 
     @cached_property
-    def _marginal(self) -> tuple[Any, Any]:
-        """ln B, and the lowest χ² within the priors. Computed when first needed."""
+    def _averages(self) -> dict[str, Average]:
+        """Each ordering's likelihood over its priors. Computed when first needed."""
         flat = self.counts.reshape(-1, self.counts.shape[-1])
-        out = np.empty((2, len(flat)))
-        for start in range(0, len(flat), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            normal, inverted = (get_model(self.experiment, each).marginalise(flat[block]) for each in ORDERINGS)
-            out[:, block] = normal[:, 0] - inverted[:, 0], np.minimum(normal[:, 1], inverted[:, 1])
-        return plain(out[0].reshape(self.counts.shape[:-1])), plain(out[1].reshape(self.counts.shape[:-1]))
+        return {each: get_model(self.experiment, each).marginalise(flat) for each in ORDERINGS}
+
+    def _by_toy(self, flat: Any) -> Any:
+        return flat.reshape(self.counts.shape[:-1])
 
     def notes(self) -> list[str]:
         """Why a verdict is missing, if one is, and what was taken as known."""
@@ -147,26 +147,39 @@ class Fit(Printable):
         return [title, fits, verdicts, *self.notes()]
 
 
-def degrees_of_freedom(experiment: Experiment) -> int:
-    unconstrained = sum(p.free and not p.sd for p in experiment.parameters("NO"))
-    return max(1, len(experiment.bins()) - unconstrained)
+def degrees_of_freedom(experiments: Sequence[Experiment]) -> int:
+    """The bins of experiments that share their parameters, less those parameters that no normal prior constrains."""
+    by_experiment = [[p.free and not p.sd for p in each.parameters("NO")] for each in experiments]
+    unconstrained = int(np.any(by_experiment, axis=0).sum())
+    return max(1, sum(len(each.bins()) for each in experiments) - unconstrained)
 
 
 def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:
-    """Fit both orderings, globally, to a counts file or to an array [..., bin]. The default is ``nova-free``."""
+    """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
+
+    The result also gives the exact Bayes factor: the ratio of the means of exp(−χ²/2) over the two orderings' priors.
+
+    Args:
+        counts: A counts file, or an array [..., bin] of one spectrum or many.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
+    """
     experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
-    flat, found = array.reshape(-1, array.shape[-1]), dict[str, Any]()
-    models = [get_model(experiment, ordering) for ordering in ORDERINGS]
-    columns = {"chi2": 0} | {
-        n: i + 1 for i, n in enumerate(NAMES) if i == 0 or any(m.parameters[i].free for m in models)
-    }
-    for side, model in zip(("no", "io"), models, strict=True):
-        out = np.empty((len(columns), len(flat)))
+    flat = array.reshape(-1, array.shape[-1])
+    chi2: dict[str, Any] = {}
+    best: dict[str, Any] = {}
+    for ordering in ORDERINGS:
+        model = get_model(experiment, ordering)
+        columns = {name: np.empty(len(flat)) for name in ("chi2", *experiment.varied())}
         for start in range(0, len(flat), _BLOCK):
-            out[:, start : start + _BLOCK] = model.fit(flat[start : start + _BLOCK]).T[list(columns.values())]
-        out[1] *= 1 if side == "no" else -1
-        found |= {
-            f"{name}_{side}": plain(row.reshape(array.shape[:-1])) for name, row in zip(columns, out, strict=True)
-        }
-    return Fit(experiment, array, found.pop("chi2_no"), found.pop("chi2_io"), found)
+            block = slice(start, start + _BLOCK)
+            found = model.fit(flat[block])
+            columns["chi2"][block] = found.chi2
+            for name in experiment.varied():
+                columns[name][block] = found.point[:, NAMES.index(name)]
+        if ordering == "IO":
+            columns["dm32"] *= -1
+        shaped = {name: plain(values.reshape(array.shape[:-1])) for name, values in columns.items()}
+        chi2[ordering] = shaped.pop("chi2")
+        best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
+    return Fit(experiment, array, chi2["NO"], chi2["IO"], best)

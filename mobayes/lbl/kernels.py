@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mobayes.lbl.compiling import compiled
+from mobayes.lbl.parameters import DELTA, DM32, ENERGY_SCALE, S23SQ
 from mobayes.physics.masses import Array
 
 _MAX_STARTS = 24
@@ -14,14 +15,43 @@ _MAXIMAL_MIXING = 0.51  # the s23² at which disappearance is deepest
 _DIFFERENCE = 0.003  # the step of finite differences, in units of a parameter's width
 
 
+class Axis(NamedTuple):
+    """Evenly spaced nodes."""
+
+    first: float
+    step: float
+
+
+class Box(NamedTuple):
+    """Where a fit may go, and the scale on which χ² changes. Each field is [parameter]."""
+
+    low: Array
+    high: Array
+    width: Array
+
+
 class Rates(NamedTuple):
     """Expected counts as a function of (|dm32|, δ, s23², energy scale), with the penalties of a fit."""
 
     table: Array  # [|dm32| node, energy-scale node, basis function of the angles, bin]
-    axes: Array  # first node and spacing of |dm32|, then of the energy scale
+    dm32_axis: Axis
+    scale_axis: Axis
     group: Any  # [bin]: its normalisation, or −1
     shape: Array  # [normalisation]: 1/sd² of its gamma prior
-    pull: Array  # [2, parameter]: mean and 1/sd of a normal prior, or 0
+    prior_mean: Array  # [parameter]
+    prior_inverse_sd: Array  # [parameter]: 0 unless the prior is normal
+
+
+class _Scratch(NamedTuple):
+    """The arrays of a descent, which are allocated once for all toys."""
+
+    hessian: Array
+    work: Array
+    gradient: Array
+    above: Array  # the cost one small step up each parameter
+    step: Array
+    trial: Array
+    moving: Any  # whether each parameter is free and not pressed against the box
 
 
 @compiled
@@ -44,11 +74,12 @@ def _cubic(position: float, nodes: int) -> tuple[int, tuple[float, float, float,
 
 
 @compiled
-def _expect(table: Array, axes: Array, point: Array, out: Array) -> None:
+def _expect(table: Array, dm32_axis: Axis, scale_axis: Axis, point: Array, out: Array) -> None:
+    """Write the counts at ``point`` to ``out``."""
     splittings, scales, functions, bins = table.shape
-    first_dm, by_dm = _cubic((point[0] - axes[0]) / axes[1], splittings)
-    first_scale, by_scale = _cubic((point[3] - axes[2]) / axes[3], scales)
-    basis = angle_basis(point[1], point[2]) if functions > 1 else (1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    first_dm, by_dm = _cubic((point[DM32] - dm32_axis.first) / dm32_axis.step, splittings)
+    first_scale, by_scale = _cubic((point[ENERGY_SCALE] - scale_axis.first) / scale_axis.step, scales)
+    basis = angle_basis(point[DELTA], point[S23SQ]) if functions > 1 else (1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for b in range(bins):
         out[b] = 0.0
     for i in range(min(4, splittings)):
@@ -65,14 +96,14 @@ def _expect(table: Array, axes: Array, point: Array, out: Array) -> None:
 def expected(rates: Rates, points: Array) -> Array:
     out = np.empty((len(points), rates.table.shape[3]))
     for index in range(len(points)):
-        _expect(rates.table, rates.axes, points[index], out[index])
+        _expect(rates.table, rates.dm32_axis, rates.scale_axis, points[index], out[index])
     return out
 
 
 @compiled
 def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
     """−2 ln L with the normalisations profiled out, up to a function of the counts alone."""
-    _expect(rates.table, rates.axes, point, mean)
+    _expect(rates.table, rates.dm32_axis, rates.scale_axis, point, mean)
     total = 0.0
     for b in range(len(counts)):
         total += (mean[b] if rates.group[b] < 0 else 0.0) - counts[b] * math.log(mean[b])
@@ -83,7 +114,7 @@ def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
                 seen, due = seen + counts[b], due + mean[b]
         total += (seen + rates.shape[g]) * math.log1p(due / rates.shape[g])
     for i in range(4):
-        total += 0.5 * ((point[i] - rates.pull[0, i]) * rates.pull[1, i]) ** 2
+        total += 0.5 * ((point[i] - rates.prior_mean[i]) * rates.prior_inverse_sd[i]) ** 2
     return 2 * total
 
 
@@ -110,32 +141,25 @@ def _solve(hessian: Array, gradient: Array, moving: Any, damping: float, work: A
 
 
 @compiled
-def _descend(rates: Rates, counts: Array, point: Array, box: Array, mean: Array, scratch: Array, moving: Any) -> float:
-    """Move ``point`` to its local minimum within ``box``, whose rows are the lower and upper limits and the widths."""
-    hessian, work, gradient, above, step, trial = (
-        scratch[:4],
-        scratch[4:8],
-        scratch[8],
-        scratch[9],
-        scratch[10],
-        scratch[11],
-    )
+def _descend(rates: Rates, counts: Array, point: Array, box: Box, mean: Array, scratch: _Scratch) -> float:
+    """Move ``point`` to its local minimum within ``box``, by damped Newton steps, and return the cost there."""
+    hessian, work, gradient, above, step, trial, moving = scratch
     value, damping, h = _cost(rates, counts, point, mean), 0.0, _DIFFERENCE
     for _ in range(200):
         for i in range(4):
             trial[i] = point[i]
         for i in range(4):
-            moving[i] = box[1, i] > box[0, i]
+            moving[i] = box.high[i] > box.low[i]
             if moving[i]:
-                trial[i] = point[i] - h * box[2, i]
+                trial[i] = point[i] - h * box.width[i]
                 below = _cost(rates, counts, trial, mean)
-                trial[i] = point[i] + h * box[2, i]
+                trial[i] = point[i] + h * box.width[i]
                 above[i] = _cost(rates, counts, trial, mean)
                 gradient[i], hessian[i, i] = (above[i] - below) / (2 * h), (above[i] + below - 2 * value) / (h * h)
-                moving[i] = point[i] > box[0, i] if gradient[i] > 0 else point[i] < box[1, i]
+                moving[i] = point[i] > box.low[i] if gradient[i] > 0 else point[i] < box.high[i]
                 for j in range(i):
                     if moving[i] and moving[j]:
-                        trial[j] = point[j] + h * box[2, j]
+                        trial[j] = point[j] + h * box.width[j]
                         corner = _cost(rates, counts, trial, mean)
                         hessian[i, j] = hessian[j, i] = (corner - above[i] - above[j] + value) / (h * h)
                         trial[j] = point[j]
@@ -144,7 +168,7 @@ def _descend(rates: Rates, counts: Array, point: Array, box: Array, mean: Array,
             if _solve(hessian, gradient, moving, damping, work, step):
                 gain = 0.0
                 for i in range(4):
-                    trial[i] = min(max(point[i] + step[i] * box[2, i], box[0, i]), box[1, i])
+                    trial[i] = min(max(point[i] + step[i] * box.width[i], box.low[i]), box.high[i])
                     gain -= gradient[i] * step[i] / 2 if moving[i] else 0.0
                 if gain < 1e-12:
                     return value
@@ -176,10 +200,15 @@ def _is_peak(log_l: Array, node: int, sizes: Any) -> bool:
 
 
 @compiled
-def minimise(rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any, margin: float, box: Array) -> Array:
+def minimise(
+    rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any, margin: float, box: Box
+) -> tuple[Array, Array]:
     """For each toy, the lowest cost and its parameters: a descent from each peak of ``log_l`` near the highest."""
-    out = np.full((len(counts), 5), np.inf)
-    mean, scratch, moving, point = np.empty(counts.shape[1]), np.zeros((12, 4)), np.zeros(4, np.bool_), np.empty(4)
+    lowest, best = np.full(len(counts), np.inf), np.full((len(counts), 4), np.inf)
+    mean, point = np.empty(counts.shape[1]), np.empty(4)
+    scratch = _Scratch(
+        np.zeros((4, 4)), np.zeros((4, 4)), np.zeros(4), np.zeros(4), np.zeros(4), np.zeros(4), np.zeros(4, np.bool_)
+    )
     starts = np.empty(len(nodes), np.int64)
     for toy in range(len(counts)):
         row, found = log_l[toy], 0
@@ -192,34 +221,34 @@ def minimise(rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any
         peaks = min(found, _MAX_STARTS)
         for start in range(peaks + 3):
             for i in range(4):
-                point[i] = nodes[starts[start], i] if start < peaks else out[toy, i + 1]
+                point[i] = nodes[starts[start], i] if start < peaks else best[toy, i]
             if start >= peaks:
                 # δ and π − δ, like the two octants, make twin minima that can lie too close for the grid to part.
-                axis = 2 if start == peaks + 2 else 1
-                twin = (
-                    2 * _MAXIMAL_MIXING - point[2]
-                    if axis == 2
-                    else point[1] + (_TWIN_DELTA if start == peaks else -_TWIN_DELTA)
-                )
-                if box[0, axis] == box[1, axis]:
+                if start == peaks:
+                    axis, twin = DELTA, point[DELTA] + _TWIN_DELTA
+                elif start == peaks + 1:
+                    axis, twin = DELTA, point[DELTA] - _TWIN_DELTA
+                else:
+                    axis, twin = S23SQ, 2 * _MAXIMAL_MIXING - point[S23SQ]
+                if box.low[axis] == box.high[axis]:
                     continue
-                point[axis] = min(max(twin, box[0, axis]), box[1, axis])
-            value = _descend(rates, counts[toy], point, box, mean, scratch, moving)
-            if value < out[toy, 0]:
-                out[toy, 0] = value
+                point[axis] = min(max(twin, box.low[axis]), box.high[axis])
+            value = _descend(rates, counts[toy], point, box, mean, scratch)
+            if value < lowest[toy]:
+                lowest[toy] = value
                 for i in range(4):
-                    out[toy, i + 1] = point[i]
-    return out
+                    best[toy, i] = point[i]
+    return lowest, best
 
 
 @compiled
-def log_sums(log_l: Array, log_weight: Array) -> Array:
+def log_sums(log_l: Array, log_weight: Array) -> tuple[Array, Array]:
     """For each toy, ln Σ weight · L, and the largest ln L."""
-    out = np.empty((len(log_l), 2))
+    log_sum, largest = np.empty(len(log_l)), np.empty(len(log_l))
     for toy in range(len(log_l)):
         top, total = log_l[toy].max(), 0.0
         for node in range(len(log_weight)):
             if log_l[toy, node] > top - 30:
                 total += math.exp(log_l[toy, node] - top + log_weight[node])
-        out[toy, 0], out[toy, 1] = top + math.log(total), top
-    return out
+        log_sum[toy], largest[toy] = top + math.log(total), top
+    return log_sum, largest

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
@@ -16,13 +16,15 @@ from scipy.special import xlogy
 from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import Experiment
-from mobayes.lbl.parameters import Parameter
+from mobayes.lbl.parameters import DELTA, DM32, ByParameter, Parameter, Rule
 from mobayes.lbl.spectra import expected_counts, fastest_oscillation
 from mobayes.physics.masses import Array, Ordering
 
 MAX_TABLE = 200_000_000  # numbers in a table or a grid
 _PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
-_SEARCH_NODES = ((9, 200), (16, 32), (9, 21), (7, 7))  # fewest and most along each parameter
+_SEARCH_NODES = ByParameter(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
+_FEWEST_RULE_NODES = ByParameter(dm32=16, delta=12, s23sq=8, energy_scale=9)
+_FEWEST_NODES_ALONE = 160  # of a rule, if only one parameter is free
 
 
 @dataclass(frozen=True)
@@ -39,34 +41,58 @@ class Grid:
             yield slice(start, start + rows), block, np.column_stack([block, np.ones(len(block))]) @ self.slopes
 
 
+class Minimum(NamedTuple):
+    """The best fit to each toy."""
+
+    chi2: Array  # [toy]
+    point: Array  # [toy, parameter]
+
+
+class Average(NamedTuple):
+    """Each toy's likelihood over the priors."""
+
+    log_l: Array  # ln of the mean of exp(−χ²/2)
+    lowest_chi2: Array  # roughly, within the priors
+
+
+class _Search(NamedTuple):
+    grid: Grid  # with a node in every basin of χ²
+    margin: float  # how far below the grid's best ln L a basin could still win
+    box: kernels.Box
+
+
 class Model:
-    def __init__(self, rates: kernels.Rates, parameters: Sequence[Parameter], frequency: float) -> None:
-        """``frequency`` is the fastest oscillation of any count in |dm32|."""
-        self.rates, self.parameters, self._frequency = rates, tuple(parameters), frequency
+    """Expected counts, fits and averages over the priors. ``frequency`` is that of the fastest count in |dm32|."""
+
+    def __init__(self, rates: kernels.Rates, parameters: ByParameter[Parameter], frequency: float) -> None:
+        self.rates, self.parameters, self._frequency = rates, parameters, frequency
         self._members = (rates.group[:, None] == np.arange(len(rates.shape))).astype(float)  # [bin, normalisation]
 
     def expected(self, points: Array) -> Array:
         """Counts at each row of (|dm32|, δ, s23², energy scale)."""
         return kernels.expected(self.rates, np.ascontiguousarray(points, dtype=float))
 
-    def fit(self, counts: Any, abs_dm32: float | None = None) -> Array:
-        """For each toy, the global minimum of χ² and then the four parameters there. |dm32| can be held fixed."""
+    def fit(self, counts: Any, abs_dm32: float | None = None) -> Minimum:
+        """The global minimum of χ² for counts [toy, bin]. |dm32| can be held fixed."""
         grid, margin, box = self._search if abs_dm32 is None else self._make_search(abs_dm32)
-        out = np.empty((len(counts), 5))
+        chi2, point = np.empty(len(counts)), np.empty((len(counts), len(self.parameters)))
         for place, block, log_l in grid.scan(counts):
-            out[place] = kernels.minimise(self.rates, block, log_l, grid.nodes, grid.sizes, margin, box)
-            out[place, 0] = np.maximum(out[place, 0] + 2 * self.saturated(block), 0)
-        if self.parameters[1].periodic:
-            out[:, 2] %= math.tau
-        return out
+            cost, point[place] = kernels.minimise(self.rates, block, log_l, grid.nodes, grid.sizes, margin, box)
+            chi2[place] = np.maximum(cost + 2 * self.saturated(block), 0)
+        if self.parameters.delta.periodic:
+            point[:, DELTA] %= math.tau
+        return Minimum(chi2, point)
 
-    def marginalise(self, counts: Any) -> Array:
-        """For each toy, ln of exp(−χ²/2) averaged over the priors, and roughly the lowest χ² within the priors."""
+    def marginalise(self, counts: Any) -> Average:
+        """The likelihood of counts [toy, bin], averaged over the priors."""
         grid, log_weight = self._quadrature
-        out = np.empty((len(counts), 2))
+        average = Average(np.empty(len(counts)), np.empty(len(counts)))
         for place, block, log_l in grid.scan(counts):
-            out[place] = (kernels.log_sums(log_l, log_weight) - self.saturated(block)[:, None]) * (1, -2)
-        return out
+            log_sum, largest = kernels.log_sums(log_l, log_weight)
+            saturated = self.saturated(block)
+            average.log_l[place] = log_sum - saturated
+            average.lowest_chi2[place] = -2 * (largest - saturated)
+        return average
 
     def saturated(self, counts: Array) -> Array:
         """ln L of a model that predicts the counts exactly, from which χ² is measured."""
@@ -90,13 +116,20 @@ class Model:
         log_mean = np.maximum(mean, 1e-30)
         return np.log(log_mean, out=log_mean) @ counts - normalised - alone
 
-    def rules(self, refine: float = 1.0) -> list[tuple[Array, Array]]:
-        """Nodes and weights over each parameter's prior, ``refine`` times as dense as toys need."""
-        alone = sum(parameter.free for parameter in self.parameters) == 1
-        widths = self.widths([(parameter.low, parameter.high) for parameter in self.parameters]) / refine
-        fewest = (160,) * 4 if alone else (16, 12, 8, 9)
+    def rules(self, widths: Array | None = None) -> ByParameter[Rule]:
+        """A rule over each parameter's prior, for peaks of these ``widths``: by default the model's own."""
+        if widths is None:
+            widths = self.prior_widths()
         self._check_size(math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True)))
-        return [p.rule(width, least) for p, width, least in zip(self.parameters, widths, fewest, strict=True)]
+        alone = sum(parameter.free for parameter in self.parameters) == 1
+        return ByParameter._make(
+            parameter.rule(width, _FEWEST_NODES_ALONE if alone else fewest)
+            for parameter, width, fewest in zip(self.parameters, widths, _FEWEST_RULE_NODES, strict=True)
+        )
+
+    def prior_widths(self) -> Array:
+        """The narrowest that the likelihood gets along each parameter, within the priors."""
+        return self.widths([(parameter.low, parameter.high) for parameter in self.parameters])
 
     def widths(self, ranges: Sequence[tuple[float, float]]) -> Array:
         """The narrowest that the likelihood gets along each parameter in the ranges, from the Fisher information."""
@@ -115,29 +148,29 @@ class Model:
         return self._grid(nodes, penalised=False), np.log(mesh(weights)).sum(axis=1)
 
     @cached_property
-    def _search(self) -> tuple[Grid, float, Array]:
+    def _search(self) -> _Search:
         return self._make_search(None)
 
-    def _make_search(self, abs_dm32: float | None) -> tuple[Grid, float, Array]:
-        """A grid with a node in every basin of χ², how far below its best ln L a basin could still win, and the box."""
+    def _make_search(self, abs_dm32: float | None) -> _Search:
         bounds = [parameter.bounds for parameter in self.parameters]
         widths = self.widths(bounds)
         if abs_dm32 is not None:
-            bounds[0] = (abs_dm32, abs_dm32)
-        axes, margin, box = [], 1.0, np.vstack([np.transpose(bounds), widths])
+            bounds[DM32] = (abs_dm32, abs_dm32)
+        lows, highs = np.array(bounds, dtype=float).T.copy()
+        axes, margin, box = [], 1.0, kernels.Box(lows, highs, widths)
         for index, ((low, high), width, parameter) in enumerate(zip(bounds, widths, self.parameters, strict=True)):
             count = int(np.clip((high - low) / (1.5 * width), *_SEARCH_NODES[index]))
-            if index == 0:
+            if index == DM32:
                 count = max(count, math.ceil((high - low) * self._frequency / 0.7))
-            elif not self.parameters[3].free:  # one axis fewer leaves room to part close minima in the angles
+            elif not self.parameters.energy_scale.free:  # one axis fewer leaves room to part close minima in the angles
                 count = count * 3 // 2
             if parameter.sd and high > low:  # the penalty keeps the minimum away from the ends
                 low, high = parameter.centre - 3 * parameter.sd, parameter.centre + 3 * parameter.sd
             if parameter.periodic:
-                box[:2, index] = -np.inf, np.inf
+                box.low[index], box.high[index] = -np.inf, np.inf
             axes.append(np.unique(np.linspace(low, high, count, endpoint=not parameter.periodic)))
             margin += ((high - low) / (count - 1) / width) ** 2 / 4  # twice what half a step costs
-        return self._grid(axes, penalised=True), margin, np.ascontiguousarray(box)
+        return _Search(self._grid(axes, penalised=True), margin, box)
 
     def _grid(self, axes: Sequence[Array], penalised: bool) -> Grid:
         sizes = np.array([len(axis) for axis in axes])
@@ -145,7 +178,7 @@ class Model:
         nodes = mesh(axes)
         slopes = self.slopes(self.expected(nodes))
         if penalised:
-            slopes[:, -1] -= 0.5 * (((nodes - self.rates.pull[0]) * self.rates.pull[1]) ** 2).sum(axis=1)
+            slopes[:, -1] -= 0.5 * (((nodes - self.rates.prior_mean) * self.rates.prior_inverse_sd) ** 2).sum(axis=1)
         return Grid(nodes, sizes, np.ascontiguousarray(slopes.T))
 
     def _check_size(self, nodes: float) -> None:
@@ -170,7 +203,8 @@ def tabulate(
     experiment: Experiment, ordering: Ordering, abs_dm32: Array, scales: Array, dm21: float | None = None
 ) -> Array:
     """Counts as [|dm32|, energy scale, basis function, bin]; with one function if δ and s23² are fixed."""
-    _, delta, s23sq, _ = experiment.parameters(ordering)
+    parameters = experiment.parameters(ordering)
+    delta, s23sq = parameters.delta, parameters.s23sq
     if abs_dm32.size * scales.size * len(_PROBES) * len(experiment.bins()) > MAX_TABLE:
         raise InputError("The experiment is too large to tabulate. Use fewer bins, or a narrower `fit_range`.")
     if not (delta.free or s23sq.free):
@@ -181,16 +215,19 @@ def tabulate(
 
 @lru_cache(maxsize=8)
 def get_model(experiment: Experiment, ordering: Ordering) -> Model:
+    """The model of one ordering, which is tabulated once."""
     parameters, frequency = experiment.parameters(ordering), fastest_oscillation(experiment)
-    splitting, scale = parameters[0], parameters[3]
-    steps = 0.02 / frequency, 0.005  # for relative errors near 1e-8 and 1e-6
-    splittings, scales = table_axis(*splitting.bounds, steps[0]), table_axis(scale.low, scale.high, steps[1])
+    dm32_step, scale_step = 0.02 / frequency, 0.005  # for relative errors near 1e-8 and 1e-6
+    splittings = table_axis(*parameters.dm32.bounds, dm32_step)
+    scales = table_axis(parameters.energy_scale.low, parameters.energy_scale.high, scale_step)
     group_of = {name.casefold(): g for g, each in enumerate(experiment.normalisations) for name in each.channels}
     rates = kernels.Rates(
-        np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
-        np.array([splittings[0], steps[0], scales[0], steps[1]]),
-        np.array([group_of.get(name.casefold(), -1) for name, _, _ in experiment.bins()]),
-        np.array([each.sd**-2 for each in experiment.normalisations]),
-        np.array([[p.centre for p in parameters], [1 / p.sd if p.sd else 0.0 for p in parameters]]),
+        table=np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
+        dm32_axis=kernels.Axis(float(splittings[0]), float(dm32_step)),
+        scale_axis=kernels.Axis(float(scales[0]), scale_step),
+        group=np.array([group_of.get(name.casefold(), -1) for name, _, _ in experiment.bins()]),
+        shape=np.array([each.sd**-2 for each in experiment.normalisations]),
+        prior_mean=np.array([each.centre for each in parameters]),
+        prior_inverse_sd=np.array([1 / each.sd if each.sd else 0.0 for each in parameters]),
     )
     return Model(rates, parameters, frequency)

@@ -45,15 +45,13 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Any], bins: int) -> "Network":
-        shapes = [(bins,), (bins,), (bins, HIDDEN), (HIDDEN,), (HIDDEN, HIDDEN), (HIDDEN,), (HIDDEN, 1), (1,)]
-        values = [arrays[name] for name in ("mean", "scale", *(f"weights_{i}" for i in range(6)))]
-        if (
-            [each.shape for each in values] != shapes
-            or not all(np.isfinite(each).all() for each in values)
-            or values[1].min() <= 0
-        ):
+        mean, scale = arrays["mean"], arrays["scale"]
+        shapes = [(bins, HIDDEN), (HIDDEN,), (HIDDEN, HIDDEN), (HIDDEN,), (HIDDEN, 1), (1,)]
+        weights = tuple(arrays[f"weights_{index}"] for index in range(len(shapes)))
+        right_shapes = mean.shape == scale.shape == (bins,) and [each.shape for each in weights] == shapes
+        if not (right_shapes and all(np.isfinite(each).all() for each in (mean, scale, *weights)) and scale.min() > 0):
             raise ValueError("its weights have the wrong shape or are not finite")
-        return cls(values[0], values[1], tuple(values[2:]))
+        return cls(mean, scale, weights)
 
 
 def train_network(counts: Any, targets: Array, classify: bool, epochs: int, batch: int, seed: int) -> Network:

@@ -30,7 +30,17 @@ def probabilities(
 ) -> Array:
     """P(α → β) as ``[..., α, β]``, with flavours in the order e, μ, τ. Every argument broadcasts.
 
-    Units are radians, eV², km, GeV and g/cm³. ``dm31`` is negative for IO.
+    P = |exp(−iHL)_βα|², where 2E H = U diag(0, dm21, dm31) U† + diag(2√2 G_F N_e E, 0, 0).
+
+    Args:
+        s12sq, s13sq, s23sq: The squared sines of the mixing angles.
+        delta: δCP in radians.
+        dm21, dm31: The splittings in eV². ``dm31`` is negative for IO.
+        baseline: L in km.
+        energy: E in GeV.
+        density: Of the matter, in g/cm³.
+        electron_fraction: Electrons per nucleon.
+        antineutrino: Whether to reverse the signs of δCP and of the potential.
 
     >>> p = probabilities(0.307, 0.0216, 0.535, 1.57, 7.53e-5, 2.526e-3, 810.0, [1.0, 2.0], density=2.84)
     >>> p.shape, round(float(p[1, 1, 0]), 3)
@@ -62,19 +72,22 @@ def probabilities(
         mixing = np.array([np.broadcast_to(column, shape) for column in columns]).reshape(7, len(phase))
         nufast.many_sets(mixing, potential, phase, out)
     doubtful = np.flatnonzero(np.isnan(out[:, 0]))
-    for part in np.split(doubtful, range(100_000, len(doubtful), 100_000)) if len(doubtful) else ():
+    for start in range(0, len(doubtful), 100_000):
+        part = doubtful[start : start + 100_000]
         out[part] = _diagonalised(np.broadcast_to(mixing, (7, len(phase)))[:, part], potential[part], phase[part])
     return out.reshape(*shape, 3, 3)
 
 
 def _diagonalised(mixing: Array, potential: Array, phase: Array) -> Array:
     """Slower, but right where eigenvalues nearly coincide or Newton's method starts far off."""
-    (s12, s13, s23), (c12, c13, c23) = np.sqrt(mixing[:3]), np.sqrt(1 - mixing[:3])
-    twist = s13 * (mixing[3] + 1j * mixing[4])
+    s12sq, s13sq, s23sq, cos_delta, sin_delta, dm21, dm31 = mixing
+    s12, s13, s23 = np.sqrt([s12sq, s13sq, s23sq])
+    c12, c13, c23 = np.sqrt([1 - s12sq, 1 - s13sq, 1 - s23sq])
+    twist = s13 * (cos_delta + 1j * sin_delta)
     second = np.stack([s12 * c13, c12 * c23 - s12 * s23 * twist, -c12 * s23 - s12 * c23 * twist], axis=-1)
     third = np.stack([twist.conj(), s23 * c13, c23 * c13], axis=-1)
     columns = np.array([second, third])
-    hamiltonian = np.einsum("in,ina,inb->nab", mixing[5:], columns, columns.conj())
+    hamiltonian = np.einsum("in,ina,inb->nab", np.array([dm21, dm31]), columns, columns.conj())
     hamiltonian[:, 0, 0] += potential
     values, vectors = np.linalg.eigh(hamiltonian)
     phases = 2 * values * phase[:, None]

@@ -2,13 +2,34 @@
 
 import math
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from mobayes.physics.masses import Array, Range
 
 NAMES = ("dm32", "delta", "s23sq", "energy_scale")  # the order of a parameter vector, in which dm32 is |dm32|
+DM32, DELTA, S23SQ, ENERGY_SCALE = range(4)  # the place of each in that vector
+ANGLES = [DELTA, S23SQ]
 NORMAL_WIDTHS = 5.0  # a normal prior is cut at this many standard deviations
+
+T = TypeVar("T")
+
+
+class ByParameter(NamedTuple, Generic[T]):
+    """One thing for each parameter, in the order of a parameter vector."""
+
+    dm32: T
+    delta: T
+    s23sq: T
+    energy_scale: T
+
+
+class Rule(NamedTuple):
+    """Σ weight · f(node) is the mean of f over a prior."""
+
+    nodes: Array
+    weights: Array
 
 
 @dataclass(frozen=True)
@@ -46,10 +67,10 @@ class Parameter:
             return np.clip(rng.normal(self.centre, self.sd, size), self.low, self.high)
         return rng.uniform(self.low, self.high, size) if self.free else np.full(size, self.low)
 
-    def rule(self, width: float, fewest: int) -> tuple[Array, Array]:
+    def rule(self, width: float, fewest: int) -> Rule:
         """Nodes and weights that average over the prior a likelihood whose peaks are at least ``width`` wide."""
         if not self.free:
-            return np.array([self.low]), np.ones(1)
+            return Rule(np.array([self.low]), np.ones(1))
         span = self.high - self.low
         if self.sd or self.periodic:  # the trapezoid rule, whose error here is exp(−2π² (width/step)²)
             step = 1.25 / math.hypot(1 / width, 1 / self.sd if self.sd else 0)
@@ -61,4 +82,4 @@ class Parameter:
 
             nodes, weights = roots_legendre(max(fewest, math.ceil(1.1 * span / width) + 3))
             nodes = self.centre + span / 2 * nodes
-        return nodes, weights / weights.sum()
+        return Rule(nodes, weights / weights.sum())

@@ -14,7 +14,7 @@ from mobayes.lbl import kernels
 from mobayes.lbl.experiment import PAPER, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
 from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
-from mobayes.lbl.parameters import Parameter
+from mobayes.lbl.parameters import DM32, ByParameter, Parameter
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import TWO_FLAVOUR, draw
 from mobayes.physics.masses import Array
@@ -28,26 +28,33 @@ class Disappearance:
     """Muon-neutrino counts, with the two-flavour probability taken at the centre of each bin."""
 
     def __init__(self, edges: Array, unoscillated: Array, baseline: float) -> None:
-        self.edges, self.unoscillated, self._phases = (
-            edges,
-            unoscillated,
-            2 * 1.27 * baseline / (edges[1:] + edges[:-1]),
-        )
+        self.edges, self.unoscillated = edges, unoscillated
+        self._phases = 2 * 1.27 * baseline / (edges[1:] + edges[:-1])
         step = min(2e-6, 0.002 / self._phases.max())
         nodes = table_axis(*_RANGE, step)
-        table, axes = self.oscillated(nodes)[:, None, None, :].copy(), np.array([nodes[0], step, 0.0, 1.0])
-        rates = kernels.Rates(table, axes, np.full(len(unoscillated), -1), np.zeros(0), np.zeros((2, 4)))
-        self.model = Model(rates, [Parameter(TRUE_DM2, *_RANGE), *[Parameter.fixed(0.0)] * 3], 2 * self._phases.max())
+        rates = kernels.Rates(
+            table=self.oscillated(nodes)[:, None, None, :].copy(),
+            dm32_axis=kernels.Axis(float(nodes[0]), float(step)),
+            scale_axis=kernels.Axis(0.0, 1.0),
+            group=np.full(len(unoscillated), -1),
+            shape=np.zeros(0),
+            prior_mean=np.zeros(4),
+            prior_inverse_sd=np.zeros(4),
+        )
+        unused = Parameter.fixed(0.0)
+        parameters = ByParameter(dm32=Parameter(TRUE_DM2, *_RANGE), delta=unused, s23sq=unused, energy_scale=unused)
+        self.model = Model(rates, parameters, 2 * self._phases.max())
 
     def oscillated(self, dm2: Any) -> Array:
         return self.unoscillated * (1 - 0.9951 * np.sin(np.multiply.outer(dm2, self._phases)) ** 2)
 
     def interval(self, counts: Array) -> tuple[float, float]:
         """Where χ² first rises by 1 on each side of its minimum, or the end of the range."""
-        lowest, best = self.model.fit(counts[None])[0, :2]
+        found = self.model.fit(counts[None])
+        lowest, best = found.chi2[0], found.point[0, DM32]
 
         def excess(dm2: float) -> float:
-            return self.model.fit(counts[None], dm2)[0, 0] - lowest - 1
+            return self.model.fit(counts[None], dm2).chi2[0] - lowest - 1
 
         def end(limit: float) -> float:
             outside = next((x for x in np.linspace(best, limit, 100)[1:] if excess(x) > 0), None)
@@ -117,16 +124,25 @@ class TwoFlavour(Printable):
 def two_flavour(
     toys: int = 10_000, experiment: ExperimentLike = None, *, seed: int = 0, train_toys: int = 1_000_000
 ) -> TwoFlavour:
-    """Estimate the splitting of ``toys`` toys by both methods, and its error from one of them."""
+    """Estimate the splitting of ``toys`` toys by both methods, and its error from one of them.
+
+    Muon neutrinos survive with P = 1 − 0.9951 sin²(1.27 Δm² L/E).
+
+    Args:
+        toys: The number of test toys.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        seed: Of the toys and the training.
+        train_toys: The number on which the regressor is trained.
+    """
     toys, seed = whole(toys, "The number of toys", 2, 10_000_000), whole(seed, "The seed", 0, 2**64 - 1)
     train_toys = whole(train_toys, "The number of training toys", 1000, 10_000_000)
     setup = disappearance(experiment)
     testing, resampling, training = (np.random.default_rng([TWO_FLAVOUR, part, 0, seed]) for part in range(3))
     _, counts = draw(setup.model, testing, toys, vary=False)
-    methods = {"llh": lambda sample: setup.model.fit(sample)[:, 1]}
+    methods = {"llh": lambda sample: setup.model.fit(sample).point[:, DM32]}
     if can_train():
         points, examples = draw(setup.model, training, train_toys, vary=True)
-        network = train_network(examples, 1e3 * points[:, 0] - 2.5, False, 12, 1024, seed)
+        network = train_network(examples, 1e3 * points[:, DM32] - 2.5, classify=False, epochs=12, batch=1024, seed=seed)
         methods["nn"] = lambda sample: (network(sample) + 2.5) / 1e3
     resamples = resampling.poisson(counts[0], (_RESAMPLES, counts.shape[1]))
     estimates, resampled = ({name: method(each) for name, method in methods.items()} for each in (counts, resamples))

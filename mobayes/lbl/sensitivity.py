@@ -39,6 +39,7 @@ class Sensitivity(Printable):
         return list(dict.fromkeys(record[key] for record in self.records))
 
     def select(self, **wanted: Any) -> list[dict[str, Any]]:
+        """The records that have all of these values."""
         return [record for record in self.records if wanted.items() <= record.items()]
 
     def remarks(self) -> list[str]:
@@ -48,7 +49,8 @@ class Sensitivity(Printable):
         methods = self.values("method")
         rows = [["Truth", "Exposure", "δCP/π", *(f"{METHODS[m]}: {what}" for m in methods for what in ("σ", "wrong"))]]
         for start in range(0, len(self.records), len(methods)):
-            first, *_ = group = self.records[start : start + len(methods)]
+            group = self.records[start : start + len(methods)]
+            first = group[0]
             cells = [text for each in group for text in (f"{each['median_sigma']:z.2f}", f"{each['p_wrong']:.1%}")]
             rows.append([first["truth"], f"{first['exposure']:g}", f"{first['delta'] / math.pi:.2f}", *cells])
         return rows
@@ -86,8 +88,16 @@ def sensitivity(
 ) -> Sensitivity:
     """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
 
-    ``exposures`` multiply the experiment's own. A network is trained for each, unless ``model`` is given.
-    The default experiment is ``nova-free``.
+    Args:
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
+        exposures: Factors on the experiment's own.
+        points: The number of true values of δCP.
+        toys: The number for each ordering, exposure and δCP.
+        methods: Any of ``"llh"``, ``"bayes"`` and ``"nn"``.
+        model: A classifier or its file, for a single exposure. By default a network is trained for each.
+        train_toys: The number of each ordering for that training.
+        seed: Of the toys and the training.
+        progress: Called with the number of points done, and the number in all.
     """
     base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
@@ -141,7 +151,7 @@ def _notes(
     experiment: Experiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
 ) -> tuple[str, ...]:
     notes = []
-    if not all(experiment.parameters(each)[1].periodic for each in ORDERINGS):
+    if not all(experiment.parameters(each).delta.periodic for each in ORDERINGS):
         notes.append(
             f"{experiment.name} assumes that δCP is known, so at other true values its methods use the wrong model. "
             "The experiment nova-free lets δCP vary."

@@ -25,15 +25,30 @@ def spectrum(
     s23sq: float | None = None,
     energy_scale: float = 0.0,
 ) -> Array:
-    """The expected count in each bin. A parameter that is not given has the experiment's true value."""
+    """The expected count in each bin: the unoscillated events times P(α → β) over the bin, plus any background.
+
+    An oscillation parameter that is not given has the experiment's true value.
+
+    Args:
+        ordering: ``"NO"`` or ``"IO"``.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        dm32: In eV², negative for IO.
+        delta: δCP in radians.
+        s23sq: sin²θ23.
+        energy_scale: The reconstructed energy is 1 + ``energy_scale`` times the true one.
+    """
     experiment = get_experiment(experiment)
     order = match_ordering(ordering)
-    sign, true = 1 if order == "NO" else -1, [parameter.true for parameter in experiment.parameters(order)]
-    if dm32 is not None:
-        true[0] = sign * within(dm32, f"dm32 for {order}", *sorted((sign * 2e-4, sign * 0.02)))
-    angles = np.array([[true[1] if delta is None else delta, true[2] if s23sq is None else s23sq]])
+    priors = experiment.parameters(order)
+    if dm32 is None:
+        abs_dm32 = priors.dm32.true
+    elif order == "NO":
+        abs_dm32 = within(dm32, "dm32 for NO", 2e-4, 0.02)
+    else:
+        abs_dm32 = -within(dm32, "dm32 for IO", -0.02, -2e-4)
+    angles = np.array([[priors.delta.true if delta is None else delta, priors.s23sq.true if s23sq is None else s23sq]])
     scales = np.array([within(energy_scale, "The energy scale", -0.6, 0.6)])
-    return expected_counts(experiment, order, np.array(true[:1]), angles, scales)[0, 0, 0]
+    return expected_counts(experiment, order, np.array([abs_dm32]), angles, scales)[0, 0, 0]
 
 
 def expected_counts(
@@ -46,11 +61,21 @@ def expected_counts(
     for channel in experiment.channels:
         energy, weights = _response(experiment, channel, scales, float(abs_dm32.max()))
         pairs = angles if channel.depends_on_angles() else angles[:1]
+        delta, s23sq = pairs.T
         pieces = []
         for part in np.array_split(dm31, 1 + dm31.size * len(pairs) * energy.size // 50_000):
             probability = probabilities(
-                *(experiment.s12sq, experiment.s13sq, pairs[:, 1:], pairs[:, :1], dm21, part[:, None, None]),
-                *(experiment.baseline, energy, experiment.density, experiment.electron_fraction, channel.antineutrino),
+                s12sq=experiment.s12sq,
+                s13sq=experiment.s13sq,
+                s23sq=s23sq[:, None],
+                delta=delta[:, None],
+                dm21=dm21,
+                dm31=part[:, None, None],
+                baseline=experiment.baseline,
+                energy=energy,
+                density=experiment.density,
+                electron_fraction=experiment.electron_fraction,
+                antineutrino=channel.antineutrino,
             )[..., _FLAVOURS.index(channel.initial), _FLAVOURS.index(channel.final)]
             pieces.append(np.tensordot(probability, weights, (2, 2)).swapaxes(1, 2))
         signal = channel.events * np.asarray(channel.efficiency) * np.concatenate(pieces)

@@ -41,11 +41,13 @@ class Toys:
         return f"{normal:,} NO and {len(self) - normal:,} IO toys of {self.experiment.name}, {self.sample} sample"
 
     def save(self, path: PathLike) -> None:
+        """Write the file that ``load_toys`` reads."""
         header = {"experiment": self.experiment.to_dict(), "sample": self.sample, "seed": self.seed}
         write_archive(path, "toys", header, {"counts": self.counts, "is_no": self.is_no, **self.parameters})
 
 
 def load_toys(path: PathLike) -> Toys:
+    """Read the toys saved at ``path``."""
     header, arrays = read_archive(path, "toys", max_megabytes=15_000)
     experiment = decode(header.get("experiment"), Experiment, path)
     counts, is_no = arrays.get("counts", np.zeros(0)), arrays.get("is_no", np.zeros(0))
@@ -59,7 +61,14 @@ def load_toys(path: PathLike) -> Toys:
 
 
 def simulate(toys: int = 100_000, sample: str = "training", experiment: ExperimentLike = None, seed: int = 0) -> Toys:
-    """``toys`` toys of each ordering, with parameters from their priors (training) or at true values (fixed)."""
+    """Draw Poisson toys of both orderings.
+
+    Args:
+        toys: The number of each ordering.
+        sample: ``"training"`` draws the parameters from their priors, and ``"fixed"`` holds them at their true values.
+        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        seed: The same seed gives the same toys.
+    """
     count = whole(toys, "The number of toys", 1, 50_000_000)
     return draw_toys(get_experiment(experiment), (count, count), sample, seed, TESTING)
 
@@ -72,7 +81,7 @@ def draw_toys(experiment: Experiment, sizes: tuple[int, int], sample: str, seed:
     models = [get_model(experiment, ordering) for ordering in ORDERINGS]
     largest = 30 * max(float(np.abs(model.rates.table).sum(axis=2).max()) for model in models) + 1000
     counts = np.empty((total, bins), np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64)
-    kept = {name: i for i, name in enumerate(NAMES) if i == 0 or any(model.parameters[i].free for model in models)}
+    kept = {name: NAMES.index(name) for name in experiment.varied()}
     parameters = {name: np.empty(total) for name in kept}
     for side, model in enumerate(models):
         first = side * sizes[0]
@@ -90,8 +99,9 @@ def draw(model: Model, rng: np.random.Generator, size: int, vary: bool) -> tuple
     """Parameters and counts. Without ``vary``, every parameter and normalisation has its true value."""
     points = np.column_stack([p.draw(rng, size) if vary else np.full(size, p.true) for p in model.parameters])
     mean = model.expected(points)
-    for group, shape in enumerate(model.rates.shape if vary else ()):
-        mean[:, model.rates.group == group] *= rng.gamma(shape, 1 / shape, (size, 1))
+    if vary:
+        for group, shape in enumerate(model.rates.shape):
+            mean[:, model.rates.group == group] *= rng.gamma(shape, 1 / shape, (size, 1))
     return points, rng.poisson(mean)
 
 

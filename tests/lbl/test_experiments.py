@@ -126,7 +126,7 @@ def test_nuisance_parameters_are_profiled():
 )
 def test_exact_probabilities_are_calibrated(name, toys, limit):
     sample = lbl.simulate(toys, experiment=name)
-    normal, inverted = (get_model(sample.experiment, each).marginalise(sample.counts)[:, 0] for each in ("NO", "IO"))
+    normal, inverted = (get_model(sample.experiment, each).marginalise(sample.counts).log_l for each in ("NO", "IO"))
     assert metrics.measure(normal - inverted, sample.is_no)["calibration_error"] < limit
 
 

@@ -58,7 +58,7 @@ def test_two_flavour_fit_is_global():
     rng = np.random.default_rng(2)
     counts = rng.poisson(TWO.oscillated(rng.uniform(1e-3, 4e-3, 4000)))
     dense = deviance(counts, TWO.oscillated(np.linspace(1e-3, 4e-3, 3001))).min(axis=1)
-    assert (TWO.model.fit(counts)[:, 0] - dense).max() < 1e-5
+    assert (TWO.model.fit(counts).chi2 - dense).max() < 1e-5
 
 
 def test_asimov(cli, tmp_path):

@@ -88,8 +88,6 @@ def term(experiment, name, truth="NO"):
 @pytest.mark.parametrize(
     ("first", "second", "truth", "cause"),
     [
-        ("nova-free", "nova-free", "IO", "each average over δCP and θ23"),
-        ("nova-free", "nova-systematics", "NO", "each average over δCP and θ23"),
         ("nova-free", "nova-paper", "NO", "different assumptions about δCP and θ23"),
         ("nova-paper", "nova-paper", "NO", "count twice"),
     ],

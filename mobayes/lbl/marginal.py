@@ -1,0 +1,176 @@
+"""The likelihood of one or more spectra as a function of the splittings, with every other parameter integrated out.
+
+For spectra k, which share the angles and each have an energy scale s and normalisations of their own,
+
+    L(dm21, dm32) = ∫ dδ ds23² π(δ) π(s23²) ∏ₖ ∫ ds πₖ(s) exp(−χ²ₖ/2),
+
+where χ²ₖ has the normalisations integrated out in closed form.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+
+from mobayes.core.errors import InputError
+from mobayes.lbl import kernels
+from mobayes.lbl.experiment import Experiment
+from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
+from mobayes.lbl.parameters import ANGLES
+from mobayes.lbl.spectra import fastest_oscillation
+from mobayes.lbl.surface import FEWEST_NODES, Surface
+from mobayes.physics.masses import ORDERINGS, Array, Ordering, Real, Window
+
+_WORST_ERROR = 0.05  # of ln L, from the interpolation
+_MARGIN = 0.25  # of the oscillation term's window, added on each side
+_WINDOW_WIDTHS = 16  # standard deviations across that window
+_FIRST_STEP = 0.5  # radians of the fastest oscillation between the first nodes, so that none hides between them
+_MAX_NODES = 200_000
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The counts that one experiment saw, in the order of its bins."""
+
+    counts: tuple[float, ...]
+    experiment: Experiment
+
+
+class _Detector:
+    """One observation under one ordering, with the rule over its own energy scale."""
+
+    def __init__(self, observation: Observation, ordering: Ordering) -> None:
+        self.counts, self.experiment, self.ordering = np.array(observation.counts), observation.experiment, ordering
+        self.model = get_model(_without_idle_ranges(self.experiment), ordering)
+        refine = 1.2 if self.model.parameters.energy_scale.free else 3
+        self.widths = self.model.prior_widths() / refine
+        self.scale_rule = self.model.rules(self.widths).energy_scale
+        self._saturated = self.model.saturated(self.counts)
+
+    def log_likelihoods(self, dm21: float, abs_dm32: Array, basis: Array) -> Iterator[Array]:
+        """For each |dm32|, −χ²/2 as [energy scale, pair of angles]. ``basis`` has a row for each pair."""
+        for table in tabulate(self.experiment, self.ordering, abs_dm32, self.scale_rule.nodes, dm21):
+            yield self.model.log_likelihood(self.counts, basis @ table) - self._saturated
+
+    def over_scale(self, log_l: Array) -> Array:
+        """ln L for each pair of angles, averaged over the energy scale."""
+        if len(log_l) == 1:
+            return log_l[0]
+        return _log_average(log_l, self.scale_rule.weights)
+
+
+class CountsLikelihood:
+    """ln L of the observations under one ordering, on one product rule over δCP and s23²."""
+
+    def __init__(self, observations: Sequence[Observation], ordering: Ordering) -> None:
+        self._detectors = [_Detector(each, ordering) for each in observations]
+        # Information adds, so the product is narrower in the angles than any of its factors.
+        shared = sum(each.widths[ANGLES] ** -2 for each in self._detectors) ** -0.5
+        all_rules = []
+        for detector in self._detectors:
+            widths = detector.widths.copy()
+            widths[ANGLES] = shared
+            all_rules.append(detector.model.rules(widths))
+        delta = max((rules.delta for rules in all_rules), key=lambda rule: len(rule.nodes))
+        s23sq = max((rules.s23sq for rules in all_rules), key=lambda rule: len(rule.nodes))
+        self._weights = np.outer(delta.weights, s23sq.weights).ravel()
+        if len(self._weights) > 1:
+            self._basis = np.array([kernels.angle_basis(*pair) for pair in mesh([delta.nodes, s23sq.nodes])])
+        else:
+            self._basis = np.ones((1, 1))
+        numbers_per_pair = sum(each.scale_rule.nodes.size * each.counts.size for each in self._detectors)
+        self.most_nodes = min(_MAX_NODES, 40 * MAX_TABLE // (len(self._weights) * numbers_per_pair))
+
+    def marginal(self, dm21: Array, abs_dm32: Array) -> Array:
+        """The module's ln L, as [dm21, |dm32|]."""
+        rows = []
+        for value in dm21:
+            by_angles = sum(
+                np.array([detector.over_scale(each) for each in detector.log_likelihoods(value, abs_dm32, self._basis)])
+                for detector in self._detectors
+            )
+            rows.append(_log_average(np.transpose(by_angles), self._weights))
+        return np.array(rows)
+
+    def lowest_chi2(self, dm21: float, abs_dm32: float) -> tuple[list[float], float]:
+        """The lowest χ² on the rules at those splittings: of each observation alone, and of all at the same angles."""
+        chi2 = []
+        for detector in self._detectors:
+            (log_l,) = detector.log_likelihoods(dm21, np.array([abs_dm32]), self._basis)
+            chi2.append(-2 * log_l.max(axis=0))
+        return [float(each.min()) for each in chi2], float(np.sum(chi2, axis=0).min())
+
+
+def _log_average(log_l: Array, weights: Array) -> Array:
+    """ln Σ weight · L along the first axis. SciPy's ``logsumexp`` would take as long as the likelihood itself."""
+    peak = log_l.max(axis=0)
+    return peak + np.log(weights @ np.exp(log_l - peak))
+
+
+def _without_idle_ranges(experiment: Experiment) -> Experiment:
+    """The rules need the counts only within the priors, and tabulating all of ``fit_range`` is slow at a reactor."""
+    splittings = [experiment.parameters(ordering).dm32 for ordering in ORDERINGS]
+    values = [value for each in splittings for value in (each.low, each.high, each.true)]
+    if min(values) == max(values):
+        return experiment
+    return msgspec.structs.replace(experiment, fit_range=(min(values), max(values)))
+
+
+class SplittingTable:
+    """The marginal ln L of one ordering over dm21 and |dm32|, around an oscillation term's ``window``."""
+
+    def __init__(self, observations: Sequence[Observation], ordering: Ordering, window: Window) -> None:
+        self.window = window
+        self._sign = -1 if ordering == "NO" else 1  # |dm32| = |dm31| + sign · dm21
+        dm21, abs_dm31 = np.array(window) + _MARGIN * np.ptp(window, axis=1)[:, None] * (-1, 1)
+        self._dm21 = np.maximum(dm21, 0)
+        self._abs_dm32 = np.clip(abs_dm31 + np.sort(self._sign * dm21), 2e-4, 0.02)
+        likelihood = CountsLikelihood(observations, ordering)
+        step = _FIRST_STEP / max(fastest_oscillation(each.experiment) for each in observations)
+        axes = _first_nodes(self._dm21, step, FEWEST_NODES), _first_nodes(self._abs_dm32, step, 17)
+        too_precise = InputError(
+            f"The experiment {' with '.join(each.experiment.name for each in observations)} is too precise to "
+            f"tabulate on {likelihood.most_nodes:,} pairs of splittings. Use fewer bins, or an oscillation term from "
+            "a more precise measurement."
+        )
+        if math.prod(map(len, axes)) > likelihood.most_nodes:
+            raise too_precise
+        self._surface = Surface(likelihood.marginal, axes, self._log_weight, likelihood.most_nodes)
+        self.error = self._surface.error
+        if self.error > _WORST_ERROR:
+            raise too_precise
+        self.chi2_alone, self.chi2_together = likelihood.lowest_chi2(*self._surface.peak())
+
+    def __call__(self, dm21: Real, abs_dm31: Real) -> Real:
+        """Outside the table it keeps the value at the edge. A posterior that lies there fails ``covers``."""
+        return self._surface(dm21, abs_dm31 + self._sign * dm21)
+
+    def covers(self, dm21: float, abs_dm31: float) -> bool:
+        """Whether the splittings lie inside the table by an eighth of its width."""
+        (low21, high21), (low32, high32) = self._dm21, self._abs_dm32
+        spare21, spare32 = (high21 - low21) / 8, (high32 - low32) / 8
+        lowest21 = low21 + spare21 if low21 else 0.0  # nothing lies beyond dm21 = 0
+        abs_dm32 = abs_dm31 + self._sign * dm21
+        return bool(low32 + spare32 < abs_dm32 < high32 - spare32 and lowest21 <= dm21 < high21 - spare21)
+
+    def _log_weight(self, dm21: Array, abs_dm32: Array) -> Array:
+        """Roughly the oscillation term: the Gaussian that has its window."""
+        centre21, centre31 = np.mean(self.window, axis=1)
+        width21, width31 = np.ptp(self.window, axis=1) / _WINDOW_WIDTHS
+        pull21 = (dm21[:, None] - centre21) / width21
+        pull31 = (abs_dm32 - self._sign * dm21[:, None] - centre31) / width31
+        return -(pull21**2 + pull31**2) / 2
+
+
+def _first_nodes(span: Array, step: float, fewest: int) -> Array:
+    """An odd number of them, at most ``step`` apart."""
+    return np.linspace(span[0], span[1], max(fewest, 2 * math.ceil(np.ptp(span) / step / 2) + 1))
+
+
+@lru_cache(maxsize=16)
+def splitting_table(observations: tuple[Observation, ...], ordering: Ordering, window: Window) -> SplittingTable:
+    """The table, which is built once however many priors use it."""
+    return SplittingTable(observations, ordering, window)
