@@ -167,7 +167,13 @@ def convert(
 ) -> Verdict:
     """Put one kind of value, a number or an array, on the common scale.
 
-    ``train_fraction`` is the share of NO in the training set behind a ``score`` (default 0.5).
+    Args:
+        delta_chi2: χ²(IO) − χ²(NO), for which ln B = Δχ²/2.
+        score: A classifier's score s for NO, for which ln B = logit(s) − logit(``train_fraction``).
+        ln_b: ln Z(NO) − ln Z(IO).
+        bayes_factor: B = Z(NO)/Z(IO).
+        probability: p(NO) at equal prior odds, for which ln B = logit(p).
+        train_fraction: The share of NO in the training set behind a ``score``. The default is 0.5.
 
     >>> round(convert(delta_chi2=9).sigma, 4)
     2.5431
@@ -176,7 +182,8 @@ def convert(
     given = [(kind, value) for kind, value in zip(KINDS, values, strict=True) if value is not None]
     if len(given) != 1:
         raise InputError(f"Give exactly one of {', '.join(KINDS)}; {len(given)} were given.")
-    return convert_as(*given[0], train_fraction=train_fraction)
+    ((kind, value),) = given
+    return convert_as(kind, value, train_fraction=train_fraction)
 
 
 def convert_as(

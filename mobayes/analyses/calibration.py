@@ -26,14 +26,16 @@ class Calibration:
 
     values: Array
     p_no: Array
-    sizes: tuple[int, int]  # of the NO and the IO sample
+    size_no: int  # of the sample
+    size_io: int
 
     def __call__(self, values: ArrayLike, locate: Callable[[int], str] = "index {}".format) -> Verdict:
+        """The calibrated verdict on raw ``values``. ``locate`` names the place of a bad one."""
         p_no = np.interp(checked_values("value", values, locate), self.values, self.p_no)
-        reach = sigma_from_ln_b(logit(self.p_no[[-1, 0]]))
+        most_for_no, most_for_io = sigma_from_ln_b(logit(self.p_no[[-1, 0]]))
         note = (
-            f"Calibrated on {self.sizes[0]:,} NO and {self.sizes[1]:,} IO examples, which support at most "
-            f"{reach[0]:.2f}σ for NO and {reach[1]:.2f}σ for IO."
+            f"Calibrated on {self.size_no:,} NO and {self.size_io:,} IO examples, which support at most "
+            f"{most_for_no:.2f}σ for NO and {most_for_io:.2f}σ for IO."
         )
         return Verdict(plain(logit(p_no)), note=note)
 
@@ -57,6 +59,11 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
 
     The orderings get equal weight. One contrary example is added at each end of the sample, so the odds never exceed
     the size of the smaller class.
+
+    Args:
+        values: The raw scores, or values of Δχ², of the sample.
+        labels: The true ordering of each.
+        locate: Names the place of a bad value, from its index.
     """
     from sklearn.isotonic import IsotonicRegression
     from sklearn.metrics import roc_auc_score
@@ -64,24 +71,30 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
     array, is_no = checked_values("value", values, locate), _is_no(labels, locate)
     if array.shape != is_no.shape:
         raise InputError(f"The calibration sample needs one label for each value, not {is_no.size} for {array.size}.")
-    sizes = int(is_no.sum()), int((~is_no).sum())
-    if min(sizes) < FEWEST:
+    size_no, size_io = int(is_no.sum()), int((~is_no).sum())
+    if min(size_no, size_io) < FEWEST:
         raise InputError(
-            f"The calibration sample has {sizes[0]} NO and {sizes[1]} IO examples. It needs {FEWEST} of each."
+            f"The calibration sample has {size_no} NO and {size_io} IO examples. It needs {FEWEST} of each."
         )
-    if roc_auc_score(is_no, array) < 0.5 - 3 * math.sqrt((1 / sizes[0] + 1 / sizes[1]) / 12):
+    if roc_auc_score(is_no, array) < 0.5 - 3 * math.sqrt((1 / size_no + 1 / size_io) / 12):
         raise InputError(
             "In the calibration sample, larger values favour IO. A label of 1 must mean NO. If it does, keep the "
             "labels, and give 1 − score or the opposite sign, in the sample and in the values to convert."
         )
-    weight = np.where(is_no, 1 / sizes[0], 1 / sizes[1]) * min(sizes)
+    weight = np.where(is_no, 1 / size_no, 1 / size_io) * min(size_no, size_io)
     levels, rank = np.unique(array, return_inverse=True)  # ranks keep apart scores that crowd against 0 or 1
     regression = IsotonicRegression().fit([*rank, 0, rank.max()], [*is_no, True, False], [*weight, 1, 1])
-    return Calibration(levels, regression.predict(np.arange(len(levels))), sizes)
+    return Calibration(levels, regression.predict(np.arange(len(levels))), size_no, size_io)
 
 
 def read_calibration(path: PathLike, column: str, label_column: str = "label") -> Calibration:
-    """Calibrate on two columns of a file."""
+    """Calibrate on two columns of a file, as :func:`calibrate` does.
+
+    Args:
+        path: A table with a header.
+        column: The name of the column of raw values.
+        label_column: The name of the column of NO/IO or 1/0.
+    """
     sheet = read_sheet(path, [column, label_column])
     return calibrate(sheet.numbers(column), sheet.text(label_column), sheet.place)
 

@@ -44,7 +44,15 @@ class ConvertedFile(Printable):
 def convert_file(
     path: PathLike, column: str, kind: str, train_fraction: float | None = None, calibration: Calibration | None = None
 ) -> ConvertedFile:
-    """Convert a column of values of one ``kind``: delta-chi2, score, ln-b, bayes-factor or probability."""
+    """Put a column of a file on the common scale, as :func:`mobayes.convert` does for an array.
+
+    Args:
+        path: A table with a header.
+        column: The name of the column.
+        kind: ``"delta-chi2"``, ``"score"``, ``"ln-b"``, ``"bayes-factor"`` or ``"probability"``.
+        train_fraction: The share of NO in the training set behind a score. The default is 0.5.
+        calibration: From :func:`mobayes.calibrate`, to use in place of the kind's formula.
+    """
     sheet = read_sheet(path, [column])
     values = sheet.numbers(column)
     if calibration is not None:

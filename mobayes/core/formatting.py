@@ -58,8 +58,9 @@ class Printable:
         return [flattened(record) for record in (document if isinstance(document, list) else [document])]
 
     def latex_blocks(self) -> Sequence[Block]:
-        """What ``to_latex`` sets: by default the tables, without the paragraphs."""
-        return [block for block in self.blocks() if not isinstance(block, str)]
+        """What ``to_latex`` sets: by default the tables, or the paragraphs of a result that has none."""
+        blocks = self.blocks()
+        return [block for block in blocks if not isinstance(block, str)] or blocks
 
     def remarks(self) -> list[str]:
         """What a reader must know, and a table in a file has no place for."""

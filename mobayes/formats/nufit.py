@@ -36,16 +36,21 @@ class _File:
 
 
 def read_osc_table(no_file: PathLike, io_file: PathLike) -> OscillationTable:
-    """The likelihood of the splittings in the two files of a release."""
+    """The likelihood of the splittings in the two files of a release: ln L = −Δχ²(dm21, dm3ℓ)/2.
+
+    Args:
+        no_file: NuFIT's Δχ² tables for NO, packed or not.
+        io_file: Those for IO, from the same fit.
+    """
     no_name, io_name = Path(no_file).name, Path(io_file).name
     releases = {found[1].casefold() for name in (no_name, io_name) if (found := _RELEASE.search(name))}
     if len(releases) > 1:
         raise InputError(f"By their names, {no_name} and {io_name} are of two fits. Give the two files of one fit.")
     normal, inverted = _read(no_file, "NO"), _read(io_file, "IO")
-    lowest = normal.projection.lowest, inverted.projection.lowest
-    if min(lowest) > 1:
+    lowest_no, lowest_io = normal.projection.lowest, inverted.projection.lowest
+    if min(lowest_no, lowest_io) > 1:
         raise InputError(f"Neither {no_file} nor {io_file} reaches Δχ² = 0. Give the two files of one fit.")
-    if lowest == (0, 0):
+    if lowest_no == lowest_io == 0:
         raise InputError(
             f"Both {no_file} and {io_file} reach exactly Δχ² = 0, so the Δχ² between the orderings is missing. Give "
             "the two files of one fit, both measured from its global minimum."
@@ -64,7 +69,7 @@ def read_osc_table(no_file: PathLike, io_file: PathLike) -> OscillationTable:
         source="www.nu-fit.org",
         files=hashes(no_file, io_file),
         sha256=(normal.sha256, inverted.sha256),
-        delta_chi2=lowest[1] - lowest[0],
+        delta_chi2=lowest_io - lowest_no,
         projections={"NO": normal.projection, "IO": inverted.projection},
     )
 
@@ -88,7 +93,7 @@ def _read(path: PathLike, ordering: Ordering) -> _File:
 
 def _check_ordering(path: PathLike, block: Block, ordering: Ordering) -> None:
     """NuFIT's large splitting is dm31, which is positive, for NO, and dm32, which is negative, for IO."""
-    signs = set(np.sign(block.rows[:, 1]).tolist())
+    signs = set(np.sign(block.y).tolist())
     if signs != {1 if ordering == "NO" else -1}:
         raise InputError(
             f"The splittings in {path} have the wrong sign for {ordering}: they must be positive for NO and negative "
@@ -106,13 +111,13 @@ def _grid(path: PathLike, block: Block, tag: str) -> _Grid:
     """A block over its two axes, the second without its sign. A failed point takes its nearest neighbour's Δχ²."""
     from scipy.ndimage import distance_transform_edt, minimum_filter
 
-    rows = block.rows
-    (x, row), (y, column) = (np.unique(each, return_inverse=True) for each in (rows[:, 0], abs(rows[:, 1])))
-    whole = len(x) * len(y) == len(rows) == len(np.unique(row * len(y) + column))
+    x, row = np.unique(block.x, return_inverse=True)
+    y, column = np.unique(abs(block.y), return_inverse=True)
+    whole = len(x) * len(y) == len(block.rows) == len(np.unique(row * len(y) + column))
     if not whole or min(len(x), len(y)) < 5:
         raise InputError(f"The {tag} block of {path} is not a whole grid, so the file is truncated or damaged.")
     chi2, lines = np.empty((len(x), len(y))), np.empty((len(x), len(y)), dtype=int)
-    chi2[row, column], lines[row, column] = rows[:, 2], block.lines
+    chi2[row, column], lines[row, column] = block.chi2, block.lines
     failed = np.isnan(chi2) | _stand_ins(chi2)
     if not failed.any():
         return _Grid(x, y, chi2, [])
@@ -144,8 +149,9 @@ def _stand_ins(chi2: Array) -> NDArray[np.bool_]:
 
 def _best_angles(path: PathLike, block: Block) -> tuple[Mixing, list[int]]:
     """s12² and s13² at the best fit, and the lines of the block's failed points."""
-    failed = _grid(path, block, "T13/T12").failed_lines if np.isnan(block.rows[:, 2]).any() else []
-    s13sq, s12sq = block.rows[np.nanargmin(block.rows[:, 2]), :2].tolist()
+    failed = _grid(path, block, "T13/T12").failed_lines if np.isnan(block.chi2).any() else []
+    best = np.nanargmin(block.chi2)
+    s13sq, s12sq = float(block.x[best]), float(block.y[best])
     return (s12sq, s13sq), failed
 
 

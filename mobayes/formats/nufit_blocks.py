@@ -35,6 +35,18 @@ class Block:
     rows: Array
     lines: Sequence[int]  # of the rows
 
+    @property
+    def x(self) -> Array:
+        return self.rows[:, 0]
+
+    @property
+    def y(self) -> Array:
+        return self.rows[:, 1]
+
+    @property
+    def chi2(self) -> Array:
+        return self.rows[:, 2]
+
 
 @dataclass(frozen=True)
 class _Heading:

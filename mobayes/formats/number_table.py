@@ -1,6 +1,7 @@
 """Columns of numbers that need no header, as fitting programs, scripts and spreadsheets write them."""
 
 import re
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 
@@ -75,7 +76,7 @@ def parse_number_table(path: PathLike, text: str) -> NumberTable:
         raise InputError(
             f"{path} has no rows of two numbers. Separate the columns by spaces, tabs, commas, semicolons or bars."
         )
-    width = Counter(map(len, sample)).most_common(1)[0][0]
+    width = statistics.mode(map(len, sample))
     body = rows[_first_data_row(rows, numeric, width) :]
     lines = [line for line, _ in body]
     above = [line for line in text.split("\n", lines[0])[: lines[0] - 1] if line.strip()]
@@ -106,11 +107,12 @@ def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
     """The first row that has all its numbers, or the first of the damaged rows just above it."""
 
     def numbers(index: int) -> list[str]:
-        cells = rows[index][1]
+        _, cells = rows[index]
         return [cells[column] for column in numeric if column < len(cells) and looks_numeric(cells[column])]
 
     def is_damaged_data(index: int) -> bool:
-        cells, found = rows[index][1], numbers(index)
+        _, cells = rows[index]
+        found = numbers(index)
         if len(found) != 1:
             return bool(found)
         is_year_or_count = found[0].isdigit() and int(found[0]) > 0
@@ -119,9 +121,10 @@ def _first_data_row(rows: list[Row], numeric: list[int], width: int) -> int:
     start = max(range(min(len(rows), _SAMPLE)), key=lambda index: len(numbers(index)))
     while start > 0 and is_damaged_data(start - 1):
         start -= 1
-    first, column_labels = rows[start][1], [str(column) for column in range(len(numeric))]
+    _, first = rows[start]
+    column_labels = [str(column) for column in range(len(numeric))]
     if start + 1 < len(rows):  # pandas heads unnamed columns 0, 1, ...
-        below = rows[start + 1][1]
+        _, below = rows[start + 1]
         if first == ["", *column_labels[:-1]] or (first == column_labels and below[0] == "0.0"):
             start += 1
     return start

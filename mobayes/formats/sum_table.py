@@ -28,7 +28,13 @@ class SumRows:
 
 
 def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> SumTable:
-    """``kind`` is ``chi2``, ``nll`` or ``density``. ``scale`` turns the column of Σ into eV."""
+    """The likelihood term of a table in Σ.
+
+    Args:
+        path: A text file with a column of Σ and one of values.
+        kind: What the values are: ``"chi2"`` (ln L = −χ²/2), ``"nll"`` (−ln L) or ``"density"`` (L, up to a factor).
+        scale: The factor that turns the column of Σ into eV, where its header does not say.
+    """
     rows = read_sum_rows(path, kind, scale)
     term = sum_table(rows.sums, rows.values, kind, f"sum-table({Path(path).name})", rows.place)
     return replace(term, description=rows.description, files=hashes(path))

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
+from mobayes.analyses.explanation import Explanation
+from mobayes.analyses.posteriors import Posterior
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.results.bayes_factor import BayesFactor
@@ -27,7 +29,10 @@ def cite(
 ) -> str:
     """An entry for each prior, data set and sampler that was used, and a comment for each of the user's own.
 
-    Give results, or the arguments of :func:`mobayes.table`.
+    Args:
+        results: What an analysis returned. Without it, the other arguments describe the analysis.
+        params: The priors, as for :func:`mobayes.table`.
+        data: The data sets, likewise.
     """
     if results is None:
         study = Study(params, data, **options)
@@ -55,6 +60,6 @@ def _bibtex(analyses: Iterable[tuple[str, str, Iterable[dict[str, Any]]]]) -> st
                     line = f"Cite the source of {record.get('name')} yourself{': ' + source if source else '.'}"
                     entries.append("% " + " ".join(line.replace("@", " at ").split()))  # BibTeX acts on any @
         if engine in _ALSO:
-            sources += [ENGINES[engine][2], *_ALSO[engine]]
+            sources += [ENGINES[engine].source, *_ALSO[engine]]
         entries += [known[source] for source in sources]
     return "\n\n".join(sorted(dict.fromkeys(entries), key=lambda entry: entry.startswith("%")))

@@ -31,6 +31,8 @@ LABELS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples:
+    """Weighted samples. ``samples[name]`` is a column, in eV or eV²."""
+
     columns: dict[str, NDArray[np.float64]]
     weights: NDArray[np.float64]  # they sum to 1
     log_l: NDArray[np.float64]
@@ -46,6 +48,7 @@ class Samples:
         return self.columns[name]
 
     def quantile(self, name: str, share: ArrayLike) -> Any:
+        """The value of the column ``name`` below which that ``share`` of the weight lies, or a list for several."""
         return np.quantile(self[name], np.asarray(share), weights=self.weights, method="inverted_cdf").tolist()
 
     def save(self, root: PathLike) -> None:

@@ -1,7 +1,7 @@
 """Several Bayes factors side by side."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, SupportsIndex, overload
 
@@ -53,25 +53,19 @@ class Table(Printable, list[BayesFactor]):
         """
         chosen = list(self)
         if param:
-            chosen = self._named(chosen, param, "prior", [lambda each: each.prior_label, lambda each: each.param])
+            chosen = self._named(chosen, param, "prior", ["prior_label", "param"])
         if data:
-            chosen = self._named(
-                chosen,
-                data,
-                "data set",
-                [lambda each: each.label, lambda each: each.likelihood, lambda each: each.data],
-            )
+            chosen = self._named(chosen, data, "data set", ["label", "likelihood", "data"])
         return Table(chosen)
 
-    def _named(
-        self, results: list[BayesFactor], name: str, what: str, namings: Sequence[Callable[[BayesFactor], str]]
-    ) -> list[BayesFactor]:
-        """Those of ``results`` that have ``name`` under the first naming by which any row of the table has it."""
-        known = [naming(result) for naming in namings for result in self]
+    def _named(self, results: list[BayesFactor], name: str, what: str, fields: Sequence[str]) -> list[BayesFactor]:
+        """Those of ``results`` that have ``name`` in the first of ``fields`` in which any row of the table has it."""
+        names = {field: [getattr(result, field) for result in self] for field in fields}
+        known = [each for field in fields for each in names[field]]
         if name not in known:
             name = match_name(name, known, what)
-        naming = next(naming for naming in namings if name in map(naming, self))
-        return [result for result in results if naming(result) == name]
+        field = next(field for field in fields if name in names[field])
+        return [result for result in results if getattr(result, field) == name]
 
     def rows(self) -> list[list[str]]:
         """The header and one rounded row for each result."""
@@ -128,4 +122,6 @@ class Table(Printable, list[BayesFactor]):
 
     def copy(self) -> Self:
         """Another table of the same results."""
-        return copy.copy(self)
+        other = copy.copy(self)
+        other.refused = list(self.refused)
+        return other

@@ -35,9 +35,14 @@ def read_chain(
 ) -> SumChain:
     """Read a chain from its root, its folder or one of its files. Its files settle whatever is not given here.
 
-    ``column`` and ``weights`` are names, or numbers counted from 1; ``weights`` can also be ``"none"``. ``burn_in`` is
-    the share of each file's rows to drop. ``scale`` turns the parameter into Σ in eV. ``sampler`` is ``"mcmc"`` or
-    ``"nested"``. ``flat_prior`` states that the prior on Σ is flat, where the files cannot show it.
+    Args:
+        source: The root, the folder or a file.
+        column: The column of the mass: a name, or a number counted from 1.
+        burn_in: The share of each file's rows to drop.
+        scale: The factor that turns that column into Σ in eV.
+        weights: The column of the weights, or ``"none"``.
+        sampler: ``"mcmc"`` or ``"nested"``.
+        flat_prior: States that the prior on Σ is flat, where the files cannot show it.
     """
     return chain_term(source, ChainOptions(column, burn_in, scale, weights, sampler, flat_prior))
 

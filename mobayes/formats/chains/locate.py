@@ -15,15 +15,25 @@ MONTEPYTHON_MCMC = re.compile(rf".+__\d+\.txt{_PACKED}", re.IGNORECASE)
 _MONTEPYTHON_NESTED = re.compile(rf"chain_(NS|PC)__accepted\.txt{_PACKED}")
 _TEXT = re.compile(rf"(.+)\.txt{_PACKED}", re.IGNORECASE)
 _OTHER_TABLE = re.compile(rf"(.+)\.(csv|tsv|dat|h5|hdf5){_PACKED}", re.IGNORECASE)
-_NUMBERED = re.compile(r"(.+)([._])(\d+)")
+_NUMBERED = re.compile(r"(?P<root>.+)(?P<sign>[._])(?P<number>\d+)")
 _NOTES = re.compile(r"(readme|licen[cs]e|notes?|changelog|requirements)\b.*", re.IGNORECASE)
 _DESCRIPTIONS = (".paramnames", ".updated.yaml", ".input.yaml", ".stats", "stats.dat")
 _SETTINGS = (*_DESCRIPTIONS, ".ranges", ".properties.ini", ".inputparams", ".progress", ".checkpoint", ".covmat")
 # What PolyChord and MultiNest write beside ROOT.txt. The first kinds can stand in for it, the best first.
 _STAND_INS = ("_dead-birth.txt", "_equal_weights.txt", "post_equal_weights.dat", "dead-birth.txt")
 _BY_PRODUCTS = (
-    *("_dead.txt", "_phys_live.txt", "_phys_live-birth.txt", "_prior.txt", "phys_live-birth.txt", "phys_live.points"),
-    *("ev.dat", "live.points", "summary.txt", "post_separate.dat", "resume.dat", "stats.dat"),
+    "_dead.txt",
+    "_phys_live.txt",
+    "_phys_live-birth.txt",
+    "_prior.txt",
+    "phys_live-birth.txt",
+    "phys_live.points",
+    "ev.dat",
+    "live.points",
+    "summary.txt",
+    "post_separate.dat",
+    "resume.dat",
+    "stats.dat",
 )
 _MOST_CHAINS = 999  # a larger number in a name is a year or a job's number
 
@@ -82,12 +92,15 @@ def _chains(folder: Path, names: list[str]) -> list[ChainFiles]:
         if _is_side_file(name, names) or name.endswith(_STAND_INS):
             continue
         if text := _TEXT.fullmatch(name):
-            numbered = None if _is_described(text[1], names) else _NUMBERED.fullmatch(text[1])
-            key = (numbered[1], numbered[2]) if numbered else (text[1], "")
-            groups[key].append((int(numbered[3]) if numbered else 0, name))
+            stem = text[1]
+            numbered = None if _is_described(stem, names) else _NUMBERED.fullmatch(stem)
+            if numbered:
+                groups[numbered["root"], numbered["sign"]].append((int(numbered["number"]), name))
+            else:
+                groups[stem, ""].append((0, name))
         elif _OTHER_TABLE.fullmatch(name):
             chains.append(ChainFiles(folder / name, [folder / name]))
-    joined = {key for key, members in groups.items() if key[1] and _are_siblings(key[0], members, names)}
+    joined = {(root, sign) for (root, sign), members in groups.items() if sign and _are_siblings(root, members, names)}
     # MontePython keeps a nested sampler's own files in a folder below the run's.
     above = folder.parent / "log.param"
     log_param = above if folder.name in ("NS", "PC") and above.is_file() else None
@@ -110,7 +123,8 @@ def _are_siblings(root: str, members: list[tuple[int, str]], names: list[str]) -
     numbers = {number for number, _ in members}
     if len(numbers) == 1 and f"{root}.txt" not in names:
         return True
-    if re.search(r"\D0$", root) and not _is_described(root, names) and f"{root}." in members[0][1]:
+    _, first_name = members[0]
+    if re.search(r"\D0$", root) and not _is_described(root, names) and f"{root}." in first_name:
         return False  # the decimals of a value, as in mnu_0.1.txt
     return max(numbers) <= (_MOST_CHAINS if _is_described(root, names) else 2 * len(numbers))
 

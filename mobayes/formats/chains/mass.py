@@ -131,9 +131,9 @@ def _check_species(samples: Samples, total: str, single: str, shown: float | Non
 def _ratio(samples: Samples, top: str, bottom: str) -> float | None:
     """One parameter over another, if that is the same in every row."""
     line = straight_line(samples.column(bottom), samples.column(top))
-    if line is None or line[1] != 0 or line[0] <= 0:
+    if line is None or line.offset != 0 or line.slope <= 0:
         return None
-    ratio = line[0] * samples.layout.parameter(top).scale / samples.layout.parameter(bottom).scale
+    ratio = line.slope * samples.layout.parameter(top).scale / samples.layout.parameter(bottom).scale
     return float(round(ratio)) if abs(ratio - round(ratio)) < 1e-3 and ratio > 0.5 else ratio
 
 

@@ -11,7 +11,9 @@ from mobayes.formats.chains.layout import Layout, Parameter, number
 from mobayes.formats.chains.locate import MONTEPYTHON_MCMC, ChainFiles
 from mobayes.formats.chains.options import MCMC, NESTED
 
-_ASSIGNMENT = re.compile(r"""\s*data\.(parameters|cosmo_arguments)\s*\[\s*['"](.+?)['"]\s*\]\s*=(.*)""")
+_ASSIGNMENT = re.compile(
+    r"""\s*data\.(?P<table>parameters|cosmo_arguments)\s*\[\s*['"](?P<name>.+?)['"]\s*\]\s*=(?P<value>.*)"""
+)
 _UPDATE = re.compile(r"\s*data\.cosmo_arguments\.update(\(.*)")
 _UNKNOWN = object()  # an expression
 
@@ -25,9 +27,10 @@ def describe(files: ChainFiles, log_param: Path) -> Layout:
     for name, entry in entries.items():
         if not isinstance(entry, list) or len(entry) < 6:
             raise InputError(f"In {log_param}, '{name}' is not a list of mean, min, max, sigma, scale and role.")
-        layout.parameters[name] = parameter = _parameter(*entry)
+        mean, low, high, sigma, scale, role, *prior = entry
+        layout.parameters[name] = parameter = _parameter(mean, low, high, sigma, scale, role, prior)
         if parameter.derived:
-            columns[entry[5]].append(name)
+            columns[role].append(name)
         elif parameter.fixed:
             arguments[name] = parameter.fixed
         else:
@@ -42,7 +45,7 @@ def describe(files: ChainFiles, log_param: Path) -> Layout:
     return layout
 
 
-def _parameter(mean: Any, low: Any, high: Any, sigma: Any, scale: Any, role: Any, *prior: Any) -> Parameter:
+def _parameter(mean: Any, low: Any, high: Any, sigma: Any, scale: Any, role: Any, prior: list[Any]) -> Parameter:
     """From an entry of ``data.parameters``. A column holds the parameter over ``scale``."""
     factor = number(scale)
     if sigma == 0 and role not in ("derived", "derived_lkl"):
@@ -64,7 +67,8 @@ def _assignments(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
     arguments: dict[str, Any] = {}
     for line in text.splitlines():
         if found := _ASSIGNMENT.match(line):
-            (entries if found[1] == "parameters" else arguments)[found[2]] = _constants(found[3])
+            table = entries if found["table"] == "parameters" else arguments
+            table[found["name"]] = _constants(found["value"])
         elif (found := _UPDATE.match(line)) and isinstance(update := _constants(found[1]), dict):
             arguments |= update
     return entries, arguments

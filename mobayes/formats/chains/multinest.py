@@ -23,7 +23,7 @@ def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
         except (json.JSONDecodeError, TypeError, RecursionError):
             raise InputError(f"{listed} is not a JSON list of the parameters' names.") from None
     if files.kind == "dead-birth.txt":
-        return weighted_dead_points(layout, table, files.beside("phys_live-birth.txt"), further=(2, 1))
+        return weighted_dead_points(layout, table, files.beside("phys_live-birth.txt"), after_dead=2, after_live=1)
     if files.kind == "post_equal_weights.dat":
         table.names, layout.weights = [*(layout.names[2:] or numbered(table.width - 1)), "logL"], ()
     else:

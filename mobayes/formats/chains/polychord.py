@@ -30,19 +30,21 @@ def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
 
 
 def weighted_dead_points(
-    layout: Layout, dead: TextTable, live: Path | None, further: tuple[int, int] = (0, 0)
+    layout: Layout, dead: TextTable, live: Path | None, *, after_dead: int = 0, after_live: int = 0
 ) -> Table:
     """Give weights to rows that hold the parameters, ln L and the ln L of their birth.
 
-    ``live`` has the points that were alive at the end. ``further`` counts the columns after those, in each file.
+    ``live`` has the points that were alive at the end. ``after_dead`` and ``after_live`` count the further
+    columns in each file.
     """
-    names = [*(layout.names[2:] or numbered(dead.width - 2 - further[0])), "logL", "logL_birth"]
-    rows = _rows(dead, names, further[0])
+    names = [*(layout.names[2:] or numbered(dead.width - 2 - after_dead)), "logL", "logL_birth"]
+    rows = _rows(dead, names, after_dead)
     if live is not None and (table := open_text(live)).width:
         layout.files.append(live)
-        rows = np.unique(np.vstack([rows, _rows(table, names, further[1])]), axis=0)  # PolyChord lists them twice
+        rows = np.unique(np.vstack([rows, _rows(table, names, after_live)]), axis=0)  # PolyChord lists them twice
     rows = rows[np.argsort(rows[:, -2], kind="stable")]
-    log_w = log_weights(rows[:, -2], rows[:, -1])
+    log_l, log_l_birth = rows[:, -2:].T
+    log_w = log_weights(log_l, log_l_birth)
     if live is None and log_w[-1] > log_w.max() - _PAST_THE_PEAK:
         raise InputError(
             f"The last points in {dead.path} still carry much of the weight. The run has not finished, or the file of "

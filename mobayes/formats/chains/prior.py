@@ -85,8 +85,8 @@ def _inherited(samples: Samples, name: str) -> Parameter:
     for other in sampled:
         if line := straight_line(columns[other], columns[name]):
             source = samples.layout.parameter(other)
-            ends = [None if end is None else line[0] * end + line[1] for end in (source.low, source.high)]
-            low, high = ends if line[0] > 0 else ends[::-1]
+            ends = [None if end is None else line(end) for end in (source.low, source.high)]
+            low, high = ends if line.slope > 0 else ends[::-1]
             return Parameter(
                 flat=source.flat,
                 not_flat=source.not_flat and f"follows {other}, which {source.not_flat}",

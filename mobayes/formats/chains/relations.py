@@ -1,22 +1,33 @@
 """Relations between columns that their values show."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Real
 
 _ROUNDING = 2e-3  # of numbers written with four digits
 
 
-def straight_line(x: Array, y: Array) -> tuple[float, float] | None:
-    """The slope and the offset, if y = slope · x + offset in every row. An offset within rounding is exactly 0."""
+@dataclass(frozen=True)
+class Line:
+    slope: float
+    offset: float
+
+    def __call__(self, x: Real) -> Real:
+        return self.slope * x + self.offset
+
+
+def straight_line(x: Array, y: Array) -> Line | None:
+    """The line, if y = slope · x + offset in every row. An offset within rounding is exactly 0."""
     usable = np.isfinite(x) & np.isfinite(y)
     x, y = x[usable], y[usable]
     if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return None
     tolerance = _ROUNDING * np.abs(y) + 5e-3 * y.std()
     slope = float((x - x.mean()) @ (y - y.mean()) / (len(x) * x.var()))
-    for line in ((float(x @ y / (x @ x)), 0.0), (slope, float(y.mean() - slope * x.mean()))):
-        if (np.abs(line[0] * x + line[1] - y) <= tolerance).all():
+    for line in (Line(float(x @ y / (x @ x)), 0.0), Line(slope, float(y.mean() - slope * x.mean()))):
+        if (np.abs(line(x) - y) <= tolerance).all():
             return line
     return None
 

@@ -2,17 +2,23 @@
 
 from dataclasses import fields
 from importlib import import_module
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from mobayes.core.errors import match_name
 from mobayes.inference.problem import Problem
 from mobayes.results.evidence import Evidence
 
-# name: (class in the module of that name, description, source)
+
+class EngineEntry(NamedTuple):
+    class_name: str  # in the module that has the engine's name
+    description: str
+    source: str
+
+
 ENGINES = {
-    "quadrature": ("Quadrature", "adaptive integration, without sampling noise (default)", "mobayes"),
-    "polychord": ("PolyChord", "nested sampling as in the paper; installed separately", "arXiv:1506.00171"),
-    "dynesty": ("Dynesty", "nested sampling with random slices", "arXiv:1904.02180"),
+    "quadrature": EngineEntry("Quadrature", "adaptive integration, without sampling noise (default)", "mobayes"),
+    "polychord": EngineEntry("PolyChord", "nested sampling as in the paper; installed separately", "arXiv:1506.00171"),
+    "dynesty": EngineEntry("Dynesty", "nested sampling with random slices", "arXiv:1904.02180"),
 }
 
 
@@ -35,5 +41,5 @@ class Engine(Protocol):
 def get_engine(name: str, **settings: Any) -> Engine:
     """The engine of that name, with those of the settings that it has. ``None`` keeps a default."""
     name = match_name(name, ENGINES, "engine")
-    engine = getattr(import_module(f"{__name__}.{name}"), ENGINES[name][0])
+    engine = getattr(import_module(f"{__name__}.{name}"), ENGINES[name].class_name)
     return engine(**{f.name: settings[f.name] for f in fields(engine) if settings.get(f.name) is not None})

@@ -43,14 +43,21 @@ class NestedSampler(ABC):
         """Every point of a run: its parameters, its ln L, and the ln L above which it was drawn."""
 
     def run(self, problem: Problem, seed: int) -> Evidence:
-        run = _nested_run(problem, *self.sample(problem, seed))
+        points, log_l, log_l_birth = self.sample(problem, seed)
+        run = _nested_run(problem, points, log_l, log_l_birth)
         samples = run.to_anesthetic()
         ln_z, kl, dimension = float(samples.logZ()), float(samples.D_KL()), float(samples.d_G())
         if not (COMPRESSED_BELOW < ln_z < math.inf and 0 <= kl < math.inf):
             raise ComputationError(f"{self.name} found no finite evidence for {problem}.")
         # Skilling's error of ln Z; that of the KL divergence adds the spread of ln L over the posterior.
-        errors = math.sqrt(kl / self.nlive), math.sqrt((kl + dimension / 2) / self.nlive)
-        return Evidence(ln_z, errors[0], kl, errors[1], "sampler's estimate", nested_runs=(run,))
+        return Evidence(
+            ln_z=ln_z,
+            ln_z_error=math.sqrt(kl / self.nlive),
+            kl=kl,
+            kl_error=math.sqrt((kl + dimension / 2) / self.nlive),
+            error_method="sampler's estimate",
+            nested_runs=(run,),
+        )
 
 
 def _nested_run(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) -> NestedRun:

@@ -14,7 +14,7 @@ _COLUMNS = {
 
 
 def corner(result: BayesFactor) -> Figure:
-    """The lightest mass, Σ and the splittings, from a result that holds chains."""
+    """The lightest mass, Σ and the splittings, from a sampler's ``result``."""
     from anesthetic import make_2d_axes
 
     figure = Figure(figsize=(7.5, 7.5), dpi=150)  # anesthetic places the axes itself

@@ -15,12 +15,24 @@ _SMALLEST = 1e-4  # eV, on logarithmic axes
 _DOTS = 2500
 
 
+_LAYOUTS = {
+    "all": [["lightest", "sum", "plane", "plane"], ["m_beta", "m_betabeta", "plane", "plane"]],
+    "marginals": [["lightest", "sum"], ["m_beta", "m_betabeta"]],
+    "betabeta": [["plane", "plane"]],
+}
+
+
 def plot_posterior(posterior: Posterior, kind: str = "all") -> Figure:
-    """The four ``marginals``, m_ββ against the lightest mass (``betabeta``), or ``all`` of them."""
+    """The four ``marginals``, m_ββ against the lightest mass (``betabeta``), or ``all`` of them.
+
+    Args:
+        posterior: From :func:`mobayes.posterior`.
+        kind: One of those three names.
+    """
     kind = match_name(kind, KINDS, "kind of plot")
-    layout = [["lightest", "sum"], ["m_beta", "m_betabeta"]] if kind != "betabeta" else [[]]
-    layout = [row + ["plane"] * 2 * (kind != "marginals") for row in layout]
-    figure = new_figure(*{"all": (11.5, 5.5), "marginals": (7, 5.5), "betabeta": (6, 5.2)}[kind])
+    layout = _LAYOUTS[kind]
+    width, height = {"all": (11.5, 5.5), "marginals": (7, 5.5), "betabeta": (6, 5.2)}[kind]
+    figure = new_figure(width, height)
     panels = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
     for name, axes in panels.items():
         if name in QUANTITIES:
@@ -57,7 +69,9 @@ def _draw_plane(axes: Axes, posterior: Posterior) -> None:
         axes.fill_between(lightest, *band, color=colour, alpha=0.15, linewidth=0, label=f"{ordering}: allowed")
         rows = rng.choice(len(samples.weights), _DOTS, p=samples.weights)
         lighter = samples.weights[samples["lightest"] < _SMALLEST].sum()
-        label = f"{ordering}: posterior" + f" ({lighter:.0%} is off to the left)" * bool(lighter > 0.02)
+        label = f"{ordering}: posterior"
+        if lighter > 0.02:
+            label += f" ({lighter:.0%} is off to the left)"
         axes.scatter(samples["lightest"][rows], samples["m_betabeta"][rows], 2, colour, linewidths=0, label=label)
     axes.set(xscale="log", yscale="log", xlim=(_SMALLEST, top), ylim=(_SMALLEST, 3 * top))
     axes.set(xlabel=f"${LABELS['lightest']}$ [eV]", ylabel=f"${LABELS['m_betabeta']}$ [eV]")

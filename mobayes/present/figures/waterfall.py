@@ -10,7 +10,7 @@ from mobayes.present.figures.style import ORDERING_COLOURS, add_odds_scales, new
 
 
 def plot_explanation(explanation: Explanation) -> Figure:
-    """A waterfall. A bar that rises favours NO."""
+    """A waterfall of the parts of an ``explanation``. A bar that rises favours NO."""
     parts, result = explanation.parts, explanation.result
     figure = new_figure(5.2 + 0.9 * len(parts), 4.8)
     axes, changes = figure.subplots(), np.array([part.ln_b for part in parts])
