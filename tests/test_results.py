@@ -26,7 +26,7 @@ RESULTS = {
 
 @pytest.fixture(scope="module")
 def table():
-    narrow = mobayes.table("D", "osc+cosmo09", bounds=(1e-3, 1.0))
+    narrow = mobayes.table("D", "osc+cosmo09", bounds=(1e-6, 1.0))
     return mobayes.table(["A", "D"], ["osc", "osc+cosmo09"]) + narrow + mobayes.table("A", "osc", delta_chi2=4)
 
 

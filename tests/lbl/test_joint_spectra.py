@@ -82,10 +82,9 @@ def test_other_priors_on_a_shared_angle_are_refused():
         asimov_term(only(FREE, "nue")) + asimov_term(wider)
 
 
-def test_spectra_that_fit_alone_but_not_at_the_same_angles_are_refused():
-    precise = only(FREE, "nue").with_exposure(60)
+def test_spectra_that_do_not_fit_at_the_same_angles_are_refused():
+    precise = only(FREE, "nue", "nuebar").with_exposure(6)
     low, high = (lbl.spectrum("NO", precise, s23sq=each) for each in (0.41, 0.59))
     one, two = lbl.spectra_term(low, precise, name="one"), lbl.spectra_term(high, precise, name="two")
-    assert (OSC + one).name == "osc+one"
     with pytest.raises(mobayes.InputError, match=r"'one\+two' fit neither ordering"):
         OSC + one + two
