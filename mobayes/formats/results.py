@@ -35,7 +35,11 @@ class _Record(msgspec.Struct):
 
 
 def load_results(path: PathLike) -> Table | ScanMap:
-    """Read what a command printed with ``--json``. The table of a scan's points has the whole scan as ``scan``."""
+    """Read what a command printed with ``--json``. The table of a scan's points has the whole scan as ``scan``.
+
+    Args:
+        path: The saved output. Of an explanation or a posterior, the Bayes factor is read.
+    """
     try:
         document = json.loads(read_text(path, MAX_MEGABYTES))
     except (json.JSONDecodeError, RecursionError) as error:

@@ -21,7 +21,7 @@ _ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anestheti
 
 @documents_options
 def cite(
-    results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap | None = None,
+    results: BayesFactor | Iterable[BayesFactor] | Explanation | Posterior | Scan | ScanMap | None = None,
     *,
     params: Params = None,
     data: DataSets = None,
@@ -40,7 +40,10 @@ def cite(
         return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
     if isinstance(results, Scan | ScanMap):
         return _bibtex(results.analyses_used())
-    results = [results] if isinstance(results, BayesFactor) else results
+    if isinstance(results, Explanation | Posterior):
+        results = results.result
+    if isinstance(results, BayesFactor):
+        results = [results]
     return _bibtex((result.param, result.engine, result.inputs) for result in results)
 
 

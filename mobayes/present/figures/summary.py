@@ -23,7 +23,12 @@ _LARGEST_LN_B = 230.0  # B = 1e100; a point beyond it is drawn at the edge, with
 
 
 def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: str = "bayes") -> Figure:
-    """Draw B with its probability and sigma scales (``"bayes"``), or the KL divergence of each ordering (``"kl"``)."""
+    """Draw B with its probability and sigma scales (``"bayes"``), or the KL divergence of each ordering (``"kl"``).
+
+    Args:
+        results: One Bayes factor, a table of them, a scan or a map.
+        kind: One of those two names.
+    """
     kind = match_name(kind, ("bayes", "kl"), "kind of plot")
     if isinstance(results, SavedScan | Scan | ScanMap):
         if kind != "bayes":
