@@ -10,7 +10,7 @@ import brute_force
 import mobayes
 from helpers import reference
 from mobayes.inference.adaptive import Adaptive
-from mobayes.inference.adaptive.panels import integrate
+from mobayes.inference.adaptive.panels import Values, integrate
 from mobayes.priors import PRIORS
 from mobayes.study.study import Study
 
@@ -123,7 +123,11 @@ def test_unusable_likelihood_gives_no_number(function, message, monkeypatch):
 @given(st.floats(-0.9, 0.9), st.floats(-5, 0), st.floats(-2000, 2000))
 def test_panels_find_a_gaussian_of_any_width_and_height(centre, log_width, height):
     width = 10**log_width
-    result = integrate(lambda _, x: (height - 0.5 * ((x - centre) / width) ** 2)[None], np.array([[-1.0, 0, 1]]), 1e-6)
+
+    def integrand(_, x):
+        return Values.exact(height - 0.5 * ((x - centre) / width) ** 2, np.zeros_like(x))
+
+    result = integrate(integrand, np.array([[-1.0, 0, 1]]), 1e-6)
     exact = height + math.log(width * math.sqrt(math.tau) * (ndtr((1 - centre) / width) - ndtr((-1 - centre) / width)))
     assert result.error[0] <= 1e-6
     assert abs(result.log_value[0] - exact) <= result.error[0] + 1e-9

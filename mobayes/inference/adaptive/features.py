@@ -8,6 +8,7 @@ What comes out is the band that each feature sweeps, and the spacing of nodes th
 import math
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,6 +99,11 @@ def find_features(problem: Problem, window: Window, smallest: float) -> Features
     return Features(search.window, search.follow(found) if found else ())
 
 
+class _LogLikelihoods(NamedTuple):
+    own: Array  # of the user's terms
+    total: Array  # of all terms
+
+
 class _Search:
     def __init__(self, problem: Problem, window: Window, smallest: float) -> None:
         self.problem, self.window, self.smallest = problem, window, smallest
@@ -172,7 +178,7 @@ class _Search:
             return self._scan(axis, (low, high), lines)
         for each in found:
             place = each.points[0][axis]
-            if not low < place < high and self._values(np.array(each.points))[1][0] > self.best - _CARRIES_WEIGHT:
+            if not low < place < high and self._values(np.array(each.points)).total[0] > self.best - _CARRIES_WEIGHT:
                 low, high = max(min(low, each.low - 4 * error), least), min(max(high, each.high + 4 * error), most)
         self.window = ((low, high), self.window[1]) if axis == DM21 else (self.window[0], (low, high))
         return [each for each in found if low <= each.points[0][axis] <= high]
@@ -188,7 +194,7 @@ class _Search:
             for line, run in rough_runs(own[:, ::stride], wanted[:, ::stride], self.smallest):
                 nodes, values = grid[::stride][run], own[line, ::stride][run]
                 point = lines[line].copy()
-                point[axis] = nodes[extent(values)[0]]
+                point[axis] = nodes[extent(values).top]
                 feature = Feature(axis, nodes[0], nodes[-1], stride * step, not comes_back(values), (tuple(point),))
                 if stride == 1 and not feature.is_step and len(nodes) <= _LONGEST_ZOOMED:
                     feature = self._zoomed(feature)
@@ -199,7 +205,7 @@ class _Search:
         """A short stretch may be the flank of something narrower than a step. Measure that."""
         point, fine = np.array(feature.points[0]), feature.width / _ZOOM
         grid = np.arange(feature.low, feature.high, fine)
-        top, count = extent(self._values(point[None], feature.axis, grid)[0][0])
+        top, count = extent(self._values(point[None], feature.axis, grid).own[0])
         if count < 3:
             sums = np.array([total for term in self.own.terms for total in term.sum_landmarks()])
             marked = ln_lightest_at_sum(self.problem.ordering, sums, point[DM21], point[DM31])
@@ -214,7 +220,7 @@ class _Search:
         width = min(feature.width, fine * 2 ** math.floor(math.log2(count)))
         return replace(feature, width=width, points=(tuple(point),))
 
-    def _values(self, points: Array, axis: int = LIGHTEST, grid: Array | None = None) -> tuple[Array, Array]:
+    def _values(self, points: Array, axis: int = LIGHTEST, grid: Array | None = None) -> _LogLikelihoods:
         """ln L of the user's terms and of all terms, at the points or else along a grid through each of them.
 
         Outside the prior they are NaN and −inf.
@@ -226,16 +232,16 @@ class _Search:
         low, high = self.problem.prior.lightest_limits(ordering, dm21, abs_dm31)
         inside = (low <= ln_lightest) & (ln_lightest <= high) & ((dm21 < abs_dm31) | (ordering == "IO"))
         if inside.all():  # the usual case, in which what is constant along a line is computed only once
-            brief = Points(ordering, *place).masses
+            brief = Points(ordering, ln_lightest, dm21, abs_dm31).masses
             whole = np.broadcast_arrays(brief.m1, brief.m2, brief.m3, brief.dm21, brief.dm31)
             values = np.broadcast_to(self.own.log_likelihood(Masses(ordering, *whole)), inside.shape)
-            return np.maximum(values, _ZERO), values + self.others.log_likelihood(brief)
+            return _LogLikelihoods(np.maximum(values, _ZERO), values + self.others.log_likelihood(brief))
         own, total = np.full(inside.shape, np.nan), np.full(inside.shape, -np.inf)
         if inside.any():
             masses = Points(ordering, *(np.broadcast_to(each, inside.shape)[inside] for each in place)).masses
             values = self.own.log_likelihood(masses)
             own[inside], total[inside] = np.maximum(values, _ZERO), values + self.others.log_likelihood(masses)
-        return own, total
+        return _LogLikelihoods(own, total)
 
     def _merged(self, found: list[Feature]) -> tuple[Feature, ...]:
         """Join the features of one axis, kind and width that overlap."""

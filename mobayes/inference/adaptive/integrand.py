@@ -4,7 +4,7 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import LIGHTEST, find_features
-from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, integrate
+from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, Values, integrate
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Array, Masses, Points, Window, ln_lightest_at_sum
@@ -33,35 +33,36 @@ class Integrand:
         masses = Masses(ordering, None, None, None, dm21, abs_dm31 if ordering == "NO" else -abs_dm31)
         return np.asarray(self._splitting_terms.log_likelihood(masses))
 
-    def over_lightest(self, dm21: Array, abs_dm31: Array, rough: bool = False) -> Array:
+    def over_lightest(self, dm21: Array, abs_dm31: Array, rough: bool = False) -> Values:
         """Integrate everything else over ln m_lightest at each pair of splittings.
 
-        Returns, along a new first axis: ln of the integral, the mean ln L of those terms, and the relative error.
         ``rough`` gives the integral to 10% only and leaves the prior's constraint out of the mean.
         """
         dm21, abs_dm31 = np.broadcast_arrays(dm21, abs_dm31)
-        small, large, result = dm21.ravel(), abs_dm31.ravel(), np.empty((3, dm21.size))
+        small, large = dm21.ravel(), abs_dm31.ravel()
+        result = Values(np.empty(dm21.size), np.empty(dm21.size), np.empty(dm21.size))
         for start in range(0, dm21.size, _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             integrals = self.along_lightest(small[part], large[part], 0.1 if rough else self.tolerance)
-            log_l = integrals.channels[1]
+            log_l = integrals.values.log_l
             if self.problem.prior.constrained and not rough:
                 log_l = log_l + self._log_constraint(integrals, small[part], large[part])
-            result[:, part] = integrals.log_value, integrals.mean(log_l), integrals.error
-        return result.reshape(3, *dm21.shape)
+            result.log_f[part] = integrals.log_value
+            result.log_l[part] = integrals.mean(log_l)
+            result.error[part] = integrals.error
+        return result.reshape(dm21.shape)
 
     def along_lightest(self, dm21: Array, abs_dm31: Array, tolerance: float) -> Integrals:
         """The adapted integral over ln m_lightest for each entry of two flat arrays of splittings."""
         prior, ordering = self.problem.prior, self.problem.ordering
 
-        def log_integrand(row: Indices, ln_lightest: Array) -> Array:
+        def log_integrand(row: Indices, ln_lightest: Array) -> Values:
             self._count(ln_lightest.size)
             points = Points(ordering, ln_lightest, dm21[row, None], abs_dm31[row, None])
-            result = np.zeros((2, *ln_lightest.shape))
+            log_l = np.zeros(ln_lightest.shape)
             if self._mass_terms.terms and row.size:
-                result[1] = self._mass_terms.log_likelihood(points.masses)
-            result[0] = prior.log_density(points) + result[1]
-            return result
+                log_l[:] = self._mass_terms.log_likelihood(points.masses)
+            return Values.exact(prior.log_density(points) + log_l, log_l)
 
         return integrate(log_integrand, self._first_edges(dm21, abs_dm31), tolerance)
 

@@ -6,6 +6,7 @@ two panels is seen from both. The last Chebyshev coefficients bound the panel's 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -14,8 +15,35 @@ from numpy.typing import NDArray
 from mobayes.physics.masses import Array
 
 Indices = NDArray[np.intp]
-# (row of each panel, nodes[panel, node]) -> [channel, panel, node]. Channel 0 is ln f; the others are carried along.
-Integrand = Callable[[Indices, Array], Array]
+
+
+class Values(NamedTuple):
+    """An integrand at its nodes, with two quantities whose means over it are wanted too."""
+
+    log_f: Array
+    log_l: Array  # the part of ln f that is likelihood, averaged over any inner integral
+    error: Array  # relative, of any inner integral
+
+    @classmethod
+    def exact(cls, log_f: Array, log_l: Array) -> "Values":
+        """Values [panel, node] that come from no inner integral."""
+        return cls(log_f, log_l, np.zeros((len(log_f), 1)))
+
+    def reshape(self, shape: tuple[int, ...]) -> "Values":
+        return Values._make(each.reshape(shape) for each in self)
+
+
+class _Summary(NamedTuple):
+    """Of each panel."""
+
+    top: Array  # the largest ln f
+    value: Array  # the integral, in units of that f
+    error: Array  # likewise
+    hidden: Array  # ln f of a possible peak between the nodes
+
+
+_ByPanel = TypeVar("_ByPanel", Values, _Summary)
+Integrand = Callable[[Indices, Array], Values]  # of the row of each panel, and nodes[panel, node]
 
 _ORDER = 17
 GAPS_PER_PANEL = 10  # the widest gap between the nodes of a panel is this many times narrower than the panel
@@ -23,10 +51,15 @@ _MAX_DEPTH = 45
 _MAX_PANELS_PER_ROW = 2000
 
 
-def lobatto(order: int) -> tuple[Array, Array]:
+class Lobatto(NamedTuple):
+    nodes: Array
+    to_coefficients: Array
+
+
+def lobatto(order: int) -> Lobatto:
     """Chebyshev-Lobatto nodes on [−1, 1], and the matrix from values there to Chebyshev coefficients."""
     nodes = chebyshev.chebpts2(order)
-    return nodes, np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, order - 1)))
+    return Lobatto(nodes, np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, order - 1))))
 
 
 _NODES, _TO_COEFFICIENTS = lobatto(_ORDER)
@@ -44,12 +77,16 @@ class Integrals:
     row: Indices  # [panel]
     nodes: Array  # [panel, node]
     share: Array  # [panel, node]; sums to 1 over a row
-    channels: Array  # [channel, panel, node]
+    values: Values  # [panel, node]
 
     def mean(self, values: Array) -> Array:
         """The average over each row of values at the nodes, weighted by the integrand."""
         terms = self.share * np.where(self.share > 0, values, 0.0)
         return np.asarray(np.bincount(self.row, terms.sum(axis=1), len(self.log_value)), dtype=float)
+
+    def as_values(self) -> Values:
+        """Each row's integral, as the integrand of a further one."""
+        return Values(self.log_value, self.mean(self.values.log_l), self.error + self.mean(self.values.error))
 
 
 def integrate(integrand: Integrand, edges: Array, tolerance: float) -> Integrals:
@@ -61,8 +98,8 @@ def integrate(integrand: Integrand, edges: Array, tolerance: float) -> Integrals
     row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
     half = (edges[row, column + 1] - edges[row, column]) / 2
     centre = edges[row, column] + half
-    channels = integrand(row, centre[:, None] + half[:, None] * _NODES)
-    summary = _summarise(channels[0], half)
+    values = integrand(row, centre[:, None] + half[:, None] * _NODES)
+    summary = _summarise(values.log_f, half)
     for depth in range(_MAX_DEPTH + 1):
         top, value, error, hidden = summary
         peak = np.full(rows, -1e308)
@@ -81,15 +118,19 @@ def integrate(integrand: Integrand, edges: Array, tolerance: float) -> Integrals
         new = integrand(new_row, new_centre[:, None] + new_half[:, None] * _NODES)
         row = np.concatenate([row[keep], new_row])
         centre, half = np.concatenate([centre[keep], new_centre]), np.concatenate([half[keep], new_half])
-        channels = np.concatenate([channels[:, keep], new], axis=1)
-        summary = np.concatenate([summary[:, keep], _summarise(new[0], new_half)], axis=1)
-    share = np.exp(channels[0] - peak[row, None]) * (half / total[row])[:, None] * _WEIGHTS
+        values = _extended(values, keep, new)
+        summary = _extended(summary, keep, _summarise(new.log_f, new_half))
+    share = np.exp(values.log_f - peak[row, None]) * (half / total[row])[:, None] * _WEIGHTS
     log_value = np.where(peak > -1e308, peak + np.log(total), -np.inf)
-    return Integrals(log_value, row_error, row, centre[:, None] + half[:, None] * _NODES, share, channels)
+    return Integrals(log_value, row_error, row, centre[:, None] + half[:, None] * _NODES, share, values)
 
 
-def _summarise(log_f: Array, half: Array) -> Array:
-    """For each panel: the largest ln f; the integral and its error in that unit; and ln f of a possible hidden peak."""
+def _extended(old: _ByPanel, keep: NDArray[np.bool_], new: _ByPanel) -> _ByPanel:
+    """The kept panels of ``old``, followed by those of ``new``."""
+    return type(old)._make(np.concatenate([before[keep], added]) for before, added in zip(old, new, strict=True))
+
+
+def _summarise(log_f: Array, half: Array) -> _Summary:
     index, best = np.arange(len(log_f)), log_f.argmax(axis=1)
     top = log_f[index, best]
     finite_top = np.maximum(top, -1e308)
@@ -99,4 +140,5 @@ def _summarise(log_f: Array, half: Array) -> Array:
         log_f[index, np.maximum(best - 1, 0)], log_f[index, np.minimum(best + 1, _ORDER - 1)]
     )
     hidden = np.where((drop > 5) & (drop < np.inf), finite_top + drop, -np.inf)
-    return np.array([top, half * sums[:, 0], 2 * half * np.abs(sums[:, 1:]).sum(axis=1), hidden])
+    integral, last_coefficients = sums[:, 0], sums[:, 1:]
+    return _Summary(top, half * integral, 2 * half * np.abs(last_coefficients).sum(axis=1), hidden)

@@ -1,6 +1,7 @@
 """Finding fine structure in values on an even grid: what a smooth curve through their neighbours would not give."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -45,7 +46,12 @@ def comes_back(values: Array) -> bool:
     return bool(min(above, below) > _ONE_WAY * max(above, below))
 
 
-def extent(values: Array) -> tuple[int, int]:
-    """The node furthest from the chord between the ends, and the number of nodes that are at least half as far."""
+class Extent(NamedTuple):
+    top: int  # the node furthest from the chord between the ends
+    nodes: int  # the number that are at least half as far
+
+
+def extent(values: Array) -> Extent:
+    """Where a stretch's peak or dip lies, and how wide it is."""
     distance = np.abs(values - np.linspace(values[0], values[-1], len(values)))
-    return int(distance.argmax()), int((distance >= distance.max() / 2).sum())
+    return Extent(int(distance.argmax()), int((distance >= distance.max() / 2).sum()))

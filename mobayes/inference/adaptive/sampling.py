@@ -40,8 +40,9 @@ def _splittings(surface: Surface, cube: Array) -> tuple[Array, Array, Array]:
     edges21, edges31 = surface.edges(np.linspace(0, 1, _CELLS + 1), 1)
     width21, width31 = np.diff(edges21), np.diff(edges31)
     rows, columns, area = len(width21), len(width31), np.outer(width21, width31)
-    grid = (edges21[:-1] + width21 / 2)[:, None], np.tile(edges31[:-1] + width31 / 2, (rows, 1))
-    log_f = surface.evaluator()(*grid)[0] + surface.integrand.log_splitting_terms(*grid)
+    centre21 = (edges21[:-1] + width21 / 2)[:, None]
+    centre31 = np.tile(edges31[:-1] + width31 / 2, (rows, 1))
+    log_f = surface.evaluator()(centre21, centre31).log_f + surface.integrand.log_splitting_terms(centre21, centre31)
     share = np.exp(log_f - log_f.max()) * area
     share = share / share.sum() + 1e-3 * area / area.sum()  # a cell can hold weight although its centre has none
     share /= share.sum()
@@ -53,24 +54,25 @@ def _splittings(surface: Surface, cube: Array) -> tuple[Array, Array, Array]:
     return dm21, abs_dm31, np.log((share / area).ravel()[cell])
 
 
-def _lightest(integrand: Integrand, dm21: Array, abs_dm31: Array, uniform: Array) -> Array:
+def _lightest(integrand: Integrand, dm21: Array, abs_dm31: Array, uniform: Array) -> tuple[Array, Array]:
     """ln m_lightest for each number of each row, and ln of the density that it was drawn from; NaN in an empty row."""
     found = integrand.along_lightest(dm21, abs_dm31, 1e-3)
     filled = np.isfinite(found.log_value)
-    out = np.full((2, *uniform.shape), np.nan)
+    ln_lightest, log_density = np.full(uniform.shape, np.nan), np.full(uniform.shape, np.nan)
     if not filled.any():
-        return out
+        return ln_lightest, log_density
     order = np.lexsort((found.nodes[:, 0], found.row))
     order = order[filled[found.row[order]]]
     row, nodes = found.row[order], found.nodes[order]
-    height = np.exp(found.channels[0][order] - found.log_value[row, None])
+    height = np.exp(found.values.log_f[order] - found.log_value[row, None])
     widths = np.diff(nodes)
     share = (height[:, 1:] + height[:, :-1]) * widths
     share /= np.bincount(row, share.sum(axis=1))[row, None]
     cell, along = _invert(share.ravel(), (np.arange(filled.sum())[:, None] + uniform[filled]) / filled.sum())
     width = widths.ravel()[cell]
-    out[:, filled] = nodes[:, :-1].ravel()[cell] + along * width, np.log(share.ravel()[cell] / width)
-    return out
+    ln_lightest[filled] = nodes[:, :-1].ravel()[cell] + along * width
+    log_density[filled] = np.log(share.ravel()[cell] / width)
+    return ln_lightest, log_density
 
 
 def _invert(shares: Array, uniform: Array) -> tuple[Any, Array]:

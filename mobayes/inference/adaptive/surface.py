@@ -11,7 +11,7 @@ from numpy.polynomial.chebyshev import chebvander
 
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, users_terms
 from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import lobatto
+from mobayes.inference.adaptive.panels import Values, lobatto
 from mobayes.physics.masses import Array, Points, Real
 
 KL_SLACK = 50  # ⟨ln L⟩ is interpolated to this multiple of the tolerance along each axis
@@ -19,8 +19,7 @@ _FIRST_ORDERS, _MAX_ORDER = (5, 5), 33
 _REFERENCE_MASSES = (-0.1, -3.1, -7.1)  # ln(m_lightest / eV)
 _lobatto = cache(lobatto)
 
-# (dm21[panel, 1], |dm31|[panel, node]) -> the three channels of Integrand.over_lightest
-Evaluator = Callable[[Array, Array], Array]
+Evaluator = Callable[[Array, Array], Values]  # Integrand.over_lightest of dm21[panel, 1] and |dm31|[panel, node]
 Factor = Callable[[Array, Array], Real]  # a part of ln f at those splittings, which is computed and not interpolated
 Orders = tuple[int, int]
 
@@ -32,11 +31,11 @@ class Surface:
         self.integrand, self.window = integrand, integrand.features.window
         ln_window = np.log(self.window)
         self._centre, self._half = ln_window.mean(axis=1), (ln_window[:, 1] - ln_window[:, 0]) / 2
-        self._known: dict[Orders, Array] = {}
+        self._known: dict[Orders, Values] = {}
 
     def log_posterior(self) -> Array:
         """The unnormalised posterior of the splittings on the coarsest grid."""
-        return self._values(_FIRST_ORDERS)[0] + self.integrand.log_splitting_terms(*self._grid(_FIRST_ORDERS))
+        return self._values(_FIRST_ORDERS).log_f + self.integrand.log_splitting_terms(*self._grid(_FIRST_ORDERS))
 
     def edges(self, fractions: Array, nodes: float) -> list[Array]:
         """Along each splitting: these fractions of the window, and an edge every ``nodes`` widths of a feature."""
@@ -51,11 +50,11 @@ class Surface:
             return self._interpolant(_no_factor) or self.integrand.over_lightest
         # The grid can miss a feature, so the interpolant must also be right wherever the search met one.
         dm21, abs_dm31 = self._probes()
-        exact = self.integrand.over_lightest(dm21, abs_dm31)[0]
+        exact = self.integrand.over_lightest(dm21, abs_dm31).log_f
         for factor in self._factors():
             interpolate = self._interpolant(factor)
             if interpolate is not None:
-                found = interpolate(dm21, abs_dm31)[0]
+                found = interpolate(dm21, abs_dm31).log_f
                 if np.allclose(found, exact, rtol=1e-14, atol=2 * self.integrand.tolerance):
                     return interpolate
         return self.integrand.over_lightest
@@ -88,10 +87,10 @@ class Surface:
         return [*(partial(at, each) for each in allowed), _no_factor]
 
     def _grid(self, orders: Orders) -> tuple[Array, Array]:
-        small, large = (np.exp(self._centre[i] + self._half[i] * _lobatto(orders[i])[0]) for i in (0, 1))
+        small, large = (np.exp(self._centre[i] + self._half[i] * _lobatto(orders[i]).nodes) for i in (0, 1))
         return small[:, None], large[None, :]
 
-    def _values(self, orders: Orders) -> Array:
+    def _values(self, orders: Orders) -> Values:
         if orders not in self._known:
             self._known[orders] = self.integrand.over_lightest(*self._grid(orders))
         return self._known[orders]
@@ -101,28 +100,37 @@ class Surface:
         values, taken_out = self._values(orders), factor(*self._grid(orders))
         if not (np.isfinite(values).all() and np.isfinite(taken_out).all()):
             return None
-        coefficients = _lobatto(orders[0])[1] @ (values[:2] - taken_out) @ _lobatto(orders[1])[1].T
-        errors = np.array([[_truncation(np.abs(channel).sum(axis=1 - i)) for i in (0, 1)] for channel in coefficients])
-        coarse = (errors > self.integrand.tolerance * np.array([[0.5], [KL_SLACK]])).any(axis=0)
+        along21, along31 = (_lobatto(order).to_coefficients for order in orders)
+        of_log_f = along21 @ (values.log_f - taken_out) @ along31.T
+        of_log_l = along21 @ (values.log_l - taken_out) @ along31.T
+        tolerance, errors = self.integrand.tolerance, _truncations(of_log_f)
+        coarse = (errors > tolerance * 0.5) | (_truncations(of_log_l) > tolerance * KL_SLACK)
         small, large = (2 * order - 1 if coarse[i] else order for i, order in enumerate(orders))
         if max(small, large) > _MAX_ORDER:
             return None
         if (small, large) != orders:
             return self._interpolant(factor, (small, large))
-        error = errors[0].sum() + values[2].max()
+        error = errors.sum() + values.error.max()
 
-        def interpolate(dm21: Array, abs_dm31: Array) -> Array:
+        coefficients = np.array([of_log_f, of_log_l])
+
+        def interpolate(dm21: Array, abs_dm31: Array) -> Values:
             x, y = ((np.log(d) - self._centre[i]) / self._half[i] for i, d in enumerate((dm21[:, 0], abs_dm31)))
             by_panel = chebvander(x, small - 1) @ coefficients
-            result = np.full((3, *y.shape), error)
-            result[:2] = np.einsum("cpk,pnk->cpn", by_panel, chebvander(y, large - 1)) + factor(dm21, abs_dm31)
-            return result
+            log_f, log_l = np.einsum("cpk,pnk->cpn", by_panel, chebvander(y, large - 1)) + factor(dm21, abs_dm31)
+            return Values(log_f, log_l, np.full(y.shape, error))
 
         return interpolate
 
 
 def _no_factor(dm21: Array, abs_dm31: Array) -> float:
     return 0.0
+
+
+def _truncations(coefficients: Array) -> Array:
+    """What a series in both splittings leaves out along dm21, and along |dm31|."""
+    sizes = np.abs(coefficients)
+    return np.array([_truncation(sizes.sum(axis=1)), _truncation(sizes.sum(axis=0))])
 
 
 def _truncation(sizes: Array) -> float:

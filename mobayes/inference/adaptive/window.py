@@ -39,7 +39,9 @@ def search_window(integrand: Integrand) -> Window:
     for _ in range(60):
         axes = [np.union1d(np.linspace(*edges, _GRID), np.clip(best[i], *edges)) for i, edges in enumerate(window)]
         dm21, abs_dm31 = axes[0][:, None], axes[1][None, :]
-        log_f = integrand.over_lightest(dm21, abs_dm31, rough=True)[0] + integrand.log_splitting_terms(dm21, abs_dm31)
+        log_f = integrand.over_lightest(dm21, abs_dm31, rough=True).log_f + integrand.log_splitting_terms(
+            dm21, abs_dm31
+        )
         if log_f.max() == -np.inf:
             raise ComputationError(
                 f"The likelihood is zero wherever the quadrature looked, for {problem}, so ln Z is not finite. "
