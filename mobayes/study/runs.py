@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-import platform
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -73,7 +71,7 @@ def _run(task: Task) -> Outcome:
         with suppress(ComputationError):  # the sampler's result stands without its cross-check
             evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
     versions = {name: _version(name) for name in _PACKAGES if name in sys.modules}
-    return Outcome(evidence, {"mobayes": __version__, "python": platform.python_version()} | versions)
+    return Outcome(evidence, {"mobayes": __version__, "python": sys.version.split()[0]} | versions)
 
 
 def _version(package: str) -> str:
@@ -85,6 +83,7 @@ def average(runs: Sequence[Evidence]) -> Evidence:
     """The mean of repeats. Each standard error is from their scatter, or from their own errors if those are larger."""
     if len(runs) == 1:
         return runs[0]
+    import statistics  # only samplers repeat, and it is slow to import
 
     def moments(values: list[float], errors: list[float]) -> tuple[float, float, float]:
         std, own = statistics.stdev(values), math.sqrt(statistics.fmean(error**2 for error in errors))
