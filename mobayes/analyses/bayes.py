@@ -1,5 +1,7 @@
 """Bayes factors: one, or a table of them."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from typing import Unpack
 
 from mobayes.priors import Prior

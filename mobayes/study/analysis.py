@@ -83,6 +83,11 @@ class Analysis:
             return ""
         return " + ".join(tex or tex_text(label or name) for name, label, tex in parts)
 
+    def check_names(self, presets: Presets) -> None:
+        """Refuse a name that is not among the presets."""
+        if isinstance(self._given, str):
+            preset_names(self._given, presets)
+
     def identity(self) -> list[str]:
         """What two rows of a table must not share: a label that was given, or else their terms' in any order."""
         return [self._label] if self._label else sorted(label or name for name, label, _ in self._parts())

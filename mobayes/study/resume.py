@@ -148,7 +148,8 @@ class Resumption:
                 elif self._contents[own[0]].terms.keys() == row.content.terms.keys():
                     raise InputError(
                         f"The runs in {self._out} of prior {row.prior_label} with {row.label} have another ln Z than "
-                        "this job's function gives. Nothing was changed. Restore it, or use another directory."
+                        "this job's function gives. Nothing was changed. Restore the function, or use another "
+                        "directory."
                     )
         return confirmed
 

@@ -41,6 +41,8 @@ class Study:
         _refuse_repeats(labels, labels, "prior")
         self.presets = _presets(given.get("presets"))
         self._asked_for = None if data is None else as_analyses(data)
+        for analysis in self._asked_for or ():  # a misspelt name is refused at once, not after hours of the other rows
+            analysis.check_names(self.presets)
         self._additions = additions(given)
         self._side_by_side = True  # whether each measurement of Σ gives an analysis of its own
 
