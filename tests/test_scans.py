@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import time
 
 import numpy as np
 import pytest
@@ -182,6 +183,12 @@ def test_an_unhashable_function():
     assert [record["ln_b"] for record in found.records()] == pytest.approx(
         exact("D", "osc+cosmo12") + np.array([0, 10]), abs=1e-3
     )
+
+
+def test_a_timeout_stops_a_function_that_hangs():
+    own = mobayes.likelihood("osc") + mobayes.Custom(lambda masses: time.sleep(60), name="own")
+    with pytest.raises(mobayes.ComputationError):
+        mobayes.scan("delta-chi2", (0, 20), "D", own, points=2, timeout=0.5)
 
 
 def test_a_sampler():
