@@ -27,7 +27,7 @@ def log_uniform(rng, low, high):
 
 
 def tight_limits(rng):
-    return SIX, [NUFIT + gaussian(-rng.uniform(0, 0.03), log_uniform(rng, 0.005, 0.05)) for _ in range(4)]
+    return SIX, [NUFIT + gaussian(-rng.uniform(0, 0.1), log_uniform(rng, 0.004, 0.05)) for _ in range(4)]
 
 
 def narrow_measurements(rng):
@@ -71,7 +71,7 @@ def test_the_fast_path_is_within_its_reported_error(draw, seeds):
 
 def test_what_the_nodes_cannot_do_falls_back_or_is_refused():
     own = mobayes.Custom(lambda masses: np.where(masses.total < 0.11, 0, -np.inf), name="cut")
-    likelihoods = [OSC + gaussian(0, 0.002), OSC + own, OSC + gaussian(0, 0.05)]
+    likelihoods = [OSC + gaussian(0, 0.001), OSC + own, OSC + gaussian(0, 0.05)]
     priors = [get_prior("D"), get_prior("D", bounds=(1e-4, 1))]
     assert np.isnan(marginalise("IO", priors[:1], likelihoods, 1e-3).ln_z[:2]).all()
     solution = solve(priors, likelihoods, 1e-3)

@@ -14,10 +14,9 @@ from mobayes.inference.marginal.nodes import panel_rule
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import Array, Masses, Ordering, Window
 
-ORDERS = (
-    (6, 4),
-    (13, 9),
-)  # nodes along each splitting, of a rule and of its check; the second pair is for strong pulls
+# Nodes along each splitting, of a rule and of its check. Each pair copes with a stronger pull from the other data.
+ORDERS = ((6, 4), (13, 9), (24, 18), (44, 36))
+_MEASURED_LEVELS = 3  # a still stronger pull would leave the window on which an S that is not Gaussian is measured
 _REACH = 5.0  # standard deviations, over which the function must be smooth
 _NEGLIGIBLE = 20.0  # fall of ln S at the edge of its window
 _PANELS = (16, 48)  # along each splitting, to measure an S that is not Gaussian
@@ -42,6 +41,8 @@ def splitting_rule(
     factors = [term.gaussian_factors(ordering) for term in terms]
     if cut == window and None not in factors:
         return _gaussian_rule(terms, ordering, level)
+    if level >= _MEASURED_LEVELS:
+        return None
     return _measured_rule(terms, ordering, window, cut, level, tolerance)
 
 
