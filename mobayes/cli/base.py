@@ -1,5 +1,7 @@
 """What every command shares: errors as sentences, exit statuses and output."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -51,6 +53,7 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        atexit.register(gc.freeze)  # a last sweep through all of NumPy and SciPy takes longer than an evidence
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
