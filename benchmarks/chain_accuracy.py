@@ -39,14 +39,17 @@ print("|---|---|---|---|---|---|")
 for number, (shape, label, size, draw, count) in enumerate(CASES):
     truth, found = exact_ln_b(shape, *PRIORS), []
     for seed in range(count):
+        values, weights = draw(SHAPES[shape], size, [number, seed])[:2]
         try:
-            values, weights = draw(SHAPES[shape], size, [number, seed])[:2]
             term = mobayes.sum_samples(values, weights, nested=draw is nested)
-            found.append(
-                [(row.ln_b, row.ln_b_error) for row in mobayes.table(PRIORS, mobayes.likelihood("osc") + term)]
-            )
+            rows = mobayes.table(PRIORS, mobayes.likelihood("osc") + term)
         except mobayes.InputError as refusal:
             print(refusal, file=sys.stderr)
+            continue
+        if rows.refused:
+            print(rows.refused[0].reason, file=sys.stderr)
+        else:
+            found.append([(row.ln_b, row.ln_b_error) for row in rows])
     ln_b, error = np.moveaxis(found, 2, 0)
     covered, typical = (abs(ln_b - truth) < 2 * error).mean(axis=0), error.mean(axis=0)
     print(
