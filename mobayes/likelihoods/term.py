@@ -25,11 +25,13 @@ class GaussianFactor(NamedTuple):
 class Term(ABC):
     """A named, citable function of the masses and the ordering. Terms combine with ``+``.
 
-    Terms of one non-empty ``kind`` describe the same measurement, so a likelihood takes only one of them.
+    Two terms of one non-empty ``kind`` combine only if both list the experiments that they hold in ``contains``, and
+    share none. A term without that list holds everything of its kind.
     """
 
     name: str
     kind: str = ""
+    contains: tuple[str, ...] = field(default=(), compare=False)  # names of experiments, in any letter case
     label: str = field(default="", compare=False)  # to show in place of the name, as plain text
     tex: str = field(default="", compare=False)  # the same as markup
     description: str = field(default="", compare=False)
@@ -164,10 +166,7 @@ class Likelihood:
                 if earlier.name.casefold() == term.name.casefold():
                     raise InputError(f"The data set '{term.name}' is repeated and would count twice. Name it once.")
                 if term.kind and earlier.kind == term.kind:
-                    raise InputError(
-                        f"'{earlier.name}' and '{term.name}' are two {term.kind} terms. They rest on the same "
-                        "measurements, which would count twice. Keep one."
-                    )
+                    _check_independent(earlier, term)
                 term.check_beside(earlier)
         terms, factors = self.terms, _joined(self.terms)
         if any(isinstance(term, Oscillation) for term in terms):
@@ -202,6 +201,26 @@ class Likelihood:
         if not isinstance(other, Term | Likelihood):
             return NotImplemented
         return Likelihood(self.terms + (other.terms if isinstance(other, Likelihood) else (other,)))
+
+
+def _check_independent(first: Term, second: Term) -> None:
+    """Refuse two terms of one kind, unless their lists of experiments show that they share none."""
+    both = f"'{first.name}' and '{second.name}' are two {first.kind} terms"
+    for term in (first, second):
+        if not term.contains:
+            raise InputError(
+                f"{both}. '{term.name}' has no list `contains`, so it is taken to hold every such measurement, and "
+                "some would count twice. Keep one."
+            )
+    in_second = {_plain_name(name) for name in second.contains}
+    shared = [name for name in first.contains if _plain_name(name) in in_second]
+    if shared:
+        raise InputError(f"{both} that both contain {', '.join(shared)}, which would count twice. Keep one.")
+
+
+def _plain_name(experiment: str) -> str:
+    """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOvA and NOνA."""
+    return "".join(each for each in experiment.casefold().replace("ν", "v") if each not in " -_")
 
 
 def _joined(terms: tuple[Term, ...]) -> tuple[Term, ...]:

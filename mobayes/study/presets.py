@@ -59,6 +59,7 @@ class Presets(Mapping[str, Term]):
             tex=source.tex or term.tex,
             description=term.description or source.description,  # a reader's says what it found in the file
             source=source.source or term.source,
+            contains=_experiments(source) or term.contains,
         )
 
     def _read_once(self, source: Source, name: str) -> Term:
@@ -73,6 +74,16 @@ class Presets(Mapping[str, Term]):
         if isinstance(found, InputError):
             raise found
         return found
+
+
+def _experiments(source: Source) -> tuple[str, ...]:
+    """The checked ``contains``. Several names in one entry would hide an overlap."""
+    names = source.contains
+    if isinstance(names, str) or not all(isinstance(name, str) and name.strip() and "," not in name for name in names):
+        raise InputError(
+            f'`contains` must be a list with one name in each entry, as in ["T2K", "NOvA"], not {names!r}.'
+        )
+    return tuple(name.strip() for name in names)
 
 
 def _fields_for_flags(source: Source, error: InputError) -> str:

@@ -25,6 +25,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         tex: The same as markup, for figures and LaTeX.
         description: What ``mobayes list`` says of it.
         source: The paper that ``mobayes cite`` names.
+        contains: The experiments inside it. Two data sets of one kind combine only if both have this list and share
+            no entry.
     """
 
     type: ClassVar[str]
@@ -36,6 +38,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     tex: str = ""
     description: str = ""
     source: str = ""
+    contains: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
