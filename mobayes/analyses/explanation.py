@@ -97,6 +97,9 @@ def explain(
 ) -> Explanation:
     """Split ln B into the prior's own preference, the oscillation Δχ², and each further data set in the order given.
 
+    Where several terms measure one splitting, a part ``splittings`` holds half the χ² by which they agree better under
+    NO than under IO.
+
     >>> [round(part.ln_b, 3) for part in explain("A", "nufit6.0+desi-dr2").parts]
     [1.331, 3.05, 4.561]
     """

@@ -1,4 +1,4 @@
-"""ln B as a sum: the prior's own preference, the oscillation Δχ², and what each further data set adds."""
+"""ln B as a sum: the prior's preference, the oscillation Δχ², comparing the splittings, and each further data set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,18 @@ from itertools import combinations
 from mobayes.core.errors import InputError
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.solution import solve
-from mobayes.likelihoods.term import DeltaChi2, Likelihood, Term
+from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
+from mobayes.physics.masses import Ordering
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
 
 MOST_TERMS = 6  # beside the oscillation data; every subset of them is computed
 _TOLERANCE = 1e-3  # for the other orders
-_LABELS = {"prior": "Prior, given the splittings", "delta_chi2": "Oscillation Δχ²"}
+_LABELS = {
+    "prior": "Prior, given the splittings",
+    "delta_chi2": "Oscillation Δχ²",
+    "splittings": "Comparing the splittings",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Split:
     def of(cls, likelihood: Likelihood) -> "Split":
         base, further = [], []
         for term in likelihood.terms:
-            if term is likelihood.oscillation or isinstance(term, DeltaChi2):
+            if isinstance(term, Oscillation | DeltaChi2):
                 base.append(term)
             else:
                 further.append(term)
@@ -68,11 +73,14 @@ class Split:
             for count, step in enumerate(steps)
         ]
         half = self._delta_chi2 / 2
-        own = totals[0] - Estimate(half)
+        compared = (self._disagreement("IO") - self._disagreement("NO")) / 2
+        own = totals[0] - Estimate(half + compared)
         parts = [
             Part("prior", own.value, own.error, (own.value, own.value)),
             Part("delta_chi2", half, 0.0, (half, half)),
         ]
+        if self.base.oscillation.redundant:
+            parts.append(Part("splittings", compared, 0.0, (compared, compared)))
         refused = {subsets[row] for row, _ in solution.refusals}
         for place, term in enumerate(self.further):
             change, changes = totals[place + 1] - totals[place], []
@@ -83,6 +91,12 @@ class Split:
             span = min([change.value, *changes]), max([change.value, *changes])
             parts.append(Part(term.name, change.value, change.error, span))
         return parts
+
+    def _disagreement(self, ordering: Ordering) -> float:
+        """The χ² by which the joint best fit of the oscillation terms is worse than the best fit of each alone."""
+        joint = self.base.oscillation
+        apart = sum(term.best_log_likelihood(ordering) for term in joint.measurements)
+        return 2 * (apart - joint.best_log_likelihood(ordering))
 
     @property
     def _delta_chi2(self) -> float:

@@ -125,4 +125,4 @@ class Variation:
             return source.load(source.default_name())
         # A preset's numbers never change under its name, so the name says what was changed.
         term, original = source.load(f"{name}({', '.join(changes)})"), self._base[name]
-        return replace(term, source=original.source, files=original.files | term.files)
+        return replace(term, source=original.source, contains=original.contains, files=original.files | term.files)

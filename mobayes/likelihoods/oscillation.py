@@ -2,22 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
-from mobayes.likelihoods.term import GaussianFactor, Oscillation
+from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, range_around
+from mobayes.likelihoods.term import Oscillation
 from mobayes.physics.masses import ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
 
 # A fit's large splitting has the size |dm31| + k · dm21. This is k for NO and for IO.
 CONVENTIONS = {"dm31": (0.0, 0.0), "dm32": (-1.0, 1.0), "nufit": (0.0, 1.0), "bari": (-0.5, 0.5)}
-_WINDOW = 8.0  # standard deviations
-_EDGE_CHI2 = 16.0  # the least by which χ² must have risen at the edges of a table
+SIZES = {"dm21": (1e-6, 5e-4), "splitting": (1e-3, 1e-2)}  # eV²; a best fit outside them is in other units
+EDGE_CHI2 = 16.0  # the least by which χ² must have risen at the edges of a table
 
 
-def _window(dm21: Range, large: Range, shift: float) -> Window:
+def box_around(dm21: Range, large: Range, shift: float) -> Window:
     """The box in dm21 and |dm31| around a box in dm21 and a convention's large splitting."""
     offsets = shift * dm21[0], shift * dm21[1]
     return dm21, (large[0] - max(offsets), large[1] - min(offsets))
@@ -25,43 +27,68 @@ def _window(dm21: Range, large: Range, shift: float) -> Window:
 
 @dataclass(frozen=True)
 class Measurement:
-    """The values of a fit under one ordering. Each splitting is a mean and a width."""
+    """The values of a fit under one ordering. Each splitting that it measures is a mean and a width."""
 
-    dm21: tuple[float, float]
-    large: tuple[float, float]
+    dm21: tuple[float, float] | None
+    large: tuple[float, float] | None
     shift: float  # k of its convention
     mixing: Mixing
+    gives_angles: tuple[bool, bool] = (True, True)  # or else that of ``mixing`` is the default
+
+    @cached_property
+    def factors(self) -> tuple[GaussianFactor, ...]:
+        small = () if self.dm21 is None else (GaussianFactor(1.0, 0.0, *self.dm21),)
+        return small if self.large is None else (*small, GaussianFactor(self.shift, 1.0, *self.large))
+
+    def settings(self) -> dict[str, Any]:
+        return {"dm21": self.dm21, "large": self.large, "shift": self.shift, "mixing": self.mixing}
 
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianOscillation(Oscillation):
+    """Gaussians in dm21 and in the large splitting, less ``delta_chi2``/2 for IO."""
+
     NO: Measurement
     IO: Measurement
 
     def log_likelihood(self, masses: Masses) -> Real:
         fit, penalty = (self.NO, 0.0) if masses.ordering == "NO" else (self.IO, self.delta_chi2 or 0.0)
-        small = (masses.dm21 - fit.dm21[0]) / fit.dm21[1]
-        large = (abs(masses.dm31) + fit.shift * masses.dm21 - fit.large[0]) / fit.large[1]
+        small = large = 0.0
+        if fit.dm21 is not None:
+            small = (masses.dm21 - fit.dm21[0]) / fit.dm21[1]
+        if fit.large is not None:
+            large = (abs(masses.dm31) + fit.shift * masses.dm21 - fit.large[0]) / fit.large[1]
         return -0.5 * (small * small + large * large + penalty)
 
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return 0.0 if ordering == "NO" else -(self.delta_chi2 or 0.0) / 2
+
     def gaussian_factors(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
-        fit = getattr(self, ordering)
-        return GaussianFactor(1.0, 0.0, *fit.dm21), GaussianFactor(fit.shift, 1.0, *fit.large)
+        return self.NO.factors if ordering == "NO" else self.IO.factors
+
+    def outline(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        return self.gaussian_factors(ordering)
 
     def best_fit(self, ordering: Ordering) -> tuple[float, float]:
-        fit = getattr(self, ordering)
-        return fit.dm21[0], fit.large[0] - fit.shift * fit.dm21[0]
+        small, large = self._both(ordering)
+        return small.mean, large.mean - large.of_dm21 * small.mean
 
     def window(self, ordering: Ordering) -> Window:
-        fit = getattr(self, ordering)
-        small, large = ((mean - _WINDOW * width, mean + _WINDOW * width) for mean, width in (fit.dm21, fit.large))
-        return _window(small, large, fit.shift)
+        both = self._both(ordering)
+        small, large = ((each.mean - WINDOW * each.sd, each.mean + WINDOW * each.sd) for each in both)
+        return box_around(small, large, both[1].of_dm21)
 
-    def mixing(self, ordering: Ordering) -> Mixing:
-        return self.NO.mixing if ordering == "NO" else self.IO.mixing
+    def angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
+        fit = self.NO if ordering == "NO" else self.IO
+        return fit.mixing[0] if fit.gives_angles[0] else None, fit.mixing[1] if fit.gives_angles[1] else None
+
+    def _both(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        if not all(self.times_measured):
+            raise self.unmeasured()
+        return self.gaussian_factors(ordering)
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {each: dict(vars(getattr(self, each))) for each in ORDERINGS}
+        return super().settings() | {each: getattr(self, each).settings() for each in ORDERINGS}
 
 
 class Projection:
@@ -73,20 +100,16 @@ class Projection:
         self.shift, self.mixing = CONVENTIONS["nufit"][ordering == "IO"], mixing
         self.lowest = float(chi2.min())
         edge = min(chi2[[0, -1]].min(), chi2[:, [0, -1]].min()) - self.lowest
-        if edge < _EDGE_CHI2:
+        if edge < EDGE_CHI2:
             raise InputError(
                 f"The {ordering} table does not cover the posterior: at its edge χ² has risen by only {edge:.1f}, "
-                f"and {_EDGE_CHI2:g} is needed. Is the file cut short?"
+                f"and {EDGE_CHI2:g} is needed. Is the file cut short?"
             )
         row, column = np.unravel_index(chi2.argmin(), chi2.shape)
         self.best_fit = float(10 ** log_dm21[row]), float(large[column] - self.shift * 10 ** log_dm21[row])
         self.limits = (float(log_dm21[0]), float(log_dm21[-1])), (float(large[0]), float(large[-1]))
-        rows, columns = np.nonzero(chi2 <= self.lowest + _WINDOW**2)
-        small, large_range = (
-            (float(axis[max(kept.min() - 1, 0)]), float(axis[min(kept.max() + 1, len(axis) - 1)]))
-            for axis, kept in ((10**log_dm21, rows), (large, columns))
-        )
-        self.window = _window(small, large_range, self.shift)
+        rows, columns = np.nonzero(chi2 <= self.lowest + WINDOW**2)
+        self.window = box_around(range_around(10**log_dm21, rows), range_around(large, columns), self.shift)
         dm21, density = 10**log_dm21, np.exp((self.lowest - chi2) / 2)
         whole, *halves = (
             np.trapezoid(np.trapezoid(density[kept, kept], large[kept]), dm21[kept])
@@ -127,7 +150,7 @@ class OscillationTable(Oscillation):
     def window(self, ordering: Ordering) -> Window:
         return self.projections[ordering].window
 
-    def mixing(self, ordering: Ordering) -> Mixing:
+    def angles(self, ordering: Ordering) -> Mixing:
         return self.projections[ordering].mixing
 
     def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:

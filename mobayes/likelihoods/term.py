@@ -3,22 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
-from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, Window
+from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, Peak, gaussian_peak, searched_peak
+from mobayes.physics.masses import DEFAULT_MIXING, Array, Masses, Mixing, Ordering, Real, Window
 
-
-class GaussianFactor(NamedTuple):
-    """A measurement of of_dm21 · dm21 + of_dm31 · |dm31|, in eV²."""
-
-    of_dm21: float
-    of_dm31: float
-    mean: float
-    sd: float
+_SAME_EXPERIMENT = {"sk": "superk", "superkamiokande": "superk", "deepcore": "icecube", "minos+": "minos"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +91,7 @@ class Term(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Oscillation(Term):
-    """A measurement of both splittings. Every likelihood needs exactly one."""
+    """A measurement of dm21, of the large splitting, or of both. Those of a likelihood must together fix both."""
 
     kind: str = "oscillation"
     delta_chi2: float | None = None  # the χ²(IO) − χ²(NO) that ln L already holds
@@ -113,13 +108,109 @@ class Oscillation(Term):
 
     def errors(self, ordering: Ordering) -> Array:
         """Roughly the standard deviations of dm21 and |dm31|."""
-        return np.asarray(np.ptp(self.window(ordering), axis=1) / 16)
+        return np.asarray(np.ptp(self.window(ordering), axis=1) / (2 * WINDOW))
 
     def best_log_likelihood(self, ordering: Ordering) -> float:
         return float(self.log_likelihood(Masses.from_lightest(ordering, 0.0, *self.best_fit(ordering))))
 
     @abstractmethod
-    def mixing(self, ordering: Ordering) -> Mixing: ...
+    def angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
+        """s12² and s13², where it gives them."""
+
+    def mixing(self, ordering: Ordering) -> Mixing:
+        """s12² and s13². One that it does not give is that of NuFIT 6.0."""
+        (s12sq, s13sq), default = self.angles(ordering), DEFAULT_MIXING[ordering]
+        return default[0] if s12sq is None else s12sq, default[1] if s13sq is None else s13sq
+
+    def outline(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        """For each splitting that it measures, a Gaussian with the same window."""
+        (dm21, abs_dm31), (sd21, sd31) = np.mean(self.window(ordering), axis=1), self.errors(ordering)
+        return GaussianFactor(1.0, 0.0, dm21, sd21), GaussianFactor(0.0, 1.0, abs_dm31, sd31)
+
+    @property
+    def measurements(self) -> "tuple[Oscillation, ...]":
+        """The terms that it stands for."""
+        return (self,)
+
+    @cached_property
+    def times_measured(self) -> tuple[int, int]:
+        """How many measurements it holds of dm21, and how many of the large splitting."""
+        of_large = [factor.of_dm31 != 0 for factor in self.outline("NO")]
+        return of_large.count(False), of_large.count(True)
+
+    @property
+    def redundant(self) -> int:
+        """The degrees of freedom in which its measurements can disagree."""
+        return sum(self.times_measured) - 2
+
+    def unmeasured(self) -> InputError:
+        """The refusal of data that leave one splitting free."""
+        missing = "the large splitting" if self.times_measured[0] else "the solar splitting dm21"
+        return InputError(
+            f"The oscillation data '{self.name}' leave {missing} unmeasured, and ln B needs both splittings. Add a "
+            "term that measures it, such as 'juno2026'."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointOscillation(Oscillation):
+    """What several oscillation terms say together. It summarises them, and they stay the likelihood's factors."""
+
+    parts: tuple[Oscillation, ...]
+    _peaks: dict[Ordering, Peak] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, parts: Sequence[Oscillation]) -> "JointOscillation":
+        held = [part.delta_chi2 for part in parts if part.delta_chi2 is not None]
+        name = "+".join([part.name for part in parts])
+        return cls(name=name, parts=tuple(parts), delta_chi2=sum(held) if held else None)
+
+    @property
+    def measurements(self) -> tuple[Oscillation, ...]:
+        return self.parts
+
+    def log_likelihood(self, masses: Masses) -> Real:
+        return sum(part.log_likelihood(masses) for part in self.parts)
+
+    def outline(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
+        return tuple([factor for part in self.parts for factor in part.outline(ordering)])
+
+    def best_fit(self, ordering: Ordering) -> tuple[float, float]:
+        return self._peak(ordering).best_fit
+
+    def window(self, ordering: Ordering) -> Window:
+        return self._peak(ordering).window
+
+    def angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
+        """Each angle is that of the term with the narrowest dm21 among those that give it."""
+
+        def rank(part: Oscillation) -> tuple[float, float]:
+            """Terms without dm21 come last, the most precise first."""
+            outline = part.outline(ordering)
+            return min((each.sd for each in outline if not each.of_dm31), default=np.inf), outline[-1].sd
+
+        s12sq = s13sq = None
+        for part in sorted(self.parts, key=lambda part: (rank(part), part.name)):
+            own12, own13 = part.angles(ordering)
+            s12sq, s13sq = own12 if s12sq is None else s12sq, own13 if s13sq is None else s13sq
+        return s12sq, s13sq
+
+    def _peak(self, ordering: Ordering) -> Peak:
+        def log_l(dm21: Array, abs_dm31: Array) -> Array:
+            return log_l_of_splittings(self.parts, ordering, dm21, abs_dm31)
+
+        if ordering not in self._peaks:
+            if all(part.gaussian_factors(ordering) is not None for part in self.parts):
+                self._peaks[ordering] = gaussian_peak(self.outline(ordering))
+            else:
+                self._peaks[ordering] = searched_peak(log_l, self.outline(ordering))
+        return self._peaks[ordering]
+
+
+def log_l_of_splittings(terms: Sequence[Term], ordering: Ordering, dm21: Real, abs_dm31: Real) -> Array:
+    """ln L of a product of terms that read only the splittings."""
+    masses = Masses(ordering, None, None, None, dm21, abs_dm31 if ordering == "NO" else -abs_dm31)
+    return np.asarray(sum([term.log_likelihood(masses) for term in terms]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,10 +232,17 @@ class DeltaChi2(Term):
         return ()
 
     def given(self, oscillation: Oscillation) -> Term:
-        if oscillation.delta_chi2 is not None:
+        for term in oscillation.measurements:
+            independent = self.contains and term.contains and not _shared(self, term)
+            if term.delta_chi2 is not None and not independent:
+                raise InputError(
+                    f"'{term.name}' already holds the oscillation Δχ² = {term.delta_chi2:.4g}, so another "
+                    "would count twice. Drop the Δχ², or use an oscillation term without one, such as 'osc'."
+                )
+        if oscillation.times_measured[1] > 1 and not self.contains:
             raise InputError(
-                f"'{oscillation.name}' already holds the oscillation Δχ² = {oscillation.delta_chi2:.4g}, so another "
-                "would count twice. Drop the Δχ², or use an oscillation term without one, such as 'osc'."
+                f"Comparing the splittings of '{oscillation.name}' already gives a Δχ² between the orderings, so that "
+                "of a joint fit would count twice. Give an experiment's own Δχ² as `delta_chi2` in its preset."
             )
         return self
 
@@ -159,6 +257,7 @@ class Likelihood:
 
     terms: tuple[Term, ...]
     factors: tuple[Term, ...] = field(init=False, compare=False, repr=False)
+    _oscillation: Oscillation | None = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for index, term in enumerate(self.terms):
@@ -169,12 +268,13 @@ class Likelihood:
                     _check_independent(earlier, term)
                 term.check_beside(earlier)
         terms, factors = self.terms, _joined(self.terms)
-        if any(isinstance(term, Oscillation) for term in terms):
-            oscillation = self.oscillation
+        oscillation = _summary([term for term in terms if isinstance(term, Oscillation)])
+        if oscillation is not None and all(oscillation.times_measured):  # or else more terms may be added yet
             given = {id(term): term.given(oscillation) for term in factors}
             terms, factors = tuple(given.get(id(term), term) for term in terms), tuple(given.values())
         object.__setattr__(self, "terms", terms)
         object.__setattr__(self, "factors", factors)
+        object.__setattr__(self, "_oscillation", oscillation)
 
     @property
     def name(self) -> str:
@@ -182,9 +282,11 @@ class Likelihood:
 
     @property
     def oscillation(self) -> Oscillation:
-        for term in self.terms:
-            if isinstance(term, Oscillation):
-                return term
+        """The one oscillation term, or the summary of several. It is refused unless both splittings are measured."""
+        if self._oscillation is not None:
+            if not all(self._oscillation.times_measured):
+                raise self._oscillation.unmeasured()
+            return self._oscillation
         what = f"The data '{self.name}' have" if self.terms else "No data were given, so there is"
         raise InputError(
             f"{what} no oscillation term, and without measured splittings the orderings cannot be told apart. "
@@ -203,6 +305,12 @@ class Likelihood:
         return Likelihood(self.terms + (other.terms if isinstance(other, Likelihood) else (other,)))
 
 
+def _summary(terms: list[Oscillation]) -> Oscillation | None:
+    if len(terms) > 1:
+        return JointOscillation.of(terms)
+    return terms[0] if terms else None
+
+
 def _check_independent(first: Term, second: Term) -> None:
     """Refuse two terms of one kind, unless their lists of experiments show that they share none."""
     both = f"'{first.name}' and '{second.name}' are two {first.kind} terms"
@@ -212,15 +320,21 @@ def _check_independent(first: Term, second: Term) -> None:
                 f"{both}. '{term.name}' has no list `contains`, so it is taken to hold every such measurement, and "
                 "some would count twice. Keep one."
             )
-    in_second = {_plain_name(name) for name in second.contains}
-    shared = [name for name in first.contains if _plain_name(name) in in_second]
+    shared = _shared(first, second)
     if shared:
         raise InputError(f"{both} that both contain {', '.join(shared)}, which would count twice. Keep one.")
 
 
+def _shared(first: Term, second: Term) -> list[str]:
+    in_second = set(map(_plain_name, second.contains))
+    return [name for name in first.contains if _plain_name(name) in in_second]
+
+
+@lru_cache(maxsize=256)
 def _plain_name(experiment: str) -> str:
     """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOvA and NOνA."""
-    return "".join(each for each in experiment.casefold().replace("ν", "v") if each not in " -_")
+    name = "".join(each for each in experiment.casefold().replace("ν", "v") if each not in " -_")
+    return _SAME_EXPERIMENT.get(name, name)
 
 
 def _joined(terms: tuple[Term, ...]) -> tuple[Term, ...]:

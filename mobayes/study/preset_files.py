@@ -126,7 +126,7 @@ def _own_account(base_name: str, fields: dict[str, Any]) -> dict[str, str]:
     """What replaces the label and description of the base, which are not true of a changed copy."""
     changes = [f"{name} = {value}" for name, value in fields.items() if name not in Source.__struct_fields__]
     if changes:
-        return {"label": "", "tex": "", "description": f"{base_name} with {', '.join(changes)}"}
+        return {"label": "", "tex": "", "known_from": "", "description": f"{base_name} with {', '.join(changes)}"}
     if "label" in fields:
         return {"tex": ""}
     return {}

@@ -23,6 +23,7 @@ def fit_badly(ordering: Ordering, likelihoods: Sequence[Likelihood], best_log_l:
     of a χ² distribution. Between those limits the threshold is found by bisection, from a few exact p-values.
     """
     chi2, readings = np.zeros(len(likelihoods)), np.zeros(len(likelihoods))
+    redundant = np.array([likelihood.oscillation.redundant for likelihood in likelihoods])
     known: dict[int, tuple[float, int]] = {}
     for index, likelihood in enumerate(likelihoods):
         if not math.isnan(best_log_l[index]):
@@ -40,7 +41,8 @@ def fit_badly(ordering: Ordering, likelihoods: Sequence[Likelihood], best_log_l:
             return True
 
     badly = chi2 > ndtri(POOR) ** 2
-    unsure = np.flatnonzero(badly & (readings > 1) & (chi2 < chdtri(np.maximum(readings, 1), POOR)))
+    surely = chi2 >= chdtri(np.maximum(readings + redundant, 1), POOR)
+    unsure = np.flatnonzero(badly & ~surely & ((readings > 1) | (redundant > 0)))
     in_order = unsure[np.argsort(chi2[unsure])].tolist()
     badly[in_order[: bisect_left(in_order, True, key=exactly)]] = False
     for index in np.flatnonzero(np.isnan(chi2)).tolist():

@@ -144,7 +144,7 @@ def tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
     terms = [_alone(term, truth) for term in likelihood.factors]
     delta_chi2 = max(0.0, 2 * (sum(each.best_log_l for each in terms) - joint.log_l))
     depth = math.hypot(*(each.depth for each in terms))
-    readings = [reading for each in terms for reading in each.readings]
+    readings = [reading for each in terms for reading in each.readings] + truth.of_redundant_splittings()
     limited_by += [each.limited_by for each in terms if each.limited_by]
     return Tension(delta_chi2, ln_p_value(delta_chi2, depth, readings), joint.masses, tuple(limited_by))
 
@@ -153,7 +153,7 @@ def _alone(term: Term, truth: Truth) -> _Alone:
     if form := gaussian_form(term):
         return _Alone(form.best_log_l, (truth.of_known_form(form),), form.depth, form.hidden_peak)
     best = term.best_log_likelihood(truth.best.ordering)
-    if best is not None and term.splittings_only:  # the oscillation term, which the others are compared with
+    if best is not None and term.splittings_only:  # an oscillation term, which the others are compared with
         return _Alone(best)
     own, limited_by = own_fit(term, truth.oscillation, truth.best), ""
     if _stops_at_floor(term, own):

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.polynomial import hermite_e
 
 from mobayes.inference.marginal.nodes import panel_rule
-from mobayes.likelihoods.term import Likelihood, Term
-from mobayes.physics.masses import Array, Masses, Ordering, Window
+from mobayes.likelihoods.splitting_product import gaussian_product
+from mobayes.likelihoods.term import Likelihood, Term, log_l_of_splittings
+from mobayes.physics.masses import Array, Ordering, Window
 
 # Nodes along each splitting, of a rule and of its check. Each pair copes with a stronger pull from the other data.
 ORDERS = ((6, 4), (13, 9), (24, 18), (44, 36))
@@ -46,11 +47,6 @@ def splitting_rule(
     return _measured_rule(terms, ordering, window, cut, level, tolerance)
 
 
-def _log_s(terms: tuple[Term, ...], ordering: Ordering, dm21: Array | float, abs_dm31: Array | float) -> Array:
-    masses = Masses(ordering, None, None, None, dm21, abs_dm31 if ordering == "NO" else -abs_dm31)
-    return np.asarray(sum(term.log_likelihood(masses) for term in terms))
-
-
 @cache
 def _standard_normal(level: int) -> tuple[Array, Array, Array, Array, float]:
     """Gauss-Hermite nodes in two dimensions: x, y, the weights, −(x² + y²)/2, and how far they reach."""
@@ -71,21 +67,12 @@ def _in_column(weights: Array, column: int) -> Array:
 
 
 def _gaussian_rule(terms: tuple[Term, ...], ordering: Ordering, level: int) -> Rule:
-    """Gaussians multiply into one, with the precision matrix [[a, b], [b, c]] and (u, v) = that matrix × its mean."""
-    a = b = c = u = v = 0.0
-    for term in terms:
-        for factor in term.gaussian_factors(ordering) or ():
-            x, y, mean = factor.of_dm21 / factor.sd, factor.of_dm31 / factor.sd, factor.mean / factor.sd
-            a, b, c = a + x * x, b + x * y, c + y * y
-            u, v = u + x * mean, v + y * mean
-    determinant = a * c - b * b
-    mean21, mean31 = (c * u - b * v) / determinant, (a * v - b * u) / determinant
-    sd21, sd31_given_dm21 = math.sqrt(c / determinant), 1 / math.sqrt(c)
-    shear = -b / c * sd21
+    factors = [factor for term in terms for factor in term.gaussian_factors(ordering) or ()]
+    mean21, mean31, sd21, shear, sd31_given_dm21 = gaussian_product(factors)
     nodes_x, nodes_y, weights, fall, furthest = _standard_normal(level)
     reach21 = max(_REACH, furthest) * sd21
     reach31 = max(_REACH * math.hypot(shear, sd31_given_dm21), furthest * (abs(shear) + sd31_given_dm21))
-    peak = float(_log_s(terms, ordering, mean21, mean31))
+    peak = float(log_l_of_splittings(terms, ordering, mean21, mean31))
     return Rule(
         dm21=mean21 + sd21 * nodes_x,
         abs_dm31=mean31 + shear * nodes_x + sd31_given_dm21 * nodes_y,
@@ -105,7 +92,7 @@ def _measured_rule(
     """From S on a fine grid: the Gauss nodes of each splitting's marginal, weighted to be exact for polynomials."""
     for panels in _PANELS:
         (small, weights21), (large, weights31) = (_fine_axis(*edges, panels) for edges in cut)
-        log_s = _log_s(terms, ordering, small[:, None], large[None, :])
+        log_s = log_l_of_splittings(terms, ordering, small[:, None], large[None, :])
         peak = float(log_s.max())
         density = np.exp(log_s - peak)
         total, check = np.einsum("ir,ij,jr->r", weights21, density, weights31)
@@ -127,7 +114,7 @@ def _measured_rule(
         abs_dm31.append(np.tile(nodes31, order))
         blocks.append(_in_column(basis21.T @ shares @ basis31, column))
     nodes, weights = (np.concatenate(dm21), np.concatenate(abs_dm31)), np.vstack(blocks)
-    log_l = _log_s(terms, ordering, *nodes)
+    log_l = log_l_of_splittings(terms, ordering, *nodes)
     log_l = log_l + (shares * log_s).sum() - weights[:, 0] @ log_l  # ln S is no polynomial, so set its mean right
     span = _span(small, marginal21, nodes[0]), _span(large, marginal31, nodes[1])
     return Rule(nodes[0], nodes[1], weights, log_l, peak, peak + math.log(total), float(error), span)

@@ -25,6 +25,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         tex: The same as markup, for figures and LaTeX.
         description: What ``mobayes list`` says of it.
         source: The paper that ``mobayes cite`` names.
+        known_from: How its numbers are known, such as by transcription, for ``mobayes list``.
         contains: The experiments inside it. Two data sets of one kind combine only if both have this list and share
             no entry.
     """
@@ -38,6 +39,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     tex: str = ""
     description: str = ""
     source: str = ""
+    known_from: str = ""
     contains: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **keywords: Any) -> None:

@@ -1,5 +1,6 @@
-"""A fit of the two splittings."""
+"""A measurement of one splitting or both."""
 
+import math
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -7,82 +8,105 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from mobayes.core.errors import InputError, match_name, within
-from mobayes.likelihoods.oscillation import CONVENTIONS, GaussianOscillation, Measurement
+from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
+from mobayes.likelihoods.splitting_curves import CurveOscillation, Curves, TwoPiece, delta_chi2_for
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
 from mobayes.study.sources.base import Source
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Quoted = Annotated[tuple[float, ...], Meta(min_length=2, max_length=3)]  # a mean with a width, or two signed errors
 
 
 class Values(msgspec.Struct, frozen=True, kw_only=True):
     """What one ordering does not share with the other."""
 
-    dm21: tuple[float, float] | None = None
-    splitting: tuple[float, float] | None = None
+    dm21: Quoted | None = None
+    splitting: Quoted | None = None
     s12sq: Share | None = None
     s13sq: Share | None = None
 
 
 PER_ORDERING = Values.__struct_fields__
+_PREFERENCE = ("delta_chi2", "bayes_factor")  # two ways to say one thing
 
 
 class OscillationSource(Source, frozen=True, kw_only=True):
-    """Gaussians in dm21 and the large splitting, each a mean and a width in eV², less ``delta_chi2``/2 for IO.
+    """Gaussians in dm21, the large splitting or both, in eV², less ``delta_chi2``/2 for IO.
 
-    A value in the table ``NO`` or ``IO`` takes the place of the shared one for that ordering.
+    Each is a mean and a width, or a mean and two signed errors. A value in the table ``NO`` or ``IO`` takes the place
+    of the shared one for that ordering. ``bayes_factor`` may stand for ``delta_chi2``: it is the term's own B under a
+    flat prior on its splitting.
     """
 
     type = "oscillation"
 
-    convention: str
+    convention: str | None = None
     delta_chi2: Annotated[float, Meta(ge=-1e6, le=1e6)] | None = None
-    dm21: tuple[float, float] | None = None
-    splitting: tuple[float, float] | None = None
+    bayes_factor: float | None = None
+    dm21: Quoted | None = None
+    splitting: Quoted | None = None
     s12sq: Share | None = None
     s13sq: Share | None = None
     NO: Values = Values()
     IO: Values = Values()
 
     def load(self, name: str) -> Term:
-        shift_no, shift_io = CONVENTIONS[match_name(self.convention, CONVENTIONS, "convention")]
+        normal, inverted = self._curves()
+        delta_chi2 = stated_delta_chi2(self.delta_chi2, self.bayes_factor, normal, inverted)
+        angles = self._angles("NO"), self._angles("IO")
+        pieces = normal.dm21, normal.large, inverted.dm21, inverted.large
+        if any(isinstance(each, TwoPiece) and each.below != each.above for each in pieces):
+            return CurveOscillation(name=name, delta_chi2=delta_chi2, NO=normal, IO=inverted, given_angles=angles)
         return GaussianOscillation(
             name=name,
-            delta_chi2=None if self.delta_chi2 is None else within(self.delta_chi2, "Δχ²", -1e6, 1e6),
-            NO=self._measurement("NO", shift_no),
-            IO=self._measurement("IO", shift_io),
+            delta_chi2=delta_chi2,
+            NO=_gaussians("NO", normal, *angles[0]),
+            IO=_gaussians("IO", inverted, *angles[1]),
         )
 
     def numeric_fields(self) -> dict[str, float | None]:
-        """A path without ``NO.`` or ``IO.`` stands for both orderings, and has no value where they differ."""
-        own: dict[str, dict[str, float | None]] = {}
+        """A path without ``NO.`` or ``IO.`` stands for both orderings, and has no value where they differ.
+
+        The exception is ``splitting.mean``, which is that of NO. The ``sd`` of unequal errors is their average.
+        """
+        own: dict[str, dict[str, float | None]] = {ordering: {} for ordering in ORDERINGS}
         for ordering in ORDERINGS:
-            resolved = replace(self, **{field: self._value(ordering, field) for field in PER_ORDERING})
-            numbers = Source.numeric_fields(resolved)
-            own[ordering] = {path: x for path, x in numbers.items() if path.partition(".")[0] in PER_ORDERING}
+            for field in PER_ORDERING:
+                value = self._value(ordering, field)
+                if field not in SIZES:
+                    own[ordering][field] = value
+                elif value is not None:
+                    own[ordering] |= {f"{field}.mean": value[0], f"{field}.sd": _average_error(value)}
         found = super().numeric_fields()
-        found |= {path: x if x == own["IO"].get(path) else None for path, x in own["NO"].items()}
+        found |= {p: x if x == own["IO"].get(p) or p == "splitting.mean" else None for p, x in own["NO"].items()}
         return found | {f"{ordering}.{path}": x for ordering in ORDERINGS for path, x in own[ordering].items()}
 
     def with_field(self, path: str, value: float) -> Self:
+        """``splitting.mean`` sets that of NO, and moves the size of that of IO by as much.
+
+        An experiment measures one frequency, of which the two orderings' splittings are two readings.
+        """
         orderings: tuple[Ordering, ...] = ORDERINGS
         field, _, part = path.partition(".")
         if field in ORDERINGS:
             orderings = (field,)
             field, _, part = part.partition(".")
         if field in PER_ORDERING:
-            tables = {
-                each: replace(getattr(self, each), **{field: self.with_part(self._value(each, field), part, value)})
-                for each in orderings
-            }
-            return replace(self, **tables)
+            new = {each: self._changed(each, field, part, value) for each in orderings}
+            if path == "splitting.mean":
+                normal, inverted = self._value("NO", field)[0], self._value("IO", field)[0]
+                new["IO"] = self._changed("IO", field, part, math.copysign(value + (abs(inverted) - normal), inverted))
+            return replace(self, **{each: replace(getattr(self, each), **{field: new[each]}) for each in orderings})
         if orderings is not ORDERINGS:
             return self.with_field(match_name(path, self.numeric_fields(), "field"), value)
+        if path in _PREFERENCE:
+            return replace(self, **(dict.fromkeys(_PREFERENCE) | {path: value}))
         return super().with_field(path, value)
 
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """A shared value that is changed holds for both orderings, and a table changes only what it names."""
-        fields = super().merged(changes)
+        fields = super().merged(with_one_preference(changes))
         for ordering in ORDERINGS:
             own = changes.get(ordering, {})
             if isinstance(own, dict):
@@ -94,21 +118,101 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         own = getattr(getattr(self, ordering), field)
         return getattr(self, field) if own is None else own
 
-    def _measurement(self, ordering: Ordering, shift: float) -> Measurement:
-        dm21, large = self._gaussian(ordering, "dm21", 1e-6, 5e-4), self._gaussian(ordering, "splitting", 1e-3, 1e-2)
-        s12sq, s13sq = self._value(ordering, "s12sq"), self._value(ordering, "s13sq")
-        mixing = (
-            DEFAULT_MIXING[ordering][0] if s12sq is None else within(s12sq, "`s12sq`", 0, 1),
-            DEFAULT_MIXING[ordering][1] if s13sq is None else within(s13sq, "`s13sq`", 0, 1),
-        )
-        return Measurement(dm21, large, shift, mixing)
+    def _changed(self, ordering: Ordering, field: str, part: str, value: float) -> Any:
+        """The field with one number replaced. Unequal errors keep their ratio, and the side that each is on."""
+        old = self._value(ordering, field)
+        if field not in SIZES:
+            return self.with_part(old, part, value)
+        if old is None or part not in self.pair_names:
+            raise InputError(f"That field cannot be set. Choose from: {', '.join(self.numeric_fields())}.")
+        if len(old) == 2:
+            return self.with_part(tuple(old), part, value)
+        if part == "mean":
+            turn = math.copysign(1, value * old[0])
+            return value, turn * old[1], turn * old[2]
+        scale = within(value, f"The width of `{field}`, in eV²,", 0, 1) / _average_error(old)
+        return old[0], scale * old[1], scale * old[2]
 
-    def _gaussian(self, ordering: Ordering, field: str, lowest: float, highest: float) -> tuple[float, float]:
-        given = self._value(ordering, field)
-        if given is None:
-            raise InputError(f"`{field}` is missing for {ordering}. Give its mean and width in eV².")
-        mean, width = given
-        if ordering == "IO" and field == "splitting":  # fits quote it with or without its sign
-            mean = abs(mean)
-        mean = within(mean, f"The size of `{field}` for {ordering}, in eV²,", lowest, highest)
-        return mean, within(width, f"The width of `{field}` for {ordering}, in eV²,", 1e-6 * mean, mean)
+    def _curves(self) -> tuple[Curves, Curves]:
+        small, large = self._measured("dm21"), self._measured("splitting")
+        if small[0] is None and large[0] is None:
+            raise InputError("Give `dm21`, `splitting` or both, each as a mean and a width in eV².")
+        shifts = (0.0, 0.0) if large[0] is None else convention_shifts(self.convention)
+        return Curves(small[0], large[0], shifts[0]), Curves(small[1], large[1], shifts[1])
+
+    def _measured(self, field: str) -> tuple[TwoPiece, TwoPiece] | tuple[None, None]:
+        normal, inverted = self._value("NO", field), self._value("IO", field)
+        if normal is None and inverted is None:
+            return None, None
+        return two_piece(normal, field, "NO"), two_piece(inverted, field, "IO")
+
+    def _angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
+        return checked_angles(self._value(ordering, "s12sq"), self._value(ordering, "s13sq"))
+
+
+def convention_shifts(convention: str | None) -> tuple[float, float]:
+    if convention is None:
+        raise InputError(f"Say which large splitting is meant, with `convention`: one of {', '.join(CONVENTIONS)}.")
+    return CONVENTIONS.get(convention) or CONVENTIONS[match_name(convention, CONVENTIONS, "convention")]
+
+
+def checked_angles(s12sq: float | None, s13sq: float | None) -> tuple[float | None, float | None]:
+    return (
+        None if s12sq is None else within(s12sq, "`s12sq`", 0, 1),
+        None if s13sq is None else within(s13sq, "`s13sq`", 0, 1),
+    )
+
+
+def with_one_preference(changes: dict[str, Any]) -> dict[str, Any]:
+    """A ``delta_chi2`` or ``bayes_factor`` among the changes to a preset replaces whichever the preset has."""
+    if changes.keys() & set(_PREFERENCE):
+        return dict.fromkeys(_PREFERENCE) | changes
+    return changes
+
+
+def stated_delta_chi2(
+    delta_chi2: float | None, bayes_factor: float | None, normal: Curves, inverted: Curves
+) -> float | None:
+    """The Δχ² that either field states."""
+    if bayes_factor is None:
+        return None if delta_chi2 is None else within(delta_chi2, "Δχ²", -1e6, 1e6)
+    if delta_chi2 is not None:
+        raise InputError(
+            "`delta_chi2` and `bayes_factor` state the same preference, which would count twice. Keep one."
+        )
+    return delta_chi2_for(within(bayes_factor, "`bayes_factor`", 1e-100, 1e100), normal, inverted)
+
+
+def two_piece(quoted: tuple[float, ...] | None, field: str, ordering: Ordering) -> TwoPiece:
+    """The size of a splitting, from its numbers as a paper prints them."""
+    what = f"`{field}` for {ordering}"
+    if quoted is None or len(quoted) not in (2, 3):
+        raise InputError(f"{what} is missing. Give its mean and width in eV².")
+    mean, *errors = quoted
+    below = above = errors[0]
+    if len(errors) == 2:
+        below, above = -min(errors), max(errors)
+        if not errors[0] * errors[1] < 0:
+            raise InputError(
+                f"The two errors of {what} do not say which is the upper one. Write them with their signs, as in "
+                "[2.43e-3, +0.04e-3, -0.03e-3]."
+            )
+    if ordering == "IO" and field == "splitting" and mean < 0:  # fits quote it with or without its sign
+        mean, below, above = -mean, above, below
+    mean = within(mean, f"The size of {what}, in eV²,", *SIZES[field])
+    width = f"The width of {what}, in eV²,"
+    return TwoPiece(mean, within(below, width, 1e-6 * mean, mean), within(above, width, 1e-6 * mean, mean))
+
+
+def _average_error(quoted: tuple[float, ...]) -> float:
+    return quoted[1] if len(quoted) == 2 else abs(quoted[1] - quoted[2]) / 2
+
+
+def _gaussians(ordering: Ordering, curves: Curves, s12sq: float | None, s13sq: float | None) -> Measurement:
+    """Curves with equal errors, in the form that integrates exactly."""
+    small, large = (
+        (each.best, each.above) if isinstance(each, TwoPiece) else None for each in (curves.dm21, curves.large)
+    )
+    default = DEFAULT_MIXING[ordering]
+    mixing = default[0] if s12sq is None else s12sq, default[1] if s13sq is None else s13sq
+    return Measurement(small, large, curves.shift, mixing, (s12sq is not None, s13sq is not None))
