@@ -11,6 +11,7 @@ from .analyses.conversion import ConvertedFile as ConvertedFile
 from .analyses.conversion import convert_file as convert_file
 from .analyses.explanation import Explanation as Explanation
 from .analyses.explanation import explain as explain
+from .analyses.forecasts import forecast as forecast
 from .analyses.job import run_job as run_job
 from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
@@ -44,6 +45,7 @@ from .priors import Prior as Prior
 from .priors import get_prior as get_prior
 from .results.bayes_factor import BayesFactor as BayesFactor
 from .results.evidence import Evidence as Evidence
+from .results.forecast_table import Forecast as Forecast
 from .results.samples import Samples as Samples
 from .results.scan import Crossing as Crossing
 from .results.scan import Scan as Scan

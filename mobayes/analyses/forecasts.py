@@ -1,57 +1,77 @@
-"""The distribution of ln B over the scatter of a future measurement.
+"""What future measurements may say of the ordering, for each prior and analysis."""
 
-The measurement falls ``pull`` standard deviations from the truth, with a unit Gaussian pull. ln B is smooth in the
-pull but need not be monotonic, so it is computed at a few pulls, and a spline through them is read at many equally
-likely ones.
-"""
+from typing import Unpack
 
-from collections.abc import Callable
-
-import numpy as np
-from scipy.special import ndtri
-
-from mobayes.analyses.crossings import Curves
-from mobayes.physics.masses import Array, Ordering
-from mobayes.results.forecast import Expectation
-from mobayes.scale import ln_b_from_sigma
-
-_PULLS = np.linspace(-4, 4, 17)
-_OUTCOMES = ndtri((np.arange(4000) + 0.5) / 4000)
-_SHARES = (0.025, 0.16, 0.5, 0.84, 0.975)
-_HALVINGS = 3  # of the step in the pull, at most
-_GOOD_ENOUGH = 0.02  # in ln B: the change in a quantile when every other pull is left out
+from mobayes.analyses.future import ForecastOptions, Request
+from mobayes.analyses.scatter import expectations
+from mobayes.analyses.sweep import Sweeper, quadrature_of, sweep_notes
+from mobayes.analyses.variation import Variation
+from mobayes.core.errors import InputError
+from mobayes.results.forecast_table import Forecast, Prospect
+from mobayes.study.analysis import DataSets
+from mobayes.study.executor import Progress
+from mobayes.study.options import documents_options
+from mobayes.study.study import Params, Study
 
 
-def expectations(ordering: Ordering, at_pulls: Callable[[Array], Curves]) -> list[Expectation | None]:
-    """What each curve expects at one value of the setting, or ``None`` if some outcome has no result.
+@documents_options
+def forecast(
+    params: Params = None,
+    data: DataSets = None,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[ForecastOptions],
+) -> Forecast:
+    """Centre future measurements on a truth, and compute ln B without their noise and over their joint scatter.
 
-    ``at_pulls`` gives ln B as [pull, curve], and ``ordering`` is the true one.
+    >>> found = forecast("D", "nufit6.0", sum_error=0.02, true_ordering="NO")
+    >>> found.prospect("D").truth.measurement
+    'sum-error'
+
+    Args:
+        params: One prior or several. The default is the paper's six.
+        data: One analysis or several. Whatever is not future stays as it is today.
+        future: The presets among the data that are still to be measured.
+        sum_error: Adds a future measurement of Σ with this error, in eV.
+        true_ordering: ``"NO"`` or ``"IO"``.
+        true_lightest: In eV. The default is 0.
+        true_dm21: In eV². The default is the oscillation data's best fit under the true ordering.
+        true_dm31: The same for dm31.
+        true_m_betabeta: In eV, for a future double-beta search. The default is the median over uniform phases.
+        true_phases: The two Majorana phases in radians, in place of ``true_m_betabeta``.
+        true_matrix_elements: ``"low"``, ``"middle"`` (the default, in ln M) or ``"high"`` in the ranges in use.
+        outcomes: How many Sobol points sample a joint scatter, rounded up to a power of two. The default is 1024.
+        workers: A sampler's runs at a time.
+        progress: Called with the number of a sampler's runs that are finished, and the number in all.
     """
-    pulls, found = _PULLS, at_pulls(_PULLS)
-    computed = np.asarray(~np.isnan(found.ln_b).any(axis=0))
-    ln_b, error = np.nan_to_num(found.ln_b), np.nan_to_num(found.ln_b_error)[abs(pulls) <= 2].max(axis=0)
-    for halving in range(_HALVINGS + 1):
-        outcomes = _outcomes(pulls, ln_b)
-        quantiles = np.quantile(outcomes, _SHARES, axis=0)
-        change = np.abs(np.quantile(_outcomes(pulls[::2], ln_b[::2]), _SHARES, axis=0) - quantiles).max(axis=0)
-        if halving == _HALVINGS or (change[computed] <= _GOOD_ENOUGH).all():
-            break
-        middles, places = (pulls[1:] + pulls[:-1]) / 2, np.arange(1, len(pulls))
-        more = at_pulls(middles).ln_b
-        computed &= ~np.isnan(more).any(axis=0)
-        pulls, ln_b = np.insert(pulls, places, middles), np.insert(ln_b, places, np.nan_to_num(more), axis=0)
-
-    for_truth = outcomes if ordering == "NO" else -outcomes
-    three, five = ((for_truth >= ln_b_from_sigma(level)).mean(axis=0).tolist() for level in (3, 5))
-    expected: list[Expectation | None] = []
-    for curve, (low_95, low_68, median, high_68, high_95) in enumerate(quantiles.T.tolist()):
-        total = float(np.hypot(error[curve], change[curve]))
-        each = Expectation(median, (low_68, high_68), (low_95, high_95), three[curve], five[curve], total)
-        expected.append(each if computed[curve] else None)
-    return expected
-
-
-def _outcomes(pulls: Array, ln_b: Array) -> Array:
-    from scipy.interpolate import CubicSpline
-
-    return np.asarray(CubicSpline(pulls, ln_b)(_OUTCOMES))
+    request, others = Request.taken_from(options)
+    study = Study(params, [None] if data is None else data, **others)
+    sources = {name: source for analysis in study.analyses for name, source in analysis.sources.items()}
+    names = request.measurements(sources, axes=[])
+    prospects: list[Prospect] = []
+    notes: list[str] = []
+    refused: list[tuple[str, InputError]] = []
+    for analysis in study.analyses:
+        try:
+            future = request.for_analysis(analysis, names)
+            variation = Variation(analysis, study.priors, [], future)
+            sweeper = Sweeper(study, variation, quadrature_of(study), workers, progress)
+            sweep = sweeper.by_engine([()], with_kl=True)
+            if len(sweep.refusals) == len(study.priors):
+                raise sweep.refusals[0, 0]
+        except InputError as error:
+            refused.append((analysis.label, error))
+            continue
+        notes += sweep_notes(sweep, len(study.analyses) > 1)
+        for column, expected in enumerate(expectations(future, sweeper, ())):
+            if (0, column) in sweep.refusals:
+                continue
+            param, result, badly = variation.prior_names[column], sweep.result(0, column), sweep.fits_badly[0, column]
+            prospects.append(Prospect(param, analysis.label, future.truth, result, bool(badly), expected))
+            if expected is None:
+                notes.append(f"Prior {param} has no band with {analysis.label}, since some outcomes have no result.")
+    if not prospects:
+        raise refused[0][1]
+    missing = tuple(f"No result for {label}: {error}" for label, error in refused)
+    return Forecast(prospects, tuple(dict.fromkeys(notes)), missing)

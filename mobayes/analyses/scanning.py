@@ -8,25 +8,23 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
-from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, named_axis
+from mobayes.analyses.axes import Axis, PriorAxis, named_axis
 from mobayes.analyses.crossings import find_crossings
-from mobayes.analyses.forecasts import expectations
-from mobayes.analyses.sweep import Sweep, Sweeper
+from mobayes.analyses.future import ForecastOptions, Request
+from mobayes.analyses.scatter import expectations, is_sampled
+from mobayes.analyses.sweep import Sweep, Sweeper, quadrature_of, sweep_notes
 from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
-from mobayes.analyses.variation import Point, Variation, future_axis
+from mobayes.analyses.variation import Point, Variation
 from mobayes.core.errors import InputError, interval, whole
-from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.inference.fit.tension import POOR_FIT
 from mobayes.physics.masses import Array, Range
 from mobayes.results.forecast import Expectation
-from mobayes.results.scan import BAD_FIT, Scan, Trace
+from mobayes.results.scan import Scan, Trace
 from mobayes.results.scan_map import ScanMap, Sheet
 from mobayes.study.analysis import DataSets
 from mobayes.study.executor import Progress
-from mobayes.study.options import Options, documents_options
+from mobayes.study.options import documents_options
 from mobayes.study.study import Params, Study
 
-TOLERANCE = 5e-4  # of each ln Z, and so 1e-3 in ln B, unless the user sets it
 MOST_VALUES = 10_000  # of one setting
 MOST_POINTS = 250_000  # over all analyses
 MOST_SLOW_POINTS = 10_000  # of a map over two edges of a prior, or by a sampler
@@ -47,11 +45,9 @@ def scan(
     data: DataSets = None,
     *,
     points: int | Sequence[int] = 21,
-    true_ordering: str | None = None,
-    true_lightest: float | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[ForecastOptions],
 ) -> Scan | ScanMap:
     """Compute ln B for each prior and analysis along one setting, or over two.
 
@@ -65,32 +61,39 @@ def scan(
         params: One prior or several. The default is the paper's six.
         data: One analysis or several.
         points: The number of values, or a pair of numbers for a map.
-        true_ordering: Makes a forecast, in which the scanned measurement is centred on the truth.
-        true_lightest: The lightest mass in a forecast, in eV. The default is 0.
+        true_ordering: Makes a forecast, which takes every keyword of :func:`forecast`. Unless ``future`` or
+            ``sum_error`` names others, the future measurement is the scanned one.
         workers: A sampler's runs at a time.
         progress: Called with the number of a sampler's runs that are finished, and the number in all.
     """
     names, ranges, counts = _per_axis(over, range, points)
-    study = Study(params, [None] if data is None else data, **options)
+    request, others = Request.taken_from(options)
+    study = Study(params, [None] if data is None else data, **others)
     sources = {name: source for analysis in study.analyses for name, source in analysis.sources.items()}
     axes = [named_axis(name, sources) for name in names]
-    future = future_axis(axes, true_ordering, true_lightest)
+    measurements = request.measurements(sources, axes)
     values = [_values(axis, ends, count) for axis, ends, count in zip(axes, ranges, counts, strict=True)]
-    _check_request(study, axes, counts, future is not None)
+    _check_request(study, axes, counts, bool(measurements))
 
     grid = list(product(*(each.tolist() for each in values)))
-    quadrature = Quadrature(TOLERANCE)
-    if isinstance(study.engine, Quadrature) and "tolerance" in study.options:
-        quadrature = study.engine
     sweeps: list[Sweep] = []
     refused: list[tuple[str, InputError]] = []
     for analysis in study.analyses:
         try:
-            variation = Variation(analysis, study.priors, axes)
-            if future is not None and true_ordering is not None:
-                variation.centre(future, true_ordering, true_lightest or 0.0)
+            future = request.for_analysis(analysis, measurements) if measurements else None
+            if (
+                future is not None
+                and len(axes) == 1
+                and is_sampled(future)
+                and counts[0] * future.outcomes > MOST_POINTS
+            ):
+                raise InputError(
+                    f"{counts[0]:,} values with {future.outcomes:,} outcomes each are over the limit of "
+                    f"{MOST_POINTS:,} points. Use fewer --points or --outcomes."
+                )
+            variation = Variation(analysis, study.priors, axes, future)
             variation.check_ends(grid[0], grid[-1])
-            sweep = _sweep(Sweeper(study, variation, quadrature, workers, progress), grid)
+            sweep = _sweep(Sweeper(study, variation, quadrature_of(study), workers, progress), grid)
             if np.isnan(sweep.ln_b).all():
                 raise sweep.refusals[min(sweep.refusals)]
             sweeps.append(sweep)
@@ -99,7 +102,7 @@ def scan(
     if not sweeps:
         raise refused[0][1]
 
-    notes = tuple(dict.fromkeys(note for sweep in sweeps for note in _notes(sweep, len(study.analyses) > 1)))
+    notes = tuple(dict.fromkeys(note for sweep in sweeps for note in sweep_notes(sweep, len(study.analyses) > 1)))
     missing = tuple(f"No result for {label}: {error}" for label, error in refused)
     if len(axes) == 2:
         sheets = [sheet for sweep in sweeps for sheet in _sheets(sweep, counts)]
@@ -204,15 +207,12 @@ def _traces(sweep: Sweep, values: Array) -> list[Trace]:
     def at_values(more: Array) -> Sweep:
         return sweeper.by_quadrature([(value,) for value in more.tolist()])
 
-    def at_pulls(point: Point, pulls: Array) -> Sweep:
-        return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
-
     logarithmic = variation.axes[0].setting.logarithmic
     crossings = find_crossings(values, sweep, logarithmic, None if sweeper.study.engine.stochastic else at_values)
     expected: list[dict[int, Expectation]] = [{} for _ in variation.priors]
-    if variation.truth is not None:
+    if variation.future is not None:
         for row, point in enumerate(sweep.points):
-            for column, each in enumerate(expectations(variation.truth.ordering, partial(at_pulls, point))):
+            for column, each in enumerate(expectations(variation.future, sweeper, point)):
                 if each is not None:
                     expected[column][row] = each
     return [
@@ -227,34 +227,3 @@ def _traces(sweep: Sweep, values: Array) -> list[Trace]:
         )
         for column, shared in _columns(sweep).items()
     ]
-
-
-def _notes(sweep: Sweep, several: bool) -> list[str]:
-    """Why points are missing, and each prior's notes where its inputs matter most; or all notes, from a sampler."""
-    study, variation = sweep.sweeper.study, sweep.variation
-    notes, sampled, of_fit = list(study.idle_notes()), study.engine.stochastic, (POOR_FIT, BAD_FIT)
-    within = f" with {variation.analysis.label}" if several else ""
-    for axis in variation.axes:
-        if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in variation.analysis.sources:
-            notes.append(f"{variation.analysis.label} lacks {axis.name}, so {axis.setting.name} does not change it.")
-    for column, name in enumerate(variation.prior_names):
-        missing = np.isnan(sweep.ln_b[:, column])
-        if missing.any():
-            reason = sweep.refusals[int(missing.argmax()), column]
-            notes.append(f"Prior {name}{within} has no result at {missing.sum()} of the values. {reason}")
-        rows = np.flatnonzero(~missing)
-        if len(rows) and not sampled:
-            rows = rows[[sweep.input_error[rows, column].argmax()]]
-        notes += [
-            note for row in rows.tolist() for note in sweep.result(row, column).notes if not note.startswith(of_fit)
-        ]
-    bad = sweep.fits_badly.any(axis=1)
-    if bad.any() and len(variation.axes) == 1:
-        edges = np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2)
-        stretches = [f"from {sweep.points[i][0]:.4g} to {sweep.points[j - 1][0]:.4g}" for i, j in edges]
-        notes.append(f"{BAD_FIT}{within} {', and '.join(stretches)}.")
-    elif bad.any():
-        notes.append(f"{BAD_FIT}{within} at {bad.sum():,} of the {bad.size:,} points.")
-    if variation.truth is not None and sampled and len(variation.axes) == 1:
-        notes.append("The expected band and the chances come from quadrature.")
-    return notes

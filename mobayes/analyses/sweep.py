@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mobayes.analyses.axes import FieldAxis
 from mobayes.analyses.variation import Point, Variation
 from mobayes.core.errors import InputError, MobayesError
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.screening import fit_badly
+from mobayes.inference.fit.tension import POOR_FIT
 from mobayes.inference.solution import Solution, solve
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import Prior
@@ -20,6 +22,17 @@ from mobayes.study.case import Case, Inspection, is_users
 from mobayes.study.executor import Progress, compute
 from mobayes.study.runs import bayes_factor
 from mobayes.study.study import Study
+
+TOLERANCE = 5e-4  # of each ln Z, and so 1e-3 in ln B, unless the user sets it
+
+Pulls = Sequence[Sequence[float]] | None
+
+
+def quadrature_of(study: Study) -> Quadrature:
+    """The quadrature of a study's sweeps."""
+    if isinstance(study.engine, Quadrature) and "tolerance" in study.options:
+        return study.engine
+    return Quadrature(TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -38,10 +51,8 @@ class Sweeper:
             return _ExecutedSweep(self, points, None, self.study.engine)
         return self.by_quadrature(points, with_kl=with_kl)
 
-    def by_quadrature(
-        self, points: Sequence[Point], pulls: Sequence[float] | None = None, with_kl: bool = False
-    ) -> "Sweep":
-        """``pulls`` says, for each point of a forecast, by how many errors the measurement misses the truth."""
+    def by_quadrature(self, points: Sequence[Point], pulls: Pulls = None, with_kl: bool = False) -> "Sweep":
+        """``pulls`` says, for each point of a forecast, by how many errors each future number misses the truth."""
         parts: list[Prior | Term] = [*self.variation.priors, *self.variation.analysis.likelihood.terms]
         if "timeout" in self.study.options and any(map(is_users, parts)):  # only a child process can be stopped
             return _ExecutedSweep(self, points, pulls, self.quadrature)
@@ -51,7 +62,7 @@ class Sweeper:
 class Sweep:
     """Arrays over [point, prior]. Where a point is refused ``ln_b`` is NaN, and ``refusals`` says why."""
 
-    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None) -> None:
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls) -> None:
         self.sweeper, self.variation, self.points = sweeper, sweeper.variation, points
         shape = len(points), len(self.variation.priors)
         self.ln_b, self.ln_b_error = np.full(shape, np.nan), np.full(shape, np.nan)
@@ -60,7 +71,7 @@ class Sweep:
         self._likelihoods: dict[int, Likelihood] = {}  # of each row that has one
         for row, point in enumerate(points):
             try:
-                self._likelihoods[row] = self.variation.likelihood_at(point, 0.0 if pulls is None else pulls[row])
+                self._likelihoods[row] = self.variation.likelihood_at(point, None if pulls is None else pulls[row])
             except InputError as error:
                 self.refusals |= {(row, column): error for column in range(shape[1])}
 
@@ -81,7 +92,7 @@ class _Batch:
 class _SolvedSweep(Sweep):
     """The points that share their priors are solved together."""
 
-    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None, with_kl: bool) -> None:
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls, with_kl: bool) -> None:
         super().__init__(sweeper, points, pulls)
         self._with_kl = with_kl
         self._batches: list[_Batch] = []
@@ -139,7 +150,7 @@ class _SolvedSweep(Sweep):
 class _ExecutedSweep(Sweep):
     """Each point has runs of its own, which the executor does."""
 
-    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Sequence[float] | None, engine: Engine):
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls, engine: Engine):
         super().__init__(sweeper, points, pulls)
         cases: dict[tuple[int, int], Case] = {}
         for row, likelihood in self._likelihoods.items():
@@ -163,3 +174,37 @@ class _ExecutedSweep(Sweep):
 
     def result(self, row: int, column: int) -> BayesFactor:
         return self._results[row, column]
+
+
+def sweep_notes(sweep: Sweep, several: bool) -> list[str]:
+    """Why points are missing, and each prior's notes where its inputs matter most; or all notes, from a sampler."""
+    study, variation = sweep.sweeper.study, sweep.variation
+    notes, sampled, of_fit = list(study.idle_notes()), study.engine.stochastic, (POOR_FIT, BAD_FIT)
+    within = f" with {variation.analysis.label}" if several else ""
+    for axis in variation.axes:
+        if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in variation.analysis.sources:
+            notes.append(f"{variation.analysis.label} lacks {axis.name}, so {axis.setting.name} does not change it.")
+        elif isinstance(axis, FieldAxis) and variation.future and axis.name not in variation.future.sources:
+            notes.append(f"{axis.name} is scanned, but is not future: it keeps its other values, and does not scatter.")
+    for column, name in enumerate(variation.prior_names):
+        missing = np.isnan(sweep.ln_b[:, column])
+        if missing.any():
+            reason = sweep.refusals[int(missing.argmax()), column]
+            where = f" at {missing.sum()} of the values" if variation.axes else ""
+            notes.append(f"Prior {name}{within} has no result{where}. {reason}")
+        rows = np.flatnonzero(~missing)
+        if len(rows) and not sampled:
+            rows = rows[[sweep.input_error[rows, column].argmax()]]
+        notes += [
+            note for row in rows.tolist() for note in sweep.result(row, column).notes if not note.startswith(of_fit)
+        ]
+    bad = sweep.fits_badly.any(axis=1)
+    if bad.any() and len(variation.axes) == 1:
+        edges = np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2)
+        stretches = [f"from {sweep.points[i][0]:.4g} to {sweep.points[j - 1][0]:.4g}" for i, j in edges]
+        notes.append(f"{BAD_FIT}{within} {', and '.join(stretches)}.")
+    elif bad.any() and variation.axes:
+        notes.append(f"{BAD_FIT}{within} at {bad.sum():,} of the {bad.size:,} points.")
+    if variation.truth is not None and sampled and len(variation.axes) < 2:
+        notes.append("The expected band and the chances come from quadrature.")
+    return notes

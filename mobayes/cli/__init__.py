@@ -2,7 +2,7 @@
 
 import click
 
-from mobayes.cli import convert, evidence, interpret, jobs, lbl, plot, scan
+from mobayes.cli import convert, evidence, forecast, interpret, jobs, lbl, plot, scan
 from mobayes.cli.base import Group
 from mobayes.core.version import __version__
 
@@ -20,6 +20,7 @@ for _command in (
     evidence.cite,
     interpret.explain,
     scan.scan,
+    forecast.forecast,
     interpret.posterior,
     convert.convert,
     jobs.run,

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import command, given, show_table, table_formats, write_figure
+from mobayes.cli.forecast import forecast_options
 from mobayes.cli.options import engine_options, figure_option, many_cases, model_options
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
@@ -28,8 +29,7 @@ from mobayes.core.errors import InputError
     help="The first and the last value, once for each --over.",
 )
 @click.option("--points", type=int, multiple=True, metavar="N", help="For both settings, or each. Default: 21.")
-@click.option("--true-ordering", metavar="NO|IO", help="Of a forecast.")
-@click.option("--true-lightest", type=float, metavar="EV", help="The lightest mass in a forecast. Default: 0.")
+@forecast_options
 @many_cases
 @model_options
 @engine_options

@@ -5,26 +5,50 @@ from typing import Any
 
 from mobayes.physics.masses import Ordering, Range
 
+MATRIX_ELEMENTS = {"low": 0.0, "middle": 0.5, "high": 1.0}  # the place of the true ln M in its range
+
 
 @dataclass(frozen=True)
 class Truth:
-    """The masses, in eV, on which a forecast centres the future ``measurement``."""
+    """What a forecast takes to be true, in eV and eV². ``measurement`` joins the future ones by ``+``.
+
+    ``m_betabeta`` and ``matrix_elements`` are given only if one of them is a double-beta search.
+    """
 
     ordering: Ordering
     lightest: float
     sum: float
     measurement: str
+    dm21: float | None = None
+    dm31: float | None = None
+    m_betabeta: float | None = None
+    matrix_elements: str | None = None
 
     def __str__(self) -> str:
         return f"true {self.ordering}, lightest mass {self.lightest:g} eV, Σ = {self.sum:.4f} eV"
 
+    def details(self) -> str:
+        """The rest of it, as sentences."""
+        text = f"Future: {self.measurement}."
+        if self.dm21 is not None and self.dm31 is not None:
+            text += f" True dm21 = {self.dm21 * 1e5:.3f}e-5 and dm31 = {self.dm31 * 1e3:.4f}e-3 eV²."
+        if self.m_betabeta is not None:
+            text += f"\nTrue m_ββ = {self.m_betabeta:.3g} eV, with matrix elements at: {self.matrix_elements}."
+        return text
+
+    def columns(self) -> dict[str, Any]:
+        """One level of names, for CSV."""
+        names = ("ordering", "lightest", "dm21", "dm31", "m_betabeta", "matrix_elements")
+        known = {f"true_{name}": getattr(self, name) for name in names if getattr(self, name) is not None}
+        return known | {"future": self.measurement}
+
 
 @dataclass(frozen=True)
 class Expectation:
-    """ln B over the scatter of a future measurement about the truth.
+    """ln B over the scatter of the future measurements about the truth.
 
     The intervals are central, and ``error`` is the error of their ends and of the median. The chances are those of
-    favouring the *true* ordering by at least 3σ and 5σ, two-sided.
+    favouring the *true* ordering by at least 3σ and 5σ, two-sided, and ``chance_error`` is their error.
     """
 
     median: float
@@ -33,6 +57,18 @@ class Expectation:
     chance_3_sigma: float
     chance_5_sigma: float
     error: float
+    chance_error: float = 0.0
+
+    @staticmethod
+    def header(ordering: Ordering) -> list[str]:
+        """The names of :meth:`cells`, when ``ordering`` is true."""
+        return ["Median ln B", "Central 68%", "Central 95%", *(f"Chance of {n}σ for {ordering}" for n in (3, 5))]
+
+    @staticmethod
+    def accuracy(bands: "list[Expectation]") -> str:
+        """A sentence with the largest errors among some."""
+        of_ln_b, of_chance = max(each.error for each in bands), max(each.chance_error for each in bands)
+        return f"Errors: up to {max(of_ln_b, 0.01):.2f} in a band's ends, and {max(of_chance, 1e-3):.1%} in a chance."
 
     def columns(self) -> dict[str, Any]:
         """One level of names, for CSV."""

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.formatting import Block, Printable, Rows, decimals, with_error
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.scale import ln_b_from_sigma
@@ -118,7 +118,16 @@ class Trace(Series):
         return f"throughout ({'NO' if ln_b[0] > 0 else 'IO'}){MARK if self.fits_badly[self.computed].all() else ''}"
 
 
-T = TypeVar("T", bound=Series)
+class Labelled(Protocol):
+    """Something of one prior and one analysis."""
+
+    @property
+    def param(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+
+
+T = TypeVar("T", bound=Labelled)
 
 
 def chosen(series: Iterable[T], param: str | None, data: str | None) -> list[T]:
@@ -207,9 +216,8 @@ class Scan(Printable):
             rows.append([f"{self.values[index]:.5g}", *(trace.cell(index) for trace in traces)])
         return rows
 
-    def _expected_rows(self, traces: list[Trace], ordering: str) -> Rows:
-        chances = [f"Chance of {level}σ for {ordering}" for level in LEVELS]
-        rows = [["Prior", self.axis.name, "Median ln B", "Central 68%", "Central 95%", *chances]]
+    def _expected_rows(self, traces: list[Trace], ordering: Ordering) -> Rows:
+        rows = [["Prior", self.axis.name, *Expectation.header(ordering)]]
         for trace in traces:
             rows += [[trace.param, f"{self.values[i]:.5g}", *each.cells()] for i, each in trace.expected.items()]
         return rows
@@ -225,12 +233,13 @@ class Scan(Printable):
             truth = traces[0].truth
             title = f"ln B with {label}, against: {self.axis.label}"
             if truth is not None:
-                title += f"\nA forecast for {truth}. First, if the measurement falls exactly on the truth:"
+                title += f"\nA forecast for {truth}.\n{truth.details()}\nFirst, without noise:"
             reached = [["Prior", *(f"{level}σ (two-sided) at" for level in LEVELS)]]
             reached += [[trace.param, *map(trace.reaches, LEVELS)] for trace in traces]
             blocks += [title, self._rows(traces, [trace.param for trace in traces]), reached]
             if truth is not None and any(trace.expected for trace in traces):
-                blocks += ["Over the scatter of the measurement:", self._expected_rows(traces, truth.ordering)]
+                blocks += ["Over the scatter of what is measured:", self._expected_rows(traces, truth.ordering)]
+                blocks.append(Expectation.accuracy([each for trace in traces for each in trace.expected.values()]))
         return [*blocks, MARK_MEANS] if self.marked else blocks
 
     def document(self) -> list[dict[str, Any]]:
@@ -242,7 +251,7 @@ class Scan(Printable):
         for record, (trace, index, _) in zip(self.records(), self._points, strict=True):
             row = {key: record[key] for key in (*keys, "label", "fits_badly")}
             if trace.truth is not None:
-                row |= {"true_ordering": trace.truth.ordering, "true_lightest": trace.truth.lightest}
+                row |= trace.truth.columns()
             if index in trace.expected:
                 row |= trace.expected[index].columns()
             rows.append(row)
@@ -253,5 +262,6 @@ class Scan(Printable):
         blocks: list[Block] = [self.rows(), MARK_MEANS] if self.marked else [self.rows()]
         for traces in by_analysis(self.traces).values():
             if traces[0].truth is not None:
-                blocks += [f"A forecast with {traces[0].title}.", self._expected_rows(traces, traces[0].truth.ordering)]
+                blocks.append(f"A forecast with {traces[0].title}.\n{traces[0].truth.details()}")
+                blocks.append(self._expected_rows(traces, traces[0].truth.ordering))
         return blocks

@@ -109,11 +109,11 @@ class ScanMap(Printable):
         grid = np.meshgrid(*self.values, indexing="ij")
         rows: list[list[Any]] = [[*(axis.name for axis in self.axes), "param", *keys, "label"]]
         if self.sheets[0].truth is not None:
-            rows[0] += ["true_ordering", "true_lightest"]
+            rows[0] += self.sheets[0].truth.columns()
         for sheet in self.sheets:
             kept = ~np.isnan(sheet.ln_b)
             columns = [column[kept].tolist() for column in (*grid, *(getattr(sheet, key) for key in keys))]
-            truth = [] if sheet.truth is None else [sheet.truth.ordering, sheet.truth.lightest]
+            truth = [] if sheet.truth is None else list(sheet.truth.columns().values())
             rows += [[x, y, sheet.param, *cells, sheet.label, *truth] for x, y, *cells in zip(*columns, strict=True)]
         return csv_table(rows)
 
@@ -142,7 +142,8 @@ class ScanMap(Printable):
         return self.blocks()
 
     def _title(self, sheet: Sheet) -> str:
-        return f"ln B with {sheet.title}. Down: {self.axes[0].name}. Across: {self.axes[1].name}"
+        title = f"ln B with {sheet.title}. Down: {self.axes[0].name}. Across: {self.axes[1].name}"
+        return title if sheet.truth is None else f"{title}\n{sheet.truth.details()}"
 
 
 def _spread(count: int, most: int) -> list[int]:

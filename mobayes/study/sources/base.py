@@ -1,6 +1,6 @@
 """What every kind of data provides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.term import Term
-from mobayes.physics.masses import Masses, Mixing
+from mobayes.physics.truth import TrueValues
 
 KINDS: "dict[str, type[Source]]" = {}
 
@@ -34,6 +34,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     path_fields: ClassVar[tuple[str, ...]] = ()  # the fields that hold a file's path, or several
     options: ClassVar[dict[str, str]] = {}  # the options that say how to read its files, and the field of each
     pair_names: ClassVar[tuple[str, str]] = ("mean", "sd")  # of the two numbers of a pair, in a dotted path
+    counts_decays: ClassVar[bool] = False  # true if its future outcome is a count that depends on the true m_ββ
 
     label: str = ""
     tex: str = ""
@@ -86,10 +87,22 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise InputError(f"That field cannot be set. Choose from: {', '.join(self.numeric_fields())}.")
         return (value, old[1]) if part == self.pair_names[0] else (old[0], value)
 
-    def centred_on(self, truth: Masses, mixing: Mixing, pull: float) -> Self:
-        """The outcome of this measurement, were it made again and fell ``pull`` standard deviations above the truth.
+    def pull_count(self) -> int:
+        """How many independent numbers scatter when this measurement is made again. With none it makes no forecast."""
+        return 0
 
-        A forecast needs it. ``mixing`` holds the true angles.
+    def check_future(self, others: Sequence[Term]) -> None:
+        """Refuse to be a future measurement beside the terms ``others``, if the fields do not settle its outcome."""
+        if not self.pull_count():
+            raise InputError(
+                f"Data of type {self.type} do not say how they would scatter about a truth. For Σ use --sum-error; "
+                "otherwise use a preset with a mean and an error."
+            )
+
+    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
+        """The outcome of this measurement, were it made again with that truth.
+
+        ``pulls`` holds :meth:`pull_count` independent unit Gaussian numbers, or is ``None`` for no noise.
         """
         raise InputError(f"Data of type {self.type} cannot be centred on a truth, so they make no forecast.")
 

@@ -1,10 +1,11 @@
 """A Gaussian likelihood in Σ."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from mobayes.likelihoods.gaussian import SumGaussian
 from mobayes.likelihoods.term import Term
-from mobayes.physics.masses import Masses, Mixing
+from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.base import Source
 
 
@@ -22,5 +23,9 @@ class SumGaussianSource(Source, frozen=True, kw_only=True):
     def default_name(self) -> str:
         return f"sum-gaussian({self.mean:.12g}, {self.sd:.12g})"
 
-    def centred_on(self, truth: Masses, mixing: Mixing, pull: float) -> Self:
-        return self.with_field("mean", truth.total + pull * self.sd)
+    def pull_count(self) -> int:
+        return 1
+
+    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
+        noise = 0.0 if pulls is None else pulls[0] * self.sd
+        return self.with_field("mean", truth.masses.total + noise)

@@ -1,0 +1,108 @@
+"""The distribution of ln B over the scatter of future measurements.
+
+Each measured number falls ``pull`` standard deviations from the truth, with independent unit Gaussian pulls. With one
+such number, ln B is computed at a few pulls, and a spline through them is read at many equally likely ones. With
+several, or with counts, ln B is computed at Sobol points.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtri
+
+from mobayes.analyses.crossings import Curves
+from mobayes.analyses.future import Future
+from mobayes.analyses.sweep import Sweeper
+from mobayes.analyses.variation import Point
+from mobayes.physics.masses import Array, Ordering
+from mobayes.results.forecast import Expectation
+from mobayes.scale import ln_b_from_sigma
+
+_PULLS = np.linspace(-4, 4, 17)
+_OUTCOMES = ndtri((np.arange(4000) + 0.5) / 4000)
+_SHARES = (0.025, 0.16, 0.5, 0.84, 0.975)
+_HALVINGS = 3  # of the step in the pull, at most
+_GOOD_ENOUGH = 0.02  # in ln B: the change in a quantile when every other pull is left out
+_SCRAMBLES = 8  # independent sets of Sobol points, whose spread gives the error
+
+AtPulls = Callable[[Array], Curves]  # from pulls [outcome, number] to ln B [outcome, prior]
+
+
+def is_sampled(future: Future) -> bool:
+    """Whether the scatter needs Sobol points."""
+    return future.pull_count > 1 or any(source.counts_decays for source in future.sources.values())
+
+
+def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expectation | None]:
+    """What each prior expects at one point, or ``None`` if some outcome has no result."""
+
+    def at_pulls(pulls: Array) -> Curves:
+        return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
+
+    if is_sampled(future):
+        return _from_sobol_points(future.truth.ordering, at_pulls(_sobol_pulls(future.pull_count, future.outcomes)))
+    return _from_spline(future.truth.ordering, at_pulls)
+
+
+@cache
+def _sobol_pulls(numbers: int, outcomes: int) -> Array:
+    """The same at every point of a scan, so that its bands are smooth."""
+    from scipy.stats import qmc
+
+    sets = [qmc.Sobol(numbers, seed=seed).random(outcomes // _SCRAMBLES) for seed in range(_SCRAMBLES)]
+    return np.asarray(ndtri(np.clip(np.concatenate(sets), 1e-9, 1 - 1e-9)))
+
+
+def _from_sobol_points(ordering: Ordering, found: Curves) -> list[Expectation | None]:
+    expected: list[Expectation | None] = []
+    for ln_b, ln_b_error in zip(found.ln_b.T, found.ln_b_error.T, strict=True):
+        if np.isnan(ln_b).any():
+            expected.append(None)
+            continue
+        sets = ln_b.reshape(_SCRAMBLES, -1)
+        of_quantiles = np.quantile(sets, _SHARES, axis=1).std(axis=1, ddof=1).max() / _SCRAMBLES**0.5
+        of_chances = np.std([_chances(ordering, each) for each in sets], axis=0, ddof=1).max() / _SCRAMBLES**0.5
+        error = np.hypot(of_quantiles, np.quantile(ln_b_error, 0.975))
+        expected.append(_summary(ordering, ln_b, error, max(of_chances, 1 / len(ln_b))))
+    return expected
+
+
+def _from_spline(ordering: Ordering, at_pulls: AtPulls) -> list[Expectation | None]:
+    pulls, found = _PULLS, at_pulls(_PULLS[:, None])
+    computed = np.asarray(~np.isnan(found.ln_b).any(axis=0))
+    ln_b, error = np.nan_to_num(found.ln_b), np.nan_to_num(found.ln_b_error)[abs(pulls) <= 2].max(axis=0)
+    for halving in range(_HALVINGS + 1):
+        outcomes, rougher = _splined(pulls, ln_b), _splined(pulls[::2], ln_b[::2])
+        change = np.abs(np.quantile(rougher, _SHARES, axis=0) - np.quantile(outcomes, _SHARES, axis=0)).max(axis=0)
+        if halving == _HALVINGS or (change[computed] <= _GOOD_ENOUGH).all():
+            break
+        middles, places = (pulls[1:] + pulls[:-1]) / 2, np.arange(1, len(pulls))
+        more = at_pulls(middles[:, None]).ln_b
+        computed &= ~np.isnan(more).any(axis=0)
+        pulls, ln_b = np.insert(pulls, places, middles), np.insert(ln_b, places, np.nan_to_num(more), axis=0)
+
+    of_chances = np.abs(_chances(ordering, outcomes) - _chances(ordering, rougher)).max(axis=0) + 1 / len(outcomes)
+    errors = np.hypot(error, change)
+    return [
+        _summary(ordering, outcomes[:, prior], errors[prior], of_chances[prior]) if computed[prior] else None
+        for prior in range(len(computed))
+    ]
+
+
+def _splined(pulls: Array, ln_b: Array) -> Array:
+    from scipy.interpolate import CubicSpline
+
+    return np.asarray(CubicSpline(pulls, ln_b)(_OUTCOMES))
+
+
+def _chances(ordering: Ordering, ln_b: Array) -> Array:
+    """The shares of equally likely outcomes that favour ``ordering`` by 3σ and by 5σ."""
+    for_truth = ln_b if ordering == "NO" else -ln_b
+    return np.array([(for_truth >= ln_b_from_sigma(level)).mean(axis=0) for level in (3, 5)])
+
+
+def _summary(ordering: Ordering, ln_b: Array, error: float, chance_error: float) -> Expectation:
+    low_95, low_68, median, high_68, high_95 = np.quantile(ln_b, _SHARES).tolist()
+    three, five = _chances(ordering, ln_b).tolist()
+    return Expectation(median, (low_68, high_68), (low_95, high_95), three, five, float(error), float(chance_error))
