@@ -89,3 +89,12 @@ def test_toys_and_a_model_of_nova_free_open():
     assert (toys.counts.shape, list(toys.parameters)) == ((40, 22), ["dm32", "delta", "s23sq"])
     score = mobayes.lbl.score(STORED / "inputs" / "counts.csv", STORED / "model-free-v1.npz")
     assert score.ln_b == pytest.approx(0.1919549948780273, abs=1e-9)
+
+
+def test_a_map_opens_whole(cli, tmp_path):
+    path = STORED / "results-v1" / "map.json"
+    stored = json.loads(path.read_text("utf-8"))
+    del stored["mobayes_version"]
+    assert_holds(json.loads(mobayes.load_results(path).to_json()), stored)
+    cli.ok("plot", path, "-o", tmp_path / "map.png")
+    assert "2503.14744" in cli.ok("cite", path)
