@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from mobayes.study.sources.sum_gaussian import SumGaussianSource
 
 DEFAULT_OUTCOMES = 1024
 MOST_OUTCOMES = 65_536
+
+Scanned = Sequence[tuple[Axis, float]]  # each axis of a scan, with one of its values
 
 
 class ForecastOptions(Options, total=False):
@@ -45,17 +48,22 @@ class Future:
     truth: Truth
     outcomes: int  # at which a joint scatter is sampled
 
+    @cached_property
+    def pull_counts(self) -> dict[str, int]:
+        """How many independent numbers scatter in each measurement."""
+        return {name: source.pull_count() for name, source in self.sources.items()}
+
     @property
     def pull_count(self) -> int:
         """How many independent numbers scatter, over all the measurements."""
-        return sum(source.pull_count() for source in self.sources.values())
+        return sum(self.pull_counts.values())
 
     def split(self, pulls: Sequence[float]) -> dict[str, tuple[float, ...]]:
         """Each measurement's own share of ``pull_count`` pulls."""
         shares, start = {}, 0
-        for name, source in self.sources.items():
-            stop = start + source.pull_count()
-            shares[name], start = tuple(pulls[start:stop]), stop
+        for name, count in self.pull_counts.items():
+            shares[name] = tuple(pulls[start : start + count])
+            start += count
         return shares
 
 
@@ -109,9 +117,9 @@ class Request:
             raise InputError("A forecast needs --true-ordering NO or IO, and takes --true-lightest (default 0).")
         return list(dict.fromkeys(names))
 
-    def for_analysis(self, analysis: Analysis, names: Sequence[str]) -> Future:
+    def for_analysis(self, analysis: Analysis, names: Sequence[str], scanned: Scanned = ()) -> Future:
         """The forecast of those measurements, beside the other data of ``analysis``."""
-        sources = {name: self._source(analysis, name) for name in names}
+        sources = {name: self._source(analysis, name, scanned) for name in names}
         ordering = match_ordering(str(self.true_ordering))
         lightest = within(self.true_lightest or 0.0, "The true lightest mass", 0, 100)
         oscillation = _known_oscillation(analysis.likelihood, names)
@@ -141,13 +149,16 @@ class Request:
         )
         return Future(sources, values, truth, self._outcomes())
 
-    def _source(self, analysis: Analysis, name: str) -> Source:
+    def _source(self, analysis: Analysis, name: str, scanned: Scanned) -> Source:
         if name == FUTURE_SUM:
             error = 1.0 if self.sum_error is None else self.sum_error  # a scan sets it at each point
             return SumGaussianSource(mean=0.0, sd=within(error, "The error of Σ", 1e-6, 1e6))
         if name not in analysis.sources:
             raise InputError(f"'{analysis.label}' lacks {name}, a measurement of this forecast. Add it.")
         source = analysis.sources[name]
+        for axis, value in scanned:  # a scan may set a field that the preset leaves out
+            if isinstance(axis, FieldAxis) and axis.name == name:
+                source = source.with_field(axis.path, value)
         try:
             source.check_future([term for term in analysis.likelihood.terms if term.name != name])
         except InputError as error:

@@ -76,11 +76,12 @@ def scan(
     _check_request(study, axes, counts, bool(measurements))
 
     grid = list(product(*(each.tolist() for each in values)))
+    first = list(zip(axes, grid[0], strict=True))
     sweeps: list[Sweep] = []
     refused: list[tuple[str, InputError]] = []
     for analysis in study.analyses:
         try:
-            future = request.for_analysis(analysis, measurements) if measurements else None
+            future = request.for_analysis(analysis, measurements, first) if measurements else None
             if (
                 future is not None
                 and len(axes) == 1

@@ -1,5 +1,6 @@
 """One analysis as a function of the scanned settings: its likelihood and priors at each point."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -71,7 +72,8 @@ class Variation:
         for name, source in self.future.sources.items():
             for index, path in self._fields[name]:
                 centred = source.with_field(path, point[index]).centred_on(self.future.values, None)
-                if centred.numeric_fields().get(path) != point[index]:
+                kept = centred.numeric_fields().get(path)
+                if kept is None or not math.isclose(kept, point[index]):
                     raise InputError(f"The truth of a forecast fixes {name}.{path}. Scan the measurement's error.")
 
     def priors_at(self, point: Point) -> list[Prior | InputError]:

@@ -1,6 +1,7 @@
 """A measurement of one splitting or both."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -10,8 +11,9 @@ from msgspec.structs import replace
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
 from mobayes.likelihoods.splitting_curves import CurveOscillation, Curves, TwoPiece, delta_chi2_for
-from mobayes.likelihoods.term import Term
+from mobayes.likelihoods.term import DeltaChi2, Oscillation, Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
+from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.base import Source
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -36,7 +38,8 @@ class OscillationSource(Source, frozen=True, kw_only=True):
 
     Each is a mean and a width, or a mean and two signed errors. A value in the table ``NO`` or ``IO`` takes the place
     of the shared one for that ordering. ``bayes_factor`` may stand for ``delta_chi2``: it is the term's own B under a
-    flat prior on its splitting.
+    flat prior on its splitting. Only a forecast reads ``future_delta_chi2``: the Δχ² by which the measurement alone
+    expects to reject the wrong ordering.
     """
 
     type = "oscillation"
@@ -44,6 +47,7 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     convention: str | None = None
     delta_chi2: Annotated[float, Meta(ge=-1e6, le=1e6)] | None = None
     bayes_factor: float | None = None
+    future_delta_chi2: float | None = None
     dm21: Quoted | None = None
     splitting: Quoted | None = None
     s12sq: Share | None = None
@@ -104,6 +108,59 @@ class OscillationSource(Source, frozen=True, kw_only=True):
             return replace(self, **(dict.fromkeys(_PREFERENCE) | {path: value}))
         return super().with_field(path, value)
 
+    def pull_count(self) -> int:
+        return len(self._splittings()) + (self.future_delta_chi2 is not None)
+
+    def check_future(self, others: Sequence[Term]) -> None:
+        if self.future_delta_chi2 is None and (self.delta_chi2 or self.bayes_factor is not None):
+            field = "delta_chi2" if self.bayes_factor is None else "bayes_factor"
+            raise InputError(
+                f"Its `{field}` is today's outcome, and says nothing of the next. In a preset `based_on` it, give "
+                "`future_delta_chi2`: the Δχ² by which it expects to reject the wrong ordering, or 0 for its "
+                "splittings alone."
+            )
+        normal, inverted = self._value("NO", "splitting"), self._value("IO", "splitting")
+        one_value = self.splitting is not None and abs(normal[0]) == abs(inverted[0])
+        rivals = [term.name for term in others if _measures_large_splitting(term)]
+        if one_value and rivals:
+            raise InputError(
+                f"It has one `splitting` for both orderings, but comparing it with '{rivals[0]}' rests on how its best "
+                "fit differs between them. Give `splitting` under `NO` and under `IO`, as one data set would give them."
+            )
+
+    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
+        """Each splitting moves by the same amount under both orderings, which are two readings of the same data.
+
+        Unequal errors are averaged. The Δχ² against the wrong ordering is Δ ± 2√Δ, with Δ = ``future_delta_chi2``
+        (arXiv:1311.1822).
+        """
+        masses, fields = truth.masses, self._splittings()
+        pulls = [0.0] * self.pull_count() if pulls is None else pulls
+        tables = {"NO": self.NO, "IO": self.IO}
+        for field, pull in zip(fields, pulls, strict=False):
+            true_size = masses.dm21
+            if field == "splitting":
+                shift = convention_shifts(self.convention)[ORDERINGS.index(masses.ordering)]
+                true_size = abs(masses.dm31) + shift * masses.dm21
+            under_truth = self._value(masses.ordering, field)
+            move = true_size + pull * _average_error(under_truth) - abs(under_truth[0])
+            for ordering in ORDERINGS:
+                old = self._value(ordering, field)
+                new = math.copysign(abs(old[0]) + move, old[0]), _average_error(old)
+                tables[ordering] = replace(tables[ordering], **{field: new})
+        delta_chi2 = None
+        if self.future_delta_chi2 is not None:
+            expected = within(
+                self.future_delta_chi2, "`future_delta_chi2`, which is against the wrong ordering,", 0, 1e5
+            )
+            against_wrong = expected + 2 * math.sqrt(expected) * pulls[-1]
+            delta_chi2 = against_wrong if masses.ordering == "NO" else -against_wrong
+        return replace(self, delta_chi2=delta_chi2, bayes_factor=None, **tables)
+
+    def _splittings(self) -> list[str]:
+        """The fields that it measures."""
+        return [field for field in ("splitting", "dm21") if self._value("NO", field) is not None]
+
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """A shared value that is changed holds for both orderings, and a table changes only what it names."""
         fields = super().merged(with_one_preference(changes))
@@ -148,6 +205,12 @@ class OscillationSource(Source, frozen=True, kw_only=True):
 
     def _angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
         return checked_angles(self._value(ordering, "s12sq"), self._value(ordering, "s13sq"))
+
+
+def _measures_large_splitting(term: Term) -> bool:
+    if isinstance(term, Oscillation):
+        return term.times_measured[1] > 0
+    return term.splittings_only and not isinstance(term, DeltaChi2)
 
 
 def convention_shifts(convention: str | None) -> tuple[float, float]:
