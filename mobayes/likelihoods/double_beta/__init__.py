@@ -1,0 +1,5 @@
+"""Searches for neutrinoless double-beta decay.
+
+``shapes`` gives each search's ln L at a decay rate. ``profile`` averages their product over the matrix elements, as a
+function of m_ββ, and ``phases`` averages that over the Majorana phases. ``term`` makes a likelihood term of the result.
+"""
