@@ -58,5 +58,6 @@ from .study.analysis import Analysis as Analysis
 from .study.preset_files import read_presets as read_presets
 from .study.presets import likelihood as likelihood
 from .study.sources import Source as Source
+from .study.sources.double_beta import DoubleBetaSource as DoubleBetaSource
 
 __version__: str

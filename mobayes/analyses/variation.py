@@ -102,7 +102,8 @@ class Variation:
                 outcome = repr(source)  # many pulls give the same count, and so share a term
             key = name, values, outcome
             if key not in self._terms:
-                self._terms[key] = self._load(name, values, source or self._source_at(name, values))
+                term = self._load(name, values, source or self._source_at(name, values))
+                self._terms[key] = self.analysis.as_assumed(term)
             terms[name] = self._terms[key]
         return Likelihood(tuple(terms.values()))
 

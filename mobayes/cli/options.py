@@ -56,6 +56,12 @@ model_options = combine(
     _repeatable("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
     _repeatable("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
     click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
+    click.option(
+        "--matrix-elements", metavar="range|low|high", help="Of double-beta decay: averaged (default), or one end."
+    ),
+    click.option(
+        "--majorana-probability", type=float, metavar="P", help="That neutrinos are Majorana particles. Default: 1."
+    ),
     presets_option,
     click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
     click.option("--experiment", metavar="NAME_OR_FILE", help="Of --spectra. Default: nova-free. See `mobayes list`."),

@@ -33,9 +33,8 @@ def read_rate_table(path: PathLike) -> Table:
 def _columns(table: NumberTable) -> list[int]:
     """Those of S and of Δχ²."""
     columns = table.numeric
-    if len(columns) == 3 and table.cells(columns[0])[:3] in (["0", "1", "2"], ["1", "2", "3"]):
-        if (np.diff(table.numbers(columns[0])) == 1).all() and _header(table).get(columns[0]) in ("", "index", "id"):
-            columns = columns[1:]  # the rows' numbers
+    if len(columns) == 3 and _header(table).get(columns[0]) in ("", "index", "id", "row"):
+        columns = columns[1:]  # the first holds the rows' numbers
     if len(columns) != 2:
         raise InputError(f"{table.path} has {len(columns)} columns of numbers. Keep two: S = 1e26 yr/T, and Δχ².")
     names = [_header(table).get(column, "") for column in columns]

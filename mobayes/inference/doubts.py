@@ -20,23 +20,32 @@ class Doubts:
         self.causes = [Cause(name, variation.doubt, number) for name, number, variation in listed]
         self.variations = [variation for _, _, variation in listed]
         self.factors = np.array([variation.factor for variation in self.variations])
+        baselines = {place: each.baseline for place, each in enumerate(self.variations) if each.baseline}
+        self._changes = [*(variation.change for variation in self.variations), *baselines.values()]
+        self._with_baseline = list(baselines)
         self._seen: dict[int, tuple[Masses, Array]] = {}
 
     def __bool__(self) -> bool:
         return bool(self.causes)
 
     def ratios(self, masses: Masses) -> Array:
-        """[node, variation]: the varied likelihood over the likelihood."""
+        """[node, change]: the varied likelihood over the likelihood, for each variation and then each baseline."""
         if id(masses) not in self._seen:
-            changes = np.empty((len(masses.m1), len(self.variations)))
-            for column, variation in enumerate(self.variations):
-                changes[:, column] = variation.change(masses)
+            changes = np.empty((len(masses.m1), len(self._changes)))
+            for column, change in enumerate(self._changes):
+                changes[:, column] = change(masses)
             self._seen[id(masses)] = masses, np.exp(np.clip(changes, -_LARGEST_CHANGE, _LARGEST_CHANGE))
         return self._seen[id(masses)][1]
 
     def shifts_of_ln_z(self, posterior: Posterior) -> Array:
         """factor × ln⟨exp(change)⟩ for each variation, along a new last axis."""
-        return np.asarray(self.factors * np.log(posterior.shares @ self.ratios(posterior.masses)))
+        return self.shifts(np.log(posterior.shares @ self.ratios(posterior.masses)))
+
+    def shifts(self, moves: Array) -> Array:
+        """For each variation, from how far each column of :meth:`ratios` moves a number, along the last axis."""
+        shifts = moves[..., : len(self.variations)].copy()
+        shifts[..., self._with_baseline] -= moves[..., len(self.variations) :]
+        return np.asarray(self.factors * shifts)
 
     def by_cause(self, shifts: Array) -> dict[Cause, float]:
         return dict(zip(self.causes, shifts.tolist(), strict=True))

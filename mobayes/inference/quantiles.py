@@ -41,7 +41,7 @@ class SampleNoise:
         by_group = residual @ (self.group[:, None] == np.arange(_GROUPS))
         doubt = np.sqrt((by_group**2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
         if self.doubts:
-            shifts = self.doubts.factors * (residual @ self.ratios) / (weights @ self.ratios)
+            shifts = self.doubts.shifts((residual @ self.ratios) / (weights @ self.ratios))
             doubt = np.hypot(doubt, self.doubts.error(shifts))
         low, high = np.interp([shares - doubt, shares + doubt], cumulative, values[order])
         return np.asarray((high - low) / 2)

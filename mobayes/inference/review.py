@@ -45,7 +45,8 @@ def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[Posterior]
     for term in likelihood.factors:
         found = term.assess(Usage(prior.name, posteriors, ln_b.errors_from(term.name)))
         notes += found.notes
-        inputs.append({"name": term.name, "source": term.source, "files": term.files} | found.facts)
+        for each in term.members():
+            inputs.append({"name": each.name, "source": each.source, "files": each.files} | found.facts)
     return Review(ln_b.input_error, tuple(notes), tuple(inputs))
 
 

@@ -15,11 +15,13 @@ class Variation:
 
     Any derived number is computed again with ``change`` added to ln L, and ``factor`` times its shift is one standard
     error. Of the variations with one ``doubt``, the largest counts. Different doubts add in quadrature.
+    With a ``baseline``, the shift is counted from the number that this other change gives.
     """
 
     doubt: str
     change: Callable[[Masses], Real]
     factor: float = 1.0
+    baseline: Callable[[Masses], Real] | None = None
 
 
 def offset(doubt: str, error: float) -> Variation:

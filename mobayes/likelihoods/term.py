@@ -64,6 +64,10 @@ class Term(ABC):
             "Their product would let the two take different values, and give a wrong ln B. Keep one."
         )
 
+    def members(self) -> "tuple[Term, ...]":
+        """The terms that :meth:`joint` made it from, each of which gets a record in a result. Or else itself."""
+        return (self,)
+
     def given(self, oscillation: "Oscillation") -> "Term":
         """The term as it stands beside that oscillation term."""
         return self

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from mobayes.core.errors import InputError
 from mobayes.core.tex import tex_text
+from mobayes.likelihoods.double_beta.term import Assumptions, DoubleBeta
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.study.additions import Addition
 from mobayes.study.presets import Presets, built_in, preset_names
@@ -20,6 +21,7 @@ class Analysis:
         tex: The same as markup, for figures and LaTeX.
         added: What a study's options add to the data.
         presets: The names that ``data`` may use. By default the built-in ones.
+        assumptions: What a study's options assume of double-beta decay.
 
     >>> Analysis("NuFIT6.0 + desi-dr2").label
     'nufit6.0+desi-dr2'
@@ -33,13 +35,14 @@ class Analysis:
         *,
         added: Sequence[Addition] = (),
         presets: Presets | None = None,
+        assumptions: Assumptions | None = None,
     ) -> None:
         if not isinstance(data, str | Source | Term | Likelihood | None):
             raise InputError(f"The data must be preset names joined by '+' or a likelihood, not {data!r}.")
         if not isinstance(label, str) or not isinstance(tex, str):
             raise InputError(f"A label must be text, not {tex if isinstance(label, str) else label!r}.")
         self._given, self._label, self._tex = data, label, tex
-        self.added = tuple(added)
+        self.added, self.assumptions = tuple(added), assumptions
         self._presets = Presets(built_in().sources) if presets is None else presets
 
     def __repr__(self) -> str:
@@ -48,7 +51,14 @@ class Analysis:
     @cached_property
     def likelihood(self) -> Likelihood:
         """The product of every term. This reads their files."""
-        return Likelihood((*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added)))
+        terms = (*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added))
+        return Likelihood(tuple(map(self.as_assumed, terms)))
+
+    def as_assumed(self, term: Term) -> Term:
+        """A term under the study's assumptions."""
+        if isinstance(term, DoubleBeta) and self.assumptions is not None:
+            return term.assuming(self.assumptions)
+        return term
 
     @property
     def data(self) -> str:
@@ -92,14 +102,22 @@ class Analysis:
         """What two rows of a table must not share: a label that was given, or else their terms' in any order."""
         return [self._label] if self._label else sorted(label or name for name, label, _ in self._parts())
 
-    def within(self, presets: Presets, added: Sequence[Addition] = (), variant: str = "") -> "Analysis":
+    def within(
+        self,
+        presets: Presets,
+        added: Sequence[Addition] = (),
+        variant: str = "",
+        assumptions: Assumptions | None = None,
+    ) -> "Analysis":
         """The same data as a study sees them. ``variant`` tells it from others that share its own label."""
         label, tex = self._label, self._tex
         if variant and label:
             label = f"{label} + {variant}"
         if variant and tex:
             tex = f"{tex} + {tex_text(variant)}"
-        return Analysis(self._given, label, tex, added=added, presets=presets)
+        return Analysis(
+            self._given, label, tex, added=added, presets=presets, assumptions=assumptions or self.assumptions
+        )
 
     def with_likelihood(self, likelihood: Likelihood) -> "Analysis":
         """Other terms, as at one point of a scan, under the same ``data`` and any label that was given."""

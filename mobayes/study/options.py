@@ -40,6 +40,8 @@ class ModelOptions(TypedDict, total=False):
     osc_table: Annotated[PathPair | None, "The NO file and the IO file of a NuFIT release."]
     spectra: Annotated[PathLike | None, "A file of long-baseline counts, as one more likelihood."]
     experiment: Annotated[PathLike | None, "The experiment of those counts, or its file. Default: 'nova-free'."]
+    matrix_elements: Annotated[str | None, "Of double-beta decay: 'range' (default) to average, or 'low' or 'high'."]
+    majorana_probability: Annotated[float | None, "That neutrinos are Majorana particles. Default: 1."]
     presets: Annotated[OwnPresets | None, "Your own data sets: a TOML file, or a dict of Sources by name."]
 
 

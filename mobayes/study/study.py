@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 from mobayes.core.errors import InputError, whole, within
 from mobayes.inference.engines import Engine, get_engine
 from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.likelihoods.double_beta.term import Assumptions
 from mobayes.priors import PAPER_PRIORS, Prior, get_prior
 from mobayes.priors.base import RANGES
 from mobayes.results.table import Refusal
@@ -44,6 +45,7 @@ class Study:
         for analysis in self._asked_for or ():  # a misspelt name is refused at once, not after hours of the other rows
             analysis.check_names(self.presets)
         self._additions = additions(given)
+        self.assumptions = Assumptions.of(given.get("matrix_elements"), given.get("majorana_probability"))
         self._side_by_side = True  # whether each measurement of Σ gives an analysis of its own
 
         self.engine = get_engine(
@@ -82,7 +84,7 @@ class Study:
         own = self._paper_data(added) if self._asked_for is None else self._asked_for
         if 2 * len(self.priors) * len(own) * len(variants) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
-        found = [each.within(self.presets, variants[name], name) for each in own for name in variants]
+        found = [each.within(self.presets, variants[name], name, self.assumptions) for each in own for name in variants]
         labels = [each.label for each in found]
         _refuse_repeats(labels, labels, "data set")
         _refuse_repeats([each.identity() for each in found], labels, "data set")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mobayes.core.errors import MobayesError
+from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.gaussian import Gaussian
 from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.likelihoods.sum_table import sum_table
@@ -43,7 +44,18 @@ def gaussian_form(term: Term) -> GaussianForm | None:
         return GaussianForm(term.best_log_likelihood("NO"), lambda masses: term.measured(masses) / term.sd, 0.0, depth)
     if isinstance(term, SumCurve):
         return _of_curve(term)
+    if isinstance(term, DoubleBeta) and term.only_limits:
+        return _of_limits(term)
     return None
+
+
+def _of_limits(term: DoubleBeta) -> GaussianForm:
+    """Searches that saw nothing fit best with no decay, as for massless neutrinos."""
+
+    def root(masses: Masses) -> Array:
+        return np.asarray(np.sqrt(2 * np.clip(term.no_decay - term.log_likelihood(masses), 0, 1e30)))
+
+    return GaussianForm(term.no_decay, root, 0.0)
 
 
 def tabulated_in_sum(term: Term) -> tuple[SumCurve, float] | None:

@@ -194,7 +194,9 @@ class Function(Shape):
     def of(cls, function: Callable[[Any], Any], name: str) -> Self:
         """``function`` takes a half-life in years, or an array of them. The longest, 1e38, stands for no decay."""
         if not callable(function):
-            raise InputError(f"The `function` of '{name}' must be a Python function of the half-life, not {function!r}.")
+            raise InputError(
+                f"The `function` of '{name}' must be a Python function of the half-life, not {function!r}."
+            )
         half_lives = np.exp(-cls.ln_rates)
         try:
             with np.errstate(all="ignore"):

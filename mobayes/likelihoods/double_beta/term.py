@@ -92,7 +92,7 @@ class DoubleBeta(Term):
     def mass_limits(self) -> dict[str, Range]:
         """By name, the 90% upper limit on m_ββ of each search that has one: at its highest and its lowest M in use."""
         fixed, limits = self.assumptions.quantile, {}
-        for part in self.parts or (self,):
+        for part in self.members():
             for search in part.searches:
                 if half_life := search.shape.half_life_limit:
                     low, high = (search.isotope.mass(half_life, end if fixed is None else fixed) for end in (1, 0))
@@ -186,6 +186,9 @@ class DoubleBeta(Term):
             return super().joint(others)
         terms = (self, *others)
         return _joint(terms, tuple(map(id, terms)))
+
+    def members(self) -> tuple["DoubleBeta", ...]:
+        return self.parts or (self,)
 
     def varied(self, doubt: str) -> list["DoubleBeta"]:
         """The term with each search changed at once, for each way in which that doubt can change them."""
@@ -288,5 +291,5 @@ def _joint(terms: tuple[DoubleBeta, ...], identities: tuple[int, ...]) -> Double
         searches=tuple(search for term in terms for search in term.searches),
         assumptions=first.assumptions,
         mixing=first.mixing,
-        parts=tuple(part for term in terms for part in term.parts or (term,)),
+        parts=tuple(part for term in terms for part in term.members()),
     )

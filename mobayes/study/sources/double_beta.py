@@ -130,7 +130,9 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
 
 
 def _checked_range(value: Any) -> Range:
-    ends = pair(value, "matrix_elements") if hasattr(value, "__len__") and not isinstance(value, str) else (value, value)
+    ends = (
+        pair(value, "matrix_elements") if hasattr(value, "__len__") and not isinstance(value, str) else (value, value)
+    )
     low, high = (within(end, "Each matrix element", 0.01, 100) for end in ends)
     if low > high:
         raise InputError(f"The matrix elements are reversed ({low:g}, {high:g}): give the lower one first.")
