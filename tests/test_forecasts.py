@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import logsumexp, xlogy
+from scipy.stats import poisson
 
 import mobayes
 from mobayes.physics.masses import Masses
+from mobayes.study.sources.double_beta import DoubleBetaSource
 
 PRESETS = """
 [narrow]
@@ -34,6 +36,13 @@ based_on = "nova2025"
 future_delta_chi2 = 4
 NO = { splitting = [2.431e-3, 0.03e-3] }
 IO = { splitting = [-2.479e-3, 0.03e-3] }
+
+[search]
+type = "double-beta"
+isotope = "Ge76"
+exposure = 8e4
+background = 0.4
+counts = 0
 
 [one-value]
 based_on = "juno2026"
@@ -99,6 +108,46 @@ def test_a_reactor_and_a_beam_agree_with_toys(presets, ordering):
     assert_agrees(found.expected, toys, ordering)
 
 
+def signal(m_bb, quantile):
+    """The decays that the search above expects."""
+    element = 2.35 * (6.34 / 2.35) ** quantile
+    return math.log(2) * 6.02214076e23 * 8e4 * 2.363e-15 * 1.27**4 * (element * m_bb / 510998.95) ** 2
+
+
+def test_a_counting_search_with_the_sum_agrees_with_poisson_toys(presets):
+    request = {"future": "search", "sum_error": 0.03, "true_ordering": "NO", "true_lightest": 0.008}
+    request |= {"true_phases": (0, 0), "true_matrix_elements": "high", "presets": presets}
+    found = mobayes.forecast("D-linear", "narrow+search", **request).prospect("D-linear")
+    truth, rng = Masses.from_lightest("NO", 0.008, 7.5e-5, 2.5e-3), np.random.default_rng(3)
+    assert found.truth.m_betabeta == pytest.approx(truth.beta_beta_range(MIXING["NO"])[1])
+    mean = 0.4 + signal(found.truth.m_betabeta, 1)
+    counts, total = rng.poisson(mean, 8000).astype(float), rng.normal(truth.total, 0.03, (8000, 1))
+    counts[0], total[0] = mean, truth.total
+    distinct, which = np.unique(counts, return_inverse=True)
+    lightest, grid, ln_z = (np.arange(100) + 0.5) * 1e-3, (np.arange(12) + 0.5) / 12, {}
+    for ordering, mixing in MIXING.items():
+        masses = Masses.from_lightest(ordering, lightest[:, None, None, None], 7.5e-5, 2.5e-3)
+        m_bb = masses.beta_beta(mixing, np.linspace(0, np.pi, 49)[1::2, None, None], 2 * np.pi * grid[:, None])
+        events = 0.4 + signal(m_bb, grid).reshape(len(lightest), -1)
+        of_counts = np.array([logsumexp(xlogy(each, events) - events, axis=1) for each in distinct])
+        ln_z[ordering] = logsumexp(of_counts[which] - 0.5 * ((masses.total.ravel() - total) / 0.03) ** 2, axis=1)
+    toys = ln_z["NO"] - ln_z["IO"] + 3
+    assert found.ln_b == pytest.approx(toys[0], abs=0.01)
+    assert_agrees(found.expected, toys, "NO")
+
+
+def test_counts_are_poisson_and_the_default_truth_is_typical(presets):
+    request = {"future": "search", "true_ordering": "IO", "presets": presets, "outcomes": 256}
+    found = mobayes.forecast("D", "osc+search", matrix_elements="low", **request).prospect("D")
+    masses = Masses.from_lightest("IO", 0, 7.5e-5, 2.5e-3)
+    assert found.truth.m_betabeta == pytest.approx(masses.beta_beta(MIXING["IO"], np.pi / 2, 0), rel=1e-3)
+    assert found.truth.matrix_elements == "low"
+    median = poisson.median(0.4 + signal(found.truth.m_betabeta, 0))
+    seen = {"seen": DoubleBetaSource(isotope="Ge76", exposure=8e4, background=0.4, counts=median)}
+    exact = mobayes.evidence("D", "osc+seen", presets=seen, matrix_elements="low")
+    assert found.expected.median == pytest.approx(exact.ln_b, abs=2e-3)
+
+
 def test_a_scan_takes_any_axis_and_gives_what_a_forecast_gives(presets):
     request = {"sum_error": 0.03, "true_ordering": "IO", "outcomes": 64, "presets": presets}
     one = mobayes.forecast("D", "reactor+nova2025", future="reactor", true_dm31=-2.48e-3, true_dm21=7.4e-5, **request)
@@ -147,6 +196,9 @@ def test_the_command_states_its_truth_in_every_format(cli):
         ("--data osc+desi-dr2 --sum-error 0.02", "count twice"),
         ("--data osc --sum-error 0.02 --true-dm31 -2.5e-3", "positive"),
         ("--data osc --sum-error 0.02 --true-phases 0 0", "double-beta search"),
+        ("--data osc+legend2025 --future legend2025", "`exposure` and `background`"),
+        ("--data osc+search --future search --true-m-betabeta 0.02", "No phases give"),
+        ("--data osc+search --future search --true-m-betabeta 0.002 --true-phases 0 1", "not both"),
         ("--data osc --sum-error 0.02 --outcomes 100000", "65,536"),
     ],
 )

@@ -40,7 +40,8 @@ def forecast(
         true_dm31: The same for dm31.
         true_m_betabeta: In eV, for a future double-beta search. The default is the median over uniform phases.
         true_phases: The two Majorana phases in radians, in place of ``true_m_betabeta``.
-        true_matrix_elements: ``"low"``, ``"middle"`` (the default, in ln M) or ``"high"`` in the ranges in use.
+        true_matrix_elements: ``"low"``, ``"middle"`` or ``"high"`` in the range of ln M. The default is the middle, or
+            the end that ``matrix_elements`` fixes.
         outcomes: How many Sobol points sample a joint scatter, rounded up to a power of two. The default is 1024.
         workers: A sampler's runs at a time.
         progress: Called with the number of a sampler's runs that are finished, and the number in all.

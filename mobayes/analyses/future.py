@@ -135,7 +135,9 @@ class Request:
         searches = any(source.counts_decays for source in sources.values())
         if not searches and (self.true_m_betabeta, self.true_phases, self.true_matrix_elements) != (None,) * 3:
             raise InputError("A true m_ββ, phases or matrix elements need a double-beta search among --future.")
-        place = match_name(self.true_matrix_elements or "middle", MATRIX_ELEMENTS, "true matrix elements")
+        assumed = "range" if analysis.assumptions is None else analysis.assumptions.matrix_elements
+        default = "middle" if assumed == "range" else assumed
+        place = match_name(self.true_matrix_elements or default, MATRIX_ELEMENTS, "true matrix elements")
         values = TrueValues(masses, mixing, self._m_betabeta(masses, mixing), MATRIX_ELEMENTS[place])
         truth = Truth(
             ordering,

@@ -156,7 +156,7 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
                 raise InputError(f"None of these priors has the setting {axis.setting.name}. Choose one that has.")
             continue
         sources = [analysis.sources.get(axis.name) for analysis in study.analyses]
-        reads_files = any(source is not None and source.path_fields for source in sources)
+        reads_files = any(source is not None and source.files() for source in sources)
         if count > MOST_SLOW_VALUES and (reads_files or (forecast and len(axes) == 1)):
             what = "a field of a file's preset" if reads_files else "a forecast"
             raise InputError(f"{count:,} values are over the limit of {MOST_SLOW_VALUES:,} for {what}. Use fewer.")

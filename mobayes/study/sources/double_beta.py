@@ -1,9 +1,12 @@
 """A search for neutrinoless double-beta decay."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import msgspec
+from scipy.special import ndtr, pdtrik
 
 from mobayes.core.errors import InputError, finite, pair, within
 from mobayes.core.files import hashes
@@ -13,6 +16,7 @@ from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.term import Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope, isotope_name
 from mobayes.physics.masses import Range
+from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.base import Source
 
 _FORMS = (("limit",), ("coefficients",), ("path",), ("exposure", "background", "counts"), ("function",))
@@ -37,6 +41,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
 
     type = "double-beta"
     path_fields = ("path",)
+    counts_decays = True
 
     isotope: str
     limit: float | None = None
@@ -95,6 +100,24 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
             return Function.of(self.function, name)
         return Counting(*(finite(getattr(self, field), f"The {field}") for field in given))
 
+    def pull_count(self) -> int:
+        return 1
+
+    def check_future(self, others: Sequence[Term]) -> None:
+        if self.exposure is None:
+            raise InputError(
+                "A limit or a curve is one outcome, and does not say what the search would see if the decay exists. "
+                "Give its `exposure` and `background`, with `counts = 0`, which the forecast replaces."
+            )
+
+    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
+        """The Poisson count at the same quantile as the pull. Without noise it is the mean, which need not be whole."""
+        search = Counting(finite(self.exposure, "The exposure"), finite(self.background, "The background"), 0)
+        counts = search.background + float(search.signal(self.nucleus().rate(truth.m_betabeta, truth.matrix_elements)))
+        if pulls is not None:
+            counts = _poisson_quantile(float(ndtr(pulls[0])), counts)
+        return msgspec.structs.replace(self, counts=counts)
+
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """Another form of likelihood replaces that of the base, and another isotope drops the base's nuclear data."""
         fields = super().merged({})
@@ -127,6 +150,13 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
     def _pairs(self) -> dict[str, tuple[float, float]]:
         pairs = {"matrix_elements": self.nucleus().matrix_elements}
         return pairs if self.coefficients is None else pairs | {"coefficients": self.coefficients}
+
+
+def _poisson_quantile(share: float, mean: float) -> float:
+    """The smallest count whose cumulative probability reaches ``share``."""
+    if share <= math.exp(-mean):
+        return 0.0
+    return float(math.ceil(pdtrik(share, mean)))
 
 
 def _checked_range(value: Any) -> Range:
