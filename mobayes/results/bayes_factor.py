@@ -76,6 +76,23 @@ class BayesFactor(Odds, Printable):
         return {digest for each in self.inputs for digest in each.get("files", {}).values()}
 
     @property
+    def majorana_probability(self) -> float | None:
+        """The assumed probability that neutrinos are Majorana particles. None without double-beta data."""
+        return self._double_beta().get("majorana_probability")
+
+    @property
+    def ln_b_majorana(self) -> float | None:
+        """ln B of Majorana over Dirac neutrinos, at equal odds of the orderings. None without double-beta data."""
+        return self._double_beta().get("ln_b_majorana")
+
+    def _double_beta(self) -> dict[str, Any]:
+        """What the record of every search holds alike."""
+        record = next((each for each in self.inputs if "majorana_probability" in each), {})
+        return {
+            key: record[key] for key in ("majorana_probability", "matrix_elements", "ln_b_majorana") if key in record
+        }
+
+    @property
     def prior_label(self) -> str:
         """The prior's name, with any range that the user changed."""
         return prior_label(self.param, self.settings.get("changed_ranges", {}))
@@ -97,6 +114,7 @@ class BayesFactor(Odds, Printable):
             "tex": self.tex,
             "likelihood": self.likelihood,
             "input_error": self.input_error,
+            **self._double_beta(),
             "inputs": list(self.inputs),
             "settings": self.settings,
             "notes": list(self.notes),

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from mobayes.inference.engines import Engine
+from mobayes.inference.majorana import with_majorana_odds
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import Review, review
 from mobayes.likelihoods.custom import Custom
@@ -26,6 +27,7 @@ class Inspection:
 def inspect_case(prior: Prior, likelihood: Likelihood, fingerprints: bool) -> Inspection:
     """Refuse inputs that cannot support that prior."""
     reviewed = review([Problem(prior, likelihood, ordering) for ordering in ORDERINGS])
+    reviewed = with_majorana_odds(reviewed, prior, likelihood)
     hashes = []
     if fingerprints:
         hashes.append(prior_fingerprint(prior) if is_users(prior) else "")

@@ -99,6 +99,9 @@ def only_result(study: Study, workers: int | None = None, progress: Progress | N
     (result,) = compute(study, workers, progress, [study.only_case()])
     unused = [name for name in RANGES if name in study.options and name not in result.settings["prior"]]
     notes = [f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused]
+    if result.majorana_probability is None:
+        idle = [name for name in ("matrix_elements", "majorana_probability") if name in study.options]
+        notes += [f"The data hold no double-beta search, so the option {name} does not change ln B." for name in idle]
     return replace(result, notes=(*result.notes, *notes))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
+from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
 from mobayes.likelihoods.double_beta.phases import Average, at_one_point, over_phases
 from mobayes.likelihoods.double_beta.profile import Profile, Search, log_product, profile_of
 from mobayes.likelihoods.double_beta.shapes import END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
@@ -24,7 +25,6 @@ from mobayes.physics.masses import (
     Ordering,
     Range,
     Real,
-    electron_shares,
 )
 
 QUANTILES = {"range": None, "low": 0.0, "high": 1.0}  # of the matrix elements, for each choice
@@ -67,6 +67,7 @@ class DoubleBeta(Term):
     assumptions: Assumptions = Assumptions()
     mixing: tuple[Mixing, Mixing] = (DEFAULT_MIXING["NO"], DEFAULT_MIXING["IO"])
     kind: str = "double-beta"
+    precision: Precision = field(default=FINE, repr=False)
     parts: tuple["DoubleBeta", ...] = field(default=(), compare=False, repr=False)  # that were joined into this one
 
     marginalises = ("the Majorana phases", "the matrix elements")
@@ -107,7 +108,7 @@ class DoubleBeta(Term):
         if self.assumptions.majorana_probability == 0:
             return self.no_decay + 0 * masses.total
         if isinstance(masses.m1, float) and isinstance(masses.total, float):
-            log_l = at_one_point(self.profile, *self._lengths(masses))
+            log_l = at_one_point(self.profile, *vector_lengths(masses, self.mixing[masses.ordering == "IO"]))
             if self.assumptions.majorana_probability == 1 and log_l > FORBIDDEN / 2:
                 return log_l
             return float(self._with_dirac(log_l))
@@ -116,14 +117,16 @@ class DoubleBeta(Term):
             raise ComputationError(f"The peak of '{self.name}' is too narrow for the average over the phases.")
         return self._with_dirac(average.log_value)
 
-    def _lengths(self, masses: Masses) -> tuple[Real, Real, Real]:
-        first, second, third = electron_shares(self.mixing[masses.ordering == "IO"])
-        return first * masses.m1, second * masses.m2, third * masses.m3
-
     def _average(self, masses: Masses) -> Average:
-        lengths = np.array(np.broadcast_arrays(*self._lengths(masses)))
-        found = over_phases(self.profile, lengths.reshape(3, -1))
-        return Average(*(each.reshape(lengths.shape[1:]) for each in found))
+        mixing = self.mixing[masses.ordering == "IO"]
+        lengths = np.array(np.broadcast_arrays(*vector_lengths(masses, mixing)))
+        found = Average(np.full(lengths.shape[1:], np.nan), np.zeros(lengths.shape[1:]))
+        if self.only_limits and not self.tabulated and lengths.size:
+            found.log_value[...] = interpolant_of(self.profile, masses.ordering, mixing, self.precision)(masses)
+        left = np.isnan(found.log_value)
+        if left.any():
+            found.log_value[left], found.unresolved[left] = over_phases(self.profile, lengths[:, left])
+        return found
 
     def _with_dirac(self, majorana: Real) -> Array:
         probability = self.assumptions.majorana_probability
@@ -197,7 +200,7 @@ class DoubleBeta(Term):
         for way in range(max(map(len, ways))):
             pairs = zip(self.searches, ways, strict=True)
             searches = tuple(replace(search, shape=shapes[way]) if shapes else search for search, shapes in pairs)
-            terms.append(replace(self, searches=searches))
+            terms.append(replace(self, searches=searches, precision=COARSE))
         return terms
 
     def variations(self) -> tuple[Variation, ...]:

@@ -1,0 +1,47 @@
+"""The Bayes factor of Majorana over Dirac neutrinos, from double-beta searches."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mobayes.core.formatting import exponential
+from mobayes.inference.review import Review
+from mobayes.inference.solution import solve
+from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
+from mobayes.likelihoods.term import Likelihood
+from mobayes.physics.masses import ORDERINGS
+from mobayes.priors import Prior
+
+_TOLERANCE = 1e-3
+
+
+def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> Review:
+    """Add ln B of Majorana over Dirac to the notes and to each search's record.
+
+    It is the ratio of the evidences at P = 1 and at P = 0: within each ordering, and summed over both at equal odds.
+    """
+    searches = double_beta_factor(likelihood)
+    if searches is None:
+        return review
+    hypotheses = [with_majorana_probability(likelihood, 1.0)]
+    if searches.no_decay > -math.inf:
+        hypotheses.append(with_majorana_probability(likelihood, 0.0))
+    solution = solve([prior], hypotheses, _TOLERANCE, with_kl=False)
+    if solution.refusals:
+        reason = next(iter(solution.refusals.values()))
+        return replace(review, notes=(*review.notes, f"There is no Bayes factor of Majorana over Dirac. {reason}"))
+    if len(hypotheses) == 1:
+        facts = {"ln_b_majorana": None}
+        note = "The data rule out Dirac neutrinos: their likelihood is zero if there is no decay."
+    else:
+        majorana, dirac = (np.array([solution.evidence(row, 0, each).ln_z for each in ORDERINGS]) for row in (0, 1))
+        both, (normal, inverted) = np.logaddexp(*majorana) - np.logaddexp(*dirac), (majorana - dirac).tolist()
+        facts = {"ln_b_majorana": float(both), "ln_b_majorana_no": normal, "ln_b_majorana_io": inverted}
+        note = (
+            f"The Bayes factor of Majorana over Dirac is {exponential(both, _TOLERANCE, most=3)} at equal odds of the orderings "
+            f"(ln B = {normal:z.2f} within NO, and {inverted:z.2f} within IO)."
+        )
+    names = {term.name for term in searches.members()}
+    inputs = tuple(record | facts if record["name"] in names else record for record in review.inputs)
+    return replace(review, notes=(*review.notes, note), inputs=inputs)
