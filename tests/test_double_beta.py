@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from helpers import reference
 from scipy.stats import poisson
 
 import mobayes
+from helpers import reference
 from mobayes import DoubleBetaSource, InputError, Masses
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor, with_majorana_probability
 from mobayes.physics.double_beta import ISOTOPES
@@ -100,7 +100,9 @@ def test_average_over_phases_matches_a_dense_grid(fields, ordering):
         masses = Masses.from_lightest(ordering, *point)
         if found > -30:
             m_bb = masses.beta_beta(term.mixing[ordering == "IO"], phases[:300, None], phases)
-            assert found == pytest.approx(math.log(np.exp(term.profile(m_bb**2)).mean()), abs=3e-6)
+            assert found == pytest.approx(
+                math.log(np.exp(term.profile(m_bb**2)).mean()), abs=6e-5 if term.tabulated else 3e-6
+            )
             assert term.log_likelihood(masses) == pytest.approx(found, abs=5e-3)
 
 
@@ -187,7 +189,7 @@ def test_the_check_of_fit_sees_a_discovery_that_cosmology_excludes():
 def test_a_scan_keeps_the_options(field, values):
     options = {"majorana_probability": 0.7, "matrix_elements": "high"}
     scan = mobayes.scan(
-        f"kamland-zen2024.{field}", *values, params="D", data="nufit6.0+kamland-zen2024", points=3, **options
+        f"kamland-zen2024.{field}", values, params="D", data="nufit6.0+kamland-zen2024", points=3, **options
     )
     changed = {"limit": values[1]} if field == "limit" else {"limit": 3.8e26, "matrix_elements": (1.11, values[1])}
     assert scan.results["D"][-1].ln_b == pytest.approx(own(options=options, **changed).ln_b, abs=2e-3)
@@ -225,7 +227,7 @@ def test_a_job_resumes_only_under_the_same_assumptions(tmp_path):
 def test_bad_presets_are_refused(cli, tmp_path, fields, cause):
     path = tmp_path / "own.toml"
     path.write_text(f'[own]\ntype = "double-beta"\ncontains = ["ours"]\n{fields}\n')
-    assert cause in cli.refused("evidence", "--param", "D", "--data", "osc+kamland-zen2024+own", "--presets", path)
+    assert cause in cli.refuses("evidence", "--param", "D", "--data", "osc+kamland-zen2024+own", "--presets", path)
 
 
 @pytest.mark.parametrize("options", [{"majorana_probability": 1.2}, {"matrix_elements": "middle"}])

@@ -55,8 +55,8 @@ class Analysis:
         return Likelihood(tuple(map(self.as_assumed, terms)))
 
     def as_assumed(self, term: Term) -> Term:
-        """A term under the study's assumptions."""
-        if isinstance(term, DoubleBeta) and self.assumptions is not None:
+        """A term under the study's assumptions. The defaults leave it as it is."""
+        if isinstance(term, DoubleBeta) and self.assumptions is not None and self.assumptions != Assumptions():
             return term.assuming(self.assumptions)
         return term
 

@@ -18,7 +18,7 @@ from mobayes.physics.masses import Array
 _FIRST_ORDERS = (2, 6)  # steps of the outer and of the inner angle
 _MOST_NODES = 60_000  # for one set of masses
 _VALUES_AT_ONCE = 20_000  # which then stay in the processor's cache
-_LAST_TERM = 6e-5  # of the cosine series. The rule's error is about its square, or a quarter of it across a kink
+LAST_TERM = 6e-5  # of the cosine series. It bounds the rule's error, which for a broad L is nearer its square
 _IRRELEVANT = 1e4  # fall of ln L, at which any estimate will do
 _SHORTEST = 1e-14  # eV
 
@@ -29,12 +29,12 @@ class Average(NamedTuple):
 
 
 def over_phases(profile: Profile, lengths: Array) -> Average:
-    """ln ⟨L⟩ for ``lengths[3, point]``, to about 1e-6 where a smooth L is not far below its top."""
+    """ln ⟨L⟩ for ``lengths[3, point]``, to about 1e-6 where a broad L is not far below its top."""
     short, middle, long = np.sort(np.maximum(lengths, _SHORTEST), axis=0)
     level = profile.highest(np.maximum(long - middle - short, 0) ** 2, (long + middle + short) ** 2)
     points = np.array([short, middle, long, *profile.window(level)])
     depth = np.minimum(profile.top - level, 2 * _IRRELEVANT)
-    allowed = np.where(depth < _IRRELEVANT, np.minimum(_LAST_TERM * (1 + (depth / 15) ** 3), 0.02), np.inf)
+    allowed = np.where(depth < _IRRELEVANT, np.minimum(LAST_TERM * (1 + (depth / 15) ** 3), 0.02), np.inf)
 
     found = Average(np.empty(len(level)), np.zeros(len(level)))
     waiting = [(np.arange(len(level)), *_FIRST_ORDERS)]

@@ -17,6 +17,7 @@ from mobayes.physics.masses import Array
 CHI2_AT_90 = 2.705543
 UNIT_HALF_LIFE = 1e26  # yr; the signal strength S is this over T
 AVOGADRO = 6.02214076e23
+BROAD = 0.2  # a width in ln rate at which a likelihood has no sharp feature
 FORBIDDEN = -1e100  # stands for ln L = −inf, in arithmetic that could not take that
 LN_RATES = (math.log(1e-38), math.log(1e-16))  # every rate that a search could tell from its neighbours
 
@@ -49,11 +50,11 @@ class Shape(ABC):
 
     @cached_property
     def width(self) -> float:
-        """The scale in ln rate on which it bends near its top: the relative error of a discovery, and at most 0.2."""
+        """The scale in ln rate on which it bends near its top: the relative error of a discovery, and at most BROAD."""
         ln_rates, log_l = self._scan
         near_top = log_l[1:-1] >= log_l.max() - 3
         bend = np.abs(np.diff(log_l, 2)[near_top]).max(initial=0) / (ln_rates[1] - ln_rates[0]) ** 2
-        return float(max(bend, 25) ** -0.5)
+        return float(bend**-0.5) if bend > BROAD**-2 else BROAD
 
     @cached_property
     def half_life_limit(self) -> float | None:

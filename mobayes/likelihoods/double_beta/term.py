@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mobayes.core.errors import ComputationError, InputError, match_name, within
+from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
 from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
-from mobayes.likelihoods.double_beta.phases import Average, at_one_point, over_phases
+from mobayes.likelihoods.double_beta.phases import LAST_TERM, Average, at_one_point, over_phases
 from mobayes.likelihoods.double_beta.profile import Profile, Search, log_product, profile_of
-from mobayes.likelihoods.double_beta.shapes import END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
+from mobayes.likelihoods.double_beta.shapes import BROAD, END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope
 from mobayes.physics.masses import (
@@ -74,7 +74,8 @@ class DoubleBeta(Term):
 
     @property
     def tabulated(self) -> bool:  # type: ignore[override]
-        return any(search.shape.tabulated for search in self.searches)
+        """A narrow peak counts too: its average over the phases is good to 1e-4, and no further."""
+        return any(search.shape.tabulated or search.shape.width < BROAD for search in self.searches)
 
     @property
     def isotopes(self) -> dict[str, Isotope]:
@@ -112,16 +113,13 @@ class DoubleBeta(Term):
             if self.assumptions.majorana_probability == 1 and log_l > FORBIDDEN / 2:
                 return log_l
             return float(self._with_dirac(log_l))
-        average = self._average(masses)
-        if not self.tabulated and average.unresolved.max(initial=0) > 0.01:
-            raise ComputationError(f"The peak of '{self.name}' is too narrow for the average over the phases.")
-        return self._with_dirac(average.log_value)
+        return self._with_dirac(self._average(masses).log_value)
 
     def _average(self, masses: Masses) -> Average:
         mixing = self.mixing[masses.ordering == "IO"]
         lengths = np.array(np.broadcast_arrays(*vector_lengths(masses, mixing)))
         found = Average(np.full(lengths.shape[1:], np.nan), np.zeros(lengths.shape[1:]))
-        if self.only_limits and not self.tabulated and lengths.size:
+        if not self.tabulated and lengths.size:
             found.log_value[...] = interpolant_of(self.profile, masses.ordering, mixing, self.precision)(masses)
         left = np.isnan(found.log_value)
         if left.any():
@@ -148,7 +146,7 @@ class DoubleBeta(Term):
     @cached_property
     def _landmarks(self) -> tuple[float, ...]:
         """The sums at which the least or the most m_ββ that the phases allow meets either end of a narrow peak."""
-        if self.only_limits or self.profile.width > 0.1:
+        if self.only_limits or not self.tabulated:
             return ()
         near_top = np.sqrt(self.profile.squares[self.profile.values > self.profile.top - 4.5])
         sums = set()
@@ -216,7 +214,7 @@ class DoubleBeta(Term):
             found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
         for doubt in (INTERPOLATION, END_OF_TABLE):
             found += [Variation(doubt, partial(self._change_to, each)) for each in self.varied(doubt)]
-        if self.tabulated:  # a step or a kink can defeat the rule
+        if self.tabulated:  # a step, a kink or a very narrow peak can defeat the rule
             found.append(Variation(_PHASES, self._unresolved))
         return tuple(found)
 
@@ -225,7 +223,7 @@ class DoubleBeta(Term):
 
     def _unresolved(self, masses: Masses) -> Real:
         """With opposite signs, so that the errors of the two orderings add."""
-        return self._average(masses).unresolved * (1 if masses.ordering == "NO" else -1)
+        return (LAST_TERM + self._average(masses).unresolved) * (1 if masses.ordering == "NO" else -1)
 
     def assess(self, usage: Usage) -> Assessment:
         if usage.errors.get(END_OF_TABLE, 0) > LARGEST_INPUT_ERROR:
