@@ -7,10 +7,11 @@ import math
 import numpy as np
 import pytest
 from scipy.special import logsumexp, xlogy
-from scipy.stats import poisson
+from scipy.stats import norm, poisson
 
 import mobayes
 from mobayes.physics.masses import Masses
+from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.double_beta import DoubleBetaSource
 
 PRESETS = """
@@ -136,7 +137,7 @@ def test_a_counting_search_with_the_sum_agrees_with_poisson_toys(presets):
     assert_agrees(found.expected, toys, "NO")
 
 
-def test_counts_are_poisson_and_the_default_truth_is_typical(presets):
+def test_the_default_truth_of_a_search_is_typical(presets):
     request = {"future": "search", "true_ordering": "IO", "presets": presets, "outcomes": 256}
     found = mobayes.forecast("D", "osc+search", matrix_elements="low", **request).prospect("D")
     masses = Masses.from_lightest("IO", 0, 7.5e-5, 2.5e-3)
@@ -146,6 +147,15 @@ def test_counts_are_poisson_and_the_default_truth_is_typical(presets):
     seen = {"seen": DoubleBetaSource(isotope="Ge76", exposure=8e4, background=0.4, counts=median)}
     exact = mobayes.evidence("D", "osc+seen", presets=seen, matrix_elements="low")
     assert found.expected.median == pytest.approx(exact.ln_b, abs=2e-3)
+
+
+@pytest.mark.parametrize("background", [0.0, 0.4, 30.0, 1e6])
+def test_a_count_is_the_poisson_quantile_of_its_pull(background):
+    truth = TrueValues(Masses.from_lightest("IO", 0, 7.5e-5, 2.5e-3), MIXING["IO"], 0.02, 0.5)
+    search = DoubleBetaSource(isotope="Ge76", exposure=8e4, background=background, counts=0)
+    pulls, mean = np.random.default_rng(5).normal(0, 1.5, 200), background + signal(0.02, 0.5)
+    assert [search.centred_on(truth, [pull]).counts for pull in pulls] == poisson.ppf(norm.cdf(pulls), mean).tolist()
+    assert search.centred_on(truth, None).counts == pytest.approx(mean)
 
 
 def test_a_scan_takes_any_axis_and_gives_what_a_forecast_gives(presets):

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from mobayes.analyses.crossings import Curves
 from mobayes.analyses.future import Future
 from mobayes.analyses.sweep import Sweeper
-from mobayes.analyses.variation import Point
+from mobayes.analyses.variation import Point, Variation
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
 from mobayes.scale import ln_b_from_sigma
@@ -41,8 +41,21 @@ def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expecta
         return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
 
     if is_sampled(future):
-        return _from_sobol_points(future.truth.ordering, at_pulls(_sobol_pulls(future.pull_count, future.outcomes)))
+        pulls = _sobol_pulls(future.pull_count, future.outcomes)
+        ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.variation.priors)))
+        for rows in _by_counts(sweeper.variation, point, pulls):
+            found = at_pulls(pulls[rows])
+            ln_b[rows], ln_b_error[rows] = found.ln_b, found.ln_b_error
+        return _from_sobol_points(future.truth.ordering, ln_b, ln_b_error)
     return _from_spline(future.truth.ordering, at_pulls)
+
+
+def _by_counts(variation: Variation, point: Point, pulls: Array) -> list[list[int]]:
+    """The outcomes with the same counts. Solved together, they need one average over the Majorana phases."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, each in enumerate(pulls.tolist()):
+        groups.setdefault(variation.counts_at(point, each), []).append(row)
+    return list(groups.values())
 
 
 @cache
@@ -54,9 +67,9 @@ def _sobol_pulls(numbers: int, outcomes: int) -> Array:
     return np.asarray(ndtri(np.clip(np.concatenate(sets), 1e-9, 1 - 1e-9)))
 
 
-def _from_sobol_points(ordering: Ordering, found: Curves) -> list[Expectation | None]:
+def _from_sobol_points(ordering: Ordering, all_ln_b: Array, all_errors: Array) -> list[Expectation | None]:
     expected: list[Expectation | None] = []
-    for ln_b, ln_b_error in zip(found.ln_b.T, found.ln_b_error.T, strict=True):
+    for ln_b, ln_b_error in zip(all_ln_b.T, all_errors.T, strict=True):
         if np.isnan(ln_b).any():
             expected.append(None)
             continue

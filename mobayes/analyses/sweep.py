@@ -95,6 +95,7 @@ class _SolvedSweep(Sweep):
     def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls, with_kl: bool) -> None:
         super().__init__(sweeper, points, pulls)
         self._with_kl = with_kl
+        self._checks_fit = pulls is None  # a band does not show it, and it can cost far more than ln B
         self._batches: list[_Batch] = []
         self._batch_of = np.zeros(self.ln_b.shape, dtype=int)
         variation = self.variation
@@ -123,7 +124,8 @@ class _SolvedSweep(Sweep):
         block = np.ix_(rows, batch.columns)
         self.ln_b[block], self.ln_b_error[block] = solution.ln_b, solution.ln_b_error
         self.input_error[block] = solution.input_error
-        self.fits_badly[block] = solution.fits_badly & ~np.isnan(solution.ln_b)
+        if self._checks_fit:
+            self.fits_badly[block] = solution.fits_badly & ~np.isnan(solution.ln_b)
         self.refusals |= {(rows[i], batch.columns[j]): error for (i, j), error in solution.refusals.items()}
         self._batch_of[block] = len(self._batches)
         self._batches.append(batch)

@@ -107,6 +107,17 @@ class Variation:
             terms[name] = self._terms[key]
         return Likelihood(tuple(terms.values()))
 
+    def counts_at(self, point: Point, pulls: Sequence[float]) -> tuple[str, ...]:
+        """What tells apart the outcomes of the future counting searches."""
+        if self.future is None:
+            return ()
+        outcomes = []
+        for name, own in self.future.split(pulls).items():
+            if self._sources[name].counts_decays:
+                source = self._source_at(name, tuple([point[index] for index, _ in self._fields[name]]))
+                outcomes.append(repr(source.centred_on(self.future.values, own)))
+        return tuple(outcomes)
+
     def _source_at(self, name: str, values: Point) -> Source:
         source = self._sources[name]
         for (_, path), value in zip(self._fields[name], values, strict=True):
