@@ -77,7 +77,7 @@ def test_published_intervals(isotope, limit, published):
     assert ISOTOPES[isotope].half_life(interval[0], 1) == pytest.approx(limit)
 
 
-@pytest.mark.parametrize("fields", [None, DISCOVERY, NARROW], ids=["limits", "discovery", "narrow"])
+@pytest.mark.parametrize("fields", [None, DISCOVERY, pytest.param(NARROW, marks=pytest.mark.full)])
 def test_plain_monte_carlo_agrees(fields):
     result = own(**fields) if fields else mobayes.evidence("D", f"nufit6.0+{THREE}")
     without = mobayes.evidence("D", "nufit6.0")
@@ -192,7 +192,7 @@ def test_a_scan_keeps_the_options(field, values):
         f"kamland-zen2024.{field}", values, params="D", data="nufit6.0+kamland-zen2024", points=3, **options
     )
     changed = {"limit": values[1]} if field == "limit" else {"limit": 3.8e26, "matrix_elements": (1.11, values[1])}
-    assert scan.results["D"][-1].ln_b == pytest.approx(own(options=options, **changed).ln_b, abs=2e-3)
+    assert scan.trace("D").result(2).ln_b == pytest.approx(own(options=options, **changed).ln_b, abs=2e-3)
 
 
 def test_a_job_resumes_only_under_the_same_assumptions(tmp_path):
@@ -204,7 +204,7 @@ def test_a_job_resumes_only_under_the_same_assumptions(tmp_path):
     (again,) = mobayes.run_job(job, tmp_path / "out")
     assert again.ln_b == first.ln_b and again.ln_b_majorana == first.ln_b_majorana < 0
     job.write_text(fields + "majorana_probability = 0.5\n")
-    with pytest.raises(InputError, match="majorana_probability = 1.0, but this job has 0.5"):
+    with pytest.raises(InputError, match=r"majorana_probability = 1\.0, but this job has 0\.5"):
         mobayes.run_job(job, tmp_path / "out")
 
 
@@ -232,7 +232,7 @@ def test_bad_presets_are_refused(cli, tmp_path, fields, cause):
 
 @pytest.mark.parametrize("options", [{"majorana_probability": 1.2}, {"matrix_elements": "middle"}])
 def test_bad_options_are_refused(options):
-    with pytest.raises(InputError, match="between 0 and 1|range, low, high"):
+    with pytest.raises(InputError, match=r"between 0 and 1|range, low, high"):
         Assumptions.of(**options)
 
 

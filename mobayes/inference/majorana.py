@@ -38,8 +38,9 @@ def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> 
         majorana, dirac = (np.array([solution.evidence(row, 0, each).ln_z for each in ORDERINGS]) for row in (0, 1))
         both, (normal, inverted) = np.logaddexp(*majorana) - np.logaddexp(*dirac), (majorana - dirac).tolist()
         facts = {"ln_b_majorana": float(both), "ln_b_majorana_no": normal, "ln_b_majorana_io": inverted}
+        factor = exponential(both, _TOLERANCE, most=3)
         note = (
-            f"The Bayes factor of Majorana over Dirac is {exponential(both, _TOLERANCE, most=3)} at equal odds of the orderings "
+            f"The Bayes factor of Majorana over Dirac is {factor} at equal odds of the orderings "
             f"(ln B = {normal:z.2f} within NO, and {inverted:z.2f} within IO)."
         )
     names = {term.name for term in searches.members()}

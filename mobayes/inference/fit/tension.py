@@ -14,6 +14,7 @@ from mobayes.inference.fit.gaussian_form import gaussian_form, tabulated_in_sum
 from mobayes.inference.fit.p_value import Reading, ln_p_of_one, ln_p_value
 from mobayes.inference.fit.readings import Truth
 from mobayes.likelihoods.custom import Custom
+from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real
@@ -116,7 +117,7 @@ def _surely_fits(likelihood: Likelihood) -> bool:
         best = term.best_log_likelihood("NO")
         if form := gaussian_form(term):
             apart, depth = apart + form.best_log_l, math.hypot(depth, form.depth)
-        elif best is not None and not term.tabulated:
+        elif best is not None and (isinstance(term, DoubleBeta) or not term.tabulated):
             apart += best
         else:
             return False
@@ -155,6 +156,8 @@ def _alone(term: Term, truth: Truth) -> _Alone:
     best = term.best_log_likelihood(truth.best.ordering)
     if best is not None and term.splittings_only:  # an oscillation term, which the others are compared with
         return _Alone(best)
+    if best is not None and isinstance(term, DoubleBeta):  # an excess, which measures the mass scale
+        return _Alone(best, tuple(truth.of_mass_scale(term)))
     own, limited_by = own_fit(term, truth.oscillation, truth.best), ""
     if _stops_at_floor(term, own):
         if tabulated := tabulated_in_sum(term):

@@ -30,7 +30,7 @@ from mobayes.physics.masses import (
 QUANTILES = {"range": None, "low": 0.0, "high": 1.0}  # of the matrix elements, for each choice
 _IN_WORDS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
 _PHASES = "average over the phases"
-_TYPICAL_SPLITTINGS = (7.5e-5, 2.5e-3)  # eV²; landmarks need no more
+_TYPICAL_SPLITTINGS = (7.5e-5, 2.5e-3)  # eV²
 
 
 @dataclass(frozen=True)
@@ -137,8 +137,21 @@ class DoubleBeta(Term):
         """Whether no m_ββ fits noticeably better than no decay."""
         return self.assumptions.majorana_probability == 0 or self.profile.top < self.no_decay + 0.01
 
-    def best_log_likelihood(self, ordering: Ordering) -> float | None:
-        return self.no_decay if self.only_limits else None
+    def best_log_likelihood(self, ordering: Ordering) -> float:
+        return self._best
+
+    @cached_property
+    def _best(self) -> float:
+        """In either ordering. The splittings only shift the lightest mass at which it is reached."""
+        best = self.no_decay
+        for ordering in () if self.only_limits else ORDERINGS:
+            lightest = np.append(0, np.geomspace(1e-4, 100, 200))
+            for _ in range(3):
+                log_l = self.log_likelihood(Masses.from_lightest(ordering, lightest, *_TYPICAL_SPLITTINGS))
+                top = int(log_l.argmax())
+                lightest = np.linspace(lightest[max(top - 1, 0)], lightest[min(top + 1, len(lightest) - 1)], 13)
+                best = max(best, float(log_l[top]))
+        return best
 
     def sum_landmarks(self) -> tuple[float, ...]:
         return self._landmarks
