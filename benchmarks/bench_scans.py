@@ -38,6 +38,9 @@ if folder := os.environ.get("MOBAYES_TEST_DATA"):
 time, memory = process([*COMMAND, *MAP, "--points", 100, "--json"], 3)
 report("mobayes scan: a 100 × 100 map of six priors, as JSON", time, "s", "3")
 report("Its memory", memory, "MB")
+JUNO = ["--over", "juno2026.splitting.mean", "--range", 2.45e-3, 2.55e-3, "--over", "juno2026.splitting.sd"]
+JUNO += ["--range", 5e-6, 3e-5, "--data", "juno2026+nova2025", "--points", 100, "--json"]
+report("mobayes scan: a 100 × 100 map over JUNO's value and error", process([*COMMAND, *JUNO], 3)[0], "s", "3")
 with tempfile.TemporaryDirectory() as scratch:
     figure = ["--points", 100, "-o", f"{scratch}/figure.pdf"]
     report("The same with its figure", process([*COMMAND, *MAP, *figure], 3)[0], "s")

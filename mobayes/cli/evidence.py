@@ -59,17 +59,11 @@ def table(
 @json_option
 def list_names(presets: str | None, as_json: bool) -> None:
     """The priors, data sets, engines and experiments, with their sources."""
-    from mobayes.analyses.catalogue import catalogue
+    from mobayes.analyses.catalogue import catalogue, catalogue_text
     from mobayes.core.files import to_json
-    from mobayes.core.formatting import text_table
 
     groups = catalogue(presets)
-    tables = (
-        f"{group.capitalize()}\n"
-        + text_table([["", e["name"], e["source"], e["description"]] for e in entries], left=4)
-        for group, entries in groups.items()
-    )
-    click.echo(to_json(groups) if as_json else "\n\n".join(tables))
+    click.echo(to_json(groups) if as_json else catalogue_text(groups))
 
 
 @command()

@@ -43,9 +43,7 @@ def read_osc_table(no_file: PathLike, io_file: PathLike) -> OscillationTable:
         io_file: Those for IO, from the same fit.
     """
     no_name, io_name = Path(no_file).name, Path(io_file).name
-    releases = {found[1].casefold() for name in (no_name, io_name) if (found := _RELEASE.search(name))}
-    if len(releases) > 1:
-        raise InputError(f"By their names, {no_name} and {io_name} are of two fits. Give the two files of one fit.")
+    check_one_fit(no_file, io_file)
     normal, inverted = _read(no_file, "NO"), _read(io_file, "IO")
     lowest_no, lowest_io = normal.projection.lowest, inverted.projection.lowest
     if min(lowest_no, lowest_io) > 1:
@@ -74,6 +72,13 @@ def read_osc_table(no_file: PathLike, io_file: PathLike) -> OscillationTable:
     )
 
 
+def check_one_fit(*paths: PathLike) -> None:
+    names = [Path(path).name for path in paths]
+    releases = {found[1].casefold() for name in names if (found := _RELEASE.search(name))}
+    if len(releases) > 1:
+        raise InputError(f"By their names, {' and '.join(names)} are of two fits. Give the two files of one fit.")
+
+
 def _read(path: PathLike, ordering: Ordering) -> _File:
     blocks = Blocks(path, read_text(path, MAX_MEGABYTES))
     splittings, angles = blocks.get("DMS", "DMA"), blocks.get("T13", "T12")
@@ -86,7 +91,7 @@ def _read(path: PathLike, ordering: Ordering) -> _File:
     log_dm21, large, chi2, failed = _grid(path, splittings, "DMS/DMA")
     if not (-8 < log_dm21[0] < log_dm21[-1] < -1 and 1 < large[-1] < 100):
         raise InputError(f"The DMS/DMA block of {path} must hold log10(dm21/eV²) and the splitting in 1e-3 eV².")
-    mixing, failed_angles = (DEFAULT_MIXING[ordering], []) if angles is None else _best_angles(path, angles)
+    mixing, failed_angles = (DEFAULT_MIXING[ordering], []) if angles is None else best_angles(path, angles)
     projection = Projection(ordering, log_dm21, 1e-3 * large, chi2, mixing)
     return _File(projection, digest(log_dm21, large, chi2, *mixing), sorted(failed + failed_angles))
 
@@ -147,7 +152,7 @@ def _stand_ins(chi2: Array) -> NDArray[np.bool_]:
     return is_spike | (chi2 < lowest - _FAR)
 
 
-def _best_angles(path: PathLike, block: Block) -> tuple[Mixing, list[int]]:
+def best_angles(path: PathLike, block: Block) -> tuple[Mixing, list[int]]:
     """s12² and s13² at the best fit, and the lines of the block's failed points."""
     failed = _grid(path, block, "T13/T12").failed_lines if np.isnan(block.chi2).any() else []
     best = np.nanargmin(block.chi2)

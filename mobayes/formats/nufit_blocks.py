@@ -65,20 +65,9 @@ class Blocks:
     def get(self, first: str, second: str) -> Block | None:
         """The projection on two parameters, such as DMS and DMA, with its columns in that order."""
         wanted, tag = [first, second, "CHI2"], f"{first}/{second}"
-        ends = [*(each.start for each in self._headings[1:]), len(self._text)]
-        found = [
-            (heading, self._text[heading.end : end])
-            for heading, end in zip(self._headings, ends, strict=False)
-            if sorted(heading.columns) == sorted(wanted)
-        ]
-        filled = [(heading, body) for heading, body in found if re.search(r"^[^#\n]*\d", body, re.MULTILINE)]
-        if not found:
+        if not self.has(first, second):
             return None
-        if not filled:
-            raise InputError(f"The {tag} block of {self.path} is empty, so the file is truncated or damaged.")
-        if len(filled) > 1:
-            raise InputError(f"{self.path} has {len(filled)} {tag} blocks. Give one file for each ordering of one fit.")
-        ((heading, body),) = filled
+        heading, body = self._block(first, second)
         order = [heading.columns.index(name) for name in wanted]
         try:
             rows = np.loadtxt(io.StringIO(body), ndmin=2)
@@ -92,6 +81,30 @@ class Blocks:
             rows, lines = self._read_slowly(tag, "\n" * above + body, order)
         rows[_failed(rows[:, 2]), 2] = np.nan
         return Block(heading.text, rows, lines)
+
+    def has(self, *parameters: str) -> bool:
+        return any(sorted(heading.columns) == sorted([*parameters, "CHI2"]) for heading in self._headings)
+
+    def text_of(self, parameter: str) -> str:
+        """The projection on one parameter with its heading, below empty lines that keep its lines' numbers."""
+        if not self.has(parameter):
+            raise InputError(f"{self.path} has no block headed '# {parameter} projection'.")
+        heading, body = self._block(parameter)
+        return "\n" * self._text.count("\n", 0, heading.start) + heading.text + body
+
+    def _block(self, *parameters: str) -> tuple[_Heading, str]:
+        tag, ends = "/".join(parameters), [*(each.start for each in self._headings[1:]), len(self._text)]
+        found = [
+            (heading, self._text[heading.end : end])
+            for heading, end in zip(self._headings, ends, strict=False)
+            if sorted(heading.columns) == sorted([*parameters, "CHI2"])
+        ]
+        filled = [(heading, body) for heading, body in found if re.search(r"^[^#\n]*\d", body, re.MULTILINE)]
+        if not filled:
+            raise InputError(f"The {tag} block of {self.path} is empty, so the file is truncated or damaged.")
+        if len(filled) > 1:
+            raise InputError(f"{self.path} has {len(filled)} {tag} blocks. Give one file for each ordering of one fit.")
+        return filled[0]
 
     def _read_slowly(self, tag: str, body: str, order: list[int]) -> tuple[Array, list[int]]:
         """The rows and their lines, allowing for other separators, Fortran's exponents and missing values."""
