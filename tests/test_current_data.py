@@ -95,8 +95,9 @@ def test_cite_names_only_what_was_used(cli, tmp_path):
     own = presets(tmp_path, '[mine]\ntype = "sum-gaussian"\nmean = 0\nsd = 1\nsource = "a\\n@misc{b}"')
     assert cli.ok("cite", "--data", "osc+mine", "--presets", own).count("@") == 1
     for entry in mobayes.catalogue()["data"]:
-        data = entry["name"] if entry["name"] in ("osc", "nufit6.0") else f"osc+{entry['name']}"
-        assert entry["source"].removeprefix("arXiv:") in mobayes.cite(params="D", data=data)
+        data = {"nova2025": "juno2026+nova2025"}.get(entry["name"], entry["name"])
+        text = mobayes.cite(params="D", data=data if entry["kind"] == "oscillation" else f"osc+{data}")
+        assert all(source.removeprefix("arXiv:") in text for source in entry["source"].split(", "))
 
 
 # Tables in Σ

@@ -13,7 +13,9 @@ GAUSSIAN = {"NO": {"splitting": [2.433e-3, 3.5e-5]}, "IO": {"splitting": [2.479e
 
 
 def text(header, *columns, separator=" "):
-    return header + "\n" + "".join(separator.join(f"{x:.10g}" for x in row) + "\n" for row in zip(*columns, strict=True))
+    return (
+        header + "\n" + "".join(separator.join(f"{x:.10g}" for x in row) + "\n" for row in zip(*columns, strict=True))
+    )
 
 
 @pytest.fixture
@@ -40,8 +42,9 @@ LAYOUTS = {
     "χ² first": [text("dchi2 dm32", [*IO, *NO], [*-X, *X])],
     "a column each, in meV²": [text("dm32;chi2_IH;chi2_NH", 1e3 * X, IO, NO, separator=";")],
     "two columns each": [text("dm32 normal dm32 inverted", X, NO, -X, IO)],
-    "numbered rows": [text("row dm32 NO IO", range(61), X, NO, IO)],
-    "a far failed point": [text("dm32 NO IO", X, np.where(X == X[-3], np.nan, NO), IO)],
+    "numbered rows": [text("No. dm32 IO NO", range(61), X, IO, NO)],
+    "the splitting last": [text("chi2_IO chi2_NO dm32", IO, NO, X)],
+    "a far failed point": [text("dm32 NO IO", X, np.where(X[-3] == X, np.nan, NO), IO)],
 }
 
 
@@ -51,7 +54,7 @@ def test_layouts(result, exact, texts):
 
 
 def test_the_orderings_delta_chi2_counts_once(result, exact):
-    with pytest.raises(mobayes.InputError, match="already holds Δχ² = 1.8"):
+    with pytest.raises(mobayes.InputError, match=r"already holds Δχ² = 1\.8"):
         result(text("dm32 NO IO", X, NO, IO), delta_chi2=1.8)
     own_minima = text("dm32 NO IO", X, NO - NO.min(), IO - IO.min())
     with pytest.raises(mobayes.InputError, match="as `delta_chi2`"):
@@ -68,8 +71,8 @@ FAULTS = {
     "does not hold Δχ²": [text("dm32 nll_NO nll_IO", X, NO / 2, IO / 2)],
     "any of these units": [text("dm32 NO IO", 10 * X, NO, IO)],
     "does not cover": [text("dm32 NO IO", X[:38], NO[:38], IO[:38])],
-    "too near the best fit": [text("dm32 NO IO", X, np.where(X == X[25], np.nan, NO), IO)],
-    "stray value": [text("dm32 NO IO", X, np.where(X == X[25], 9999, NO), IO)],
+    "too near the best fit": [text("dm32 NO IO", X, np.where(X[25] == X, np.nan, NO), IO)],
+    "stray value": [text("dm32 NO IO", X, np.where(X[25] == X, 9999, NO), IO)],
     "repeats a splitting": [text("dm32 NO IO", [*X, X[5]], [*NO, 1], [*IO, 1])],
 }
 

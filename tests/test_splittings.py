@@ -89,7 +89,10 @@ def test_bayes_factor_is_the_terms_own_under_a_flat_prior(inverted):
 
 def test_delta_chi2_never_counts_twice(cli):
     assert "'nova2025' already holds" in cli.refuses("evidence", "--param", "D", "--data", BOTH, "--delta-chi2", 3)
-    own = {"x": BEAM | {"splitting": [2.45e-3, 3e-5]}, "sk": {"type": "delta-chi2", "delta_chi2": 3, "contains": ["SK"]}}
+    own = {
+        "x": BEAM | {"splitting": [2.45e-3, 3e-5]},
+        "sk": {"type": "delta-chi2", "delta_chi2": 3, "contains": ["SK"]},
+    }
     with pytest.raises(mobayes.InputError, match="count twice"):
         mobayes.evidence("D", "juno2026+x", presets=own, delta_chi2=3)
     with pytest.raises(mobayes.InputError, match="count twice"):
@@ -176,7 +179,7 @@ def test_explain_splits_off_the_comparison():
 def test_a_shared_mean_keeps_the_offset_between_the_orderings():
     moved = built_in().sources["juno2026"].with_field("splitting.mean", 2.519e-3)
     assert (moved.NO.splitting[0], moved.IO.splitting[0]) == pytest.approx((2.519e-3, -2.492e-3))
-    (first, _) = mobayes.scan("juno2026.splitting.mean", (2.509e-3, 2.55e-3), params="D", data=BOTH, points=2).results
+    (first, _) = mobayes.scan("juno2026.splitting.mean", (2.509e-3, 2.55e-3), params="D", data=BOTH, points=2)
     assert first.ln_b == pytest.approx(2.39917, abs=1e-3)
 
 

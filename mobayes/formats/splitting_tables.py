@@ -25,7 +25,7 @@ _UNITS = {
 _INDICES = {"dm31": ("31", "31"), "dm32": ("32", "32"), "nufit": ("31", "32")}  # of each convention, for NO and IO
 _NAMED_SPLITTING = re.compile(r"(?:m|msq)[\W_]*(?:[2²][\W_]*)?(31|32|ee)(?!\d)", re.IGNORECASE)
 _NAMED_ORDERING = re.compile(r"(?<![a-z])(?:(n[oh]|normal)|i[oh]|inverted|inverse)(?![a-z])", re.IGNORECASE)
-_CHI2 = re.compile(r"chi|χ|2[\s*×_]*(?:δ|d|delta)?[\s_]*(?:ln|log|nll)", re.IGNORECASE)
+_CHI2 = re.compile(r"chi|χ|(?<![\w^)])2[\s*×_]*(?:δ|d|delta)?[\s_]*(?:ln|log|nll)", re.IGNORECASE)
 _NOT_CHI2 = re.compile(r"nll|(?:ln|log)[\s_(]*l|likelihood|posterior|densit|prob|pdf|sigma|σ|signif", re.IGNORECASE)
 _FAR = 25.0  # in χ² above the best fit: a failed point beyond this can be left out
 
@@ -109,10 +109,20 @@ def _table(path: PathLike, text: str) -> NumberTable:
     header = _header(table)
     if (other := _NOT_CHI2.search(header)) and not _CHI2.search(header):
         raise InputError(f"By its header ('{other[0]}'), {path} does not hold Δχ². Convert its values to −2 ln L.")
-    steps = np.diff(table.numbers(table.numeric[0]))
-    if len(table.numeric) > 2 and (steps == 1).all() and table.numbers(table.numeric[0])[0] in (0, 1):
-        return replace(table, numeric=table.numeric[1:])  # the first column only counts the rows
+    first = table.numbers(table.numeric[0])
+    if len(table.numeric) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
+        table = replace(table, numeric=table.numeric[1:])  # the first column only counts the rows
+    named = zip(table.numeric, _names(table), strict=False)
+    masses = [column for column, name in named if not _CHI2.search(name) and not _orderings_named(name)]
+    if len(masses) == 1 and len(table.numeric) < 4:
+        table = replace(table, numeric=masses + [column for column in table.numeric if column not in masses])
     return table
+
+
+def _names(table: NumberTable) -> list[str]:
+    """The name of each column of numbers, or none if the header is not one name for each column."""
+    names = _header(table).lstrip("# ").split(None if table.separator == " " else table.separator)
+    return [names[column] for column in table.numeric] if len(names) == table.width else []
 
 
 def _header(table: NumberTable) -> str:
@@ -130,14 +140,6 @@ def _orderings_named(text: str) -> list[Ordering]:
     return ["NO" if found[1] else "IO" for found in _NAMED_ORDERING.finditer(text)]
 
 
-def _two_columns(table: NumberTable) -> _Rows:
-    """The splitting comes first, unless the header is just two names, of which the first is χ²."""
-    names = _header(table).lstrip("# ").split(None if table.separator == " " else table.separator)
-    if len(names) == 2 and _CHI2.search(names[0]) and not _CHI2.search(names[1]):
-        return _rows(table, 1, 0)
-    return _rows(table, 0, 1)
-
-
 def _of_two_files(*tables: NumberTable) -> tuple[_Rows, _Rows]:
     for ordering, table in zip(ORDERINGS, tables, strict=True):
         if len(table.numeric) != 2:
@@ -145,19 +147,19 @@ def _of_two_files(*tables: NumberTable) -> tuple[_Rows, _Rows]:
                 f"{table.path} has {len(table.numeric)} columns of numbers. The file of one ordering must have two: "
                 "the splitting and Δχ²."
             )
-        named = set(_orderings_named(_header(table))) or set(_orderings_named(Path(table.path).stem)[-1:])
+        named = set(_orderings_named(_header(table))) or set(_orderings_named(Path(table.path).stem))
         if named and ordering not in named:
             raise InputError(
                 f"By its name or header, {table.path} is not of {ordering}. Give the NO file first and the IO file "
                 "second."
             )
-    return _two_columns(tables[0]), _two_columns(tables[1])
+    return _rows(tables[0], 0, 1), _rows(tables[1], 0, 1)
 
 
 def _of_one_file(table: NumberTable, name: str) -> tuple[_Rows, _Rows]:
     columns = len(table.numeric)
     if columns == 2:
-        rows = _two_columns(table)
+        rows = _rows(table, 0, 1)
         if name == "dm21":
             return rows, rows
         if not ((rows.x > 0).any() and (rows.x < 0).any()):
@@ -169,8 +171,10 @@ def _of_one_file(table: NumberTable, name: str) -> tuple[_Rows, _Rows]:
     if columns > 4:
         raise InputError(f"{table.path} has {columns} columns of numbers. Keep the splitting, and Δχ² for NO and IO.")
     first, second = _rows(table, 0, 1), _rows(table, 2 if columns == 4 else 0, columns - 1)
-    order = list(dict.fromkeys(_orderings_named(_header(table))))
-    if len(order) != 2:
+    order = _orderings_named(" ".join(_names(table)) or _header(table))
+    if columns == 4 and order[::2] == order[1::2]:  # both columns of each pair are named
+        order = order[::2]
+    if sorted(order) != ["IO", "NO"]:
         raise InputError(f"{table.path} does not say which column is of which ordering. Head them with NO and IO.")
     if (first.x > 0).any() and (first.x < 0).any() and columns == 3:  # each column is filled on its own side
         sign = 1 if order[0] == "NO" else -1

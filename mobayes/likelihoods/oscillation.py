@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,11 +33,12 @@ class Measurement:
     shift: float  # k of its convention
     mixing: Mixing
     gives_angles: tuple[bool, bool] = (True, True)  # or else that of ``mixing`` is the default
+    factors: tuple[GaussianFactor, ...] = field(init=False, compare=False, repr=False)
 
-    @cached_property
-    def factors(self) -> tuple[GaussianFactor, ...]:
+    def __post_init__(self) -> None:
         small = () if self.dm21 is None else (GaussianFactor(1.0, 0.0, *self.dm21),)
-        return small if self.large is None else (*small, GaussianFactor(self.shift, 1.0, *self.large))
+        large = () if self.large is None else (GaussianFactor(self.shift, 1.0, *self.large),)
+        object.__setattr__(self, "factors", small + large)
 
     def settings(self) -> dict[str, Any]:
         return {"dm21": self.dm21, "large": self.large, "shift": self.shift, "mixing": self.mixing}

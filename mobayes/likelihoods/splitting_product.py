@@ -58,7 +58,8 @@ def gaussian_peak(factors: Iterable[GaussianFactor]) -> Peak:
 
 def searched_peak(log_l: Callable[[Array, Array], Array], outline: Sequence[GaussianFactor]) -> Peak:
     """For ln L(dm21, |dm31|) of any shape, by zooming in from a box that holds the window of every measurement."""
-    small = _hull([(each.mean, each.sd) for each in outline if not each.of_dm31])
+    joint = gaussian_product(outline)  # measurements in two conventions that disagree pull on dm21
+    small = _hull([(joint.mean21, 2 * joint.sd21), *((each.mean, each.sd) for each in outline if not each.of_dm31)])
     shifted = [(each.mean - each.of_dm21 * dm21, each.sd) for each in outline if each.of_dm31 for dm21 in small]
     window = _zoomed(log_l, (small, _hull(shifted)), WINDOW**2 / 2)
     around21, around31 = _zoomed(log_l, window, 0.0)

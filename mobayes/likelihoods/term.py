@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -173,6 +173,13 @@ class JointOscillation(Oscillation):
     def measurements(self) -> tuple[Oscillation, ...]:
         return self.parts
 
+    @property
+    def times_measured(self) -> tuple[int, int]:
+        small = large = 0
+        for part in self.parts:
+            small, large = small + part.times_measured[0], large + part.times_measured[1]
+        return small, large
+
     def log_likelihood(self, masses: Masses) -> Real:
         return sum(part.log_likelihood(masses) for part in self.parts)
 
@@ -200,14 +207,12 @@ class JointOscillation(Oscillation):
         return s12sq, s13sq
 
     def _peak(self, ordering: Ordering) -> Peak:
-        def log_l(dm21: Array, abs_dm31: Array) -> Array:
-            return log_l_of_splittings(self.parts, ordering, dm21, abs_dm31)
-
         if ordering not in self._peaks:
-            if all(part.gaussian_factors(ordering) is not None for part in self.parts):
-                self._peaks[ordering] = gaussian_peak(self.outline(ordering))
-            else:
+            if None in [part.gaussian_factors(ordering) for part in self.parts]:
+                log_l = partial(log_l_of_splittings, self.parts, ordering)
                 self._peaks[ordering] = searched_peak(log_l, self.outline(ordering))
+            else:
+                self._peaks[ordering] = gaussian_peak(self.outline(ordering))
         return self._peaks[ordering]
 
 

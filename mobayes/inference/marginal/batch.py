@@ -130,6 +130,10 @@ class Batch:
             of_products = np.concatenate([self.caution * sums.error[None], interpolation_errors(nodes, sums.log_value)])
             places = np.concatenate(some)
             product_of = np.repeat(np.arange(len(some)), [len(group) for group in some])
+            so_far = np.nan_to_num(of_products, nan=np.inf).max(axis=2)
+            worst[:3, places], worst[3, places] = so_far[:, product_of], 0.0
+            hopeful = (so_far.sum(axis=0) <= self.allowed)[product_of]  # the others need finer nodes, whatever the rule
+            places, product_of = places[hopeful], product_of[hopeful]
             for first in range(0, len(places), _PAIRS_AT_ONCE):
                 place, product = places[first : first + _PAIRS_AT_ONCE], product_of[first : first + _PAIRS_AT_ONCE]
                 own = [rules[index] for index in indices[place].tolist()]

@@ -150,9 +150,10 @@ def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rul
 
 
 def _lagrange_basis(nodes: Nodes, rules: Sequence[Rule]) -> Array:
+    """[rule, node, row]. The rows stay the slowest axis in memory, so that each product runs over a long array."""
     along = []
     splittings = [rule.dm21 for rule in rules], [rule.abs_dm31 for rule in rules]
     for values, edges, order in zip(splittings, np.log(nodes.span), nodes.orders, strict=True):
-        x = (np.log(values) - edges.mean()) / (np.ptp(edges) / 2)
-        along.append(chebvander(x, order - 1) @ panel_rule(order).to_coefficients)
-    return (along[0][..., :, None] * along[1][..., None, :]).reshape(len(rules), -1, nodes.rows)
+        x = (np.log(np.concatenate(values)) - edges.mean()) / (np.ptp(edges) / 2)
+        along.append(panel_rule(order).to_coefficients.T @ chebvander(x, order - 1).T)
+    return (along[0][:, None] * along[1]).reshape(nodes.rows, len(rules), -1).transpose(1, 2, 0)
