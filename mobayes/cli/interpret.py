@@ -40,6 +40,13 @@ def explain(param: str, data: str | None, output: str | None, as_json: bool, **o
 @one_case
 @model_options
 @engine_options
+@click.option(
+    "--reach",
+    type=(str, float),
+    multiple=True,
+    metavar="ISOTOPE YEARS",
+    help="The chance that a search of this reach in half-life finds the decay; repeat for more.",
+)
 @click.option("--samples", metavar="ROOT", help="Write weighted samples for GetDist and anesthetic.")
 @figure_option
 @click.option("--kind", default="all", metavar="KIND", help="Of figure: all (default), marginals or betabeta.")
@@ -47,7 +54,7 @@ def explain(param: str, data: str | None, output: str | None, as_json: bool, **o
 def posterior(
     param: str, data: str | None, samples: str | None, output: str | None, kind: str, as_json: bool, **options: Any
 ) -> None:
-    """The lightest mass, Σ, m_β and m_ββ, for each ordering and combined."""
+    """The lightest mass, Σ, m_β, m_ββ and the half-lives, for each ordering and combined."""
     from mobayes.analyses import posteriors
 
     match_name(kind, ("all", "marginals", "betabeta"), "kind of plot")

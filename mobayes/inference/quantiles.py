@@ -1,5 +1,6 @@
 """The error of a quantile of a posterior: from the inputs' noise, and from the finite number of samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,21 @@ class SampleNoise:
         size = len(masses.m1)
         return cls(doubts, doubts.ratios(masses), np.arange(size) * _GROUPS // size)
 
-    def followed_by(self, other: "SampleNoise") -> "SampleNoise":
-        return SampleNoise(self.doubts, np.vstack([self.ratios, other.ratios]), np.append(self.group, other.group))
+    @classmethod
+    def joined(cls, parts: Sequence["SampleNoise"]) -> "SampleNoise":
+        """For the union of sets of samples that have the same doubts."""
+        ratios, groups = [part.ratios for part in parts], [part.group for part in parts]
+        return cls(parts[0].doubts, np.vstack(ratios), np.concatenate(groups))
+
+    def share_errors(self, chosen: NDArray[np.bool_], weights: Array) -> Array:
+        """The standard error of the share of the weight in each row of ``chosen[row, sample]``."""
+        residual = (chosen - (chosen @ weights)[:, None]) * weights
+        by_group = residual @ (self.group[:, None] == np.arange(_GROUPS))
+        doubt = np.sqrt((by_group**2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
+        if self.doubts:
+            shifts = self.doubts.shifts((residual @ self.ratios) / (weights @ self.ratios))
+            doubt = np.hypot(doubt, self.doubts.error(shifts))
+        return np.asarray(doubt)
 
     def errors(self, values: Array, weights: Array, shares: ArrayLike) -> Array:
         """The standard error of each quantile.
@@ -36,12 +50,6 @@ class SampleNoise:
         """
         order, shares = np.argsort(values), np.atleast_1d(shares)
         cumulative = np.cumsum(weights[order])
-        below = values <= np.interp(shares, cumulative, values[order])[:, None]
-        residual = (below - (below @ weights)[:, None]) * weights
-        by_group = residual @ (self.group[:, None] == np.arange(_GROUPS))
-        doubt = np.sqrt((by_group**2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
-        if self.doubts:
-            shifts = self.doubts.shifts((residual @ self.ratios) / (weights @ self.ratios))
-            doubt = np.hypot(doubt, self.doubts.error(shifts))
+        doubt = self.share_errors(values <= np.interp(shares, cumulative, values[order])[:, None], weights)
         low, high = np.interp([shares - doubt, shares + doubt], cumulative, values[order])
         return np.asarray((high - low) / 2)

@@ -26,12 +26,24 @@ LABELS = {
     "m3": "m_3",
     "dm21": r"\Delta m^2_{21}",
     "dm31": r"\Delta m^2_{31}",
+    "majorana": r"\mathrm{Majorana}",
 }
+_HALF_LIFE = "half_life_"
+
+
+def half_life_column(isotope: str) -> str:
+    return _HALF_LIFE + isotope
+
+
+def _label(name: str) -> str:
+    if name.startswith(_HALF_LIFE):
+        return rf"T_{{1/2}}(\mathrm{{{name.removeprefix(_HALF_LIFE)}}})"
+    return LABELS[name]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples:
-    """Weighted samples. ``samples[name]`` is a column, in eV or eV²."""
+    """Weighted samples. ``samples[name]`` is a column, in eV, eV² or years."""
 
     columns: dict[str, NDArray[np.float64]]
     weights: NDArray[np.float64]  # they sum to 1
@@ -59,7 +71,7 @@ class Samples:
         rows = np.column_stack([self.weights / self.weights.max(), -self.log_l, *self.columns.values()])
         with replacing(f"{root}.txt") as scratch:
             np.savetxt(scratch, np.random.default_rng(0).permutation(rows[rows[:, 0] > 1e-30]), fmt="%.9g")
-        write_text(f"{root}.paramnames", "".join(f"{name} {LABELS[name]}\n" for name in self.columns))
+        write_text(f"{root}.paramnames", "".join(f"{name} {_label(name)}\n" for name in self.columns))
         write_text(f"{root}.ranges", "".join(f"{name} 0 N\n" for name in self.columns if name != "dm31"))
 
 
