@@ -148,12 +148,12 @@ def test_a_nested_sampler_agrees_within_its_errors(search, probability):
 
 
 def test_the_error_holds_the_shape_of_a_limit():
-    def median(**fields):
+    def shortest(**fields):
         term = DoubleBetaSource(isotope="Xe136", **fields).load("search")
-        return mobayes.posterior("D", data("none") + term, bounds=BOX).summary("IO")["m_betabeta"]["median"]
+        return mobayes.posterior("D", data("none") + term, bounds=BOX).half_lives("IO")["Xe136"]["lower_95"]
 
-    spread = median(coefficients=(0, 2.705543 * 3.8)) - median(coefficients=(2.705543 * 3.8**2, 0))
-    assert posterior("limit").summary("IO")["m_betabeta"]["median_error"] == pytest.approx(abs(spread) / 2, rel=0.3)
+    spread = shortest(coefficients=(0, 2.705543 * 3.8)) - shortest(coefficients=(2.705543 * 3.8**2, 0))
+    assert posterior("limit").half_lives("IO")["Xe136"]["lower_95_error"] == pytest.approx(abs(spread) / 2, rel=0.3)
 
 
 def test_exported_samples_keep_their_columns_and_mark_dirac_rows(tmp_path):
