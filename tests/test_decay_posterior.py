@@ -133,6 +133,7 @@ def test_a_narrow_peak_costs_no_samples(ordering, lightest, width):
     assert weights.sum() ** 2 / (weights @ weights) > 0.7 * len(weights)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("search", "probability"), [("limit", 0.5), ("discovery", 1.0)])
 def test_a_nested_sampler_agrees_within_its_errors(search, probability):
     exact = posterior(search, probability).to_dict()
