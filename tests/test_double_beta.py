@@ -215,6 +215,7 @@ def test_a_job_resumes_only_under_the_same_assumptions(tmp_path):
         ('isotope = "xenon"\nlimit = 1e26', "Unknown isotope 'xenon'"),
         ('isotope = "Xe136"\nlimit = 0', "half-life, in years, must be positive"),
         ('isotope = "Xe136"\nlimit = -1e26', "must be positive"),
+        ('isotope = "Xe136"\nlimit = 1e31', "excludes IO by a Δχ² above 2000"),
         ('isotope = "Xe136"\nlimit = 3.8', "must lie between"),
         ('isotope = "Xe136"\nlimit = 1e26\nmatrix_elements = [2, 3]', "two ranges of matrix elements for Xe136"),
         ('isotope = "Xe136"\nlimit = 1e26\nmatrix_elements = [3, 2]', "reversed"),

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from mobayes.core.errors import MobayesError
 from mobayes.core.formatting import exponential
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.marginal import marginalise
+from mobayes.inference.problem import Problem
 from mobayes.inference.review import Review
-from mobayes.inference.solution import solve
 from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
 from mobayes.likelihoods.term import Likelihood
-from mobayes.physics.masses import ORDERINGS
+from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors import Prior
 
 _TOLERANCE = 1e-3
@@ -24,25 +27,33 @@ def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> 
     searches = double_beta_factor(likelihood)
     if searches is None:
         return review
-    hypotheses = [with_majorana_probability(likelihood, 1.0)]
-    if searches.no_decay > -math.inf:
-        hypotheses.append(with_majorana_probability(likelihood, 0.0))
-    solution = solve([prior], hypotheses, _TOLERANCE, with_kl=False)
-    if solution.refusals:
-        reason = next(iter(solution.refusals.values()))
+    other_data = Likelihood(tuple(term for term in likelihood.factors if term is not searches))
+    try:
+        hypotheses = [with_majorana_probability(likelihood, 1.0), other_data]
+        majorana, dirac = np.transpose([_ln_z(prior, hypotheses, ordering) for ordering in ORDERINGS])
+    except MobayesError as reason:
         return replace(review, notes=(*review.notes, f"There is no Bayes factor of Majorana over Dirac. {reason}"))
-    if len(hypotheses) == 1:
-        facts = {"ln_b_majorana": None}
+    if searches.no_decay == -math.inf:
+        facts: dict[str, float | None] = {"ln_b_majorana": None}
         note = "The data rule out Dirac neutrinos: their likelihood is zero if there is no decay."
     else:
-        majorana, dirac = (np.array([solution.evidence(row, 0, each).ln_z for each in ORDERINGS]) for row in (0, 1))
+        dirac = dirac + searches.no_decay
         both, (normal, inverted) = np.logaddexp(*majorana) - np.logaddexp(*dirac), (majorana - dirac).tolist()
         facts = {"ln_b_majorana": float(both), "ln_b_majorana_no": normal, "ln_b_majorana_io": inverted}
         factor = exponential(both, _TOLERANCE, most=3)
         note = (
             f"The Bayes factor of Majorana over Dirac is {factor} at equal odds of the orderings "
-            f"(ln B = {normal:z.2f} within NO, and {inverted:z.2f} within IO)."
+            f"(ln B = {normal:z.3g} within NO, and {inverted:z.3g} within IO)."
         )
     names = {term.name for term in searches.members()}
     inputs = tuple(record | facts if record["name"] in names else record for record in review.inputs)
     return replace(review, notes=(*review.notes, note), inputs=inputs)
+
+
+def _ln_z(prior: Prior, likelihoods: list[Likelihood], ordering: Ordering) -> list[float]:
+    """On shared nodes if they suffice. The inputs' errors, which would cost as much again, are not needed."""
+    shared = marginalise(ordering, [prior], likelihoods, _TOLERANCE, with_kl=False).ln_z[:, 0].tolist()
+    return [
+        Quadrature(_TOLERANCE).run(Problem(prior, likelihood, ordering)).ln_z if math.isnan(ln_z) else ln_z
+        for likelihood, ln_z in zip(likelihoods, shared, strict=True)
+    ]

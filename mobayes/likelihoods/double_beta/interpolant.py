@@ -13,10 +13,10 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from mobayes.likelihoods.double_beta.phases import over_phases
 from mobayes.likelihoods.double_beta.profile import Profile
-from mobayes.physics.masses import Array, Masses, Mixing, Ordering, electron_shares
+from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, electron_shares
 
 _OFFSET = 0.004  # eV. The panels are even in ln(m_lightest + this)
-_PANELS, _PANEL_WIDTH = 12, 0.7  # up to 18 eV
+_PANELS, _PANEL_WIDTH = 15, 0.7  # up to 145 eV
 _LN_SPLITTINGS = np.log([(5.5e-5, 9.5e-5), (2.1e-3, 2.9e-3)])
 
 
@@ -74,7 +74,7 @@ def interpolant_of(profile: Profile, ordering: Ordering, mixing: Mixing, precisi
     return Interpolant(profile, ordering, mixing, precision)
 
 
-def vector_lengths(masses: Masses, mixing: Mixing) -> tuple[Array, Array, Array]:
+def vector_lengths(masses: Masses, mixing: Mixing) -> tuple[Real, Real, Real]:
     """|U_ei|² mᵢ."""
     first, second, third = electron_shares(mixing)
     return first * masses.m1, second * masses.m2, third * masses.m3
@@ -82,4 +82,6 @@ def vector_lengths(masses: Masses, mixing: Mixing) -> tuple[Array, Array, Array]
 
 def _chebyshev(x: Array, order: int) -> Array:
     """The polynomials along a new last axis; NaN outside [−1, 1]."""
-    return np.asarray(chebvander(np.where(np.abs(x) <= 1, x, math.nan), order - 1)).reshape(*np.shape(x), order)
+    return np.asarray(chebvander(np.where(np.abs(x) <= 1, x, math.nan), order - 1), dtype=float).reshape(
+        *np.shape(x), order
+    )

@@ -19,7 +19,8 @@ _FIRST_ORDERS = (2, 6)  # steps of the outer and of the inner angle
 _MOST_NODES = 60_000  # for one set of masses
 _VALUES_AT_ONCE = 20_000  # which then stay in the processor's cache
 LAST_TERM = 6e-5  # of the cosine series. It bounds the rule's error, which for a broad L is nearer its square
-_IRRELEVANT = 1e4  # fall of ln L, at which any estimate will do
+_DEEP, _DEEP_ORDERS = 30.0, (10, 12)  # below this fall of ln L, both integrands are half Gaussians
+_IRRELEVANT = 1e6  # fall of ln L, at which any estimate will do
 _SHORTEST = 1e-14  # eV
 
 
@@ -36,8 +37,9 @@ def over_phases(profile: Profile, lengths: Array) -> Average:
     depth = np.minimum(profile.top - level, 2 * _IRRELEVANT)
     allowed = np.where(depth < _IRRELEVANT, np.minimum(LAST_TERM * (1 + (depth / 15) ** 3), 0.02), np.inf)
 
+    deep = (depth > _DEEP) & (depth < _IRRELEVANT)
     found = Average(np.empty(len(level)), np.zeros(len(level)))
-    waiting = [(np.arange(len(level)), *_FIRST_ORDERS)]
+    waiting = [(np.flatnonzero(~deep), *_FIRST_ORDERS), (np.flatnonzero(deep), *_DEEP_ORDERS)]
     while waiting:
         which, outer, inner = waiting.pop()
         if not len(which):

@@ -15,6 +15,8 @@ NARROWEST = 0.005  # the smallest relative error of a rate that the table resolv
 _OFFSET = 1e-12  # eV². The table is even in ln(m_ββ² + this), and so starts at m_ββ = 0
 _START, _END = math.log(_OFFSET), math.log(1e6)
 _STEPS_PER_WIDTH = 8
+_FINEST_STEP = 0.004
+INVERTED_FLOOR = 0.02  # eV, about the least m_ββ of IO
 _PANEL = leggauss(8)
 _WIDTHS_PER_PANEL = 2.5
 _VALUES_AT_ONCE = 30_000
@@ -34,12 +36,20 @@ def log_product(searches: tuple[Search, ...], m_bb: Real, quantile: Real) -> Arr
     return np.asarray(sum(each.shape.log_likelihood(each.isotope.rate(m_bb, quantile)) for each in searches))
 
 
+def excludes_inverted(searches: tuple[Search, ...], quantile: float | None) -> bool:
+    """Whether even the least m_ββ of IO lies far down the likelihood's tail, so that ln B rests on that tail."""
+    no_decay, inverted = log_product(searches, np.array([0, INVERTED_FLOOR]), quantile or 0.0)
+    return bool(no_decay - inverted > 10)
+
+
 class Profile:
     """ln ⟨L⟩ over the matrix elements, at any m_ββ². ``quantile`` fixes them instead."""
 
     def __init__(self, searches: tuple[Search, ...], quantile: float | None) -> None:
         self.width = max(math.hypot(*(1 / each.shape.width for each in searches)) ** -1, NARROWEST)
         self.step = self.width / _STEPS_PER_WIDTH
+        if excludes_inverted(searches, quantile):  # the error of the table grows with the depth
+            self.step = min(self.step, _FINEST_STEP)
         self.grid = np.arange(_START, _END, self.step)
         self.squares = np.maximum(np.exp(self.grid) - _OFFSET, 0)
         self.squares[0] = 0.0
@@ -48,8 +58,8 @@ class Profile:
         self.values = np.concatenate([_log_mean(log_product(searches, m[:, None], quantiles), weights) for m in parts])
         self.top, self.best_square = float(self.values.max()), float(self.squares[self.values.argmax()])
         self._cubics = _cubics(self.values)
-        self._rising = np.maximum.accumulate(self.values)
-        self._rising_backwards = np.maximum.accumulate(self.values[::-1])
+        heights = self._compressed(self.values)
+        self._rising, self._rising_backwards = np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])
 
     def _rule(self, searches: tuple[Search, ...], quantile: float | None) -> tuple[Array, Array]:
         """Gauss-Legendre panels, with two short ones at the low end, which is all that counts at a large m_ββ."""
@@ -77,11 +87,15 @@ class Profile:
         ends = np.maximum(self(least), self(most))
         return np.where((least <= self.best_square) & (self.best_square <= most), self.top, ends)
 
+    def _compressed(self, log_l: Array) -> Array:
+        """ln L on a scale that is nearly straight along the table, even far down a tail."""
+        return np.asarray(-np.log1p(np.maximum(self.top - log_l, 0)))
+
     def window(self, level: Array) -> tuple[Array, Array]:
         """The m_ββ outside which the likelihood is negligible beside exp(level)."""
-        floor, margin = level - _NEGLIGIBLE, self.step**2
-        low = np.interp(floor, self._rising, self.grid, left=-np.inf) - margin
-        high = np.interp(floor, self._rising_backwards, self.grid[::-1], left=2 * _END) + margin
+        floor = self._compressed(level - _NEGLIGIBLE)
+        low = np.interp(floor, self._rising, self.grid, left=-np.inf)
+        high = np.interp(floor, self._rising_backwards, self.grid[::-1], left=2 * _END)
         return np.sqrt(np.maximum(np.exp(low) - _OFFSET, 0)), np.sqrt(np.exp(high) - _OFFSET)
 
 

@@ -12,7 +12,14 @@ from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
 from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
 from mobayes.likelihoods.double_beta.phases import LAST_TERM, Average, at_one_point, over_phases
-from mobayes.likelihoods.double_beta.profile import Profile, Search, log_product, profile_of
+from mobayes.likelihoods.double_beta.profile import (
+    INVERTED_FLOOR,
+    Profile,
+    Search,
+    excludes_inverted,
+    log_product,
+    profile_of,
+)
 from mobayes.likelihoods.double_beta.shapes import BROAD, END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope
@@ -29,6 +36,7 @@ from mobayes.physics.masses import (
 
 QUANTILES = {"range": None, "low": 0.0, "high": 1.0}  # of the matrix elements, for each choice
 _IN_WORDS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
+_DEEPEST = 1000.0  # fall of ln L for all of IO, beyond which it drags the splittings too far from their measurement
 _PHASES = "average over the phases"
 _TYPICAL_SPLITTINGS = (7.5e-5, 2.5e-3)  # eV²
 
@@ -72,10 +80,12 @@ class DoubleBeta(Term):
 
     marginalises = ("the Majorana phases", "the matrix elements")
 
-    @property
+    @cached_property
     def tabulated(self) -> bool:  # type: ignore[override]
-        """A narrow peak counts too: its average over the phases is good to 1e-4, and no further."""
-        return any(search.shape.tabulated or search.shape.width < BROAD for search in self.searches)
+        """A narrow peak or a far tail counts too: its average over the phases is good to 1e-4, and no further."""
+        if any(search.shape.tabulated or search.shape.width < BROAD for search in self.searches):
+            return True
+        return excludes_inverted(self.searches, self.assumptions.quantile)
 
     @property
     def isotopes(self) -> dict[str, Isotope]:
@@ -174,8 +184,17 @@ class DoubleBeta(Term):
         return self if assumptions == self.assumptions else _changed(self, id(self), assumptions=assumptions)
 
     def given(self, oscillation: Oscillation) -> Term:
+        if self.tabulated and self.assumptions.majorana_probability == 1 and self._depth_of_inverted > _DEEPEST:
+            raise InputError(
+                f"'{self.name}' excludes IO by a Δχ² above {2 * _DEEPEST:g}, which is beyond what can be integrated. "
+                "Check its numbers."
+            )
         mixing = (oscillation.mixing("NO"), oscillation.mixing("IO"))
         return self if mixing == self.mixing else _changed(self, id(self), mixing=mixing)
+
+    @cached_property
+    def _depth_of_inverted(self) -> float:
+        return self.profile.top - float(self.profile.values[self.profile.squares >= INVERTED_FLOOR**2].max())
 
     def check_beside(self, other: Term) -> None:
         if not isinstance(other, DoubleBeta):
@@ -211,7 +230,7 @@ class DoubleBeta(Term):
         for way in range(max(map(len, ways))):
             pairs = zip(self.searches, ways, strict=True)
             searches = tuple(replace(search, shape=shapes[way]) if shapes else search for search, shapes in pairs)
-            terms.append(replace(self, searches=searches, precision=COARSE))
+            terms.append(replace(self, searches=searches, precision=self.precision if self.tabulated else COARSE))
         return terms
 
     def variations(self) -> tuple[Variation, ...]:
