@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from mobayes.likelihoods.double_beta.phases import over_phases
+from mobayes.likelihoods.double_beta.phases import LAST_TERM, over_phases
 from mobayes.likelihoods.double_beta.profile import Profile
 from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, electron_shares
 
@@ -23,10 +23,11 @@ _LN_SPLITTINGS = np.log([(5.5e-5, 9.5e-5), (2.1e-3, 2.9e-3)])
 class Precision(NamedTuple):
     orders: tuple[int, int, int]  # along the lightest mass, dm21 and |dm31|
     last_term: float  # the largest that is accepted, near the top of ln L
+    phases: float  # the same for the series in the phases
 
 
-FINE = Precision((11, 5, 6), 3e-6)
-COARSE = Precision((6, 2, 3), 3e-2)  # for the size of an error
+FINE = Precision((11, 5, 6), 3e-6, LAST_TERM)
+COARSE = Precision((6, 2, 3), 3e-2, 5e-3)  # for the size of an error
 
 
 class Interpolant:
@@ -42,7 +43,7 @@ class Interpolant:
         )
         masses = Masses.from_lightest(ordering, lightest[..., None, None], dm21[:, None], abs_dm31)
         lengths = np.array(np.broadcast_arrays(*vector_lengths(masses, mixing)))
-        values = over_phases(profile, lengths.reshape(3, -1)).log_value.reshape(lengths.shape[1:])
+        values = over_phases(profile, lengths.reshape(3, -1), precision.phases).log_value.reshape(lengths.shape[1:])
         inverses = [np.linalg.inv(chebvander(nodes, len(nodes) - 1)) for nodes in (along, small, large)]
         series = np.einsum("ai,bj,ck,pijk->pabc", *inverses, values, optimize=True)
 

@@ -17,7 +17,7 @@ from mobayes.physics.masses import Array
 
 _FIRST_ORDERS = (2, 6)  # steps of the outer and of the inner angle
 _MOST_NODES = 60_000  # for one set of masses
-_VALUES_AT_ONCE = 20_000  # which then stay in the processor's cache
+_VALUES_AT_ONCE = 12_000  # which then stay in the processor's cache
 LAST_TERM = 6e-5  # of the cosine series. It bounds the rule's error, which for a broad L is nearer its square
 _DEEP, _DEEP_ORDERS = 30.0, (10, 12)  # below this fall of ln L, both integrands are half Gaussians
 _IRRELEVANT = 1e6  # fall of ln L, at which any estimate will do
@@ -29,13 +29,13 @@ class Average(NamedTuple):
     unresolved: Array  # the relative error, where the most nodes did not bring it within the tolerance; otherwise 0
 
 
-def over_phases(profile: Profile, lengths: Array) -> Average:
+def over_phases(profile: Profile, lengths: Array, last_term: float = LAST_TERM) -> Average:
     """ln ⟨L⟩ for ``lengths[3, point]``, to about 1e-6 where a broad L is not far below its top."""
     short, middle, long = np.sort(np.maximum(lengths, _SHORTEST), axis=0)
     level = profile.highest(np.maximum(long - middle - short, 0) ** 2, (long + middle + short) ** 2)
     points = np.array([short, middle, long, *profile.window(level)])
     depth = np.minimum(profile.top - level, 2 * _IRRELEVANT)
-    allowed = np.where(depth < _IRRELEVANT, np.minimum(LAST_TERM * (1 + (depth / 15) ** 3), 0.02), np.inf)
+    allowed = np.where(depth < _IRRELEVANT, np.minimum(last_term * (1 + (depth / 15) ** 3), 0.02), np.inf)
 
     deep = (depth > _DEEP) & (depth < _IRRELEVANT)
     found = Average(np.empty(len(level)), np.zeros(len(level)))

@@ -19,7 +19,7 @@ _FINEST_STEP = 0.004
 INVERTED_FLOOR = 0.02  # eV, about the least m_ββ of IO
 _PANEL = leggauss(8)
 _WIDTHS_PER_PANEL = 2.5
-_VALUES_AT_ONCE = 30_000
+_VALUES_AT_ONCE = 12_000
 _NEGLIGIBLE = 24.0  # fall of ln L
 
 
