@@ -31,6 +31,9 @@ many_cases = combine(
     click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat for more."),
 )
 presets_option = click.option("--presets", metavar="FILE.toml", help="Your own data sets, to name in --data.")
+prior_odds_option = click.option(
+    "--prior-odds", type=float, metavar="X", help="Of NO over IO. Moves p(NO) and sigma, not ln B. Default: 1."
+)
 model_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
@@ -62,6 +65,7 @@ model_options = combine(
     click.option(
         "--majorana-probability", type=float, metavar="P", help="That neutrinos are Majorana particles. Default: 1."
     ),
+    prior_odds_option,
     presets_option,
     click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
     click.option("--experiment", metavar="NAME_OR_FILE", help="Of --spectra. Default: nova-free. See `mobayes list`."),

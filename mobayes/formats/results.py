@@ -1,7 +1,7 @@
 """Results saved with ``--json``."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -32,6 +32,7 @@ class _Record(msgspec.Struct):
     label: str = ""
     tex: str = ""
     mobayes_version: str = ""
+    prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0
 
 
 def load_results(path: PathLike) -> Table | ScanMap:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mobayes.core.formatting import Block, Printable, Tabular, optional, readable, with_error
 from mobayes.results.evidence import Evidence
-from mobayes.scale import Odds
+from mobayes.scale import Odds, checked_odds
 
 FORMAT_VERSION = 1
 
@@ -43,8 +43,10 @@ class BayesFactor(Odds, Printable):
     label: str = ""  # of the data, as plain text; by default ``likelihood``
     tex: str = ""  # the same as markup, if the user gave any
     mobayes_version: str = ""  # that computed it, if that is known
+    prior_odds: float = 1.0  # of NO over IO
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "prior_odds", checked_odds(self.prior_odds))
         object.__setattr__(self, "likelihood", readable(self.likelihood))
         object.__setattr__(self, "label", readable(self.label) or self.likelihood)
 

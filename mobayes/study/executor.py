@@ -90,7 +90,7 @@ def compute(
     for case in cases:
         if case not in errors:
             result = _result(case, done[case, "NO"], done[case, "IO"])
-            results.append(replace(result, notes=result.notes + study.idle_notes()))
+            results.append(replace(result, notes=result.notes + study.idle_notes(), prior_odds=study.prior_odds))
     return results
 
 

@@ -42,6 +42,7 @@ class ModelOptions(TypedDict, total=False):
     experiment: Annotated[PathLike | None, "The experiment of those counts, or its file. Default: 'nova-free'."]
     matrix_elements: Annotated[str | None, "Of double-beta decay: 'range' (default) to average, or 'low' or 'high'."]
     majorana_probability: Annotated[float | None, "That neutrinos are Majorana particles. Default: 1."]
+    prior_odds: Annotated[float | None, "Of NO over IO. They move p(NO) and the sigmas, and not ln B. Default: 1."]
     presets: Annotated[OwnPresets | None, "Your own data sets: a TOML file, or a dict of Sources by name."]
 
 

@@ -11,6 +11,7 @@ from mobayes.likelihoods.double_beta.term import Assumptions
 from mobayes.priors import PAPER_PRIORS, Prior, get_prior
 from mobayes.priors.base import RANGES
 from mobayes.results.table import Refusal
+from mobayes.scale import checked_odds
 from mobayes.study.additions import OF_SUM, Addition, additions, flag, named
 from mobayes.study.analysis import Analysis, Data, DataSets, as_analyses
 from mobayes.study.case import Case, inspect_case, is_users
@@ -46,6 +47,7 @@ class Study:
             analysis.check_names(self.presets)
         self._additions = additions(given)
         self.assumptions = Assumptions.of(given.get("matrix_elements"), given.get("majorana_probability"))
+        self.prior_odds = checked_odds(given.get("prior_odds"))
         self._side_by_side = True  # whether each measurement of Σ gives an analysis of its own
 
         self.engine = get_engine(
