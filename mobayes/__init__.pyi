@@ -16,6 +16,7 @@ from .analyses.job import run_job as run_job
 from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
+from .analyses.robustness import robust as robust
 from .analyses.scanning import scan as scan
 from .analyses.summary import Summary as Summary
 from .analyses.summary import summary as summary
@@ -34,6 +35,7 @@ from .likelihoods.term import Likelihood as Likelihood
 from .likelihoods.term import Term as Term
 from .physics.masses import Masses as Masses
 from .present.citations import cite as cite
+from .present.figures.classes import plot_robustness as plot_robustness
 from .present.figures.comparison import plot_comparison as plot_comparison
 from .present.figures.corner import corner as corner
 from .present.figures.posterior import plot_posterior as plot_posterior
@@ -44,6 +46,8 @@ from .present.figures.waterfall import plot_explanation as plot_explanation
 from .priors import Prior as Prior
 from .priors import get_prior as get_prior
 from .results.bayes_factor import BayesFactor as BayesFactor
+from .results.classes import PriorClass as PriorClass
+from .results.classes import Robustness as Robustness
 from .results.evidence import Evidence as Evidence
 from .results.forecast_table import Forecast as Forecast
 from .results.samples import Samples as Samples

@@ -73,7 +73,7 @@ class Solution:
         """What each term says of this cell. The check of fit is left to ``fits_badly``."""
         posteriors = []
         if likelihood in self._doubts:
-            posteriors = [self._posterior((likelihood, prior), ordering) for ordering in ORDERINGS]
+            posteriors = [self.posterior((likelihood, prior), ordering) for ordering in ORDERINGS]
         return assess(self.likelihoods[likelihood], self.priors[prior], posteriors, self.estimate(likelihood, prior))
 
     def _problem(self, cell: Cell, ordering: Ordering) -> Problem:
@@ -126,10 +126,11 @@ class Solution:
             shifts[centre.places] = doubts.shifts_of_ln_z(centre.posterior())
         for column in range(len(self.priors)):
             if ((row, column), ordering) in self._alone:
-                shifts[column] = doubts.shifts_of_ln_z(self._posterior((row, column), ordering))
+                shifts[column] = doubts.shifts_of_ln_z(self.posterior((row, column), ordering))
         return shifts
 
-    def _posterior(self, cell: Cell, ordering: Ordering) -> Posterior:
+    def posterior(self, cell: Cell, ordering: Ordering) -> Posterior:
+        """Along the lightest mass, at the measured splittings."""
         for centre in self._sides[ordering].centres[cell[0]]:
             if cell[1] in centre.places:
                 return Posterior(centre.nodes.centre, centre.posterior().shares[centre.places.index(cell[1])])

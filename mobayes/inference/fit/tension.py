@@ -138,7 +138,7 @@ class _Alone:
 
 def tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
     """Check the fit of one ordering."""
-    joint, limited_by = _covered_fit(likelihood, ordering)
+    joint, limited_by = covered_fit(likelihood, ordering)
     if joint.log_l == -math.inf:  # a user's function forbids the ordering
         return Tension(math.inf, -math.inf, joint.masses)
     truth = Truth(joint.masses, likelihood.oscillation)
@@ -177,7 +177,7 @@ def _stops_at_floor(term: Term, own: Fit) -> bool:
     return bool(term.log_likelihood(inside) < own.log_l - 1e-6)
 
 
-def _covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[Fit, list[str]]:
+def covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[Fit, list[str]]:
     """The best joint fit, which may not lean on the continuation of a chain or table; and why it is only a limit."""
     fit = joint_fit(likelihood, ordering)
     best, terms, reasons = fit.masses, [], []

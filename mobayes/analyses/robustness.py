@@ -1,0 +1,216 @@
+"""What every prior of a class gives: the range of ln B, and the priors at its ends."""
+
+from collections.abc import Iterable, Sequence
+from typing import Unpack
+
+import numpy as np
+
+from mobayes.core.errors import ComputationError, InputError, finite, match_name, within
+from mobayes.inference.classes.bounds import Extreme, input_error, over_any, over_decreasing, over_near, posteriors
+from mobayes.inference.classes.coverage import LARGEST_MASS, mass_range
+from mobayes.inference.classes.grid import Grid
+from mobayes.inference.classes.lightest import MOST_EVALUATIONS, AlongLightest
+from mobayes.inference.doubts import Doubts
+from mobayes.inference.estimate import Estimate
+from mobayes.inference.fit.tension import covered_fit, tension_notes, without_users_code
+from mobayes.inference.review import Review, assess
+from mobayes.inference.solution import solve
+from mobayes.likelihoods.term import Likelihood
+from mobayes.physics.masses import ORDERINGS, Masses, Ordering
+from mobayes.priors import PAPER_PRIORS, Prior
+from mobayes.results.classes import Bound, Curves, ExtremePrior, NamedPrior, PriorClass, Robustness
+from mobayes.study.analysis import Data
+from mobayes.study.options import ModelOptions, given_options
+from mobayes.study.study import Study
+
+DEFAULT_FACTOR, LARGEST_FACTOR = 10.0, 1e12
+_SMALLEST_MASS = 1e-6  # eV, for M
+_TOLERANCE = 1e-3  # for the named priors
+_AGREEMENT = 0.01  # of ln B, between a prior on the grid and by quadrature
+_ALIKE = "the same for both orderings and independent of the splittings"
+_QUICK = 3_000_000  # evaluations of the likelihood that ``explain`` can spare
+
+
+def robust(
+    data: Data | None = None,
+    *,
+    up_to: float | None = None,
+    near: str | Prior | Iterable[str | Prior] = (),
+    factor: float | None = None,
+    **options: Unpack[ModelOptions],
+) -> Robustness:
+    """The range of ln B over whole classes of priors on the lightest mass m, and the prior at each end.
+
+    ``any`` holds every prior on m in [0, M] that is the same for both orderings and independent of the splittings.
+    ``decreasing`` holds those of them whose density never rises. ``near-P`` holds the prior P times any function of m
+    between 1 and K.
+
+    >>> [round(end, 3) for end in robust("nufit6.0+desi-dr2", up_to=0.5)["any"].ln_b]
+    [4.965, 5.606]
+
+    Args:
+        data: As for :func:`evidence`.
+        up_to: M in eV. Default: where both likelihoods are e⁸ below the best, within 1 eV and what the inputs cover.
+        near: A prior P, or a list of them.
+        factor: K, at least 1. Default: 10.
+        options: Those of :func:`evidence` that change the priors or add to the data.
+    """
+    for name in given_options(options):
+        match_name(name, ModelOptions.__annotations__, "option of `robust`")
+    factor = _checked_factor(factor)
+    if up_to is not None:
+        up_to = within(up_to, "The largest lightest mass (--up-to), in eV,", _SMALLEST_MASS, LARGEST_MASS)
+    study = Study.of_one("D", data, **options)
+    near = [near] if isinstance(near, str) or not isinstance(near, Iterable) else near
+    centres = {prior.label: prior for prior in map(study.prior, near or ())}
+    analysis = study.analyses[0]
+    likelihood = analysis.likelihood
+
+    classes = _Classes(likelihood, analysis.label, study.prior_odds, up_to)
+    found, grid = [classes.any(), classes.decreasing()], classes.grid
+    review = classes.review(study.prior("D-linear"))
+    priors = {prior.label: prior for prior in map(study.prior, PAPER_PRIORS)} | centres
+    named, left_out = _named_priors(list(priors.values()), likelihood, list(centres))
+    for label, prior in centres.items():
+        found.append(classes.near(prior, factor, next(each for each in named if each.param == label)))
+    delta_chi2, best, limits = _best_fits(likelihood, classes.doubts)
+    notes = [*review.notes, *classes.notes, *left_out, *limits, *tension_notes(without_users_code(likelihood))]
+    top, changes = grid.log_l.max(), grid.changes(classes.doubts)
+    return Robustness(
+        label=analysis.label,
+        down_to=classes.low.mass,
+        up_to=classes.high.mass,
+        up_to_reason=classes.high.reason,
+        classes=found,
+        delta_chi2=delta_chi2.value,
+        delta_chi2_error=delta_chi2.error,
+        best_sums={ordering: float(masses.total) for ordering, masses in best.items()},
+        priors=named,
+        curves=Curves(
+            grid.lightest,
+            dict(zip(ORDERINGS, grid.log_l - top, strict=True)),
+            grid.ln_ratio,
+            input_error(classes.doubts, changes[:, 0] - changes[:, 1]),
+        ),
+        prior_odds=study.prior_odds,
+        notes=tuple(dict.fromkeys(notes)),
+        inputs=review.inputs,
+    )
+
+
+def range_over_any(likelihood: Likelihood, label: str, prior_odds: float) -> tuple[PriorClass, float, float]:
+    """The class ``any`` alone, with the ends of its range of masses. It gives up sooner than :func:`robust` does."""
+    classes = _Classes(likelihood, label, prior_odds, None, _QUICK)
+    return classes.any(), classes.low.mass, classes.high.mass
+
+
+def _checked_factor(factor: float | None) -> float:
+    if factor is None:
+        return DEFAULT_FACTOR
+    if finite(factor, "The factor") < 1:
+        raise InputError(
+            f"The factor must be at least 1, not {float(factor):g}: it is the most by which a prior is raised."
+        )
+    return within(factor, "The factor", 1, LARGEST_FACTOR)
+
+
+class _Classes:
+    """The classes for one likelihood, each put into words."""
+
+    def __init__(
+        self, likelihood: Likelihood, label: str, prior_odds: float, up_to: float | None, budget: int = MOST_EVALUATIONS
+    ) -> None:
+        self.likelihood, self.label, self.prior_odds = likelihood, label, prior_odds
+        self.doubts = Doubts(likelihood.factors)
+        curves = [AlongLightest(likelihood, ordering, budget=budget) for ordering in ORDERINGS]
+        self.low, self.high = mass_range(curves, up_to)
+        self.grid = Grid(curves, self.low.mass, self.high.mass)
+        self.notes: list[str] = []
+        self._masses = f"up to {self.high.mass:.3g} eV"
+        if self.low.mass:
+            self._masses = f"between {self.low.mass:.3g} and {self.high.mass:.3g} eV"
+            self.notes.append(
+                f"The classes `any` and `decreasing` start at m = {self.low.mass:.3g} eV and say nothing of lighter "
+                f"masses, since {self.low.reason}, above the floor of NO."
+            )
+
+    def any(self) -> PriorClass:
+        members = f"every prior on the lightest mass {self._masses} that is {_ALIKE}"
+        return self._class("any", members, over_any(self.grid, self.doubts))
+
+    def decreasing(self) -> PriorClass:
+        members = f"every prior on the lightest mass {self._masses} that never rises, and is {_ALIKE},"
+        return self._class("decreasing", members, over_decreasing(self.grid, self.doubts))
+
+    def near(self, prior: Prior, factor: float, itself: NamedPrior) -> PriorClass:
+        """It spans the prior's own masses, so the terms judge each extreme as they would any other prior."""
+        curves = [AlongLightest(self.likelihood, ordering, prior) for ordering in ORDERINGS]
+        limits = [prior.lightest_limits(each.ordering, *map(np.array, each.measured)) for each in curves]
+        low, high = max(float(np.min(limits)), -300.0), min(float(np.max(limits)), 60.0)
+        grid = Grid(curves, low + 1e-12, high - 1e-12)
+        ends = over_near(grid, self.doubts, factor)
+        normal, inverted = np.logaddexp.reduce(grid.log_integrals(grid.log_l), axis=1)
+        if not abs(normal - inverted - itself.ln_b) < _AGREEMENT:
+            raise ComputationError(
+                f"The grid of masses misses some of prior {prior.label} with {self.label}: it gives ln B = "
+                f"{normal - inverted:.3f}, and quadrature {itself.ln_b:.3f}. So there is no result near that prior."
+            )
+        for end in ends:
+            assess(self.likelihood, prior, end.posteriors, end.ln_b)
+        members = (
+            f"prior {prior.label} times any function of the lightest mass between 1 and {factor:g}, the same for both "
+            "orderings,"
+        )
+        return self._class(f"near-{prior.name}", members, [end.extreme for end in ends], prior.label, factor)
+
+    def review(self, uniform: Prior) -> Review:
+        """What the terms say of the ``uniform`` prior, cut to the range of the classes."""
+        flat = posteriors(self.grid, self.grid.log_integrals(self.grid.log_l))
+        ln_b = Estimate(0.0)
+        if self.doubts:
+            with np.errstate(all="ignore"):  # a user's function may forbid an ordering
+                normal, inverted = map(self.doubts.shifts_of_ln_z, flat)
+                ln_b = Estimate(0.0, shifts=self.doubts.by_cause(normal - inverted))
+        return assess(self.likelihood, uniform, flat, ln_b)
+
+    def _class(
+        self, name: str, members: str, ends: Sequence[Extreme], base: str | None = None, factor: float | None = None
+    ) -> PriorClass:
+        bounds = []
+        for end in ends:
+            kind = "point" if end.masses[0][0] == end.masses[0][1] else "uniform"
+            prior = ExtremePrior(kind if base is None else "reweighted", end.masses, base, factor)
+            bounds.append(Bound(end.ln_b, end.error, prior, self.prior_odds))
+        return PriorClass(name, members, bounds[0], bounds[1], self.label)
+
+
+def _named_priors(
+    priors: Sequence[Prior], likelihood: Likelihood, needed: Sequence[str]
+) -> tuple[list[NamedPrior], list[str]]:
+    """Each prior that the inputs can support, and a note on each other one. One that is ``needed`` is refused."""
+    solution, named, notes = solve(priors, [likelihood], _TOLERANCE, with_kl=False), [], []
+    for place, prior in enumerate(priors):
+        if refusal := solution.refusals.get((0, place)):
+            if prior.label in needed:
+                raise refusal
+            notes.append(f"Prior {prior.label} is left out. {refusal}")
+            continue
+        posterior = solution.posterior((0, place), "NO")
+        order = np.argsort(posterior.masses.lightest)
+        median = np.interp(0.5, np.cumsum(posterior.shares[order]), posterior.masses.lightest[order])
+        ln_b = solution.estimate(0, place)
+        named.append(NamedPrior(prior.label, ln_b.value, ln_b.error, float(median)))
+    return named, notes
+
+
+def _best_fits(likelihood: Likelihood, doubts: Doubts) -> tuple[Estimate, dict[Ordering, Masses], list[str]]:
+    """χ²(IO) − χ²(NO) = 2 ln(max L_NO / max L_IO), the masses at each maximum, and what limits them."""
+    chi2, best, notes = {}, {}, []
+    for ordering in ORDERINGS:
+        fit, reasons = covered_fit(likelihood, ordering)
+        best[ordering] = masses = fit.masses
+        at_best = Masses.from_lightest(ordering, np.array([masses.lightest]), masses.dm21, abs(masses.dm31))
+        shifts = doubts.by_cause(doubts.shifts(np.log(doubts.ratios(at_best)[0])))
+        chi2[ordering] = Estimate(fit.log_l, shifts=shifts) * -2.0
+        notes += [f"The Δχ² between the orderings is only a guide: for {ordering}, {each}." for each in reasons]
+    return chi2["IO"] - chi2["NO"], best, notes

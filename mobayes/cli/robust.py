@@ -1,0 +1,28 @@
+"""``robust``."""
+
+from typing import Any
+
+import click
+
+from mobayes.cli.base import command, given, json_option, show, write_figure
+from mobayes.cli.options import data_option, figure_option, model_options
+
+
+@command()
+@data_option
+@click.option("--up-to", type=float, metavar="EV", help="The largest lightest mass. Default: where the data end it.")
+@click.option("--near", multiple=True, metavar="PRIOR", help="Adds the class of priors near this one; repeat for more.")
+@click.option("--factor", type=float, metavar="K", help="By which those may differ from it. Default: 10.")
+@model_options
+@figure_option
+@json_option
+def robust(data: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+    """The range of ln B over whole classes of priors, and the prior-free Δχ²."""
+    from mobayes.analyses import robustness
+
+    found = robustness.robust(data, **given(options))
+    show(found, as_json)
+    if output is not None:
+        from mobayes.present.figures.classes import plot_robustness
+
+        write_figure(output, lambda: plot_robustness(found))

@@ -1,0 +1,210 @@
+"""The range of ln B over each class of priors, as data and in words."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from mobayes.core.errors import match_name
+from mobayes.core.formatting import Block, Printable, Tabular, exponential, flattened, with_error
+from mobayes.physics.masses import Array, Ordering, Range
+from mobayes.scale import Odds, odds_remarks, odds_text
+
+OUTSIDE = (
+    "Priors A, B, C and E lie outside `any`. A, B and C draw the three masses from one distribution, so their weight\n"
+    "on the lightest mass depends on the splittings, and differs between the orderings. E is uniform in Σ, which at\n"
+    "one lightest mass changes faster for NO than for IO. D-linear has the form of `any`; so has D, but for being\n"
+    "log-uniform in the splittings. Both reach beyond the largest mass of the class."
+)
+
+
+@dataclass(frozen=True)
+class ExtremePrior:
+    """A prior that attains a bound. ``masses`` are ranges of the lightest mass, in eV.
+
+    A ``point`` has all its weight at one mass, a ``uniform`` prior spreads it over one range, and a ``reweighted``
+    one is the prior ``base`` times ``factor`` within the ranges.
+    """
+
+    kind: str
+    masses: tuple[Range, ...]
+    base: str | None = None
+    factor: float | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "point":
+            return f"all weight at m = {self.masses[0][0]:.3g} eV"
+        if self.kind == "uniform":
+            return f"uniform from {self.masses[0][0]:.3g} to {self.masses[0][1]:.3g} eV"
+        if self.factor == 1 or self.masses == ((0, math.inf),):
+            return f"prior {self.base} itself"
+        return f"{self.base} times {self.factor:g} for m " + " and ".join(map(_stretch, self.masses))
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {"kind": self.kind, "masses": [list(each) for each in self.masses], "description": str(self)}
+        return record | ({"base": self.base, "factor": self.factor} if self.kind == "reweighted" else {})
+
+
+def _stretch(masses: Range) -> str:
+    low, high = masses
+    if low == 0:
+        return f"below {high:.3g} eV"
+    return f"above {low:.3g} eV" if high == math.inf else f"from {low:.3g} to {high:.3g} eV"
+
+
+@dataclass(frozen=True)
+class Bound(Odds):
+    """One end of a range, on the common scale. ln B is infinite where the data allow only one ordering."""
+
+    ln_b: float
+    ln_b_error: float
+    prior: ExtremePrior
+    prior_odds: float = 1.0
+
+    def cells(self) -> dict[str, str]:
+        """ln B, B and sigma as text; the last two with the few digits that a sentence needs."""
+        if math.isinf(self.ln_b):
+            return {"ln_b": "∞" if self.ln_b > 0 else "−∞", "b": "∞" if self.ln_b > 0 else "0", "sigma": "∞"}
+        error = max(self.ln_b_error, 1e-3)
+        return {
+            "ln_b": with_error(self.ln_b, self.ln_b_error, 3) if error > 1e-3 else f"{self.ln_b:z.3f}",
+            "b": exponential(self.ln_b, error, most=3),
+            "sigma": f"{self.sigma:.2f}",
+        }
+
+    @property
+    def significance(self) -> str:
+        if self.favoured == "neither":
+            return "no preference"
+        return f"{self.cells()['sigma']}σ for {self.favoured}"
+
+
+@dataclass(frozen=True)
+class PriorClass:
+    """A class of priors with its least and greatest ln B. ``members`` says which priors it holds."""
+
+    name: str
+    members: str
+    low: Bound
+    high: Bound
+    data: str
+
+    @property
+    def ln_b(self) -> Range:
+        return self.low.ln_b, self.high.ln_b
+
+    @property
+    def ln_b_error(self) -> Range:
+        return self.low.ln_b_error, self.high.ln_b_error
+
+    @property
+    def sigma(self) -> Range:
+        """Two-sided, at the low and the high end of ln B. Each is for the ordering that its end favours."""
+        return self.low.sigma, self.high.sigma
+
+    @property
+    def sentence(self) -> str:
+        """The result in a form that a paper can quote."""
+        low, high = self.low.cells(), self.high.cells()
+        errors = f" (ln B from {low['ln_b']} to {high['ln_b']})" if max(self.ln_b_error) > 0.005 else ""
+        return (
+            f"With {self.data}, {self.members} gives a Bayes factor of NO over IO between {low['b']} and {high['b']}"
+            f"{errors}: from {self.low.significance} to {self.high.significance}, two-sided and "
+            f"{odds_text(self.low.prior_odds)}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("ln_b", "ln_b_error", "bayes_factor", "p_no", "favoured", "sigma", "sigma_one_sided")
+        ends = {key: [getattr(self.low, key), getattr(self.high, key)] for key in keys}
+        priors = [self.low.prior.to_dict(), self.high.prior.to_dict()]
+        return {"name": self.name, **ends, "extreme_priors": priors, "sentence": self.sentence}
+
+
+@dataclass(frozen=True)
+class NamedPrior:
+    """A prior beside the classes, with the median lightest mass of its posterior under NO."""
+
+    param: str
+    ln_b: float
+    ln_b_error: float
+    median_lightest: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    """ln L(m) of each ordering, counted from the best of both, and the error of their difference."""
+
+    lightest: Array
+    log_l: dict[Ordering, Array]
+    ln_ratio: Array
+    error: Array
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Robustness(Printable):
+    """What every prior of a class gives. ``result["any"]`` is the class of that name."""
+
+    label: str
+    down_to: float  # 0, unless a chain or table starts above the floor of NO
+    up_to: float
+    up_to_reason: str
+    classes: list[PriorClass]
+    delta_chi2: float  # χ²(IO) − χ²(NO) at the best joint fits
+    delta_chi2_error: float
+    best_sums: dict[Ordering, float]
+    priors: list[NamedPrior]
+    curves: Curves
+    prior_odds: float = 1.0
+    notes: tuple[str, ...] = ()
+    inputs: tuple[dict[str, Any], ...] = field(default=())
+
+    def __getitem__(self, name: str) -> PriorClass:
+        by_name = {each.name: each for each in self.classes}
+        return by_name[match_name(name, by_name, "class of priors")]
+
+    @property
+    def title(self) -> str:
+        return f"Classes of priors with {self.label}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "data": self.label,
+            "down_to": self.down_to,
+            "up_to": self.up_to,
+            "classes": [each.to_dict() for each in self.classes],
+            "delta_chi2": self.delta_chi2,
+            "delta_chi2_error": self.delta_chi2_error,
+            "best_sum": self.best_sums,
+            "priors": [vars(each) for each in self.priors],
+            "prior_odds": self.prior_odds,
+            "notes": list(self.notes),
+            "inputs": list(self.inputs),
+        }
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        """A row for each end of each class."""
+        shared = {"data": self.label, "down_to": self.down_to, "up_to": self.up_to}
+        return [
+            flattened(shared | {"class": each.name, "end": end} | bound.scale_dict())
+            | {"ln_b_error": bound.ln_b_error, "prior": str(bound.prior)}
+            for each in self.classes
+            for end, bound in (("low", each.low), ("high", each.high))
+        ]
+
+    def blocks(self) -> list[Block]:
+        rows = [["Class", "End", "Attained by", "ln B", "B", "Two-sided"]]
+        for each in self.classes:
+            for end, bound in (("low", each.low), ("high", each.high)):
+                cells = bound.cells()
+                rows.append([each.name, end, str(bound.prior), cells["ln_b"], cells["b"], bound.significance])
+        error = self.delta_chi2_error
+        delta_chi2 = with_error(self.delta_chi2, error, 2) if error > 0.005 else f"{self.delta_chi2:z.2f}"
+        sums = " and ".join(f"{total:.4f} eV ({name})" for name, total in self.best_sums.items())
+        named = ", ".join(f"{each.ln_b:z.2f} ({each.param})" for each in self.priors)
+        return [
+            f"{self.title}\nThe lightest mass m runs up to {self.up_to:.3g} eV, since {self.up_to_reason}.",
+            Tabular(rows, left=3),
+            f"With no prior, the best joint fits give χ²(IO) − χ²(NO) = {delta_chi2}, at Σ = {sums}.",
+            "\n".join(each.sentence for each in self.classes),
+            f"The named priors give ln B = {named}.\n{OUTSIDE}" if named else OUTSIDE,
+            "\n".join([*odds_remarks(self.prior_odds), *self.notes]),
+        ]
