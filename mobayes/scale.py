@@ -241,7 +241,7 @@ def convert_as(
     train_fraction: float | None = None,
     locate: Callable[[int], str] = "index {}".format,
 ) -> Verdict:
-    """As :func:`convert`, at equal prior odds and with the kind as a name. ``locate`` names the place of a bad value."""
+    """As :func:`convert`, at equal odds and with the kind as a name. ``locate`` names the place of a bad value."""
     kind = match_name(kind.replace("_", "-"), KINDS, "kind of value")
     if train_fraction is not None and kind != "score":
         raise InputError(f"A training fraction applies to a classifier score only, not to a {kind}.")

@@ -29,15 +29,18 @@ class Calibration:
     size_no: int  # of the sample
     size_io: int
 
-    def __call__(self, values: ArrayLike, locate: Callable[[int], str] = "index {}".format) -> Verdict:
-        """The calibrated verdict on raw ``values``. ``locate`` names the place of a bad one."""
+    def __call__(
+        self, values: ArrayLike, locate: Callable[[int], str] = "index {}".format, *, prior_odds: float = 1.0
+    ) -> Verdict:
+        """The calibrated verdict on raw ``values``, at ``prior_odds``. ``locate`` names the place of a bad one."""
         p_no = np.interp(checked_values("value", values, locate), self.values, self.p_no)
         most_for_no, most_for_io = sigma_from_ln_b(logit(self.p_no[[-1, 0]]))
         note = (
             f"Calibrated on {self.size_no:,} NO and {self.size_io:,} IO examples, which support at most "
-            f"{most_for_no:.2f}σ for NO and {most_for_io:.2f}σ for IO."
+            f"{most_for_no:.2f}σ for NO and {most_for_io:.2f}σ for IO"
         )
-        return Verdict(plain(logit(p_no)), note=note)
+        note += "." if prior_odds == 1 else " before the prior odds are applied."
+        return Verdict(plain(logit(p_no)), note=note, prior_odds=prior_odds)
 
     def convert(
         self,
@@ -45,11 +48,13 @@ class Calibration:
         values: ArrayLike,
         train_fraction: float | None,
         locate: Callable[[int], str] = "index {}".format,
+        *,
+        prior_odds: float = 1.0,
     ) -> Verdict:
         """As :func:`mobayes.scale.convert_as`, but calibrated. A raw score may be any finite number."""
         if train_fraction is not None:
             raise InputError("A calibration already allows for the class balance. Drop the training fraction.")
-        verdict = self(values, locate)
+        verdict = self(values, locate, prior_odds=prior_odds)
         is_delta_chi2 = match_name(kind.replace("_", "-"), KINDS, "kind of value") == "delta-chi2"
         return replace(verdict, delta_chi2=plain(np.asarray(values, dtype=float))) if is_delta_chi2 else verdict
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mobayes.physics.masses import Array
 from mobayes.results.scan import LEVELS, Crossing
-from mobayes.scale import ln_b_from_sigma
+from mobayes.scale import ln_b_at_sigma
 
 _CLOSE = 2e-4  # in ln B: a crossing this near its level needs no further batch
 _MOST_BATCHES = 30
@@ -38,8 +38,8 @@ class _Search:
     """One crossing: the two points that enclose it, and others nearby that give the curve's shape."""
 
     curve: int
-    sigma: int
-    target: float
+    sigma: int  # negative for IO
+    target: float  # the ln B that gives it
     left: _Point
     right: _Point
     known: list[_Point]
@@ -75,7 +75,11 @@ class _Search:
 
 
 def find_crossings(
-    values: Array, curves: Curves, logarithmic: bool, evaluate: Callable[[Array], Curves] | None
+    values: Array,
+    curves: Curves,
+    logarithmic: bool,
+    evaluate: Callable[[Array], Curves] | None,
+    prior_odds: float = 1.0,
 ) -> list[list[Crossing]]:
     """The crossings of each curve, between neighbouring values that both have a result.
 
@@ -83,7 +87,7 @@ def find_crossings(
     A crossing's error is that of ln B there, with what remains of its distance from the level, over the slope.
     On a chord it also holds the distance to a cubic's crossing.
     """
-    searches = _searches(np.log(values) if logarithmic else values, curves)
+    searches = _searches(np.log(values) if logarithmic else values, curves, prior_odds)
     if evaluate is not None:
         _refine(searches, lambda positions: evaluate(np.exp(positions) if logarithmic else positions))
     found: list[list[Crossing]] = [[] for _ in range(curves.ln_b.shape[1])]
@@ -97,9 +101,9 @@ def find_crossings(
         else:
             error = float(np.hypot(nearest.error / slope, position - nearest.position))
         value = float(np.exp(position)) if logarithmic else position
-        favoured = "NO" if search.target > 0 else "IO"
+        favoured = "NO" if search.sigma > 0 else "IO"
         error = error * value if logarithmic else error
-        found[search.curve].append(Crossing(search.sigma, favoured, value, error, nearest.fits_badly))
+        found[search.curve].append(Crossing(abs(search.sigma), favoured, value, error, nearest.fits_badly, prior_odds))
     return found
 
 
@@ -108,11 +112,11 @@ def _point(position: float, curves: Curves, row: int, curve: int) -> _Point:
     return _Point(float(position), float(curves.ln_b[at]), float(curves.ln_b_error[at]), bool(curves.fits_badly[at]))
 
 
-def _searches(positions: Array, curves: Curves) -> list[_Search]:
+def _searches(positions: Array, curves: Curves, prior_odds: float) -> list[_Search]:
     searches, computed = [], ~np.isnan(curves.ln_b)
-    for sigma in LEVELS:
-        size = float(ln_b_from_sigma(sigma))
-        for target in (size, -size):
+    for level in LEVELS:
+        for sigma in (level, -level):
+            target = float(ln_b_at_sigma(sigma, prior_odds))
             above = curves.ln_b >= target
             for row, curve in np.argwhere((above[:-1] != above[1:]) & computed[:-1] & computed[1:]):
                 left, right = (_point(positions[each], curves, each, curve) for each in (row, row + 1))

@@ -12,7 +12,7 @@ from mobayes.physics.masses import Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.table import Table
-from mobayes.scale import Verdict
+from mobayes.scale import Verdict, odds_remarks
 from mobayes.study.analysis import Analysis, Data
 from mobayes.study.executor import Progress, compute, only_result
 from mobayes.study.options import Options, documents_options
@@ -75,6 +75,7 @@ class Explanation(Printable):
         return [
             *blocks,
             f"Over the priors, ln B runs from {low} to {high}. Sigmas are two-sided.",
+            *odds_remarks(self.result.prior_odds),
             fit,
             "\n".join([DEFINITION, *self.notes]),
         ]

@@ -8,6 +8,7 @@ from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.files import PathLike
 from mobayes.physics.masses import ORDERINGS
 from mobayes.results.table import Refusal
+from mobayes.scale import checked_odds
 from mobayes.study.case import Case
 from mobayes.study.executor import Progress, local_workers, running, tasks_of
 from mobayes.study.jobfile import read_job
@@ -22,6 +23,7 @@ def run_job(
     job: PathLike | Mapping[str, Any],
     out: PathLike,
     *,
+    prior_odds: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -35,6 +37,7 @@ def run_job(
     Args:
         job: A TOML file, or a dict of the same fields: ``params``, ``data`` and the options of :func:`table`.
         out: The directory that keeps the runs.
+        prior_odds: Of NO over IO, in place of the job's own. No run depends on them.
         workers: How many runs to do at a time on this machine. Default: 1.
         scheduler: The address of a Dask scheduler, whose workers then do the runs.
         progress: Called with the number of runs that are finished, and the number in all.
@@ -42,6 +45,7 @@ def run_job(
     """
     local_workers(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
     study = read_job(job)
+    prior_odds = study.prior_odds if prior_odds is None else checked_odds(prior_odds)
     cases, refused, broken = _prepared(study)
     for note in study.idle_notes():
         report(note)
@@ -67,7 +71,7 @@ def run_job(
 
         with running(list(missing), workers, scheduler) as finished:
             expected = [expected_of(case, names[case], study.repeats, rows) for case in cases]
-            store.expect([*expected, *(each for each, _ in unchecked)], rows, refused)
+            store.expect([*expected, *(each for each, _ in unchecked)], rows, refused, prior_odds)
             report(f"{kept} of {len(runs)} runs are stored; {len(missing)} to do.")
             for each, reason in unchecked:
                 for repeat in range(study.repeats):

@@ -18,6 +18,7 @@ from mobayes.physics.masses import ORDERINGS, Range
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.samples import Samples, checked_files, half_life_column, posterior_roots
+from mobayes.scale import odds_remarks
 from mobayes.study.analysis import Data
 from mobayes.study.executor import Progress, only_result
 from mobayes.study.options import Options, documents_options
@@ -123,6 +124,7 @@ class Posterior(Printable):
         result = self.result
         lines = [
             f"The orderings are combined with p(NO) = {result.scale_cells(result.ln_b_error)['p_no']}.",
+            *odds_remarks(result.prior_odds),
             "m_ββ and the half-lives are given for Majorana neutrinos, with the matrix elements "
             f"{_MATRIX_ELEMENTS[self.assumptions.matrix_elements]}.",
         ]
@@ -216,7 +218,7 @@ def posterior(
     assumptions = study.assumptions if factor is None else factor.assumptions
 
     normal, inverted = (draw(case.problem(each), getattr(result, each), assumptions) for each in ORDERINGS)
-    ln_shares = log_expit([result.ln_b, -result.ln_b])
+    ln_shares = log_expit([result.ln_odds, -result.ln_odds])
     whole = _with_combined(normal.whole, inverted.whole, ln_shares)
     majorana = whole
     if assumptions.majorana_probability < 1:

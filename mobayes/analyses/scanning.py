@@ -177,9 +177,9 @@ def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
 
 def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
     """What a trace and a sheet share, for each prior that has any result."""
-    variation = sweep.variation
+    variation, prior_odds = sweep.variation, sweep.sweeper.study.prior_odds
     return {
-        column: {"param": name, "label": variation.analysis.label, "truth": variation.truth}
+        column: {"param": name, "label": variation.analysis.label, "truth": variation.truth, "prior_odds": prior_odds}
         for column, name in enumerate(variation.prior_names)
         if not np.isnan(sweep.ln_b[:, column]).all()
     }
@@ -209,7 +209,8 @@ def _traces(sweep: Sweep, values: Array) -> list[Trace]:
         return sweeper.by_quadrature([(value,) for value in more.tolist()])
 
     logarithmic = variation.axes[0].setting.logarithmic
-    crossings = find_crossings(values, sweep, logarithmic, None if sweeper.study.engine.stochastic else at_values)
+    evaluate = None if sweeper.study.engine.stochastic else at_values
+    crossings = find_crossings(values, sweep, logarithmic, evaluate, sweeper.study.prior_odds)
     expected: list[dict[int, Expectation]] = [{} for _ in variation.priors]
     if variation.future is not None:
         for row, point in enumerate(sweep.points):

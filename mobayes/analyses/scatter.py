@@ -6,7 +6,7 @@ several, or with counts, ln B is computed at Sobol points.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,7 +17,7 @@ from mobayes.analyses.sweep import Sweeper
 from mobayes.analyses.variation import Point, Variation
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
-from mobayes.scale import ln_b_from_sigma
+from mobayes.scale import ln_b_from_sigma, ln_posterior_odds
 
 _PULLS = np.linspace(-4, 4, 17)
 _OUTCOMES = ndtri((np.arange(4000) + 0.5) / 4000)
@@ -27,6 +27,7 @@ _GOOD_ENOUGH = 0.02  # in ln B: the change in a quantile when every other pull i
 _SCRAMBLES = 8  # independent sets of Sobol points, whose spread gives the error
 
 AtPulls = Callable[[Array], Curves]  # from pulls [outcome, number] to ln B [outcome, prior]
+Chances = Callable[[Array], Array]  # from the outcomes' ln B to the chances of 3σ and 5σ
 
 
 def is_sampled(future: Future) -> bool:
@@ -40,14 +41,15 @@ def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expecta
     def at_pulls(pulls: Array) -> Curves:
         return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
 
+    chances = partial(_chances, future.truth.ordering, sweeper.study.prior_odds)
     if is_sampled(future):
         pulls = _sobol_pulls(future.pull_count, future.outcomes)
         ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.variation.priors)))
         for rows in _by_counts(sweeper.variation, point, pulls):
             found = at_pulls(pulls[rows])
             ln_b[rows], ln_b_error[rows] = found.ln_b, found.ln_b_error
-        return _from_sobol_points(future.truth.ordering, ln_b, ln_b_error)
-    return _from_spline(future.truth.ordering, at_pulls)
+        return _from_sobol_points(chances, ln_b, ln_b_error)
+    return _from_spline(chances, at_pulls)
 
 
 def _by_counts(variation: Variation, point: Point, pulls: Array) -> list[list[int]]:
@@ -67,7 +69,7 @@ def _sobol_pulls(numbers: int, outcomes: int) -> Array:
     return np.asarray(ndtri(np.clip(np.concatenate(sets), 1e-9, 1 - 1e-9)))
 
 
-def _from_sobol_points(ordering: Ordering, all_ln_b: Array, all_errors: Array) -> list[Expectation | None]:
+def _from_sobol_points(chances: Chances, all_ln_b: Array, all_errors: Array) -> list[Expectation | None]:
     expected: list[Expectation | None] = []
     for ln_b, ln_b_error in zip(all_ln_b.T, all_errors.T, strict=True):
         if np.isnan(ln_b).any():
@@ -75,13 +77,13 @@ def _from_sobol_points(ordering: Ordering, all_ln_b: Array, all_errors: Array) -
             continue
         sets = ln_b.reshape(_SCRAMBLES, -1)
         of_quantiles = np.quantile(sets, _SHARES, axis=1).std(axis=1, ddof=1).max() / _SCRAMBLES**0.5
-        of_chances = np.std([_chances(ordering, each) for each in sets], axis=0, ddof=1).max() / _SCRAMBLES**0.5
+        of_chances = np.std([chances(each) for each in sets], axis=0, ddof=1).max() / _SCRAMBLES**0.5
         error = np.hypot(of_quantiles, np.quantile(ln_b_error, 0.975))
-        expected.append(_summary(ordering, ln_b, error, max(of_chances, 1 / len(ln_b))))
+        expected.append(_summary(chances, ln_b, error, max(of_chances, 1 / len(ln_b))))
     return expected
 
 
-def _from_spline(ordering: Ordering, at_pulls: AtPulls) -> list[Expectation | None]:
+def _from_spline(chances: Chances, at_pulls: AtPulls) -> list[Expectation | None]:
     pulls, found = _PULLS, at_pulls(_PULLS[:, None])
     computed = np.asarray(~np.isnan(found.ln_b).any(axis=0))
     ln_b, error = np.nan_to_num(found.ln_b), np.nan_to_num(found.ln_b_error)[abs(pulls) <= 2].max(axis=0)
@@ -95,10 +97,10 @@ def _from_spline(ordering: Ordering, at_pulls: AtPulls) -> list[Expectation | No
         computed &= ~np.isnan(more).any(axis=0)
         pulls, ln_b = np.insert(pulls, places, middles), np.insert(ln_b, places, np.nan_to_num(more), axis=0)
 
-    of_chances = np.abs(_chances(ordering, outcomes) - _chances(ordering, rougher)).max(axis=0) + 1 / len(outcomes)
+    of_chances = np.abs(chances(outcomes) - chances(rougher)).max(axis=0) + 1 / len(outcomes)
     errors = np.hypot(error, change)
     return [
-        _summary(ordering, outcomes[:, prior], errors[prior], of_chances[prior]) if computed[prior] else None
+        _summary(chances, outcomes[:, prior], errors[prior], of_chances[prior]) if computed[prior] else None
         for prior in range(len(computed))
     ]
 
@@ -109,13 +111,14 @@ def _splined(pulls: Array, ln_b: Array) -> Array:
     return np.asarray(CubicSpline(pulls, ln_b)(_OUTCOMES))
 
 
-def _chances(ordering: Ordering, ln_b: Array) -> Array:
+def _chances(ordering: Ordering, prior_odds: float, ln_b: Array) -> Array:
     """The shares of equally likely outcomes that favour ``ordering`` by 3σ and by 5σ."""
-    for_truth = ln_b if ordering == "NO" else -ln_b
+    ln_odds = ln_posterior_odds(ln_b, prior_odds)
+    for_truth = ln_odds if ordering == "NO" else -ln_odds
     return np.array([(for_truth >= ln_b_from_sigma(level)).mean(axis=0) for level in (3, 5)])
 
 
-def _summary(ordering: Ordering, ln_b: Array, error: float, chance_error: float) -> Expectation:
+def _summary(chances: Chances, ln_b: Array, error: float, chance_error: float) -> Expectation:
     low_95, low_68, median, high_68, high_95 = np.quantile(ln_b, _SHARES).tolist()
-    three, five = _chances(ordering, ln_b).tolist()
+    three, five = chances(ln_b).tolist()
     return Expectation(median, (low_68, high_68), (low_95, high_95), three, five, float(error), float(chance_error))

@@ -9,6 +9,7 @@ from mobayes.core.protection import note_input_hashes
 from mobayes.physics.masses import ORDERINGS
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.table import Refusal, Table
+from mobayes.scale import checked_odds
 from mobayes.study.records import Row, run_name
 from mobayes.study.runs import bayes_factor
 from mobayes.study.store import Store
@@ -28,11 +29,17 @@ class Summary(Table):
         return list(dict.fromkeys([*self.missing, *super().remarks()]))
 
 
-def summary(directory: PathLike) -> Summary:
-    """Average the runs stored in a job's directory. ``refused`` has the rows that its last job could not start."""
+def summary(directory: PathLike, *, prior_odds: float | None = None) -> Summary:
+    """Average the runs stored in a job's directory. ``refused`` has the rows that its last job could not start.
+
+    Args:
+        directory: Where the job stored its runs.
+        prior_odds: Of NO over IO. The default is those of the last job that ran there.
+    """
     store = Store(directory)
     if not (store.path / "runs").is_dir():
         raise InputError(f"{directory} is not a job's directory. Make one with `mobayes run JOB.toml --out DIR`.")
+    prior_odds = store.prior_odds() if prior_odds is None else checked_odds(prior_odds)
     rows = store.rows()
     damaged = [f"{path} is damaged or out of place, and was left out." for path in store.damaged]
     result = Summary(missing=damaged, refused=store.refused())
@@ -52,6 +59,7 @@ def summary(directory: PathLike) -> Summary:
                 tex=row.expected.tex,
                 settings=row.account.settings,
                 review=row.account.review,
+                prior_odds=prior_odds,
                 version=", ".join(sorted({run.versions.get("mobayes", "") for run in row.runs})),
             )
             note_input_hashes(combined.input_hashes)

@@ -119,7 +119,8 @@ class _SolvedSweep(Sweep):
         if not rows or not priors:
             return
         likelihoods = [self._likelihoods[row] for row in rows]
-        solution = solve(list(priors.values()), likelihoods, self.sweeper.quadrature.tolerance, self._with_kl)
+        tolerance, prior_odds = self.sweeper.quadrature.tolerance, self.sweeper.study.prior_odds
+        solution = solve(list(priors.values()), likelihoods, tolerance, self._with_kl, prior_odds)
         batch = _Batch(rows, list(priors), solution)
         block = np.ix_(rows, batch.columns)
         self.ln_b[block], self.ln_b_error[block] = solution.ln_b, solution.ln_b_error
@@ -146,6 +147,7 @@ class _SolvedSweep(Sweep):
             tex=analysis.tex,
             settings=case.settings(),
             review=review,
+            prior_odds=study.prior_odds,
         )
 
 
@@ -171,7 +173,7 @@ class _ExecutedSweep(Sweep):
             self.ln_b[at], self.ln_b_error[at] = result.ln_b, result.ln_b_error
             self.input_error[at] = result.input_error
             best_is_unknown = np.array([math.nan])
-            (badly,) = fit_badly("NO" if result.ln_b >= 0 else "IO", [cases[at].likelihood], best_is_unknown)
+            (badly,) = fit_badly("NO" if result.ln_odds >= 0 else "IO", [cases[at].likelihood], best_is_unknown)
             self.fits_badly[at] = badly
 
     def result(self, row: int, column: int) -> BayesFactor:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import Command, command, fail_if_refused, say, show_table, table_formats
-from mobayes.cli.options import workers_option
+from mobayes.cli.options import stored_odds_option, workers_option
 from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import ComputationError, InputError
@@ -17,14 +17,19 @@ from mobayes.core.errors import ComputationError, InputError
 @click.option("--out", required=True, metavar="DIR", help="Where the runs are stored.")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@stored_odds_option
 @table_formats
-def run(job: str, out: str, workers: int | None, scheduler: str | None, **formats: Any) -> None:
+def run(
+    job: str, out: str, workers: int | None, scheduler: str | None, prior_odds: float | None, **formats: Any
+) -> None:
     """Do the runs of a job that DIR does not hold yet."""
     from mobayes.analyses.job import run_job
 
     try:
         with progress_bar() as progress:
-            result = run_job(job, out, workers=workers, scheduler=scheduler, progress=progress, report=say)
+            result = run_job(
+                job, out, prior_odds=prior_odds, workers=workers, scheduler=scheduler, progress=progress, report=say
+            )
     except KeyboardInterrupt:
         say(f"Interrupted. The finished runs are in {out}; the same command does the rest.")
         raise
@@ -49,11 +54,12 @@ class _SummaryCommand(Command):
 
 @click.command(cls=_SummaryCommand)
 @click.argument("directory", metavar="DIR", required=False)
+@stored_odds_option
 @table_formats
-def summary(directory: str | None, **formats: Any) -> None:
+def summary(directory: str | None, prior_odds: float | None, **formats: Any) -> None:
     """The results stored in DIR, and what is still missing."""
     from mobayes.analyses.summary import summary as read_summary
 
     if directory is None:
         raise InputError("Name the job's directory: mobayes summary DIR.")
-    show_table(read_summary(directory), **formats)
+    show_table(read_summary(directory, prior_odds=prior_odds), **formats)

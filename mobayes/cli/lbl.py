@@ -14,7 +14,7 @@ from mobayes.cli.base import (
     table_formats,
     write_figure,
 )
-from mobayes.cli.options import figure_option
+from mobayes.cli.options import figure_option, prior_odds_option
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
@@ -62,12 +62,13 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
 @lbl.command()
 @_counts
 @_free_experiment
+@prior_odds_option
 @json_option
-def fit(counts: str, experiment: str | None, as_json: bool) -> None:
+def fit(counts: str, as_json: bool, **options: Any) -> None:
     """The likelihood fit and the exact Bayes factor of one spectrum."""
     from mobayes.lbl import fitting
 
-    show(fitting.fit(counts, experiment), as_json)
+    show(fitting.fit(counts, **given(options)), as_json)
 
 
 @lbl.command()
@@ -117,12 +118,13 @@ def train(output: str, as_json: bool, **options: Any) -> None:
 @_counts
 @click.option("--model", required=True, metavar="MODEL", help="From `mobayes lbl train`.")
 @_experiment("the model's, but nova-paper must be named")
+@prior_odds_option
 @json_option
-def score(counts: str, model: str, experiment: str | None, as_json: bool) -> None:
+def score(counts: str, model: str, as_json: bool, **options: Any) -> None:
     """The network's verdict on one spectrum."""
     from mobayes.lbl import classifier
 
-    show(classifier.score(counts, model, experiment), as_json)
+    show(classifier.score(counts, model, **given(options)), as_json)
 
 
 @lbl.command()
@@ -133,6 +135,7 @@ def score(counts: str, model: str, experiment: str | None, as_json: bool) -> Non
 @_train_toys
 @_paper_experiment
 @_seed
+@prior_odds_option
 @click.option("--csv", metavar="FILE", help="Write each toy's verdicts.")
 @figure_option
 @json_option
@@ -173,6 +176,7 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
 @click.option("--model", metavar="MODEL", help="For a single exposure. Default: train a network for each.")
 @click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 500,000.")
 @_seed
+@prior_odds_option
 @figure_option
 @table_formats
 def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:

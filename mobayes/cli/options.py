@@ -34,6 +34,9 @@ presets_option = click.option("--presets", metavar="FILE.toml", help="Your own d
 prior_odds_option = click.option(
     "--prior-odds", type=float, metavar="X", help="Of NO over IO. Moves p(NO) and sigma, not ln B. Default: 1."
 )
+stored_odds_option = click.option(
+    "--prior-odds", type=float, metavar="X", help="Of NO over IO, in place of the job's or the saved results' own."
+)
 model_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."

@@ -1,6 +1,7 @@
 """Scans and maps that were saved with ``--json``."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -48,6 +49,7 @@ class _Map(msgspec.Struct):
     inputs: tuple[dict[str, Any], ...] = ()
     notes: tuple[str, ...] = ()
     truth: Truth | None = None
+    prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     format_version: int = MAP_FORMAT_VERSION
 
 
@@ -63,6 +65,7 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
     values = np.unique([point.value for point in points])
     if not np.isfinite(values).all():
         raise InputError(f"{place} is not a mobayes scan: each value must be a finite number.")
+    _check_same_odds({result.prior_odds for result in results}, place)
     curves: dict[tuple[str, str], dict[int, tuple[_Point, BayesFactor]]] = {}
     for point, result in zip(points, results, strict=True):
         curve = curves.setdefault((point.curve or result.param, point.label or result.data), {})
@@ -82,7 +85,7 @@ def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]],
         ln_b[index], error[index] = result.ln_b, result.ln_b_error
         noted = any(note.startswith(_POOR_FIT) for note in result.notes)
         fits_badly[index] = noted if point.fits_badly is None else point.fits_badly
-    first, _ = next(iter(found.values()))
+    first, first_result = next(iter(found.values()))
     return Trace(
         param=param,
         label=label,
@@ -90,7 +93,8 @@ def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]],
         ln_b_error=error,
         fits_badly=fits_badly,
         truth=first.truth,
-        crossings=first.crossings,
+        prior_odds=first_result.prior_odds,
+        crossings=[replace(each, prior_odds=first_result.prior_odds) for each in first.crossings],
         result={index: result for index, (_, result) in found.items()}.__getitem__,
         expected={index: point.expected for index, (point, _) in sorted(found.items()) if point.expected},
     )
@@ -105,6 +109,7 @@ def read_map(entries: list[Any], place: str) -> ScanMap:
     first = documents[0]
     if any((each.over, each.values) != (first.over, first.values) for each in documents):
         raise InputError(f"{place} holds maps over different settings or values. Keep one.")
+    _check_same_odds({each.prior_odds for each in documents}, place)
     across, up = np.array(first.values[0]), np.array(first.values[1])
     if not all(len(each) > 1 and np.isfinite(each).all() and (np.diff(each) > 0).all() for each in (across, up)):
         raise InputError(f"{place} is not a mobayes map: each setting needs two or more rising values.")
@@ -134,10 +139,16 @@ def _sheet(document: _Map, param: str, place: str) -> Sheet:
         ln_b_error=array("ln_b_error"),
         fits_badly=array("fits_badly") > 0 if document.fits_badly else np.zeros(shape, dtype=bool),
         truth=document.truth,
+        prior_odds=document.prior_odds,
         prior=document.priors.get(param, param),
         engine=document.engine,
         inputs=document.inputs,
     )
+
+
+def _check_same_odds(prior_odds: set[float], place: str) -> None:
+    if len(prior_odds) > 1:
+        raise InputError(f"{place} holds scans or maps at different prior odds. Keep those of one.")
 
 
 def _converted(entries: list[Any], kind: Any, place: str, what: str) -> Any:

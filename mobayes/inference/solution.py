@@ -19,6 +19,7 @@ from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.priors import Prior
 from mobayes.results.evidence import Evidence
+from mobayes.scale import ln_posterior_odds
 
 Cell = tuple[int, int]  # a likelihood and a prior
 
@@ -30,9 +31,15 @@ class Solution:
     """
 
     def __init__(
-        self, priors: Sequence[Prior], likelihoods: Sequence[Likelihood], tolerance: float, with_kl: bool
+        self,
+        priors: Sequence[Prior],
+        likelihoods: Sequence[Likelihood],
+        tolerance: float,
+        with_kl: bool,
+        prior_odds: float,
     ) -> None:
         self.priors, self.likelihoods = priors, likelihoods
+        self._prior_odds = prior_odds
         self.refusals: dict[Cell, MobayesError] = {}
         self._sides = {each: marginalise(each, priors, likelihoods, tolerance, with_kl) for each in ORDERINGS}
         self._alone: dict[tuple[Cell, Ordering], Evidence] = {}
@@ -50,9 +57,10 @@ class Solution:
 
     @cached_property
     def fits_badly(self) -> NDArray[np.bool_]:
-        """Whether the ordering that ln B favours is itself in tension with the data."""
+        """Whether the ordering that the posterior odds favour is itself in tension with the data."""
         result = np.zeros(self.ln_b.shape, dtype=bool)
-        for side, favoured in ((self._sides["NO"], self.ln_b >= 0), (self._sides["IO"], self.ln_b < 0)):
+        ln_odds = ln_posterior_odds(self.ln_b, self._prior_odds)
+        for side, favoured in ((self._sides["NO"], ln_odds >= 0), (self._sides["IO"], ln_odds < 0)):
             rows = np.flatnonzero(favoured.any(axis=1)).tolist()
             badly = fit_badly(side.ordering, [self.likelihoods[row] for row in rows], side.best_log_l[rows])
             result[rows] |= favoured[rows] & badly[:, None]
@@ -140,10 +148,15 @@ class Solution:
 
 
 def solve(
-    priors: Sequence[Prior], likelihoods: Sequence[Likelihood], tolerance: float, with_kl: bool = True
+    priors: Sequence[Prior],
+    likelihoods: Sequence[Likelihood],
+    tolerance: float,
+    with_kl: bool = True,
+    prior_odds: float = 1.0,
 ) -> Solution:
     """Every prior with every likelihood, each ln Z to within ``tolerance``.
 
     It is quickest for many likelihoods and few priors, and when the likelihoods share their term objects.
+    ``prior_odds`` only decide which ordering ``fits_badly`` checks.
     """
-    return Solution(priors, likelihoods, tolerance, with_kl)
+    return Solution(priors, likelihoods, tolerance, with_kl, prior_odds)

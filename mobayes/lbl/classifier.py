@@ -18,7 +18,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
 from mobayes.lbl.toys import TRAINING, draw_toys
 from mobayes.physics.masses import Array
-from mobayes.scale import Verdict, plain
+from mobayes.scale import Verdict, checked_odds, plain
 
 _HELD_OUT = 10  # one toy in this many calibrates, and does not train
 
@@ -135,14 +135,22 @@ class Score(Verdict):
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
 
 
-def score(counts: ArrayLike | PathLike, model: Classifier | PathLike, experiment: ExperimentLike = None) -> Score:
+def score(
+    counts: ArrayLike | PathLike,
+    model: Classifier | PathLike,
+    experiment: ExperimentLike = None,
+    *,
+    prior_odds: float = 1.0,
+) -> Score:
     """The network's verdict: ln B = logit(score) − logit(share of NO in its training set).
 
     Args:
         counts: A counts file, or an array [..., bin].
         model: A classifier, or its file.
         experiment: By default the model's own. ``nova-paper`` must be named, because it takes δCP as known.
+        prior_odds: Of NO over IO. They move p(NO) and the sigmas, and neither ln B nor the score.
     """
+    prior_odds = checked_odds(prior_odds)
     classifier = model if isinstance(model, Classifier) else load_model(model)
     if experiment is None and not classifier.experiment.differences(get_experiment(PAPER)):
         raise InputError(
@@ -161,6 +169,7 @@ def score(counts: ArrayLike | PathLike, model: Classifier | PathLike, experiment
         fits_neither=fitted.fits_neither,
         experiment=experiment.name,
         known=known(experiment),
+        prior_odds=prior_odds,
     )
 
 

@@ -18,7 +18,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, simulate
 from mobayes.physics.masses import Array
-from mobayes.scale import Verdict
+from mobayes.scale import Verdict, checked_odds, odds_text
 
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
 _LABELS = {
@@ -67,6 +67,11 @@ class Comparison(Printable):
             notes.append(
                 "The probabilities are calibrated for toys drawn from the priors, and need not be at fixed parameters."
             )
+        if self.fit.prior_odds != 1:
+            notes.append(
+                f"Each toy's p(NO) and sigma in the CSV are {odds_text(self.fit.prior_odds)}. The metrics and the "
+                "figure are at equal odds, since half of the toys are NO."
+            )
         if self.classifier is None:
             notes.append(NO_TENSORFLOW)
         return notes
@@ -74,6 +79,7 @@ class Comparison(Printable):
     def to_dict(self) -> dict[str, Any]:
         toys = self.toys
         about = {"experiment": toys.experiment.name, "sample": toys.sample, "toys": len(toys) // 2, "seed": toys.seed}
+        about["prior_odds"] = self.fit.prior_odds
         methods = {method: self.metrics.get(method) for method in METHODS}
         return about | methods | {"known": known(toys.experiment), "notes": self.notes()}
 
@@ -92,7 +98,9 @@ class Comparison(Printable):
         if self.classifier is not None:
             columns["score"] = expit(self.ln_b["nn"] + logit(self.classifier.train_fraction))
         for method, ln_b in self.ln_b.items():
-            columns |= {f"{key}_{method}": getattr(Verdict(ln_b), key) for key in ("ln_b", "p_no", "sigma")}
+            verdict = Verdict(ln_b, prior_odds=self.fit.prior_odds)
+            columns |= {f"{key}_{method}": getattr(verdict, key) for key in ("ln_b", "p_no", "sigma")}
+        columns["prior_odds"] = np.full(len(self.toys), self.fit.prior_odds)
         line = "%s" + ",%.10g" * len(columns) + "\n"
         with replacing(path) as scratch, open(scratch, "w", encoding="utf-8") as stream:
             stream.write(",".join(["label", *columns]) + "\n")
@@ -123,6 +131,7 @@ def compare(
     model: Classifier | PathLike | None = None,
     seed: int = 0,
     train_toys: int = 1_000_000,
+    prior_odds: float = 1.0,
 ) -> Comparison:
     """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given.
 
@@ -134,7 +143,9 @@ def compare(
         model: A classifier or its file. By default one is trained, if TensorFlow is installed.
         seed: Of the toys and the training.
         train_toys: The number of each ordering for that training.
+        prior_odds: Of NO over IO, for each toy's p(NO) and sigma. The metrics stay at the toys' own equal odds.
     """
+    prior_odds = checked_odds(prior_odds)
     train_toys, seed = training_size(train_toys), whole(seed, "The seed", 0, 2**64 - 1)
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
@@ -151,4 +162,4 @@ def compare(
             toys = 100_000 if experiment.only_dm32_varies() else 20_000
         toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
-    return Comparison(toys, fit(toys.counts, toys.experiment), classifier)
+    return Comparison(toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds), classifier)

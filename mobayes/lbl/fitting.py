@@ -17,7 +17,7 @@ from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, 
 from mobayes.lbl.model import Average, get_model
 from mobayes.lbl.parameters import NAMES
 from mobayes.physics.masses import ORDERINGS
-from mobayes.scale import Verdict, plain
+from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 
 WORST_P_VALUE = 1e-6
 _OUTSIDE_PRIORS = 25.0  # the χ² that the priors may cost before they are said to miss the counts
@@ -33,6 +33,7 @@ class Fit(Printable):
     chi2_no: Any
     chi2_io: Any
     best: dict[str, Any]  # dm32_no, dm32_io, and likewise for every other free parameter
+    prior_odds: float = 1.0  # of NO over IO, in both verdicts
 
     @property
     def dm32_no(self) -> Any:
@@ -74,7 +75,7 @@ class Fit(Printable):
     def llh(self) -> Verdict:
         """Δχ² on the common scale; NaN for counts that fit neither ordering."""
         delta_chi2 = plain(np.where(self.fits_neither, np.nan, self.delta_chi2))
-        return Verdict(delta_chi2 / 2, delta_chi2)
+        return Verdict(delta_chi2 / 2, delta_chi2, prior_odds=self.prior_odds)
 
     @property
     def bayes(self) -> Verdict:
@@ -82,7 +83,9 @@ class Fit(Printable):
 
         Far outside the priors, ln B says only whose prior ends nearer to the counts, and can be large for either.
         """
-        return Verdict(plain(np.where(self.fits_neither | self.outside_priors, np.nan, self.ln_b)))
+        return Verdict(
+            plain(np.where(self.fits_neither | self.outside_priors, np.nan, self.ln_b)), prior_odds=self.prior_odds
+        )
 
     @property
     def known(self) -> dict[str, Any]:
@@ -99,8 +102,8 @@ class Fit(Printable):
         return flat.reshape(self.counts.shape[:-1])
 
     def notes(self) -> list[str]:
-        """Why a verdict is missing, if one is, and what was taken as known."""
-        return [*self._why_no_verdict(), statement(self.experiment)]
+        """Why a verdict is missing, if one is, any unequal prior odds, and what was taken as known."""
+        return [*self._why_no_verdict(), *odds_remarks(self.prior_odds), statement(self.experiment)]
 
     def _why_no_verdict(self) -> list[str]:
         if np.ndim(self.chi2_no):
@@ -154,7 +157,7 @@ def degrees_of_freedom(experiments: Sequence[Experiment]) -> int:
     return max(1, sum(len(each.bins()) for each in experiments) - unconstrained)
 
 
-def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:
+def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
     """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
 
     The result also gives the exact Bayes factor: the ratio of the means of exp(−χ²/2) over the two orderings' priors.
@@ -162,7 +165,9 @@ def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:
     Args:
         counts: A counts file, or an array [..., bin] of one spectrum or many.
         experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
+        prior_odds: Of NO over IO. They move the verdicts' p(NO) and sigmas, and not ln B.
     """
+    prior_odds = checked_odds(prior_odds)
     experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
     flat = array.reshape(-1, array.shape[-1])
@@ -182,4 +187,4 @@ def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None) -> Fit:
         shaped = {name: plain(values.reshape(array.shape[:-1])) for name, values in columns.items()}
         chi2[ordering] = shaped.pop("chi2")
         best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
-    return Fit(experiment, array, chi2["NO"], chi2["IO"], best)
+    return Fit(experiment, array, chi2["NO"], chi2["IO"], best, prior_odds)

@@ -19,8 +19,8 @@ from mobayes.lbl.model import get_model
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import SENSITIVITY, rate_error
-from mobayes.physics.masses import ORDERINGS, Array
-from mobayes.scale import Verdict
+from mobayes.physics.masses import ORDERINGS, Array, Ordering
+from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks
 
 MAX_TOYS = 20_000_000  # in all
 
@@ -33,6 +33,7 @@ class Sensitivity(Printable):
     toys: int  # behind each entry
     records: list[dict[str, Any]]
     notes: tuple[str, ...]
+    prior_odds: float = 1.0
 
     def values(self, key: str) -> list[Any]:
         """The distinct values of a key, in order."""
@@ -61,6 +62,7 @@ class Sensitivity(Printable):
             f"{50 / math.sqrt(self.toys):.1f} points or better.\n"
             "σ is the median verdict, two-sided, and negative where it favours the wrong ordering.",
             self.rows(),
+            *odds_remarks(self.prior_odds),
             statement(self.experiment),
         ]
 
@@ -71,7 +73,8 @@ class Sensitivity(Printable):
         return [record | {"known": " ".join(record["known"])} for record in self.records]
 
     def latex_blocks(self) -> list[str | Rows]:
-        return [self.rows(), f"Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"]
+        caption = f"Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"
+        return [self.rows(), caption, *odds_remarks(self.prior_odds)]
 
 
 def sensitivity(
@@ -84,6 +87,7 @@ def sensitivity(
     model: Classifier | PathLike | None = None,
     train_toys: int = 500_000,
     seed: int = 0,
+    prior_odds: float = 1.0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Sensitivity:
     """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
@@ -97,9 +101,11 @@ def sensitivity(
         model: A classifier or its file, for a single exposure. By default a network is trained for each.
         train_toys: The number of each ordering for that training.
         seed: Of the toys and the training.
+        prior_odds: Of NO over IO. They move the sigmas and the rates of wrong verdicts, and not ln B.
         progress: Called with the number of points done, and the number in all.
     """
     base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
+    prior_odds = checked_odds(prior_odds)
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
     chosen = {match_name(each, METHODS, "method") for each in methods}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
@@ -113,7 +119,7 @@ def sensitivity(
     for ordering in ORDERINGS:  # refuse now if the largest exposure needs too fine a grid
         get_model(base.with_exposure(factors[-1]), ordering).rules()
     records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
-    assumed = {"experiment": base.name, "known": known(base)}
+    assumed = {"experiment": base.name, "known": known(base), "prior_odds": prior_odds}
     for done, factor in enumerate(factors):
         scaled = base.with_exposure(factor)
         network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
@@ -125,22 +131,23 @@ def sensitivity(
                 if method in chosen:
                     silent = fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors
                     about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
-                    records.append(about | _summarise(ln_b if truth == "NO" else -ln_b, silent) | assumed)
+                    records.append(about | _summarise(ln_b, silent, truth, prior_odds) | assumed)
             if progress:
                 progress(done * len(cells) + index + 1, len(factors) * len(cells))
-    return Sensitivity(
-        base, toys, records, _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
-    )
+    notes = _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
+    return Sensitivity(base, toys, records, notes, prior_odds)
 
 
-def _summarise(ln_b: Array, no_verdict: Any) -> dict[str, float]:
-    """From each toy's ln B in favour of the truth. A toy without a verdict counts as even odds."""
+def _summarise(ln_b: Array, no_verdict: Any, truth: Ordering, prior_odds: float) -> dict[str, float]:
+    """From each toy's ln B. The medians are in favour of the truth. A toy without a verdict counts as ln B = 0."""
     ln_b = np.where(no_verdict, 0.0, ln_b)
-    median, wrong = Verdict(float(np.median(ln_b))), float(np.mean(ln_b < 0))
+    sign = 1 if truth == "NO" else -1
+    median = Verdict(float(np.median(ln_b)), prior_odds=prior_odds)
+    wrong = float(np.mean((sign * ln_posterior_odds(ln_b, prior_odds) < 0) & ~no_verdict))
     return {
-        "median_ln_b": median.ln_b,
-        "median_sigma": float(np.sign(median.ln_b)) * median.sigma,
-        "median_sigma_one_sided": median.sigma_one_sided,
+        "median_ln_b": sign * median.ln_b,
+        "median_sigma": float(np.sign(sign * median.ln_odds)) * median.sigma,
+        "median_sigma_one_sided": sign * median.sigma_one_sided,
         "p_wrong": wrong,
         "p_wrong_error": rate_error(wrong, len(ln_b)),
         "no_verdict": float(np.mean(no_verdict)),
@@ -157,7 +164,7 @@ def _notes(
             "The experiment nova-free lets δCP vary."
         )
     if (most := max(record["no_verdict"] for record in records)) > 0.001:
-        notes.append(f"Up to {most:.1%} of the toys have no verdict. They count as even odds, and not as wrong.")
+        notes.append(f"Up to {most:.1%} of the toys have no verdict. They count as ln B = 0, and not as wrong.")
     if any(record["method"] == "nn" and record["median_ln_b"] >= largest_ln_b - 1e-9 for record in records):
         notes.append(f"The network is held at |ln B| = {largest_ln_b:.1f}, the most that its calibration supports.")
     if wants_network and not any(record["method"] == "nn" for record in records):

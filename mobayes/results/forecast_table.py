@@ -8,6 +8,7 @@ from mobayes.core.formatting import Block, Printable, with_error
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.results.scan import MARK, MARK_MEANS, by_analysis, chosen, only
+from mobayes.scale import odds_remarks
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Forecast(Printable):
             blocks += [[header, *(each.cells() for each in prospects)]]
             if bands := [each.expected for each in prospects if each.expected is not None]:
                 blocks.append(Expectation.accuracy(bands))
+        blocks += odds_remarks(self.prospects[0].result.prior_odds)
         return [*blocks, MARK_MEANS] if any(each.fits_badly for each in self.prospects) else blocks
 
     def latex_blocks(self) -> list[Block]:
@@ -82,5 +84,7 @@ class Forecast(Printable):
         for each in self.prospects:
             row = {"param": each.param, "label": each.label, "ln_b": each.ln_b, "ln_b_error": each.result.ln_b_error}
             row |= {"fits_badly": each.fits_badly, **each.truth.columns()}
-            rows.append(row if each.expected is None else row | each.expected.columns())
+            if each.expected is not None:
+                row |= each.expected.columns()
+            rows.append(row | {"prior_odds": each.result.prior_odds})
         return rows

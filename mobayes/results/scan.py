@@ -13,7 +13,7 @@ from mobayes.core.formatting import Block, Printable, Rows, decimals, with_error
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
-from mobayes.scale import ln_b_from_sigma
+from mobayes.scale import ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
 
 LEVELS = (3, 5)  # two-sided sigmas
 MARK = "*"
@@ -50,11 +50,11 @@ class Crossing:
     value: float
     error: float = 0.0
     fits_badly: bool = False
+    prior_odds: float = 1.0
 
     @property
     def ln_b(self) -> float:
-        size = float(ln_b_from_sigma(self.sigma))
-        return size if self.favoured == "NO" else -size
+        return float(ln_b_at_sigma(self.sigma if self.favoured == "NO" else -self.sigma, self.prior_odds))
 
     def __str__(self) -> str:
         """Four digits, or with the error if that is over 0.2%."""
@@ -74,6 +74,7 @@ class Series:
     ln_b_error: Array
     fits_badly: NDArray[np.bool_]
     truth: Truth | None = None
+    prior_odds: float = 1.0
 
     @property
     def title(self) -> str:
@@ -109,13 +110,14 @@ class Trace(Series):
         found = [str(each) for each in self.crossings if each.sigma == level]
         if found:
             return ", ".join(found)
-        ln_b = self.ln_b[self.computed]
-        beyond = np.abs(ln_b) >= ln_b_from_sigma(level)
+        ln_odds = ln_posterior_odds(self.ln_b[self.computed], self.prior_odds)
+        beyond = np.abs(ln_odds) >= ln_b_from_sigma(level)
         if not beyond.any():
             return "nowhere"
-        if not beyond.all() or ln_b.min() < 0 < ln_b.max():
+        if not beyond.all() or ln_odds.min() < 0 < ln_odds.max():
             return "where there is no result"
-        return f"throughout ({'NO' if ln_b[0] > 0 else 'IO'}){MARK if self.fits_badly[self.computed].all() else ''}"
+        mark = MARK if self.fits_badly[self.computed].all() else ""
+        return f"throughout ({'NO' if ln_odds[0] > 0 else 'IO'}){mark}"
 
 
 class Labelled(Protocol):
@@ -164,6 +166,11 @@ class Scan(Printable):
     traces: list[Trace]
     notes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # a line for each analysis that was refused
+
+    @property
+    def prior_odds(self) -> float:
+        """Of NO over IO. All the curves share them."""
+        return self.traces[0].prior_odds
 
     def trace(self, param: str, data: str | None = None) -> Trace:
         """One prior's curve. ``data`` is the label of an analysis, if there are several."""
@@ -240,6 +247,7 @@ class Scan(Printable):
             if truth is not None and any(trace.expected for trace in traces):
                 blocks += ["Over the scatter of what is measured:", self._expected_rows(traces, truth.ordering)]
                 blocks.append(Expectation.accuracy([each for trace in traces for each in trace.expected.values()]))
+        blocks += odds_remarks(self.prior_odds)
         return [*blocks, MARK_MEANS] if self.marked else blocks
 
     def document(self) -> list[dict[str, Any]]:
@@ -254,7 +262,7 @@ class Scan(Printable):
                 row |= trace.truth.columns()
             if index in trace.expected:
                 row |= trace.expected[index].columns()
-            rows.append(row)
+            rows.append(row | {"prior_odds": trace.prior_odds})
         return rows
 
     def latex_blocks(self) -> list[Block]:
@@ -264,4 +272,4 @@ class Scan(Printable):
             if traces[0].truth is not None:
                 blocks.append(f"A forecast with {traces[0].title}.\n{traces[0].truth.details()}")
                 blocks.append(self._expected_rows(traces, traces[0].truth.ordering))
-        return blocks
+        return [*blocks, *odds_remarks(self.prior_odds)]

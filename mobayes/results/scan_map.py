@@ -11,7 +11,7 @@ from mobayes.core.formatting import Block, Printable, Rows, csv_table
 from mobayes.core.version import __version__
 from mobayes.physics.masses import Array
 from mobayes.results.scan import MARK_MEANS, Series, Setting, by_analysis, chosen, only
-from mobayes.scale import Odds
+from mobayes.scale import Odds, odds_remarks
 
 MAP_FORMAT_VERSION = 1
 _ROWS_SHOWN, _COLUMNS_SHOWN = 11, 6
@@ -44,6 +44,11 @@ class ScanMap(Printable):
     sheets: list[Sheet]
     notes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # a line for each analysis that was refused
+
+    @property
+    def prior_odds(self) -> float:
+        """Of NO over IO. All the sheets share them."""
+        return self.sheets[0].prior_odds
 
     def sheet(self, param: str, data: str | None = None) -> Sheet:
         """One prior's panel. ``data`` is the label of an analysis, if there are several."""
@@ -81,6 +86,7 @@ class ScanMap(Printable):
             "ln_b": {each.param: each.ln_b.tolist() for each in sheets},
             "ln_b_error": {each.param: each.ln_b_error.tolist() for each in sheets},
             "fits_badly": {each.param: each.fits_badly.tolist() for each in sheets},
+            "prior_odds": first.prior_odds,
             "label": first.label,
             "priors": {each.param: each.prior for each in sheets},
             "engine": first.engine,
@@ -110,11 +116,13 @@ class ScanMap(Printable):
         rows: list[list[Any]] = [[*(axis.name for axis in self.axes), "param", *keys, "label"]]
         if self.sheets[0].truth is not None:
             rows[0] += self.sheets[0].truth.columns()
+        rows[0].append("prior_odds")
         for sheet in self.sheets:
             kept = ~np.isnan(sheet.ln_b)
             columns = [column[kept].tolist() for column in (*grid, *(getattr(sheet, key) for key in keys))]
             truth = [] if sheet.truth is None else list(sheet.truth.columns().values())
-            rows += [[x, y, sheet.param, *cells, sheet.label, *truth] for x, y, *cells in zip(*columns, strict=True)]
+            last = [sheet.label, *truth, sheet.prior_odds]
+            rows += [[x, y, sheet.param, *cells, *last] for x, y, *cells in zip(*columns, strict=True)]
         return csv_table(rows)
 
     def _tables(self) -> Iterator[tuple[Sheet, Rows]]:
@@ -130,6 +138,7 @@ class ScanMap(Printable):
         for sheet, rows in self._tables():
             title = self._title(sheet)
             blocks += [rows] if title in blocks else [title, rows]
+        blocks += odds_remarks(self.prior_odds)
         if any(sheet.fits_badly.any() for sheet in self.sheets):
             blocks.append(MARK_MEANS)
         down, across = map(len, self.values)

@@ -84,6 +84,10 @@ class Table(Printable, list[BayesFactor]):
                     *(fixed(side.kl, side.kl_error, most=2) for side in (result.NO, result.IO)),
                 ]
             )
+        if any(result.prior_odds != 1 for result in self):
+            rows[0].append("Prior odds NO:IO")
+            for row, result in zip(rows[1:], self, strict=True):
+                row.append(f"{result.prior_odds:g}:1")
         if any(result.NO.runs for result in self):
             rows[0] += ["Runs", "sd(ln B)", "Pull"]
             for row, result in zip(rows[1:], self, strict=True):

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import msgspec
 
@@ -73,6 +74,7 @@ class Expected(msgspec.Struct, omit_defaults=True):
 class Manifest(Versioned, omit_defaults=True):
     cases: list[Expected]
     refused: list[Refusal] = []
+    prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0  # of the last job; no run depends on them
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,6 +137,7 @@ def bayes_factor(
     settings: dict[str, Any],
     review: Review,
     version: str = __version__,
+    prior_odds: float = 1.0,
 ) -> BayesFactor:
     """Combine the runs of both orderings. ``version`` is that of the mobayes that did them."""
     no, io = average(normal), average(inverted)
@@ -156,4 +157,5 @@ def bayes_factor(
         label=label,
         tex=tex,
         mobayes_version=version,
+        prior_odds=prior_odds,
     )

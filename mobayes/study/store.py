@@ -98,13 +98,18 @@ class Store:
         manifest = self._decode(self.path / "job.json", Manifest)
         return manifest.refused if manifest else []
 
-    def expect(self, wanted: list[Expected], rows: list[Row], refused: list[Refusal]) -> None:
+    def prior_odds(self) -> float:
+        """Those of the last job."""
+        manifest = self._decode(self.path / "job.json", Manifest)
+        return manifest.prior_odds if manifest else 1.0
+
+    def expect(self, wanted: list[Expected], rows: list[Row], refused: list[Refusal], prior_odds: float) -> None:
         """Record a job's rows, beside those of earlier jobs that have runs here and have not been renamed."""
         earlier = {(row.case, row.label): row.expected for row in rows if row.runs}
         renamed = {each.case for each in wanted if (each.case, each.label) not in earlier}
         cases = {key: each for key, each in earlier.items() if each.case not in renamed}
         cases |= {(each.case, each.label): each for each in wanted}
-        manifest = Manifest(FORMAT_VERSION, [*cases.values()], refused)
+        manifest = Manifest(FORMAT_VERSION, [*cases.values()], refused, prior_odds)
         write_text(self.path / "job.json", to_json(as_stored(manifest)))
 
     def add(self, case_name: str, case: Case, task: Task, outcome: Outcome, options: Settings) -> None:

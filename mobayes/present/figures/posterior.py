@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 from mobayes.analyses.posteriors import QUANTITIES, Posterior
 from mobayes.core.errors import match_name
 from mobayes.physics.masses import ORDERINGS, Array, Masses
-from mobayes.present.figures.style import ORDERING_COLOURS, PALETTE, new_figure, plain, set_title
+from mobayes.present.figures.style import ORDERING_COLOURS, PALETTE, new_figure, plain, set_title, with_odds
 from mobayes.results.samples import LABELS, Samples
 
 KINDS = ("all", "marginals", "betabeta")
@@ -49,7 +49,7 @@ def plot_posterior(posterior: Posterior, kind: str = "all") -> Figure:
             _draw_plane(axes, posterior)
     if "lightest" in panels:
         panels["lightest"].legend(frameon=False)
-    set_title(figure, posterior.result.title)
+    set_title(figure, with_odds(posterior.result.title, posterior.result.prior_odds, ", "))
     return figure
 
 

@@ -12,7 +12,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mobayes.present.figures.style import new_figure, plain
+from mobayes.present.figures.style import new_figure, plain, with_odds
 from mobayes.results.scan import BAD_FIT, LEVELS, by_analysis
 from mobayes.results.scan_map import ScanMap, Sheet
 from mobayes.scale import ln_b_from_sigma
@@ -30,8 +30,8 @@ def wrapped(text: str, width: int) -> str:
     return plain(textwrap.fill(text, width))
 
 
-def plot_map(found: ScanMap) -> Figure:
-    """The first setting runs across. Contours are whole sigmas, and hatching marks a bad fit."""
+def plot_map(found: ScanMap, bad_fit: str = BAD_FIT) -> Figure:
+    """The first setting runs across. Contours are whole sigmas, and hatching marks what ``bad_fit`` says."""
     groups = by_analysis(found.sheets)
     columns = min(3, max(map(len, groups.values()))) if len(groups) < len(found.sheets) else min(3, len(groups))
     rows = math.ceil(len(found.sheets) / columns)
@@ -46,7 +46,8 @@ def plot_map(found: ScanMap) -> Figure:
             axes.set_xlabel(wrapped(found.axes[0].label, 34))
         if index % columns == 0:
             axes.set_ylabel(wrapped(found.axes[1].label, 34))
-    bar = figure.colorbar(ScalarMappable(_NORM, _COLOURS), ax=panels, label="Significance, two-sided", aspect=12 * rows)
+    label = with_odds("Significance, two-sided", found.prior_odds)
+    bar = figure.colorbar(ScalarMappable(_NORM, _COLOURS), ax=panels, label=label, aspect=12 * rows)
     bar.set_ticks(list(_EDGES), labels=[name if "IO" in name else f"{name} NO" for name in _NAMES])
     first, width = found.sheets[0], int(10 * figure.get_figwidth())
     if len(groups) == 1:
@@ -54,7 +55,7 @@ def plot_map(found: ScanMap) -> Figure:
     elif first.truth is not None:
         figure.suptitle(wrapped(f"Forecast for {first.truth}", width))
     if any(sheet.fits_badly.any() for sheet in found.sheets):
-        patch = Patch(label=BAD_FIT, **HATCHING)
+        patch = Patch(label=bad_fit, **HATCHING)
         patch.set_edgecolor("0.35")
         figure.legend(handles=[patch], loc="outside lower center", frameon=False)
     return figure
@@ -62,17 +63,19 @@ def plot_map(found: ScanMap) -> Figure:
 
 def _draw_sheet(axes: Axes, found: ScanMap, sheet: Sheet) -> None:
     across, up = found.values
-    ln_b = np.ma.masked_invalid(sheet.ln_b.T)
+    ln_odds = np.ma.masked_invalid(sheet.ln_odds.T)
     axes.set_xscale("log" if found.axes[0].logarithmic else "linear")
     axes.set_yscale("log" if found.axes[1].logarithmic else "linear")
-    axes.contourf(across, up, ln_b, levels=_EDGES, colors=_COLOURS(np.arange(_COLOURS.N)), extend="both")
+    axes.contourf(across, up, ln_odds, levels=_EDGES, colors=_COLOURS(np.arange(_COLOURS.N)), extend="both")
     if sheet.fits_badly.any():
         hatched = axes.contourf(across, up, sheet.fits_badly.T * 1.0, levels=[0.5, 1.5], colors="none", hatches=["//"])
         hatched.set(edgecolor="0.35", linewidth=0)
-    crossed = (ln_b.min() < _EDGES) & (ln_b.max() > _EDGES)
+    crossed = (ln_odds.min() < _EDGES) & (ln_odds.max() > _EDGES)
     if crossed.any():
         widths = [1.4 if abs(sigma) in LEVELS else 0.6 for sigma in _SIGMAS[crossed]]
-        lines = axes.contour(across, up, ln_b, _EDGES[crossed], colors="black", linewidths=widths, linestyles="solid")
+        lines = axes.contour(
+            across, up, ln_odds, _EDGES[crossed], colors="black", linewidths=widths, linestyles="solid"
+        )
         axes.clabel(lines, fmt=dict(zip(_EDGES, _NAMES, strict=True)), fontsize=9)
     else:  # no contour says which band this is
         low, high = np.nanmin(sheet.sigma), np.nanmax(sheet.sigma)

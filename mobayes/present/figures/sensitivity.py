@@ -9,7 +9,7 @@ from mobayes.lbl.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS
 from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.style import METHOD_STYLES, PALETTE, new_figure, set_title
+from mobayes.present.figures.style import METHOD_STYLES, PALETTE, new_figure, set_title, with_odds
 from mobayes.scale import sigma_from_ln_b
 
 _EVEN_ODDS = float(sigma_from_ln_b(0.0))
@@ -34,7 +34,7 @@ def plot_sensitivity(sensitivity: Sensitivity) -> Figure:
         top.axhspan(-_EVEN_ODDS, _EVEN_ODDS, color="0.92", zorder=0)
         top.set_title(f"True {truth}")
         bottom.set(xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(0, 2), xticks=[0, 0.5, 1, 1.5, 2])
-    panels[0, 0].set_ylabel("Median σ for the truth, two-sided")
+    panels[0, 0].set_ylabel(with_odds("Median σ for the truth, two-sided", sensitivity.prior_odds))
     panels[1, 0].set(ylabel="Probability of a wrong verdict", ylim=(0, None))
     handles = [Line2D([], [], color=colour, label=f"Exposure × {each:g}") for each, colour in colours.items()]
     handles += [Line2D([], [], color="0.3", linestyle=style, label=METHODS[each]) for each, style in styles.items()]

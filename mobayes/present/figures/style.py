@@ -14,7 +14,7 @@ from scipy.special import logit
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, replacing
 from mobayes.core.formatting import readable
-from mobayes.scale import ln_b_from_sigma
+from mobayes.scale import ln_b_at_odds, ln_b_from_sigma, ln_posterior_odds, odds_text
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
@@ -59,16 +59,22 @@ def set_title(figure: Figure, text: str) -> None:
     figure.suptitle(plain(textwrap.fill(text, int(10 * figure.get_figwidth()))))
 
 
-def add_odds_scales(axes: Axes) -> None:
+def with_odds(label: str, prior_odds: float, separator: str = "\n") -> str:
+    """A label that names the prior odds, unless they are equal."""
+    return label if prior_odds == 1 else f"{label}{separator}{odds_text(prior_odds)}"
+
+
+def add_odds_scales(axes: Axes, prior_odds: float = 1.0) -> None:
     """Add p(NO) and sigma to the right of a vertical axis of B, if logarithmic, or else of ln B."""
     logarithmic = axes.get_yscale() == "log"
-    low, high = np.log(axes.get_ylim()) if logarithmic else axes.get_ylim()
+    limits = np.log(axes.get_ylim()) if logarithmic else np.array(axes.get_ylim())
+    low, high = ln_posterior_odds(limits, prior_odds)
     percents = ["50", "90", "10", "99", "1", "75", "25", "99.9", "0.1", "95", "5", "60", "40", "55", "45", "99.99"]
     percents += ["0.01", "99.9999", "0.0001"]
     step = 10.0 ** max(0, math.floor(math.log10(max(1.0, math.sqrt(2 * max(-low, high))) / 5)))
     sigmas = [*(step * np.arange(1, 51)), 1.5, 2.5, 3.5, 0.8, 0.7]
     scales = {
-        "p(NO)": [(float(logit(float(text) / 100)), f"{text}%") for text in percents],
+        with_odds("p(NO)", prior_odds, " "): [(float(logit(float(text) / 100)), f"{text}%") for text in percents],
         "Significance, two-sided": [
             (sign * float(ln_b_from_sigma(sigma)), f"{sigma:g}σ{suffix}")
             for sigma in sigmas
@@ -78,12 +84,13 @@ def add_odds_scales(axes: Axes) -> None:
     offset = 0.0
     for label, candidates in scales.items():
         ticks: dict[float, str] = {}
-        for ln_b, text in candidates:
-            if low <= ln_b <= high and all(abs(ln_b - other) > 0.06 * (high - low) for other in ticks):
-                ticks[ln_b] = text
+        for ln_odds, text in candidates:
+            if low <= ln_odds <= high and all(abs(ln_odds - other) > 0.06 * (high - low) for other in ticks):
+                ticks[ln_odds] = text
+        ln_b = ln_b_at_odds(np.array(list(ticks)), prior_odds)
         side = axes.twinx()
         side.set(yscale=axes.get_yscale(), ylabel=label)
-        side.set_yticks(np.exp(list(ticks)) if logarithmic else list(ticks), list(ticks.values()))
+        side.set_yticks(np.exp(ln_b) if logarithmic else ln_b, list(ticks.values()))
         side.set_ylim(axes.get_ylim())
         side.yaxis.set_minor_locator(NullLocator())
         side.spines["right"].set_position(("outward", offset))

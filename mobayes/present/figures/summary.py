@@ -17,23 +17,32 @@ from mobayes.present.figures.style import add_odds_scales, marked_up, new_figure
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.scan import Scan
 from mobayes.results.scan_map import ScanMap
+from mobayes.scale import checked_odds
 
 _MARKERS = "oXD*s^vP<>ph"
 _LARGEST_LN_B = 230.0  # B = 1e100; a point beyond it is drawn at the edge, with its value
 
 
-def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: str = "bayes") -> Figure:
+def plot(
+    results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap,
+    kind: str = "bayes",
+    *,
+    prior_odds: float | None = None,
+) -> Figure:
     """Draw B with its probability and sigma scales (``"bayes"``), or the KL divergence of each ordering (``"kl"``).
 
     Args:
         results: One Bayes factor, a table of them, a scan or a map.
         kind: One of those two names.
+        prior_odds: Of NO over IO, for the probability and sigma scales. The default is the results' own.
     """
     kind = match_name(kind, ("bayes", "kl"), "kind of plot")
+    if prior_odds is not None:
+        prior_odds = checked_odds(prior_odds)
     if isinstance(results, SavedScan | Scan | ScanMap):
         if kind != "bayes":
             raise InputError("A scan or a map is drawn as ln B. Leave out the kind of plot.")
-        return plot_scan(results.scan if isinstance(results, SavedScan) else results)
+        return plot_scan(results.scan if isinstance(results, SavedScan) else results, prior_odds=prior_odds)
     results = [results] if isinstance(results, BayesFactor) else list(results)
     if not results:
         raise InputError("There are no results to plot.")
@@ -61,7 +70,7 @@ def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: st
         axes.axhline(1, color="0.5", linewidth=0.8, linestyle=":", zorder=0)
         low, high = axes.get_ylim()
         axes.set_ylim(min(low, 0.7), max(high, 2.0))
-        add_odds_scales(axes)
+        add_odds_scales(axes, _shared_odds(results) if prior_odds is None else prior_odds)
     else:
         axes.set_ylabel("KL divergence, nats (filled: NO, open: IO)")
     handles = [Line2D([], [], color="0.25", **_marker(marker)) for marker in markers.values()]
@@ -75,6 +84,12 @@ def plot(results: BayesFactor | Iterable[BayesFactor] | Scan | ScanMap, kind: st
         handletextpad=0,
     )
     return figure
+
+
+def _shared_odds(results: list[BayesFactor]) -> float:
+    if len({result.prior_odds for result in results}) > 1:
+        raise InputError("These results have different prior odds, and a figure has one scale. Give --prior-odds.")
+    return results[0].prior_odds
 
 
 def _marker(marker: str) -> dict[str, Any]:

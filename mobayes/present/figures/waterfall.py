@@ -33,6 +33,6 @@ def plot_explanation(explanation: Explanation) -> Figure:
     axes.margins(y=0.1)
     axes.set_ylabel("ln B, NO over IO")
     figure.legend(loc="outside lower center", ncols=7, frameon=False, handletextpad=0)
-    add_odds_scales(axes)
+    add_odds_scales(axes, result.prior_odds)
     set_title(figure, result.title)
     return figure
