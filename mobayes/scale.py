@@ -168,7 +168,9 @@ class Verdict(Odds, Printable):
     def to_dict(self) -> dict[str, Any]:
         """The record that ``mobayes convert --json`` prints."""
         extra = {} if self.delta_chi2 is None else {"sigma_frequentist": self.sigma_frequentist}
-        return self.scale_dict() | extra
+        record = self.scale_dict() | extra
+        record["prior_odds"] = record.pop("prior_odds")  # the last column of a CSV
+        return record
 
     def rows(self) -> list[list[str]]:
         """Labelled lines for one value, or a table of the first values of an array."""

@@ -175,6 +175,16 @@ def test_a_figures_scales_move():
     assert STATED in side.get_ylabel()
 
 
+def test_the_bounds_of_a_class(cli):
+    command = ("robust", "--data", "osc+cosmo09")
+    assert cli.json(*command, *OPTION)["prior_odds"] == ODDS
+    assert STATED in cli.ok(*command, *OPTION)
+    old, new = (mobayes.robust("osc+cosmo09", prior_odds=odds)["any"] for odds in (1, ODDS))
+    assert new.ln_b == old.ln_b
+    check(new.low.scale_dict(), ODDS)
+    check(new.high.scale_dict(), ODDS)
+
+
 def test_toys(cli):
     command = ("lbl", "sensitivity", "--experiment", "nova-paper", "--method", "bayes", "--exposure", 1)
     command += ("--points", 1, "--toys", 20)

@@ -166,4 +166,5 @@ class BayesFactor(Odds, Printable):
         for name in ("bounds", "mu_range", "sigma_range"):
             if name in prior:
                 record[f"{name}_lo"], record[f"{name}_hi"] = prior[name]
+        record["prior_odds"] = record.pop("prior_odds")  # the last column
         return [{key: value for key, value in record.items() if not isinstance(value, dict | list)}]
