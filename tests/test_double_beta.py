@@ -174,6 +174,12 @@ def test_the_mixing_angles_are_the_oscillation_terms():
     assert double_beta_factor(likelihood).mixing[1] == likelihood.oscillation.mixing("IO") == (0.303, 0.0223)
 
 
+def test_a_further_search_adds_only_its_own_shape_error():
+    one, two = (mobayes.evidence("D", f"nufit6.0+kamland-zen2024{more}") for more in ("", "+legend2025"))
+    part = mobayes.explain("D", two.data).parts[-1]
+    assert part.ln_b_error == pytest.approx(two.input_error - one.input_error, abs=2e-3)
+
+
 def test_each_search_is_cited_and_explained():
     explanation = mobayes.explain("D", f"nufit6.0+{THREE}")
     assert [part.name for part in explanation.parts][-3:] == THREE.split("+")

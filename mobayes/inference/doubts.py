@@ -16,7 +16,7 @@ class Doubts:
     """The variations of some terms. It remembers their values at each set of nodes that it has seen."""
 
     def __init__(self, terms: tuple[Term, ...]) -> None:
-        listed = [(term.name, number, each) for term in terms for number, each in enumerate(term.variations())]
+        listed = [(term.doubted_as, number, each) for term in terms for number, each in enumerate(term.variations())]
         self.causes = [Cause(name, variation.doubt, number) for name, number, variation in listed]
         self.variations = [variation for _, _, variation in listed]
         self.factors = np.array([variation.factor for variation in self.variations])

@@ -43,7 +43,7 @@ def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[Posterior]
     """What each term says of the posteriors of NO and IO, and of its own part in the error of ln B."""
     notes, inputs = list[str](), []
     for term in likelihood.factors:
-        found = term.assess(Usage(prior.name, posteriors, ln_b.errors_from(term.name)))
+        found = term.assess(Usage(prior.name, posteriors, ln_b.errors_from(term.doubted_as)))
         notes += found.notes
         for each in term.members():
             inputs.append({"name": each.name, "source": each.source, "files": each.files} | found.facts)

@@ -80,6 +80,11 @@ class Term(ABC):
         """What is in doubt about a term that was fitted, interpolated or extrapolated."""
         return ()
 
+    @property
+    def doubted_as(self) -> str:
+        """Terms that agree in this have the same doubts, which therefore cancel in a difference of results."""
+        return self.name
+
     def assess(self, usage: Usage) -> Assessment:
         """What to say under a result. It refuses posteriors that the term cannot support."""
         return Assessment()

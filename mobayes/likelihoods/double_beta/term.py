@@ -236,6 +236,11 @@ class DoubleBeta(Term):
     def variations(self) -> tuple[Variation, ...]:
         return self._variations
 
+    @property
+    def doubted_as(self) -> str:
+        """The shape of all limits is varied at once, whichever searches are joined."""
+        return "double-beta decay"
+
     @cached_property
     def _variations(self) -> tuple[Variation, ...]:
         if self.assumptions.majorana_probability == 0:
