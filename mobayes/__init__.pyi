@@ -45,6 +45,7 @@ from .present.figures.summary import plot as plot
 from .present.figures.waterfall import plot_explanation as plot_explanation
 from .priors import Prior as Prior
 from .priors import get_prior as get_prior
+from .priors.custom import CustomPrior as CustomPrior
 from .results.bayes_factor import BayesFactor as BayesFactor
 from .results.classes import PriorClass as PriorClass
 from .results.classes import Robustness as Robustness

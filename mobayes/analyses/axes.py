@@ -1,6 +1,6 @@
 """The settings that a scan can vary, and what each does to a prior or to a source of data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mobayes.core.errors import InputError, match_name
@@ -16,14 +16,15 @@ FUTURE_SUM = "sum-error"
 
 @dataclass(frozen=True)
 class PriorAxis:
-    """One edge of the range ``field`` of the priors that have it."""
+    """One edge of the range ``field`` of the priors that have it, or the number ``field`` of the prior ``owner``."""
 
     setting: Setting
     field: str
-    upper: bool
+    upper: bool = False
+    owner: str = ""
 
     def changes(self, prior: Prior) -> bool:
-        return hasattr(prior, self.field)
+        return prior.name == self.owner if self.owner else hasattr(prior, self.field)
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,27 @@ _ADDED: dict[str, tuple[str, Source]] = {
 }
 
 
-def named_axis(over: str, sources: Mapping[str, Source]) -> Axis:
+def named_axis(over: str, sources: Mapping[str, Source], priors: Sequence[Prior] = ()) -> Axis:
     """The axis that ``over`` names, where ``sources`` are those of the data."""
     if not isinstance(over, str):
         raise InputError(f"The setting to scan must be a name, such as 'sum-limit' or 'desi-dr2.sd', not {over!r}.")
     fields = {f"{name}.{path}": (name, path) for name, source in sources.items() for path in source.numeric_fields()}
-    known = {_folded(name): name for name in (*SETTINGS, *fields)}
+    of_priors = {f"{prior.name}.{field}": (prior.name, field) for prior in priors for field in prior.numeric_fields()}
+    known = {_folded(name): name for name in (*SETTINGS, *fields, *of_priors)}
     name = known.get(_folded(over))
     if name is None:
-        if "." in over and not any(_folded(over).startswith(_folded(each) + ".") for each in sources):
+        owners = [*sources, *(prior.name for prior in priors)]
+        if "." in over and not any(_folded(over).startswith(_folded(each) + ".") for each in owners):
             raise InputError(
                 f"'{over}' is not a field of the data, whose presets are: {', '.join(sources) or 'none'}. "
-                "Write PRESET.FIELD, and name that preset in --data."
+                "Write PRESET.FIELD, and name that preset in --data, or in --param if it is a prior."
             )
         name = match_name(over, known.values(), "setting to scan")
     if name in fields:
         return FieldAxis(Setting(name, name), *fields[name])
+    if name in of_priors:
+        owner, field = of_priors[name]
+        return PriorAxis(Setting(name, name), field, owner=owner)
     if name in _ADDED:
         return FieldAxis(SETTINGS[name], name, *_ADDED[name])
     what, end = name.split("-")
@@ -74,8 +80,11 @@ def _folded(name: str) -> str:
 def with_edges(prior: Prior, edges: list[tuple[PriorAxis, float]]) -> Prior:
     """The prior with those edges moved, all at once. It is unchanged by an edge of a range that it lacks."""
     ranges: dict[str, tuple[float, float]] = {}
+    own = {axis.field: value for axis, value in edges if axis.owner and axis.changes(prior)}
+    if own:
+        prior = prior.with_fields(own)
     for axis, value in edges:
-        if axis.changes(prior):
+        if axis.changes(prior) and not axis.owner:
             low, high = ranges.get(axis.field, getattr(prior, axis.field))
             ranges[axis.field] = (low, value) if axis.upper else (value, high)
     return get_prior(prior, **ranges) if ranges else prior

@@ -26,9 +26,11 @@ def catalogue(presets: PathLike | None = None) -> dict[str, list[dict[str, Any]]
 
     A data set also has its ``kind``, the experiments that it ``contains``, and what it is ``known_from``.
     """
-    data = built_in().sources | ({} if presets is None else read_presets(presets).sources)
+    own = built_in() if presets is None else read_presets(presets)
+    data = built_in().sources | own.sources
     return {
-        "priors": [_entry(name, prior.description, prior.source) for name, prior in PRIORS.items()],
+        "priors": [_entry(name, prior.description, prior.source) for name, prior in PRIORS.items()]
+        + [_entry(name, each.summary(), each.source) for name, each in own.priors.items()],
         "data": [
             _entry(name, each.description, each.source)
             | {"kind": _kind(name, each), "contains": list(each.contains), "known_from": each.known_from}

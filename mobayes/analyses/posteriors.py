@@ -1,7 +1,7 @@
 """What the masses are: the posterior of the lightest mass, Σ, m_β, m_ββ and the half-lives, by ordering."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,6 +11,7 @@ from mobayes.analyses.posterior_draws import Draws, draw, isotopes_of
 from mobayes.core.errors import InputError, match_name, pair, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows, with_error
+from mobayes.inference.review import nature_note
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor
 from mobayes.likelihoods.term import Oscillation
 from mobayes.physics.double_beta import isotope_name
@@ -216,6 +217,9 @@ def posterior(
     reaches = tuple(_checked_reach(each, isotopes) for each in reach)
     result = only_result(study, workers, progress)
     assumptions = study.assumptions if factor is None else factor.assumptions
+    if factor is None and case.prior.majorana_probability is not None:
+        assumptions = replace(assumptions, majorana_probability=case.prior.majorana_probability)
+        result = replace(result, notes=(*result.notes, nature_note(case.prior)))
 
     normal, inverted = (draw(case.problem(each), getattr(result, each), assumptions) for each in ORDERINGS)
     ln_shares = log_expit([result.ln_odds, -result.ln_odds])

@@ -70,7 +70,7 @@ def scan(
     request, others = Request.taken_from(options)
     study = Study(params, [None] if data is None else data, **others)
     sources = {name: source for analysis in study.analyses for name, source in analysis.sources.items()}
-    axes = [named_axis(name, sources) for name in names]
+    axes = [named_axis(name, sources, study.priors) for name in names]
     measurements = request.measurements(sources, axes)
     values = [_values(axis, ends, count) for axis, ends, count in zip(axes, ranges, counts, strict=True)]
     _check_request(study, axes, counts, bool(measurements))
@@ -169,7 +169,7 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
 
 def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
     first, *others = sweeper.variation.axes
-    fine_over_prior = not others and isinstance(first, PriorAxis) and len(grid) >= FEWEST_THINNED
+    fine_over_prior = not others and isinstance(first, PriorAxis) and not first.owner and len(grid) >= FEWEST_THINNED
     if fine_over_prior and not sweeper.study.engine.stochastic:
         return ThinnedSweep(sweeper, grid)
     return sweeper.by_engine(grid, with_kl=not others)

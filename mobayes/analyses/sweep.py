@@ -116,8 +116,11 @@ class _SolvedSweep(Sweep):
             self._solve(rows, changed)
 
     def _solve(self, rows: list[int], priors: dict[int, Prior]) -> None:
-        if not rows or not priors:
-            return
+        """Priors that differ in the nature of the neutrino see different likelihoods, and so are solved apart."""
+        for nature in dict.fromkeys(prior.majorana_probability for prior in priors.values()) if rows else ():
+            self._solve_alike(rows, {k: prior for k, prior in priors.items() if prior.majorana_probability == nature})
+
+    def _solve_alike(self, rows: list[int], priors: dict[int, Prior]) -> None:
         likelihoods = [self._likelihoods[row] for row in rows]
         tolerance, prior_odds = self.sweeper.quadrature.tolerance, self.sweeper.study.prior_odds
         solution = solve(list(priors.values()), likelihoods, tolerance, self._with_kl, prior_odds)

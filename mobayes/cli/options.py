@@ -20,10 +20,10 @@ data_option = click.option(
     "--data", metavar="NAMES", help="Data sets joined by +, such as osc+cosmo09. See `mobayes list`."
 )
 priors_option = click.option(
-    "--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: all six."
+    "--param", multiple=True, metavar="PRIOR", help="A prior; repeat for more. Default: the paper's six."
 )
 one_case = combine(
-    click.option("--param", required=True, metavar="PRIOR", help="A, B, C, D, D-linear or E. See `mobayes list`."),
+    click.option("--param", required=True, metavar="PRIOR", help="A prior, such as A or D. See `mobayes list`."),
     data_option,
 )
 many_cases = combine(

@@ -33,11 +33,11 @@ def read_rate_table(path: PathLike) -> Table:
 def _columns(table: NumberTable) -> list[int]:
     """Those of S and of Δχ²."""
     columns = table.numeric
-    if len(columns) == 3 and _header(table).get(columns[0]) in ("", "index", "id", "row"):
+    if len(columns) == 3 and header(table).get(columns[0]) in ("", "index", "id", "row"):
         columns = columns[1:]  # the first holds the rows' numbers
     if len(columns) != 2:
         raise InputError(f"{table.path} has {len(columns)} columns of numbers. Keep two: S = 1e26 yr/T, and Δχ².")
-    names = [_header(table).get(column, "") for column in columns]
+    names = [header(table).get(column, "") for column in columns]
     for name in names:
         if _OTHER_QUANTITY.search(name) and not _CHI2.search(name):
             raise InputError(
@@ -46,7 +46,7 @@ def _columns(table: NumberTable) -> list[int]:
     return columns[::-1] if _CHI2.search(names[0]) and not _CHI2.search(names[1]) else columns
 
 
-def _header(table: NumberTable) -> dict[int, str]:
+def header(table: NumberTable) -> dict[int, str]:
     """The name of each column, from the last line above the numbers that has one for each."""
     for line in reversed(table.above):
         bare = line.lstrip("#%!/ ")

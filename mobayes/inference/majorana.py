@@ -25,7 +25,7 @@ def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> 
     It is the ratio of the evidences at P = 1 and at P = 0: within each ordering, and summed over both at equal odds.
     """
     searches = double_beta_factor(likelihood)
-    if searches is None:
+    if searches is None or prior.majorana_probability is not None:
         return review
     other_data = Likelihood(tuple(term for term in likelihood.factors if term is not searches))
     try:

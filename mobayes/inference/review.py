@@ -16,6 +16,7 @@ from mobayes.inference.fit.best_fit import joint_fit, over_lightest
 from mobayes.inference.fit.tension import tension_notes, without_users_code
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.assessment import Posterior, Usage
+from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Masses
 from mobayes.priors import Prior
@@ -47,7 +48,18 @@ def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[Posterior]
         notes += found.notes
         for each in term.members():
             inputs.append({"name": each.name, "source": each.source, "files": each.files} | found.facts)
+    if prior.majorana_probability is not None and double_beta_factor(likelihood) is not None:
+        notes.append(nature_note(prior))
+    notes += prior.notes()
+    if prior.record():
+        inputs.append({"name": f"prior {prior.name}", "kind": "prior"} | prior.record())
     return Review(ln_b.input_error, tuple(notes), tuple(inputs))
+
+
+def nature_note(prior: Prior) -> str:
+    """For a prior that settles the nature of the neutrino."""
+    nature = "Majorana particles" if prior.majorana_probability else "Dirac particles, with no double-beta decay"
+    return f"Under prior {prior.name} neutrinos are {nature}, whatever --majorana-probability says."
 
 
 def posterior_along_lightest(problem: Problem) -> Posterior:

@@ -12,9 +12,10 @@ from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.screening import fit_badly
 from mobayes.inference.marginal import marginalise
-from mobayes.inference.problem import Problem
+from mobayes.inference.problem import Problem, under
 from mobayes.inference.review import Review, assess, posterior_along_lightest
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Posterior
+from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.priors import Prior
@@ -159,4 +160,6 @@ def solve(
     It is quickest for many likelihoods and few priors, and when the likelihoods share their term objects.
     ``prior_odds`` only decide which ordering ``fits_badly`` checks.
     """
-    return Solution(priors, likelihoods, tolerance, with_kl, prior_odds)
+    if len({prior.majorana_probability for prior in priors}) > 1 and any(map(double_beta_factor, likelihoods)):
+        raise ValueError("Priors that differ in the nature of the neutrino cannot share double-beta likelihoods.")
+    return Solution(priors, [under(priors[0], each) for each in likelihoods], tolerance, with_kl, prior_odds)

@@ -11,13 +11,18 @@ from mobayes.priors.base import RANGES, Prior, checked_range
 PAPER_PRIORS = ("A", "B", "C", "D", "D-linear", "E")  # of arXiv:2205.02195: the default wherever priors are compared
 
 
+def _is_named(kind: type) -> bool:
+    """False for the kinds of a user's prior, whose instances have the names."""
+    return isinstance(vars(kind).get("name"), str)
+
+
 def find_priors() -> dict[str, Prior]:
     """Each prior of this folder with its default settings: the paper's first, and then the others."""
     found: dict[str, Prior] = {}
     for entry in pkgutil.iter_modules(__path__):
         module = import_module(f"{__name__}.{entry.name}")
         for kind in dict.fromkeys(each for each in vars(module).values() if isinstance(each, type)):
-            if issubclass(kind, Prior) and kind.__module__ == module.__name__ and "name" in vars(kind):
+            if issubclass(kind, Prior) and kind.__module__ == module.__name__ and _is_named(kind):
                 if kind.name.casefold() in map(str.casefold, found):
                     raise ImportError(f"The name '{kind.name}' of the prior in {module.__name__} is taken.")
                 found[kind.name] = kind()

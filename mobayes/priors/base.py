@@ -1,9 +1,9 @@
 """What every prior provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from mobayes.core.errors import InputError, interval
 from mobayes.physics.masses import Array, Masses, Ordering, Points, Range, Real, Window
@@ -35,6 +35,9 @@ class Prior(ABC):
     source: ClassVar[str] = ""
     parameters: ClassVar[dict[str, str]] = {}  # name: TeX label
     constrained: ClassVar[bool] = False  # whether part of the prior counts as likelihood
+    majorana_probability: ClassVar[float | None] = None  # if the prior settles the nature of the neutrino
+    weighted: ClassVar[bool] = False  # whether a sampler draws from another density, and needs :meth:`log_weight`
+    smooth: ClassVar[bool] = True  # whether the density has no kinks between its landmarks
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -43,6 +46,8 @@ class Prior(ABC):
 
     def settings(self) -> dict[str, Any]:
         values = {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}
+        if self.majorana_probability is not None:
+            values["majorana_probability"] = self.majorana_probability
         return {"name": self.name} | values
 
     def changed_ranges(self) -> dict[str, Any]:
@@ -54,6 +59,22 @@ class Prior(ABC):
     def label(self) -> str:
         """The name, with any setting that the user changed."""
         return prior_label(self.name, self.changed_ranges())
+
+    def record(self) -> dict[str, Any]:
+        """The label, tex, source and files of a user's prior, which results keep among their inputs."""
+        return {}
+
+    def notes(self) -> tuple[str, ...]:
+        """What every result under this prior should say."""
+        return ()
+
+    def numeric_fields(self) -> list[str]:
+        """The numbers that a scan can vary as ``NAME.FIELD``."""
+        return []
+
+    def with_fields(self, changes: Mapping[str, float]) -> Self:
+        """A copy with some of the :meth:`numeric_fields` changed."""
+        raise NotImplementedError
 
     # In its own parameters, one point at a time. A prior with ``parameters`` needs both methods.
 
@@ -68,6 +89,10 @@ class Prior(ABC):
     def log_constraint(self, values: Sequence[float]) -> float:
         """The part of the prior that counts as likelihood."""
         return 0.0
+
+    def log_weight(self, values: Sequence[float]) -> float:
+        """ln of the prior's density over the one that :meth:`from_cube` draws from. Needed only if ``weighted``."""
+        raise NotImplementedError
 
     # As a density over (ln m_lightest, dm21, |dm31|), on arrays.
 
@@ -88,6 +113,10 @@ class Prior(ABC):
 
     def landmarks(self) -> tuple[float, ...]:
         """Values of ln m_lightest near which the density changes fast."""
+        return ()
+
+    def sum_landmarks(self) -> tuple[float, ...]:
+        """Likewise, values of Σ in eV."""
         return ()
 
     def check_allows(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> None:

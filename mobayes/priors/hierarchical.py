@@ -38,8 +38,8 @@ class LogNormal(Prior):
         """
         light, mid, heavy = _sorted_uniforms(cube)
         z_light, z_mid, z_heavy = _normal_quantile(light), _normal_quantile(mid), _normal_quantile(heavy)
-        sigma = _wrapped(cube[1], _TYPICAL_LN_GAP - math.log(abs(z_heavy - z_mid) + 1e-300), self.sigma_range)
-        mu = _wrapped(cube[0], _TYPICAL_LN_HEAVY - sigma * z_heavy, self.mu_range)
+        sigma = wrapped(cube[1], _TYPICAL_LN_GAP - math.log(abs(z_heavy - z_mid) + 1e-300), self.sigma_range)
+        mu = wrapped(cube[0], _TYPICAL_LN_HEAVY - sigma * z_heavy, self.mu_range)
         ln_mu = math.log(mu)
         return [mu, sigma, ln_mu + sigma * z_light, ln_mu + sigma * z_mid, ln_mu + sigma * z_heavy]
 
@@ -47,7 +47,7 @@ class LogNormal(Prior):
         _, _, light, mid, heavy = values
         if heavy > _LN_HEAVIEST:
             return heavy - _LN_HEAVIEST
-        return _assign(ordering, math.exp(light), math.exp(mid), math.exp(heavy))
+        return assign(ordering, math.exp(light), math.exp(mid), math.exp(heavy))
 
     def log_density(self, points: Points) -> Array:
         middle, heavy = points.ln_ratios
@@ -77,7 +77,7 @@ class LogMasses(LogNormal):
         return [*self._hyperparameters(cube), low * ratio**light, low * ratio**mid, low * ratio**heavy]
 
     def masses(self, values: Sequence[float], ordering: Ordering) -> Masses | float:
-        return _assign(ordering, values[2], values[3], values[4])
+        return assign(ordering, values[2], values[3], values[4])
 
     def log_constraint(self, values: Sequence[float]) -> float:
         mu, sigma, light, mid, heavy = values
@@ -125,12 +125,12 @@ def _sorted_uniforms(cube: Sequence[float]) -> tuple[float, float, float]:
     return mid * (cube[2] + 1e-60), mid, heavy
 
 
-def _wrapped(uniform: float, ln_centre: float, edges: Range) -> float:
+def wrapped(uniform: float, ln_centre: float, edges: Range) -> float:
     """A log-uniform number in the range, whose logarithm is ``ln_centre``, modulo the range, at ``uniform`` = ½."""
     low, width = edges[0], math.log(edges[1] / edges[0])
     return low * math.exp((ln_centre - math.log(low) + (uniform - 0.5) * width) % width)
 
 
-def _assign(ordering: Ordering, light: float, mid: float, heavy: float) -> Masses:
+def assign(ordering: Ordering, light: float, mid: float, heavy: float) -> Masses:
     m1, m2, m3 = (light, mid, heavy) if ordering == "NO" else (mid, heavy, light)
     return Masses(ordering, m1, m2, m3, (m2 - m1) * (m2 + m1), (m3 - m1) * (m3 + m1))

@@ -96,8 +96,18 @@ class BayesFactor(Odds, Printable):
 
     @property
     def prior_label(self) -> str:
-        """The prior's name, with any range that the user changed."""
-        return prior_label(self.param, self.settings.get("changed_ranges", {}))
+        """The prior's label or name, with any range that the user changed."""
+        name = readable(self._own_prior().get("label", "")) or self.param
+        return prior_label(name, self.settings.get("changed_ranges", {}))
+
+    @property
+    def prior_tex(self) -> str:
+        """The same as markup, if the user gave any and changed no range."""
+        return "" if self.settings.get("changed_ranges") else str(self._own_prior().get("tex", ""))
+
+    def _own_prior(self) -> dict[str, Any]:
+        """The record of a user's prior."""
+        return next((each for each in self.inputs if each.get("kind") == "prior"), {})
 
     def to_dict(self) -> dict[str, Any]:
         """The record that ``--json`` prints."""

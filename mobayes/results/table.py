@@ -102,6 +102,8 @@ class Table(Printable, list[BayesFactor]):
         """With the markup of each row that has any, and a comment for each refusal."""
         rows = self.rows()
         for row, result in zip(rows[1:], self, strict=True):
+            if result.prior_tex:
+                row[0] = Markup(result.prior_tex)
             if result.tex:
                 row[rows[0].index("Data")] = Markup(result.tex)
         return [Tabular(rows, left=2), *self.refusals()]

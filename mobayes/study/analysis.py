@@ -7,9 +7,11 @@ from mobayes.core.errors import InputError
 from mobayes.core.tex import tex_text
 from mobayes.likelihoods.double_beta.term import Assumptions, DoubleBeta
 from mobayes.likelihoods.term import Likelihood, Term
+from mobayes.priors import Prior
 from mobayes.study.additions import Addition
 from mobayes.study.presets import Presets, built_in, preset_names
 from mobayes.study.sources import Source
+from mobayes.study.sources.prior import not_data
 
 
 class Analysis:
@@ -37,6 +39,8 @@ class Analysis:
         presets: Presets | None = None,
         assumptions: Assumptions | None = None,
     ) -> None:
+        if isinstance(data, Prior):
+            raise not_data(data.name)
         if not isinstance(data, str | Source | Term | Likelihood | None):
             raise InputError(f"The data must be preset names joined by '+' or a likelihood, not {data!r}.")
         if not isinstance(label, str) or not isinstance(tex, str):

@@ -1,16 +1,18 @@
 """One prior with one analysis, checked and ready to run."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from mobayes.inference.engines import Engine
 from mobayes.inference.majorana import with_majorana_odds
-from mobayes.inference.problem import Problem
+from mobayes.inference.problem import Problem, under
 from mobayes.inference.review import Review, review
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors import Prior
+from mobayes.priors.custom import CustomPrior
 from mobayes.study.analysis import Analysis
 from mobayes.study.fingerprints import prior_fingerprint, term_fingerprint
 
@@ -37,7 +39,7 @@ def inspect_case(prior: Prior, likelihood: Likelihood, fingerprints: bool) -> In
 
 def is_users(part: Term | Prior) -> bool:
     """Whether it runs code of the user's own, which could crash, hang or change."""
-    return isinstance(part, Custom) or not type(part).__module__.startswith("mobayes.")
+    return isinstance(part, Custom | CustomPrior) or not type(part).__module__.startswith("mobayes.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +54,9 @@ class Case:
     timeout: float  # of a run in a child process
     isolated: bool  # whether its runs go to child processes
 
-    @property
+    @cached_property
     def likelihood(self) -> Likelihood:
-        return self.analysis.likelihood
+        return under(self.prior, self.analysis.likelihood)
 
     @property
     def review(self) -> Review:

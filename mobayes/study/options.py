@@ -23,7 +23,7 @@ class ModelOptions(TypedDict, total=False):
     """What changes the priors and adds to the data."""
 
     bounds: Annotated[Range | None, "The box of the priors that have one. Default: (1e-6, 10)."]
-    mu_range: Annotated[Range | None, "The range of μ in priors A, B and C, in eV. Default: (5e-4, 0.3)."]
+    mu_range: Annotated[Range | None, "The range of μ in priors A, B, C and anarchy, in eV. Default: (5e-4, 0.3)."]
     sigma_range: Annotated[Range | None, "The range of σ in priors A, B and C. Default: (5e-3, 20)."]
     delta_chi2: Annotated[float | None, "The oscillation χ²(IO) − χ²(NO)."]
     sum_limit: Annotated[Numbers | None, "A 95% upper limit on Σ in eV, as a Gaussian at zero."]
@@ -43,7 +43,7 @@ class ModelOptions(TypedDict, total=False):
     matrix_elements: Annotated[str | None, "Of double-beta decay: 'range' (default) to average, or 'low' or 'high'."]
     majorana_probability: Annotated[float | None, "That neutrinos are Majorana particles. Default: 1."]
     prior_odds: Annotated[float | None, "Of NO over IO. They move p(NO) and the sigmas, and not ln B. Default: 1."]
-    presets: Annotated[OwnPresets | None, "Your own data sets: a TOML file, or a dict of Sources by name."]
+    presets: Annotated[OwnPresets | None, "Your own data sets and priors: a TOML file, or a dict of Sources by name."]
 
 
 class Options(ModelOptions, total=False):

@@ -112,7 +112,7 @@ def _take(fields: dict[str, Any], wanted: str, place: str) -> Any:
 
 def _spelt_as_fields(fields: dict[str, Any], kind: type[Source], place: str) -> dict[str, Any]:
     """A field may go by the name of its option, as ``table_kind`` for ``kind``."""
-    fields = dict(fields)
+    fields = dict(kind.gathered(fields))
     for option, field in kind.options.items():
         value = _take(fields, option, place)
         if value is not None and field in fields:
@@ -124,7 +124,8 @@ def _spelt_as_fields(fields: dict[str, Any], kind: type[Source], place: str) -> 
 
 def _own_account(base_name: str, fields: dict[str, Any]) -> dict[str, str]:
     """What replaces the label and description of the base, which are not true of a changed copy."""
-    changes = [f"{name} = {value}" for name, value in fields.items() if name not in Source.__struct_fields__]
+    flat = {name: value for name, value in fields.items() if name != "parameters"} | dict(fields.get("parameters", {}))
+    changes = [f"{name} = {value}" for name, value in flat.items() if name not in Source.__struct_fields__]
     if changes:
         return {"label": "", "tex": "", "known_from": "", "description": f"{base_name} with {', '.join(changes)}"}
     if "label" in fields:

@@ -1,7 +1,7 @@
 """Named sources: the built-in ones of ``presets.toml``, with any of the user's."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,9 @@ import msgspec
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.term import Likelihood, Term
+from mobayes.priors import PRIORS, Prior
 from mobayes.study.sources import KINDS, Source
+from mobayes.study.sources.prior import PriorSource, not_data
 
 PresetFiles = dict[str, dict[str, str]]  # for each preset, the name and SHA-256 of the files that define it
 
@@ -19,7 +21,11 @@ class Presets(Mapping[str, Term]):
     """Likelihood terms by name. Each is loaded from its source when it is first asked for, and only then."""
 
     def __init__(self, sources: Mapping[str, Source], files: PresetFiles | None = None) -> None:
-        self.sources = dict(sources)
+        self.sources = {name: each for name, each in sources.items() if not isinstance(each, PriorSource)}
+        self.priors = {name: each for name, each in sources.items() if isinstance(each, PriorSource)}
+        for name in self.priors:
+            if name.casefold() in map(str.casefold, PRIORS):
+                raise InputError(f"The name of the prior '{name}' is taken by a built-in one. Choose another.")
         self.files = files or {}
         self._terms: dict[str, Term] = {}
         self._read: dict[str, Term | InputError] = {}
@@ -46,6 +52,14 @@ class Presets(Mapping[str, Term]):
 
     def __repr__(self) -> str:
         return f"Presets({', '.join(self.sources)})"
+
+    def prior(self, name: str) -> Prior:
+        """The built-in prior or the user's of that name."""
+        names = [*PRIORS, *self.priors]
+        if isinstance(name, str) and not _is_among(name, names) and _is_among(name.split("+")[0], self.sources):
+            raise InputError(f"'{name}' is data, not a prior. Name it in --data.")
+        name = match_name(name, names, "prior")
+        return self.priors[name].prior(name, self.files.get(name, {})) if name in self.priors else PRIORS[name]
 
     def load(self, source: Source, name: str) -> Term:
         """The term of any source, with its label. Sources that differ only in their labels read their files once."""
@@ -76,6 +90,10 @@ class Presets(Mapping[str, Term]):
         return found
 
 
+def _is_among(name: str, names: Iterable[str]) -> bool:
+    return name.strip().casefold() in map(str.casefold, names)
+
+
 def _experiments(source: Source) -> tuple[str, ...]:
     """The checked ``contains``. Several names in one entry would hide an overlap."""
     names = source.contains
@@ -104,6 +122,10 @@ def built_in() -> Presets:
 
 def preset_names(data: str, known: Mapping[str, object]) -> list[str]:
     """The presets that ``data`` joins by ``+``, as they are spelt in ``known``."""
+    priors = [*PRIORS, *(known.priors if isinstance(known, Presets) else ())]
+    for name in data.split("+"):
+        if _is_among(name, priors) and not _is_among(name, known):
+            raise not_data(name.strip())
     return [match_name(name, known, "data set") for name in data.split("+")]
 
 

@@ -9,6 +9,7 @@ from mobayes.core.errors import InputError
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.priors import PRIORS, get_prior
 from mobayes.priors.base import RANGES
+from mobayes.results.bayes_factor import prior_label
 from mobayes.study.additions import OF_SUM, QUALIFIERS
 from mobayes.study.case import Case
 from mobayes.study.content import FINGERPRINT, Content, Settings, as_stored, without
@@ -113,7 +114,8 @@ class Resumption:
 
     def _check_names(self) -> None:
         before = _meanings([(row.prior_label, row.label, row.content) for row in self._rows])
-        after = _meanings([(case.prior.label, case.analysis.label, each) for case, each in self._contents.items()])
+        labels = {case: prior_label(case.prior.name, case.prior.changed_ranges()) for case in self._contents}
+        after = _meanings([(labels[case], case.analysis.label, each) for case, each in self._contents.items()])
         for kind, name in sorted(before.keys() & after.keys()):  # terms first: their messages say the most
             stored, wanted = before[kind, name], after[kind, name]
             # One name can stand for several contents in one job, such as samples of Σ under several labels.
@@ -192,9 +194,9 @@ class Resumption:
 def _meanings(rows: list[tuple[str, str, Content]]) -> dict[tuple[int, str], list[Settings]]:
     """What each name of a term, label of a prior and label of data stands for among these rows."""
     found = defaultdict[tuple[int, str], list[Settings]](list)
-    for prior_label, label, content in rows:
+    for prior, label, content in rows:
         meanings = {(_TERM, name): without(term, *_FROM_OSCILLATION) for name, term in content.terms.items()}
-        meanings[_PRIOR, f"prior {prior_label}"] = content.prior
+        meanings[_PRIOR, f"prior {prior}"] = content.prior
         meanings[_LABEL, label] = {"terms": content.data_key(fingerprints=False)}
         if not content.lacks_fingerprints:
             meanings[_LABEL, label][FINGERPRINT] = content.data_key()

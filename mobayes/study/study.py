@@ -38,10 +38,10 @@ class Study:
             params = PAPER_PRIORS
         elif isinstance(params, str) or not isinstance(params, Iterable):
             params = [params]
+        self.presets = _presets(given.get("presets"))
         self.priors = [self.prior(each) for each in params]
         labels = [prior.label for prior in self.priors]
         _refuse_repeats(labels, labels, "prior")
-        self.presets = _presets(given.get("presets"))
         self._asked_for = None if data is None else as_analyses(data)
         for analysis in self._asked_for or ():  # a misspelt name is refused at once, not after hours of the other rows
             analysis.check_names(self.presets)
@@ -73,7 +73,8 @@ class Study:
 
     def prior(self, param: str | Prior) -> Prior:
         """A prior with the ranges that the options set."""
-        return get_prior(param, **{name: self.options.get(name) for name in RANGES})
+        prior = param if isinstance(param, Prior) else self.presets.prior(param)
+        return get_prior(prior, **{name: self.options.get(name) for name in RANGES})
 
     @cached_property
     def analyses(self) -> list[Analysis]:
@@ -172,7 +173,7 @@ def _presets(own: Any) -> Presets:
     from mobayes.study.preset_files import as_presets
 
     users = as_presets(own)
-    return Presets(built_in().sources | users.sources, users.files)
+    return Presets(built_in().sources | users.sources | users.priors, users.files)
 
 
 def _refuse_repeats(items: list[Any], names: list[str], what: str) -> None:

@@ -18,6 +18,7 @@ from mobayes.inference.problem import Problem
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Array, Masses, Points, Range, Window, ln_lightest_at_sum
+from mobayes.priors.custom import CustomPrior
 
 LIGHTEST, DM21, DM31 = AXES = 0, 1, 2
 Point = tuple[float, float, float]  # ln m_lightest, dm21 and |dm31|
@@ -85,12 +86,20 @@ def users_terms(likelihood: Likelihood) -> Likelihood:
     return Likelihood(tuple(term for term in likelihood.factors if isinstance(term, Custom)))
 
 
+def searched_terms(problem: Problem) -> Likelihood:
+    """The user's terms, and the user's function for the prior as one more."""
+    terms, prior = users_terms(problem.likelihood).terms, problem.prior
+    if isinstance(prior, CustomPrior):
+        terms = (*terms, Custom(prior.log_mass_density, name=f"prior {prior.name}"))
+    return Likelihood(terms)
+
+
 def find_features(problem: Problem, window: Window, smallest: float) -> Features:
     """Search the user's terms for structure higher than ``smallest`` in ln L, or raise if it cannot be resolved.
 
     The steps are 0.2% of the lightest mass, and 1/20 of the error of each splitting.
     """
-    if not users_terms(problem.likelihood).terms:
+    if not searched_terms(problem).terms:
         return Features(window)
     search = _Search(problem, window, smallest)
     found = search.first_look()
@@ -107,7 +116,7 @@ class _LogLikelihoods(NamedTuple):
 class _Search:
     def __init__(self, problem: Problem, window: Window, smallest: float) -> None:
         self.problem, self.window, self.smallest = problem, window, smallest
-        self.own = users_terms(problem.likelihood)
+        self.own = searched_terms(problem)
         self.others = Likelihood(tuple(term for term in problem.likelihood.factors if not isinstance(term, Custom)))
         oscillation = problem.likelihood.oscillation
         self.measured = oscillation.best_fit(problem.ordering)
@@ -259,6 +268,6 @@ class _Search:
 
     def _unresolved(self, what: str) -> ComputationError:
         return ComputationError(
-            f"The likelihood '{self.own.name}' has {what} ({self.problem.ordering}), so there is no result. If that is "
+            f"The function '{self.own.name}' has {what} ({self.problem.ordering}), so there is no result. If that is "
             "numerical noise, smooth the function. If it is a real feature in Σ, give its ends as landmarks."
         )

@@ -22,7 +22,8 @@ class Integrand:
         terms = problem.likelihood.factors
         self._splitting_terms = Likelihood(tuple(term for term in terms if term.splittings_only))
         self._mass_terms = Likelihood(tuple(term for term in terms if not term.splittings_only))
-        self._sums = np.array([total for term in terms for total in term.sum_landmarks()])
+        of_terms = [total for term in terms for total in term.sum_landmarks()]
+        self._sums = np.array([*of_terms, *problem.prior.sum_landmarks()])
         self.features = find_features(problem, window, tolerance)
         around_features = self.features.edges(LIGHTEST, GAPS_PER_PANEL)
         self._edges = np.concatenate([_FIRST_EDGES, problem.prior.landmarks(), around_features])

@@ -9,7 +9,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, users_terms
+from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, searched_terms
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import Values, lobatto
 from mobayes.physics.masses import Array, Points, Real
@@ -75,7 +75,7 @@ class Surface:
         problem = self.integrand.problem
         if all(each.axis == LIGHTEST for each in self.integrand.features.found):
             return [_no_factor]
-        own = users_terms(problem.likelihood)
+        own = searched_terms(problem)
 
         def at(ln_lightest: float, dm21: Array, abs_dm31: Array) -> Array:
             small, large = np.broadcast_arrays(dm21, abs_dm31)

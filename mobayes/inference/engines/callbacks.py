@@ -22,6 +22,7 @@ def callbacks(problem: Problem, patience: int) -> tuple[Callable[[Array], list[f
     prior, ordering = problem.prior, problem.ordering
     from_cube, to_masses = prior.from_cube, prior.masses
     constraint = prior.log_constraint if prior.constrained else None
+    weight = prior.log_weight if prior.weighted else None
     terms = [term.log_likelihood for term in problem.likelihood.factors]
     oscillation = problem.likelihood.oscillation.log_likelihood
     zeros_left: float = patience
@@ -36,6 +37,8 @@ def callbacks(problem: Problem, patience: int) -> tuple[Callable[[Array], list[f
         if not isinstance(masses, Masses):
             return _UNPHYSICAL * (1 + log1p(masses))
         total = constraint(values) if constraint else 0.0
+        if weight:
+            total += weight(values)
         for term in terms:
             total += term(masses)
         if COMPRESSED_BELOW < total < inf:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -53,11 +53,21 @@ class NestedSampler(ABC):
         return Evidence(
             ln_z=ln_z,
             ln_z_error=math.sqrt(kl / self.nlive),
-            kl=kl,
+            kl=kl - _mean_log_weight(problem, samples),
             kl_error=math.sqrt((kl + dimension / 2) / self.nlive),
             error_method="sampler's estimate",
             nested_runs=(run,),
         )
+
+
+def _mean_log_weight(problem: Problem, samples: Any) -> float:
+    """The part of the sampler's KL divergence that is prior and not likelihood."""
+    if not problem.prior.weighted:
+        return 0.0
+    shares = np.asarray(samples.get_weights())
+    kept = shares > 1e-9 * shares.max()
+    points = samples.iloc[:, : len(problem.prior.parameters)].to_numpy()[kept]
+    return float(np.average([problem.prior.log_weight(each) for each in points.tolist()], weights=shares[kept]))
 
 
 def _nested_run(problem: Problem, points: Array, log_l: Array, log_l_birth: Array) -> NestedRun:

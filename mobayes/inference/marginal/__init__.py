@@ -15,6 +15,7 @@ from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Ordering, Window
 from mobayes.priors import Prior
+from mobayes.priors.custom import CustomPrior
 
 _Windows = dict[int, tuple[Window, Window]]  # for each likelihood: its window, and what the priors leave of it
 
@@ -28,20 +29,32 @@ def marginalise(
 ) -> Evidences:
     """ln Z of one ordering for every likelihood and prior that shared nodes can give within ``tolerance``."""
     found = Evidences(ordering, priors, likelihoods, tolerance, with_kl)
-    for places, windows in _batches(ordering, priors, likelihoods).items():
-        found.cut[np.ix_([index for index, (window, cut) in windows.items() if cut != window], places)] = True
-        Batch(found, list(places), windows).solve()
+    for group in _groups(priors):
+        for places, windows in _batches(ordering, priors, likelihoods, group).items():
+            found.cut[np.ix_([index for index, (window, cut) in windows.items() if cut != window], places)] = True
+            Batch(found, list(places), windows).solve()
     return found
 
 
+def _groups(priors: Sequence[Prior]) -> list[list[int]]:
+    """The places of the smooth priors, and of each other one alone, so that its kinks do not hold up the rest.
+
+    A user's function is in no group, since fixed nodes could miss its features.
+    """
+    smooth = [place for place, prior in enumerate(priors) if prior.smooth]
+    others = [place for place, prior in enumerate(priors) if not prior.smooth and not isinstance(prior, CustomPrior)]
+    return [smooth, *([place] for place in others)]
+
+
 def _batches(
-    ordering: Ordering, priors: Sequence[Prior], likelihoods: Sequence[Likelihood]
+    ordering: Ordering, priors: Sequence[Prior], likelihoods: Sequence[Likelihood], group: list[int]
 ) -> dict[tuple[int, ...], _Windows]:
     """Priors go together unless their boxes cut a likelihood's window of splittings differently."""
     batches = defaultdict[tuple[int, ...], _Windows](dict)
     by_limits = defaultdict[Window, list[int]](list)
     for place, prior in enumerate(priors):
-        by_limits[prior.splitting_limits()].append(place)
+        if place in group:
+            by_limits[prior.splitting_limits()].append(place)
     windows: dict[int, Window] = {}
     cuts: dict[Window, dict[Window, list[int]]] = {}
     for index, likelihood in enumerate(likelihoods):

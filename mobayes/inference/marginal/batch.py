@@ -46,9 +46,12 @@ class Batch:
         terms_by_id = {id(term): term for terms in distinct.values() for term in terms}
         self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1]
         marked = terms_by_id.values() if len(distinct) <= _FEW else [t for t in terms_by_id.values() if t.tabulated]
-        self.smooth = not any(term.tabulated for term in terms_by_id.values())
+        priors = [out.priors[place] for place in places]
+        self.smooth = all(prior.smooth for prior in priors) and not any(t.tabulated for t in terms_by_id.values())
         self.caution = _SMOOTH if self.smooth else 1.0
-        self.sums = tuple({float(total) for term in marked for total in term.sum_landmarks() if total > 0})
+        sums = [total for term in marked for total in term.sum_landmarks()]
+        sums += [total for prior in priors for total in prior.sum_landmarks()]
+        self.sums = tuple({float(total) for total in sums if total > 0})
 
     def solve(self) -> None:
         left = list(self.windows) if len(self.sums) <= _MOST_LANDMARKS and self.allowed > 0 else []

@@ -61,7 +61,8 @@ def plot(
         x = priors.index(result.prior_label) + 0.8 * ((list(markers).index(label) + 0.5) / len(markers) - 0.5)
         style = {"color": prior_colour(result.param), "capsize": 2, **_marker(markers[label])}
         (_draw_bayes if kind == "bayes" else _draw_kl)(axes, x, result, style)
-    axes.set_xticks(range(len(priors)), [plain(prior).replace(" ", "\n", 1) for prior in priors])
+    markup = {each.prior_label: marked_up(each.prior_label, each.prior_tex) for each in results if each.prior_tex}
+    axes.set_xticks(range(len(priors)), [markup.get(prior) or plain(prior).replace(" ", "\n", 1) for prior in priors])
     axes.set(xlim=(-0.5, len(priors) - 0.5), xlabel="Prior")
     for edge in range(1, len(priors)):
         axes.axvline(edge - 0.5, color="0.9", linewidth=0.8, zorder=0)

@@ -106,6 +106,11 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """
         raise InputError(f"Data of type {self.type} cannot be centred on a truth, so they make no forecast.")
 
+    @classmethod
+    def gathered(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The keys of a preset's table as fields, for a type whose keys are not all known in advance."""
+        return fields
+
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The fields of a preset that is ``based_on`` this one and gives these of its own."""
         return {name: getattr(self, name) for name in self.__struct_fields__} | changes
