@@ -69,6 +69,8 @@ def test_anarchy_settles_the_nature_of_the_neutrino():
     assert majorana.majorana_probability == 1
     scan = mobayes.scan("mu-hi", (0.3, 0.5), ["anarchy-dirac", "anarchy-majorana"], SEARCH, points=2)
     assert [trace.ln_b[0] for trace in scan.traces] == pytest.approx([dirac.ln_b, majorana.ln_b], abs=2e-3)
+    named = {each.param: each.ln_b for each in mobayes.robust(SEARCH, near="anarchy-dirac").priors}
+    assert named["anarchy-dirac"] == pytest.approx(dirac.ln_b, abs=2e-3)
     assert mobayes.posterior("anarchy-dirac", "nufit6.0").assumptions.majorana_probability == 0
 
 
@@ -80,6 +82,7 @@ def test_anarchy_settles_the_nature_of_the_neutrino():
         preset(dist="gamma", a=0.2, scale=0.05),
         preset(dist="loguniform", min=1e-4, max=0.1),
         preset("sum", dist="laplace", loc=0.11, scale=1e-3),
+        preset("sum", min=0.0588, max=0.13),
         preset("sum", min=0.07, max=0.12),
     ],
     ids=str,

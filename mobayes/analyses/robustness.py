@@ -13,6 +13,7 @@ from mobayes.inference.classes.lightest import MOST_EVALUATIONS, AlongLightest
 from mobayes.inference.doubts import Doubts
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.tension import covered_fit, tension_notes, without_users_code
+from mobayes.inference.problem import under
 from mobayes.inference.review import Review, assess
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.term import Likelihood
@@ -144,11 +145,12 @@ class _Classes:
 
     def near(self, prior: Prior, factor: float, itself: NamedPrior) -> PriorClass:
         """It spans the prior's own masses, so the terms judge each extreme as they would any other prior."""
-        curves = [AlongLightest(self.likelihood, ordering, prior) for ordering in ORDERINGS]
+        likelihood = under(prior, self.likelihood)
+        curves = [AlongLightest(likelihood, ordering, prior) for ordering in ORDERINGS]
         limits = [prior.lightest_limits(each.ordering, *map(np.array, each.measured)) for each in curves]
         low, high = max(float(np.min(limits)), -300.0), min(float(np.max(limits)), 60.0)
         grid = Grid(curves, low + 1e-12, high - 1e-12)
-        ends = over_near(grid, self.doubts, factor)
+        ends = over_near(grid, self.doubts if likelihood is self.likelihood else Doubts(likelihood.factors), factor)
         normal, inverted = np.logaddexp.reduce(grid.log_integrals(grid.log_l), axis=1)
         if not abs(normal - inverted - itself.ln_b) < _AGREEMENT:
             raise ComputationError(
@@ -156,7 +158,7 @@ class _Classes:
                 f"{normal - inverted:.3f}, and quadrature {itself.ln_b:.3f}. So there is no result near that prior."
             )
         for end in ends:
-            assess(self.likelihood, prior, end.posteriors, end.ln_b)
+            assess(likelihood, prior, end.posteriors, end.ln_b)
         members = (
             f"prior {prior.label} times any function of the lightest mass between 1 and {factor:g}, the same for both "
             "orderings,"
@@ -188,8 +190,13 @@ def _named_priors(
     priors: Sequence[Prior], likelihood: Likelihood, needed: Sequence[str]
 ) -> tuple[list[NamedPrior], list[str]]:
     """Each prior that the inputs can support, and a note on each other one. One that is ``needed`` is refused."""
-    solution, named, notes = solve(priors, [likelihood], _TOLERANCE, with_kl=False), [], []
-    for place, prior in enumerate(priors):
+    named, notes, solutions = [], [], {}
+    for nature in dict.fromkeys(prior.majorana_probability for prior in priors):  # each sees its own likelihood
+        alike = [prior for prior in priors if prior.majorana_probability == nature]
+        solutions[nature] = solve(alike, [likelihood], _TOLERANCE, with_kl=False)
+    for prior in priors:
+        solution = solutions[prior.majorana_probability]
+        place = solution.priors.index(prior)
         if refusal := solution.refusals.get((0, place)):
             if prior.label in needed:
                 raise refusal

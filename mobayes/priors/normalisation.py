@@ -24,7 +24,7 @@ def over_sorted_masses(log_density: Callable[[Array, Array, Array], Array], boun
 
     The three masses are drawn from one histogram in ln m, which a few rounds fit to the density, and are then sorted.
     """
-    edges, even = np.linspace(*np.log(bounds), _BINS + 1), np.full(_BINS, 1 / _BINS)
+    edges, even = np.log(np.geomspace(bounds[0], bounds[1], _BINS + 1)), np.full(_BINS, 1 / _BINS)
     lattice, shifts = np.outer(_LATTICE, np.arange(_POINTS)), np.random.default_rng(0)
 
     def draw(shares: Array) -> tuple[Array, Array]:
