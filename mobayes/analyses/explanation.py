@@ -4,13 +4,15 @@ from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
 from mobayes.analyses.parts import Part, Split
-from mobayes.core.errors import InputError
+from mobayes.analyses.robustness import range_over_any
+from mobayes.core.errors import InputError, MobayesError
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import DEFINITION, POOR_FIT, Tension, limit_notes, poor_fit_notes, tensions
 from mobayes.physics.masses import Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.classes import PriorClass
 from mobayes.results.table import Table
 from mobayes.scale import Verdict, odds_remarks
 from mobayes.study.analysis import Analysis, Data
@@ -29,6 +31,7 @@ class Explanation(Printable):
     priors: Table  # the same data under every prior
     tension: dict[Ordering, Tension]
     notes: tuple[str, ...]
+    any_prior: PriorClass | None = None  # the class `any`, unless a note says why it is missing
 
     @property
     def ln_b(self) -> float:
@@ -48,6 +51,7 @@ class Explanation(Printable):
             "prior_range": {
                 key: [pick(each[key] for each in priors) for pick in (min, max)] for key in ("ln_b", "sigma")
             },
+            "any_prior": self.any_prior.to_dict() if self.any_prior else None,
             "tension": {name: each.to_dict() for name, each in self.tension.items()} | {"definition": DEFINITION},
             "notes": list(self.notes),
         }
@@ -65,6 +69,16 @@ class Explanation(Printable):
             return rows
         return [row[:-1] for row in rows]
 
+    def _any_line(self) -> str:
+        if self.any_prior is None or self.any_prior.masses is None:
+            return ""
+        (start, end), low, high = self.any_prior.masses, self.any_prior.low, self.any_prior.high
+        masses = f"from {start:.3g} to {end:.3g}" if start else f"up to {end:.3g}"
+        return (
+            f"\nAny prior on the lightest mass {masses} eV that treats both orderings alike gives ln B from "
+            f"{low.cells()['ln_b']} to {high.cells()['ln_b']}."
+        )
+
     def blocks(self) -> list[str | Rows]:
         blocks: list[str | Rows] = [self.result.title, self._part_rows()]
         if self.order_dependent:
@@ -74,7 +88,7 @@ class Explanation(Printable):
         fit += [[name, *each.cells().values(), f"{each.best.total:.4f}"] for name, each in self.tension.items()]
         return [
             *blocks,
-            f"Over the priors, ln B runs from {low} to {high}. Sigmas are two-sided.",
+            f"Over the priors, ln B runs from {low} to {high}. Sigmas are two-sided.{self._any_line()}",
             *odds_remarks(self.result.prior_odds),
             fit,
             "\n".join([DEFINITION, *self.notes]),
@@ -115,7 +129,14 @@ def explain(
     # The result's own line about a poor fit leaves out the user's functions, so the whole fit's line replaces it.
     notes = [note for note in result.notes if not note.startswith(POOR_FIT)]
     notes += [*left_out, *limit_notes(fit), *poor_fit_notes(case.likelihood.name, fit)]
-    return Explanation(result, parts, priors, fit, tuple(notes))
+    try:
+        any_prior = range_over_any(case.likelihood, result.label, study.prior_odds)
+    except MobayesError:
+        any_prior = None
+        notes.append(
+            "The range over any prior on the lightest mass is left out. `mobayes robust` gives it, or says why not."
+        )
+    return Explanation(result, parts, priors, fit, tuple(notes), any_prior)
 
 
 def _other_priors(study: Study, result: BayesFactor) -> tuple[Table, tuple[str, ...]]:

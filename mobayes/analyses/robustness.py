@@ -1,5 +1,6 @@
 """What every prior of a class gives: the range of ln B, and the priors at its ends."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Unpack
 
@@ -58,12 +59,15 @@ def robust(
     """
     for name in given_options(options):
         match_name(name, ModelOptions.__annotations__, "option of `robust`")
+    idle = ["The factor has no effect without --near."] if factor is not None and not near else []
     factor = _checked_factor(factor)
     if up_to is not None:
         up_to = within(up_to, "The largest lightest mass (--up-to), in eV,", _SMALLEST_MASS, LARGEST_MASS)
     study = Study.of_one("D", data, **options)
     near = [near] if isinstance(near, str) or not isinstance(near, Iterable) else near
     centres = {prior.label: prior for prior in map(study.prior, near or ())}
+    if len({prior.name for prior in centres.values()}) < len(centres):
+        raise InputError("Two priors in `near` have one name, which their classes would share. Give one at a time.")
     analysis = study.analyses[0]
     likelihood = analysis.likelihood
 
@@ -75,7 +79,7 @@ def robust(
     for label, prior in centres.items():
         found.append(classes.near(prior, factor, next(each for each in named if each.param == label)))
     delta_chi2, best, limits = _best_fits(likelihood, classes.doubts)
-    notes = [*review.notes, *classes.notes, *left_out, *limits, *tension_notes(without_users_code(likelihood))]
+    notes = [*idle, *review.notes, *classes.notes, *left_out, *limits, *tension_notes(without_users_code(likelihood))]
     top, changes = grid.log_l.max(), grid.changes(classes.doubts)
     return Robustness(
         label=analysis.label,
@@ -99,10 +103,9 @@ def robust(
     )
 
 
-def range_over_any(likelihood: Likelihood, label: str, prior_odds: float) -> tuple[PriorClass, float, float]:
-    """The class ``any`` alone, with the ends of its range of masses. It gives up sooner than :func:`robust` does."""
-    classes = _Classes(likelihood, label, prior_odds, None, _QUICK)
-    return classes.any(), classes.low.mass, classes.high.mass
+def range_over_any(likelihood: Likelihood, label: str, prior_odds: float) -> PriorClass:
+    """The class ``any`` alone, with the default M. It gives up sooner than :func:`robust` does."""
+    return _Classes(likelihood, label, prior_odds, None, _QUICK).any()
 
 
 def _checked_factor(factor: float | None) -> float:
@@ -180,10 +183,16 @@ class _Classes:
     ) -> PriorClass:
         bounds = []
         for end in ends:
+            if math.isinf(end.ln_b):
+                self.notes.append(
+                    "An infinite ln B means that at some mass one ordering's likelihood is zero for all splittings "
+                    "near the measured ones."
+                )
             kind = "point" if end.masses[0][0] == end.masses[0][1] else "uniform"
             prior = ExtremePrior(kind if base is None else "reweighted", end.masses, base, factor)
             bounds.append(Bound(end.ln_b, end.error, prior, self.prior_odds))
-        return PriorClass(name, members, bounds[0], bounds[1], self.label)
+        masses = (self.low.mass, self.high.mass) if base is None else None
+        return PriorClass(name, members, bounds[0], bounds[1], self.label, masses)
 
 
 def _named_priors(

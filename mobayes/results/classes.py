@@ -1,7 +1,7 @@
 """The range of ln B over each class of priors, as data and in words."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from mobayes.core.errors import match_name
@@ -13,7 +13,7 @@ OUTSIDE = (
     "Priors A, B, C and E lie outside `any`. A, B and C draw the three masses from one distribution, so their weight\n"
     "on the lightest mass depends on the splittings, and differs between the orderings. E is uniform in Σ, which at\n"
     "one lightest mass changes faster for NO than for IO. D-linear has the form of `any`; so has D, but for being\n"
-    "log-uniform in the splittings. Both reach beyond the largest mass of the class."
+    "log-uniform in the splittings. Either belongs to the class only if its box ends within the masses of the class."
 )
 
 
@@ -87,6 +87,7 @@ class PriorClass:
     low: Bound
     high: Bound
     data: str
+    masses: Range | None = None  # of the lightest state; a class near a prior has those of the prior
 
     @property
     def ln_b(self) -> Range:
@@ -116,7 +117,7 @@ class PriorClass:
         keys = ("ln_b", "ln_b_error", "bayes_factor", "p_no", "favoured", "sigma", "sigma_one_sided")
         ends = {key: [getattr(self.low, key), getattr(self.high, key)] for key in keys}
         priors = [self.low.prior.to_dict(), self.high.prior.to_dict()]
-        return {"name": self.name, **ends, "extreme_priors": priors, "sentence": self.sentence}
+        return {"name": self.name, **ends, "masses": self.masses, "extreme_priors": priors, "sentence": self.sentence}
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ class Robustness(Printable):
     curves: Curves
     prior_odds: float = 1.0
     notes: tuple[str, ...] = ()
-    inputs: tuple[dict[str, Any], ...] = field(default=())
+    inputs: tuple[dict[str, Any], ...] = ()
 
     def __getitem__(self, name: str) -> PriorClass:
         by_name = {each.name: each for each in self.classes}

@@ -19,6 +19,7 @@ from mobayes.physics.masses import Array, Range
 SIGNS = (-1, 1)  # of the low end and the high end
 LARGEST_NUMERICAL_ERROR = 0.05  # of ln B
 _GRID_ERROR = 1e-4  # of ln B, from the cells
+_NO_GAIN = 1e-7  # a change of ln B that is rounding error, so that the prior itself is the extreme
 _ZOOMS = 5  # halvings of the cells around an extreme
 
 
@@ -82,9 +83,9 @@ def _ends(grid: Grid, ln_b: Array, numerical: Array, of_inputs: Array) -> list[t
     The true extreme may lie elsewhere, where the inputs are noisier. So the error is the smallest one for which two
     errors beyond the end hold every place's own two errors.
     """
-    ends, numerical = [], np.nan_to_num(numerical, posinf=0)
+    ends, numerical, defined = [], np.nan_to_num(numerical, posinf=0), np.flatnonzero(~np.isnan(ln_b))
     for sign in SIGNS:
-        place = int(np.nanargmax(sign * ln_b))
+        place = int(defined[np.argmax(sign * ln_b[defined])])
         value, error = float(ln_b[place]), 0.0
         if math.isfinite(value):
             inside = sign * (value - ln_b) / 2
@@ -115,8 +116,6 @@ class Reweighted:
 def over_near(grid: Grid, doubts: Doubts, factor: float) -> list[Reweighted]:
     """The extremes of ∫ g f_NO / ∫ g f_IO over 1 ≤ g(m) ≤ ``factor``, on a grid whose curves hold the prior."""
     grid.resolve(running=False)
-    if grid.log_l.max() == -np.inf:
-        raise zero_likelihood(grid)
     for _ in range(_ZOOMS):
         switches = np.concatenate([np.flatnonzero(np.diff(_raised(grid, factor, sign))) for sign in SIGNS])
         grid.halve(np.concatenate([switches, switches + 1]))
@@ -152,8 +151,11 @@ def _raised(grid: Grid, factor: float, sign: int) -> NDArray[np.bool_]:
     matter = np.flatnonzero(factor * shares.max(axis=0) > 1e-12)
     order = np.argsort(-sign * (cells[0, matter] - cells[1, matter]))
     normal, inverted = 1 + (factor - 1) * np.cumsum(shares[:, matter[order]], axis=1)
+    gains = sign * np.log(normal / inverted)
+    if gains.max() < _NO_GAIN:
+        return np.ones(grid.cells, dtype=bool)
     raised = np.zeros(len(matter), dtype=bool)
-    raised[order[: np.argmax(sign * normal / inverted) + 1]] = True
+    raised[order[: gains.argmax() + 1]] = True
     return raised[np.minimum(np.searchsorted(matter, np.arange(grid.cells)), len(matter) - 1)]
 
 

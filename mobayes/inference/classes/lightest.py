@@ -9,7 +9,7 @@ from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, find_features
 from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.marginal.nodes import panel_rule
-from mobayes.inference.marginal.splittings import splitting_rule, splitting_terms
+from mobayes.inference.marginal.splittings import ORDERS, splitting_rule, splitting_terms
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Likelihood, log_l_of_splittings
 from mobayes.physics.masses import Array, Masses, Ordering, Points, ln_lightest_at_sum
@@ -17,7 +17,8 @@ from mobayes.priors import Prior, get_prior
 
 MOST_EVALUATIONS = 400_000_000
 _TOLERANCE = 1e-4  # of ln L(m), beyond which the next rule is tried
-_GAUSS_LEVELS = 3
+_GAUSS_LEVELS = len(ORDERS)
+_TRUSTED = 0.01  # a finer rule with at most this error replaces a coarser one, whose check may agree by chance
 _PANELS = {DM21: 8, DM31: 16}  # of the dense rule
 _WIDTHS_PER_PANEL = 4  # of a narrow feature
 _VALUES_AT_ONCE = 50_000
@@ -77,7 +78,9 @@ class AlongLightest:
                 step = max(1, _VALUES_AT_ONCE // len(rule.dm21))
                 for start in range(0, len(left), step):
                     part = left[start : start + step]
-                    log_l[part], error[part] = self._integrate(rule, lightest[part])
+                    new, new_error = self._integrate(rule, lightest[part])
+                    better = new_error < np.maximum(error[part], _TRUSTED)
+                    log_l[part[better]], error[part[better]] = new[better], new_error[better]
         return log_l, error
 
     def _spend(self, evaluations: int) -> None:
