@@ -17,6 +17,7 @@ from mobayes.physics.masses import ln_lightest_at_sum
 FALL = 8.0  # of ln L, at the default M
 LARGEST_DEFAULT = 1.0  # eV
 LARGEST_MASS = 100.0  # eV
+_COARSE_STEP = 0.25  # of ln m, in the search for M
 _UNFELT = 0.01  # a change of ln L from beyond the end of a table that counts as none
 
 
@@ -74,8 +75,8 @@ def mass_range(curves: Sequence[AlongLightest], up_to: float | None) -> tuple[Ed
     high = min(high, Edge(LARGEST_DEFAULT, "the default goes no higher"))
     if low.mass >= high.mass:
         raise InputError(f"The data cover no lightest mass below {high.mass:g} eV, since {low.reason}. Give --up-to.")
-    grid = Grid(curves, low.mass, high.mass)
-    for _ in range(6):
+    grid = Grid(curves, low.mass, high.mass, _COARSE_STEP)
+    for _ in range(9):
         better = grid.log_l.max(axis=0)
         if better.max() == -np.inf:
             raise zero_likelihood(grid)

@@ -23,13 +23,14 @@ class Grid:
     ``log_l`` and ``error`` are [ordering, node], NO first.
     """
 
-    def __init__(self, curves: Sequence[AlongLightest], low: float, high: float) -> None:
+    def __init__(self, curves: Sequence[AlongLightest], low: float, high: float, step: float = _STEP) -> None:
         self.curves, prior = curves, curves[0].prior
         self.logarithmic = prior is not None
-        beyond = np.cumsum(np.geomspace(2 * _STEP, 30, 60))
-        ln_edges = [_FINE[0] - beyond, np.arange(*_FINE, _STEP), _FINE[1] + beyond, prior.landmarks() if prior else ()]
-        edges = np.concatenate([np.exp(np.concatenate(ln_edges)), *(curve.landmarks() for curve in curves)])
-        edges = np.log(edges[edges > 0]) if self.logarithmic else edges[edges > 1e-06]
+        beyond = np.cumsum(np.geomspace(2 * step, 30, 60))
+        marks = np.array(prior.landmarks() if prior else (), dtype=float)
+        ln_edges = np.concatenate([_FINE[0] - beyond, np.arange(*_FINE, step), _FINE[1] + beyond, marks])
+        edges = np.concatenate([np.exp(ln_edges), *(curve.landmarks() for curve in curves)])
+        edges = np.log(edges[edges > 0]) if self.logarithmic else edges[edges > 1e-6]
         edges = np.unique([low, *edges[(low < edges) & (edges < high)], high])
         self.x = np.sort(np.concatenate([edges, (edges[1:] + edges[:-1]) / 2]))
         self.log_l, self.error = self._evaluate(self.x)
