@@ -28,6 +28,11 @@ def plain_draws(name, rng, size):
     def log_uniform(span, *shape):
         return np.exp(rng.uniform(*np.log(span), (*shape, size)))
 
+    if name.startswith("anarchy"):
+        matrices = rng.normal(size=(size // 10, 3, 3, 2)) @ [1, 1j]
+        if name == "anarchy-majorana":
+            matrices = (matrices + matrices.transpose(0, 2, 1)) / 2
+        return np.linalg.svd(matrices, compute_uv=False).T[::-1] * log_uniform(RANGES["mu_range"])[: size // 10], 0.0
     box = log_uniform(RANGES["bounds"], 3) if name in ("C", "D") else rng.uniform(*RANGES["bounds"], (3, size))
     if name not in "ABC":
         return box, 0.0
@@ -39,7 +44,7 @@ def plain_draws(name, rng, size):
 
 def plain_log_likelihood(name, ordering, size):
     (a, b, c), constraint = plain_draws(name, np.random.default_rng(1), size)
-    if name in "ABC":
+    if name in "ABC" or name.startswith("anarchy"):
         m1, m2, m3 = (a, b, c) if ordering == "NO" else (b, c, a)
         return BROAD.log_likelihood(Masses(ordering, m1, m2, m3, m2**2 - m1**2, m3**2 - m1**2)) + constraint
     physical = (b < c) | (ordering == "IO")
@@ -73,7 +78,8 @@ def test_density_matches_plain_monte_carlo_in_own_parameters(name, ordering):
         masses = prior.masses(values, ordering)
         return BROAD.log_likelihood(masses) + prior.log_constraint(values) if isinstance(masses, Masses) else -1e4
 
-    cubes = np.random.default_rng(2).random((250_000, len(prior.parameters))).tolist()
+    count = 25_000 if name.startswith("anarchy") else 250_000  # their map is slower, and their posteriors broader
+    cubes = np.random.default_rng(2).random((count, len(prior.parameters))).tolist()
     assert_matches(np.array([through_the_cube(cube) for cube in cubes]), exact)
 
 
