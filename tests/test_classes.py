@@ -167,3 +167,7 @@ def test_explain_gives_the_range_or_goes_on_without_it(monkeypatch):
     without = mobayes.explain("D", DATA)
     assert without.to_dict()["any_prior"] is None
     assert "`mobayes robust`" in str(without)
+
+
+def test_cite_takes_the_result():
+    assert mobayes.cite(mobayes.robust(DATA)) == mobayes.cite(data=DATA)

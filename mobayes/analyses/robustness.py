@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def robust(
         ),
         prior_odds=study.prior_odds,
         notes=tuple(dict.fromkeys(notes)),
-        inputs=review.inputs,
+        inputs=(*review.inputs, *classes.prior_records),
     )
 
 
@@ -130,6 +130,7 @@ class _Classes:
         self.low, self.high = mass_range(curves, up_to)
         self.grid = Grid(curves, self.low.mass, self.high.mass)
         self.notes: list[str] = []
+        self.prior_records: list[dict[str, Any]] = []
         self._masses = f"up to {self.high.mass:.3g} eV"
         if self.low.mass:
             self._masses = f"between {self.low.mass:.3g} and {self.high.mass:.3g} eV"
@@ -160,8 +161,9 @@ class _Classes:
                 f"The grid of masses misses some of prior {prior.label} with {self.label}: it gives ln B = "
                 f"{normal - inverted:.3f}, and quadrature {itself.ln_b:.3f}. So there is no result near that prior."
             )
-        for end in ends:
-            assess(likelihood, prior, end.posteriors, end.ln_b)
+        reviews = [assess(likelihood, prior, end.posteriors, end.ln_b) for end in ends]
+        self.notes += reviews[0].notes
+        self.prior_records += [record for record in reviews[0].inputs if record.get("kind") == "prior"]
         members = (
             f"prior {prior.label} times any function of the lightest mass between 1 and {factor:g}, the same for both "
             "orderings,"

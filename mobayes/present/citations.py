@@ -10,6 +10,7 @@ from mobayes.analyses.posteriors import Posterior
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.classes import Robustness
 from mobayes.results.scan import Scan
 from mobayes.results.scan_map import ScanMap
 from mobayes.study.analysis import DataSets
@@ -21,7 +22,7 @@ _ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anestheti
 
 @documents_options
 def cite(
-    results: BayesFactor | Iterable[BayesFactor] | Explanation | Posterior | Scan | ScanMap | None = None,
+    results: BayesFactor | Iterable[BayesFactor] | Explanation | Posterior | Robustness | Scan | ScanMap | None = None,
     *,
     params: Params = None,
     data: DataSets = None,
@@ -38,7 +39,7 @@ def cite(
         study = Study(params, data, **options)
         cases = [study.case(prior, analysis) for prior, analysis in study.pairs()]
         return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
-    if isinstance(results, Scan | ScanMap):
+    if isinstance(results, Robustness | Scan | ScanMap):
         return _bibtex(results.analyses_used())
     if isinstance(results, Explanation | Posterior):
         results = results.result

@@ -181,6 +181,11 @@ class Robustness(Printable):
             "inputs": list(self.inputs),
         }
 
+    def analyses_used(self) -> list[tuple[str, str, tuple[dict[str, Any], ...]]]:
+        """The prior, engine and inputs behind each named prior and each class, for :func:`mobayes.cite`."""
+        names = [each.param for each in self.priors] + [each.name.removeprefix("near-") for each in self.classes]
+        return [(name, "quadrature", self.inputs) for name in names]
+
     def flat_records(self) -> list[dict[str, Any]]:
         """A row for each end of each class."""
         shared = {"data": self.label, "down_to": self.down_to, "up_to": self.up_to}
