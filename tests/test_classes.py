@@ -135,6 +135,9 @@ def test_a_range_that_a_table_does_not_cover_is_refused():
     assert "say nothing of lighter" in str(found)
     with pytest.raises(mobayes.InputError, match=r"ends at Σ = 0\.3 eV"):
         mobayes.robust(data, up_to=0.1)
+    late = mobayes.sum_table(sums[6:], -2 * SHAPES["bound-0.12"](sums[6:]), "chi2")
+    with pytest.raises(mobayes.InputError, match=r"starts at Σ = 0\.12 eV"):
+        mobayes.robust(OSC + late)
 
 
 def test_command(tmp_path):

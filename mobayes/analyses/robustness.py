@@ -8,7 +8,7 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError, finite, match_name, within
 from mobayes.inference.classes.bounds import Extreme, input_error, over_any, over_decreasing, over_near, posteriors
-from mobayes.inference.classes.coverage import LARGEST_MASS, mass_range
+from mobayes.inference.classes.coverage import LARGEST_MASS, check_start, mass_range
 from mobayes.inference.classes.grid import Grid
 from mobayes.inference.classes.lightest import MOST_EVALUATIONS, AlongLightest
 from mobayes.inference.doubts import Doubts
@@ -129,6 +129,7 @@ class _Classes:
         curves = [AlongLightest(likelihood, ordering, budget=budget) for ordering in ORDERINGS]
         self.low, self.high = mass_range(curves, up_to)
         self.grid = Grid(curves, self.low.mass, self.high.mass)
+        check_start(self.grid, self.low)
         self.notes: list[str] = []
         self.prior_records: list[dict[str, Any]] = []
         self._masses = f"up to {self.high.mass:.3g} eV"

@@ -18,6 +18,7 @@ FALL = 8.0  # of ln L, at the default M
 LARGEST_DEFAULT = 1.0  # eV
 LARGEST_MASS = 100.0  # eV
 _COARSE_STEP = 0.25  # of ln m, in the search for M
+_MOST_UNCOVERED = 0.25  # of ∫ L_NO dm, that may lie below the start of a chain or table
 _UNFELT = 0.01  # a change of ln L from beyond the end of a table that counts as none
 
 
@@ -86,6 +87,19 @@ def mass_range(curves: Sequence[AlongLightest], up_to: float | None) -> tuple[Ed
         fallen = float(grid.x[last + 1])
         grid.halve(np.array([last // 2, (better.argmax() - 1) // 2, better.argmax() // 2]))
     return low, Edge(fallen, "beyond it both likelihoods are e⁸ below the best")
+
+
+def check_start(grid: Grid, low: Edge) -> None:
+    """Refuse data that start so far above the floor that much of NO's likelihood could lie below, were it level."""
+    log_l = grid.log_l[0]
+    if low.mass == 0 or log_l[0] == -np.inf:
+        return
+    below = log_l[0] + math.log(low.mass)
+    if below - np.logaddexp.reduce(grid.log_integrals(log_l), initial=below) > math.log(_MOST_UNCOVERED):
+        raise InputError(
+            f"The data do not cover the posterior: {low.reason}, above the floor of NO, and lightest masses below "
+            f"{low.mass:.3g} eV could decide the range of ln B. Use data that reach the floor."
+        )
 
 
 def zero_likelihood(grid: Grid) -> ComputationError:
