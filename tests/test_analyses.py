@@ -74,7 +74,7 @@ def test_labels_name_the_rows_of_every_format():
     results = mobayes.table("D", [own, mobayes.Analysis("osc", "50% & $5")])
     assert "ΛCDM_1" in str(results)
     assert "ΛCDM_1" in results.to_csv()
-    assert r"D & $\Lambda$CDM &" in results.to_latex()
+    assert r"D & $\Lambda$CDM &" in results.to_latex(layout="long")
     assert r"50\% \& \$5" in results.to_latex()
     legend = [text.get_text().strip() for text in mobayes.plot(results).legends[0].get_texts()]
     assert legend == [r"$\Lambda$CDM", r"50% & \$5"]

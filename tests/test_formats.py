@@ -46,7 +46,7 @@ def test_one_verdict_in_every_form(ln_b, error, verdict, tmp_path):
     assert str(one).split("Favoured")[1].split()[0] == verdict
     assert f"<td>Favoured</td><td>{verdict}" in one._repr_html_()
     assert verdict in str(table).splitlines()[1].split()
-    assert f"& {verdict} &" in table.to_latex()
+    assert f"& {verdict} &" in table.to_latex(layout="long")
 
 
 def test_rounding_for_display_does_not_change_the_verdict():

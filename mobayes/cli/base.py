@@ -92,14 +92,17 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None and value != ()}
 
 
-def show(result: Any, as_json: bool) -> None:
-    """Print a result that has ``to_dict``."""
-    from mobayes.core.files import to_json
+def show(result: Any, as_json: bool, csv: str | None = None, latex: str | None = None) -> None:
+    """Print a result that has ``to_dict``. Its notes are messages where the printed format has no place for them."""
+    if as_json or PRINTED in (csv, latex):
+        for note in result.to_dict().get("notes", ()):
+            say(note)
+    if as_json and not hasattr(result, "to_json"):
+        from mobayes.core.files import to_json
 
-    record = result.to_dict() if as_json else {}
-    for note in record.get("notes", ()):
-        say(note)
-    click.echo(to_json(record) if as_json else result)
+        click.echo(to_json(result.to_dict()))
+    else:
+        _write_and_print(result, result, as_json, csv, latex, {})
 
 
 def stored_results(source: str) -> Any:
@@ -127,29 +130,46 @@ def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
         say(f"Wrote {path}")
 
 
-def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None) -> None:
-    """Write a table to the files asked for, and print it in one format, even if a file cannot be written."""
-    from mobayes.core.files import write_text
-
+def show_table(results: Any, as_json: bool, csv: str | None, latex: str | None, **style: str | None) -> None:
+    """Print a table, with its remarks and refusals as messages. ``style`` is the quantity and layout of its LaTeX."""
     for remark in results.remarks():
         say(remark)
+    text = results
     if getattr(results, "refused", None):  # they are messages, and so not for standard output
         for refusal in results.refusals():
             say(refusal)
-        results = results[:]
+        text = results[:]
+    _write_and_print(results, text, as_json, csv, latex, style)
+
+
+def _write_and_print(
+    result: Any, text: Any, as_json: bool, csv: str | None, latex: str | None, style: dict[str, str | None]
+) -> None:
+    """Write the files asked for, and print one format, even if a file cannot be written."""
+    from mobayes.core.files import write_text
+
     try:
         if csv is not None and csv != PRINTED:
-            write_text(csv, results.to_csv().rstrip("\n") + "\n")
+            write_text(csv, result.to_csv().rstrip("\n") + "\n")
         if latex is not None and latex != PRINTED:
-            write_text(latex, results.to_latex().rstrip("\n") + "\n")
+            write_text(latex, result.to_latex(**style).rstrip("\n") + "\n")
     finally:
         if csv == PRINTED:
-            printed = results.to_csv()
+            printed = result.to_csv()
         elif latex == PRINTED:
-            printed = results.to_latex()
+            printed = result.to_latex(**style)
         else:
-            printed = results.to_json() if as_json else str(results)
+            printed = result.to_json() if as_json else str(text)
         click.echo(printed.rstrip("\n"))
+
+
+def check_style(latex: str | None, quantity: str | None, layout: str | None, **_: Any) -> None:
+    """Refuse a wrong --quantity or --layout before any work is done."""
+    from mobayes.results.paper import checked_style
+
+    checked_style(quantity, layout)
+    if latex is None and (quantity or layout):
+        raise InputError("--quantity and --layout shape the LaTeX table. Add --latex.")
 
 
 def fail_if_refused(results: Any) -> None:
@@ -166,4 +186,14 @@ table_formats = combine(
     click.option(
         "--latex", is_flag=False, flag_value=PRINTED, metavar="[FILE]", help="Print LaTeX, or write it to FILE."
     ),
+)
+quantity_option = click.option(
+    "--quantity",
+    metavar="NAME",
+    help="In the LaTeX table: ln-b (default), bayes-factor, p-no, sigma, sigma-one-sided, kl-no or kl-io.",
+)
+paper_formats = combine(
+    table_formats,
+    quantity_option,
+    click.option("--layout", metavar="grid|long", help="Of that table: analyses by priors (default), or a row each."),
 )

@@ -5,14 +5,15 @@ from typing import Any
 import click
 
 from mobayes.cli.base import (
+    check_style,
     command,
     fail_if_refused,
     given,
     json_option,
+    paper_formats,
     show,
     show_table,
     stored_results,
-    table_formats,
 )
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
 from mobayes.cli.progress import progress_bar
@@ -37,7 +38,7 @@ def evidence(param: str, data: str | None, as_json: bool, **options: Any) -> Non
 @many_cases
 @model_options
 @engine_options
-@table_formats
+@paper_formats
 def table(
     param: tuple[str, ...], data: tuple[str, ...], as_json: bool, csv: str | None, latex: str | None, **options: Any
 ) -> None:
@@ -48,9 +49,11 @@ def table(
     """
     from mobayes.analyses import bayes
 
+    style = {name: options.pop(name) for name in ("quantity", "layout")}
+    check_style(latex, **style)
     with progress_bar() as progress:
         results = bayes.table(param or None, data or None, progress=progress, **given(options))
-    show_table(results, as_json, csv, latex)
+    show_table(results, as_json, csv, latex, **style)
     fail_if_refused(results)
 
 

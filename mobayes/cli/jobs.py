@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import Command, command, fail_if_refused, say, show_table, table_formats
+from mobayes.cli.base import Command, check_style, command, fail_if_refused, paper_formats, say, show_table
 from mobayes.cli.options import stored_odds_option, workers_option
 from mobayes.cli.outputs import PRINTED
 from mobayes.cli.progress import progress_bar
@@ -18,13 +18,14 @@ from mobayes.core.errors import ComputationError, InputError
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @stored_odds_option
-@table_formats
+@paper_formats
 def run(
     job: str, out: str, workers: int | None, scheduler: str | None, prior_odds: float | None, **formats: Any
 ) -> None:
     """Do the runs of a job that DIR does not hold yet."""
     from mobayes.analyses.job import run_job
 
+    check_style(**formats)
     try:
         with progress_bar() as progress:
             result = run_job(
@@ -55,11 +56,12 @@ class _SummaryCommand(Command):
 @click.command(cls=_SummaryCommand)
 @click.argument("directory", metavar="DIR", required=False)
 @stored_odds_option
-@table_formats
+@paper_formats
 def summary(directory: str | None, prior_odds: float | None, **formats: Any) -> None:
     """The results stored in DIR, and what is still missing."""
     from mobayes.analyses.summary import summary as read_summary
 
     if directory is None:
         raise InputError("Name the job's directory: mobayes summary DIR.")
+    check_style(**formats)
     show_table(read_summary(directory, prior_odds=prior_odds), **formats)

@@ -5,14 +5,16 @@ import html
 import io
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mobayes.core.tex import tex_text
+from mobayes.core.tex import tex_numbers, tex_text
 
 Rows = Sequence[Sequence[str]]
 
+_RULES = r"\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}%"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]inf", re.IGNORECASE)
 
 
@@ -28,6 +30,7 @@ class Tabular:
     left: int = 1  # columns that are set flush left
     header: bool = True  # whether the first row names the columns
     footnote: str = ""
+    spanner: str = ""  # in LaTeX, a heading over the columns that are set flush right
 
 
 Block = str | Rows | Tabular
@@ -80,8 +83,14 @@ class Printable:
         return csv_table([columns, *rows])
 
     def to_latex(self) -> str:
-        """A ``tabular`` for each table, which needs no package. A paragraph becomes a comment."""
-        return "\n".join(map(_as_latex, self.latex_blocks()))
+        """A ``tabular`` for each table, with the rules of booktabs. A paragraph becomes a comment."""
+        return latex(self.latex_blocks())
+
+    def to_pandas(self) -> Any:
+        """The rows and columns of ``to_csv``, as a ``pandas.DataFrame``."""
+        import pandas
+
+        return pandas.DataFrame(self.flat_records())
 
     def __repr__(self) -> str:
         return "\n\n".join(_as_text(block) for block in self.blocks() if block)
@@ -109,11 +118,22 @@ def _as_html(block: Block) -> str:
     return text + _as_html(table.footnote) if table.footnote else text
 
 
+def latex(blocks: Sequence[Block]) -> str:
+    """Tables one below the other, with the paragraphs as comments."""
+    text, below_table = [], False
+    for block in filter(None, blocks):
+        if not isinstance(block, str):
+            text += ["", r"\medskip"] if below_table else []
+            below_table = True
+        text.append(_as_latex(block))
+    return "\n".join(text)
+
+
 def _as_latex(block: Block) -> str:
     if isinstance(block, str):
-        return "\n".join(f"% {line}" for line in block.splitlines())
+        return "\n".join(f"% {tex_text(line)}" for line in block.splitlines())  # ready to go into a caption
     table = _tabular(block)
-    return latex_table(table.rows, table.left, table.header)
+    return latex_table(table.rows, table.left, table.header, table.footnote, table.spanner)
 
 
 def flattened(record: dict[str, Any]) -> dict[str, Any]:
@@ -219,14 +239,20 @@ def html_table(rows: Rows, header: bool = True) -> str:
     return "<table>\n" + "\n".join(lines) + "\n</table>"
 
 
-def latex_table(rows: Rows, left: int = 1, header: bool = True) -> str:
-    """A ``tabular`` that needs no package. Every cell but :class:`Markup` is escaped."""
-    escaped = [[cell if isinstance(cell, Markup) else tex_text(cell) for cell in row] for row in rows]
-    lines = [" & ".join(row) + r" \\" for row in escaped]
+def latex_table(rows: Rows, left: int = 1, header: bool = True, footnote: str = "", spanner: str = "") -> str:
+    """A ``tabular`` for booktabs, which has plain rules without it. Every cell but :class:`Markup` is escaped."""
+    escaped = [[cell if isinstance(cell, Markup) else tex_numbers(cell) for cell in row] for row in rows]
+    lines, count = [" & ".join(row) + r" \\" for row in escaped], len(rows[0])
     if header:
-        lines.insert(1, r"\hline")
-    columns = "l" * left + "r" * (len(rows[0]) - left)
-    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", r"\hline", *lines, r"\hline", r"\end{tabular}"])
+        lines.insert(1, r"\midrule")
+    if spanner and count > left:
+        lines.insert(0, " &" * left + rf" \multicolumn{{{count - left}}}{{c}}{{{tex_text(spanner)}}} \\")
+    lines.append(r"\bottomrule")
+    for note in footnote.splitlines():
+        for line in textwrap.wrap(note, max(45, 9 * count)):  # a longer line would stretch the last column
+            lines.append(rf"\multicolumn{{{count}}}{{l}}{{\footnotesize {tex_text(line)}}} \\")
+    columns = "l" * left + "r" * (count - left)
+    return "\n".join([_RULES, rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *lines, r"\end{tabular}"])
 
 
 def csv_table(rows: Iterable[Sequence[Any]]) -> str:

@@ -87,6 +87,7 @@ _ACCENTS = {
     "\N{COMBINING CARON}": "v",
     "\N{COMBINING CEDILLA}": "c",
 }
+_NUMBER = re.compile(r"(?<![^\s(\[=])((?:1 - |-)?[0-9]+(?:\.[0-9]+)?)(?:e([+-]?[0-9]+))?(?![A-Za-z0-9_-])")
 _LETTER_AND_ACCENTS = re.compile(f"(.)([{''.join(_ACCENTS)}]*)", re.DOTALL)
 
 
@@ -103,6 +104,22 @@ def tex_text(text: str) -> str:
             piece = _accented(piece, accent)
         pieces.append(piece)
     return re.sub("-(?=-)", "-{}", "".join(pieces))  # two hyphens would become a dash
+
+
+def tex_numbers(text: str) -> str:
+    r"""As :func:`tex_text`, with real minus signs and powers of ten in the numbers that stand alone in ``text``.
+
+    >>> print(tex_numbers("-0.5 to 1.2e-05, by desi-dr2"))
+    $-0.5$ to $1.2\times10^{-5}$, by desi-dr2
+    """
+    pieces, done = [], 0
+    for number in _NUMBER.finditer(text):
+        mantissa, exponent = number.groups()
+        if exponent or "-" in mantissa:
+            power = rf"\times10^{{{int(exponent)}}}" if exponent else ""
+            pieces += [tex_text(text[done : number.start()]), f"${mantissa}{power}$"]
+            done = number.end()
+    return "".join([*pieces, tex_text(text[done:])])
 
 
 def _character(character: str) -> str:

@@ -13,8 +13,6 @@ from mobayes.results.scan import SETTINGS, Crossing, Scan, Setting, Trace
 from mobayes.results.scan_map import MAP_FORMAT_VERSION, ScanMap, Sheet
 from mobayes.results.table import Table
 
-_POOR_FIT = "Both orderings fit poorly"  # the note that stands for ``fits_badly`` in a record without that key
-
 
 class SavedScan(Table):
     """The results at the points of a saved scan, which is ``scan``."""
@@ -83,8 +81,7 @@ def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]],
     ln_b, error, fits_badly = np.full(count, np.nan), np.full(count, np.nan), np.zeros(count, dtype=bool)
     for index, (point, result) in found.items():
         ln_b[index], error[index] = result.ln_b, result.ln_b_error
-        noted = any(note.startswith(_POOR_FIT) for note in result.notes)
-        fits_badly[index] = noted if point.fits_badly is None else point.fits_badly
+        fits_badly[index] = result.fits_badly if point.fits_badly is None else point.fits_badly
     first, first_result = next(iter(found.values()))
     return Trace(
         param=param,

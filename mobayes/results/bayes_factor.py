@@ -9,6 +9,8 @@ from mobayes.results.evidence import Evidence
 from mobayes.scale import Odds, checked_odds
 
 FORMAT_VERSION = 1
+BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
+POOR_FIT = "Both orderings fit poorly"
 
 
 def prior_label(name: str, changed: dict[str, Any]) -> str:
@@ -54,6 +56,16 @@ class BayesFactor(Odds, Printable):
     def ln_b(self) -> float:  # type: ignore[override]
         """ln Z(NO) − ln Z(IO)."""
         return self.NO.ln_z - self.IO.ln_z
+
+    @property
+    def numerical_error(self) -> float:
+        """The part of ``ln_b_error`` that comes from the quadrature or the sampler."""
+        return math.sqrt(max(0.0, self.ln_b_error**2 - self.input_error**2))
+
+    @property
+    def fits_badly(self) -> bool:
+        """Whether a note says that even the favoured ordering is in tension with the data."""
+        return any(note.startswith((BAD_FIT, POOR_FIT)) for note in self.notes)
 
     @property
     def ln_b_std(self) -> float | None:

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.formatting import Block, Printable, Rows, decimals, with_error
 from mobayes.physics.masses import Array, Ordering
-from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.scale import ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
 
 LEVELS = (3, 5)  # two-sided sigmas
 MARK = "*"
-BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
 MARK_MEANS = f"{MARK} {BAD_FIT}, so these odds do not show that it is right."
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self, SupportsIndex, overload
 
 from mobayes.core.errors import match_name
-from mobayes.core.formatting import Block, Markup, Printable, Tabular, fixed, optional, readable
+from mobayes.core.formatting import Block, Printable, Tabular, fixed, latex, optional, readable
+from mobayes.results import paper
 from mobayes.results.bayes_factor import BayesFactor
 
 
@@ -98,15 +99,18 @@ class Table(Printable, list[BayesFactor]):
     def blocks(self) -> list[Block]:
         return [Tabular(self.rows(), left=2), *self.refusals()]
 
-    def latex_blocks(self) -> list[Block]:
-        """With the markup of each row that has any, and a comment for each refusal."""
-        rows = self.rows()
-        for row, result in zip(rows[1:], self, strict=True):
-            if result.prior_tex:
-                row[0] = Markup(result.prior_tex)
-            if result.tex:
-                row[rows[0].index("Data")] = Markup(result.tex)
-        return [Tabular(rows, left=2), *self.refusals()]
+    def to_latex(self, quantity: str | None = None, layout: str | None = None) -> str:
+        """A table for a paper. The notes, and the cause of each refusal, follow as comments.
+
+        Args:
+            quantity: ``"ln-b"`` (the default), ``"bayes-factor"``, ``"p-no"``, ``"sigma"`` (two-sided),
+                ``"sigma-one-sided"``, ``"kl-no"`` or ``"kl-io"``.
+            layout: ``"grid"`` (the default) has analyses as rows and priors as columns. ``"long"`` has a row for each
+                result, with every quantity.
+        """
+        quantity, layout = paper.checked_style(quantity, layout)
+        table = paper.grid(self, quantity) if layout == "grid" else paper.long(self)
+        return latex([table, *self.refusals(), *self.remarks()])
 
     def document(self) -> list[dict[str, Any]]:
         return [result.to_dict() for result in self]

@@ -18,9 +18,9 @@ from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real
+from mobayes.results.bayes_factor import POOR_FIT
 
 POOR = 0.05  # the p-value below which an ordering fits poorly
-POOR_FIT = "Both orderings fit poorly"
 DEFINITION = (
     "Δχ² is how much worse an ordering's best joint fit is than the best fit of each data set alone, at any Σ ≥ 0.\n"
     "p is the chance of a Δχ² at least as large if that joint fit were true. Neither depends on the prior or on the\n"

@@ -1,0 +1,187 @@
+"""Bayes factors as a table for a paper, with the digits that rounded inputs support."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.formatting import Markup, Tabular, decimals, exponential, fixed
+from mobayes.core.tex import tex_numbers, tex_text
+from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
+from mobayes.scale import Odds, odds_text
+
+if TYPE_CHECKING:
+    from mobayes.results.table import Table
+
+QUANTITIES = {
+    "ln-b": "ln B (NO over IO)",
+    "bayes-factor": "B (NO over IO)",
+    "p-no": "p(NO)",
+    "sigma": "Two-sided σ",
+    "sigma-one-sided": "One-sided σ for NO",
+    "kl-no": "KL(NO) in nats",
+    "kl-io": "KL(IO) in nats",
+}
+LAYOUTS = ("grid", "long")
+VISIBLE_ERROR = 0.005  # a smaller error of ln B is lost in rounding to two decimals
+_ROUNDING = 0.06  # of ln B, from the rounding of published inputs
+_AT_PRIOR_ODDS = ("p-no", "sigma", "sigma-one-sided")
+_OTHER_NAMES = {"b": "bayes-factor", "lnb": "ln-b", "probability": "p-no", "sigma-two-sided": "sigma"}
+_BAD_FIT_MARK = r"\rlap{$^{*}$}"
+_REFUSED, _ABSENT = "refused", "—"
+
+
+def checked_style(quantity: str | None, layout: str | None) -> tuple[str, str]:
+    """The quantity and the layout of a table, by their proper names."""
+    layout = match_name(layout or "grid", LAYOUTS, "layout")
+    if quantity is not None and layout == "long":
+        raise InputError("The long layout has every quantity. Choose a quantity or that layout, not both.")
+    name = str(quantity or "ln-b").replace("_", "-")
+    return match_name(_OTHER_NAMES.get(name.lower(), name), QUANTITIES, "quantity"), layout
+
+
+def named(label: str, tex: str = "") -> Markup:
+    """The user's markup if there is any, or else the label as text."""
+    return Markup(f"{{{tex}}}" if tex.startswith(("[", "*")) else tex or tex_text(label))
+
+
+def rounded_ln_b(ln_b: float, error: float) -> str:
+    """Two decimals, and the error only where it shows in them.
+
+    >>> rounded_ln_b(5.51186, 1e-5), rounded_ln_b(5.51186, 0.062)
+    ('5.51', '5.51 ± 0.06')
+    """
+    if error < VISIBLE_ERROR:
+        return f"{ln_b:z.2f}"
+    return f"{fixed(ln_b, error, 2)} ± {fixed(error, error, 2)}"
+
+
+def rounded_scale(odds: Odds, error: float) -> dict[str, str]:
+    """B, p(NO) and both sigmas, by the names in ``QUANTITIES``."""
+    error = max(error, _ROUNDING)
+    cells = odds.scale_cells(error)
+    places = min(2, len(cells["sigma"].partition(".")[2]))
+    return {
+        "bayes-factor": exponential(odds.ln_b, error, most=2),
+        "p-no": cells["p_no"],
+        "sigma": f"{odds.sigma:.{places}f}",
+        "sigma-one-sided": f"{odds.sigma_one_sided:z.{places}f}",
+    }
+
+
+def _value(result: BayesFactor, quantity: str) -> str:
+    """LaTeX for one quantity. Only ln B carries its errors, each under its own name."""
+    if quantity in ("kl-no", "kl-io"):
+        side = result.NO if quantity == "kl-no" else result.IO
+        return tex_numbers(fixed(side.kl, side.kl_error, most=1))
+    if quantity != "ln-b":
+        return tex_numbers(rounded_scale(result, result.ln_b_error)[quantity])
+    places = decimals(result.ln_b_error, 2)
+    text = tex_numbers(f"{result.ln_b:z.{places}f}")
+    if result.input_error >= VISIBLE_ERROR:
+        text += rf"${{}}\pm {max(result.input_error, 10.0**-places):.{places}f}_\mathrm{{input}}$"
+    if result.numerical_error >= VISIBLE_ERROR:
+        text += rf" $[{max(result.numerical_error, 10.0**-places):.{places}f}]_\mathrm{{num}}$"
+    return text
+
+
+def _cell(result: BayesFactor, quantity: str) -> Markup:
+    text = _value(result, quantity)
+    if quantity == "sigma" and result.favoured != "NO":
+        text += f" ({result.favoured})"
+    return Markup(text + (_BAD_FIT_MARK if result.fits_badly else ""))
+
+
+def _footnote(table: "Table", quantity: str) -> str:
+    """What a reader needs in order to read the cells."""
+    lines = []
+    if quantity == "sigma":
+        lines.append("Each σ is for NO, unless it says otherwise.")
+    all_odds = {result.prior_odds for result in table}
+    if quantity in _AT_PRIOR_ODDS and len(all_odds) == 1:
+        lines.append(f"Values are {odds_text(all_odds.pop())}.")
+    of_inputs = max((result.input_error for result in table), default=0.0)
+    numerical = max((result.numerical_error for result in table), default=0.0)
+    if of_inputs >= VISIBLE_ERROR:
+        cause = "error from how well a chain, a table or a limit fixes its likelihood"
+        lines.append(f"input: the {cause}." if quantity == "ln-b" else f"The {cause} is up to {of_inputs:.2f} in ln B.")
+    if numerical < VISIBLE_ERROR:
+        lines.append("Numerical errors are below 0.005 in ln B.")
+    elif quantity == "ln-b":
+        lines.append("num: the numerical error of the calculation, not an uncertainty of the data.")
+    else:
+        lines.append(f"The numerical error of the calculation is up to {numerical:.2f} in ln B.")
+    if any(result.fits_badly for result in table):
+        lines.append(f"* {BAD_FIT}.")
+    if table.refused:
+        lines.append(f"{_REFUSED}: these inputs cannot support a result.")
+    return "\n".join(lines)
+
+
+@dataclass
+class _Row:
+    name: Markup
+    cells: dict[str, str]  # by the label of the prior
+
+
+def _row_names(results: Sequence[BayesFactor]) -> list[Markup]:
+    """The name of each result's analysis, with whatever tells apart two that share a label and a prior."""
+    clashes = Counter((result.label, result.prior_label) for result in results)
+    clashing = {label for (label, _), count in clashes.items() if count > 1}
+    mixed_odds = len({result.prior_odds for result in results}) > 1
+    names = []
+    for result in results:
+        details = []
+        if result.label in clashing:
+            namesakes = [each for each in results if each.label == result.label]
+            for field in ("likelihood", "engine"):
+                if len({getattr(each, field) for each in namesakes}) > 1:
+                    details.append(getattr(result, field))
+        if mixed_odds:
+            details.append(odds_text(result.prior_odds))
+        suffix = tex_text(f" ({', '.join(details)})") if details else ""
+        names.append(Markup(named(result.label, result.tex) + suffix))
+    return names
+
+
+def _place(rows: list[_Row], name: Markup, prior: str, cell: str) -> None:
+    """Put a cell in the first row of that name which has room for it, so that no result hides another."""
+    for row in rows:
+        if row.name == name and prior not in row.cells:
+            row.cells[prior] = cell
+            return
+    rows.append(_Row(name, {prior: cell}))
+
+
+def grid(table: "Table", quantity: str) -> Tabular:
+    """One quantity, with a row for each analysis and a column for each prior."""
+    rows: list[_Row] = []
+    names = _row_names(table)
+    for result, name in zip(table, names, strict=True):
+        _place(rows, name, result.prior_label, _cell(result, quantity))
+    fullest_first = sorted(rows, key=lambda row: -len(row.cells))  # a row with a gap does not show the priors' order
+    priors = [prior for row in fullest_first for prior in row.cells] + [each.param for each in table.refused]
+    priors = list(dict.fromkeys(priors))
+    name_of = {result.label: name for result, name in zip(table, names, strict=True)}
+    for refusal in table.refused:
+        _place(rows, name_of.get(refusal.label, named(refusal.label)), refusal.param, _REFUSED)
+    tex_of = {result.prior_label: result.prior_tex for result in table}
+    header = ["Data", *(named(prior, tex_of.get(prior, "")) for prior in priors)]
+    body = [[row.name, *(row.cells.get(prior, _ABSENT) for prior in priors)] for row in rows]
+    footnote = _footnote(table, quantity)
+    if any(len(row.cells) < len(priors) for row in rows):
+        footnote += f"\n{_ABSENT} Not computed."
+    return Tabular([header, *body], footnote=footnote, spanner=f"{QUANTITIES[quantity]}, by prior")
+
+
+def long(table: "Table") -> Tabular:
+    """A row for each result, with the columns of the printed table."""
+    header, *rows = table.rows()
+    header[2] = "ln B"
+    for row, result in zip(rows, table, strict=True):
+        row[:2] = named(result.prior_label, result.prior_tex), named(result.label, result.tex)
+        row[2:5] = _cell(result, "ln-b"), Markup(_value(result, "bayes-factor")), Markup(_value(result, "p-no"))
+        row[6:9] = (Markup(_value(result, quantity)) for quantity in ("sigma", "kl-no", "kl-io"))
+    rows += [[named(each.param), named(each.label), _REFUSED, *[""] * (len(header) - 3)] for each in table.refused]
+    return Tabular([header, *rows], left=2, footnote=_footnote(table, "ln-b"))
