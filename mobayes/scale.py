@@ -169,7 +169,9 @@ class Verdict(Odds, Printable):
         """The record that ``mobayes convert --json`` prints."""
         extra = {} if self.delta_chi2 is None else {"sigma_frequentist": self.sigma_frequentist}
         record = self.scale_dict() | extra
-        record["prior_odds"] = record.pop("prior_odds")  # the last column of a CSV
+        del record["prior_odds"]
+        if self.prior_odds != 1:
+            record["prior_odds"] = self.prior_odds
         return record
 
     def rows(self) -> list[list[str]]:

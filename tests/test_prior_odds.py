@@ -61,7 +61,7 @@ def verdicts(document):
 
 def check(record, odds):
     posterior = odds * math.exp(float(record["ln_b"]))
-    assert float(record["prior_odds"]) == odds
+    assert float(record.get("prior_odds", 1)) == odds
     assert float(record["p_no"]) == pytest.approx(posterior / (1 + posterior))
     assert float(record["sigma"]) == pytest.approx(norm.isf(0.5 / (1 + max(posterior, 1 / posterior))))
     if abs(math.log(posterior)) > 0.01:

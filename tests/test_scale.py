@@ -16,7 +16,7 @@ def test_delta_chi2_of_nine(cli):
     record = cli.json("convert", "--delta-chi2", 9)
     assert record.pop("favoured") == "NO"
     expected = {"ln_b": 4.5, "bayes_factor": 90.0171, "p_no": 0.98901, "sigma": 2.5431, "sigma_one_sided": 2.2908}
-    assert record == pytest.approx(expected | {"sigma_frequentist": 3, "prior_odds": 1}, abs=5e-5)
+    assert record == pytest.approx(expected | {"sigma_frequentist": 3}, abs=5e-5)
 
 
 @given(st.floats(-12, 12))
