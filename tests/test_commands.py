@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import mobayes
-from mobayes.present.figures.style import save
 
 MAIN = ("evidence", "--param", "D", "--data", "osc+cosmo09")
 
@@ -83,7 +82,7 @@ def test_users_names_stay_text(tmp_path):
     assert list(csv.reader(io.StringIO(results.to_csv())))[1][1] == f"'{name}+osc"
     assert r"\$\textbackslash{}bad\{\$ 5\%\_" in results.to_latex()
     assert "<b>" not in results._repr_html_() + results[0]._repr_html_()
-    save(mobayes.plot(results), tmp_path / "figure.png")  # mathtext would raise on \bad
+    mobayes.save_figure(mobayes.plot(results), tmp_path / "figure.png")  # mathtext would raise on \bad
     assert (tmp_path / "figure.png").stat().st_size > 0
 
 

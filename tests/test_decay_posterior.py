@@ -11,7 +11,7 @@ from scipy.stats import qmc
 import mobayes
 from mobayes.inference.decay_sampling import draw_decays
 from mobayes.physics.masses import Masses
-from mobayes.present.figures.posterior import credible_regions
+from mobayes.present.figures.plane import credible_regions
 from mobayes.study.sources.double_beta import DoubleBetaSource
 
 ORDERINGS = ("NO", "IO")

@@ -178,8 +178,9 @@ def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
 def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
     """What a trace and a sheet share, for each prior that has any result."""
     variation, prior_odds = sweep.variation, sweep.sweeper.study.prior_odds
+    shared = {"label": variation.analysis.label, "truth": variation.truth, "prior_odds": prior_odds}
     return {
-        column: {"param": name, "label": variation.analysis.label, "truth": variation.truth, "prior_odds": prior_odds}
+        column: shared | {"param": name, "tex": variation.analysis.tex}
         for column, name in enumerate(variation.prior_names)
         if not np.isnan(sweep.ln_b[:, column]).all()
     }

@@ -121,12 +121,9 @@ def stored_results(source: str) -> Any:
 
 def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
     if path is not None:
-        from matplotlib import rc_context
+        from mobayes.present.figures.canvas import save_figure
 
-        from mobayes.present.figures.style import save
-
-        with rc_context({"text.usetex": False}):  # a user's matplotlibrc would have TeX read every label as markup
-            save(draw(), path)
+        save_figure(draw(), path)
         say(f"Wrote {path}")
 
 

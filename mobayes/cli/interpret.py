@@ -12,7 +12,7 @@ from mobayes.cli.base import (
     show,
     write_figure,
 )
-from mobayes.cli.options import engine_options, figure_option, model_options, one_case
+from mobayes.cli.options import engine_options, figure_options, model_options, one_case
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import match_name
 
@@ -21,9 +21,9 @@ from mobayes.core.errors import match_name
 @one_case
 @model_options
 @engine_options
-@figure_option
+@figure_options
 @json_option
-def explain(param: str, data: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+def explain(param: str, data: str | None, output: str | None, width: str, as_json: bool, **options: Any) -> None:
     """Where ln B comes from, its range over the priors, and a check of fit."""
     from mobayes.analyses import explanation
 
@@ -33,7 +33,7 @@ def explain(param: str, data: str | None, output: str | None, as_json: bool, **o
     if output is not None:
         from mobayes.present.figures.waterfall import plot_explanation
 
-        write_figure(output, lambda: plot_explanation(found))
+        write_figure(output, lambda: plot_explanation(found, width=width))
 
 
 @command()
@@ -48,11 +48,18 @@ def explain(param: str, data: str | None, output: str | None, as_json: bool, **o
     help="The chance that a search of this reach in half-life finds the decay; repeat for more.",
 )
 @click.option("--samples", metavar="ROOT", help="Write weighted samples for GetDist and anesthetic.")
-@figure_option
+@figure_options
 @click.option("--kind", default="all", metavar="KIND", help="Of figure: all (default), marginals or betabeta.")
 @json_option
 def posterior(
-    param: str, data: str | None, samples: str | None, output: str | None, kind: str, as_json: bool, **options: Any
+    param: str,
+    data: str | None,
+    samples: str | None,
+    output: str | None,
+    width: str,
+    kind: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """The lightest mass, Σ, m_β, m_ββ and the half-lives, for each ordering and combined."""
     from mobayes.analyses import posteriors
@@ -67,4 +74,4 @@ def posterior(
     if output is not None:
         from mobayes.present.figures.posterior import plot_posterior
 
-        write_figure(output, lambda: plot_posterior(found, kind))
+        write_figure(output, lambda: plot_posterior(found, kind, width=width))

@@ -14,7 +14,7 @@ from mobayes.cli.base import (
     table_formats,
     write_figure,
 )
-from mobayes.cli.options import figure_option, prior_odds_option
+from mobayes.cli.options import figure_options, prior_odds_option
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
@@ -137,9 +137,11 @@ def score(counts: str, model: str, as_json: bool, **options: Any) -> None:
 @_seed
 @prior_odds_option
 @click.option("--csv", metavar="FILE", help="Write each toy's verdicts.")
-@figure_option
+@figure_options
 @json_option
-def compare(toys_file: str | None, csv: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+def compare(
+    toys_file: str | None, csv: str | None, output: str | None, width: str, as_json: bool, **options: Any
+) -> None:
     """All three methods on the same toys. The figure has ROC curves and a reliability diagram."""
     from mobayes.lbl import comparison
     from mobayes.lbl.toys import load_toys
@@ -155,7 +157,7 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
     if output is not None:
         from mobayes.present.figures.comparison import plot_comparison
 
-        write_figure(output, lambda: plot_comparison(found))
+        write_figure(output, lambda: plot_comparison(found, width=width))
 
 
 @lbl.command()
@@ -177,9 +179,11 @@ def compare(toys_file: str | None, csv: str | None, output: str | None, as_json:
 @click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 500,000.")
 @_seed
 @prior_odds_option
-@figure_option
+@figure_options
 @table_formats
-def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
+def sensitivity(
+    output: str | None, width: str, as_json: bool, csv: str | None, latex: str | None, **options: Any
+) -> None:
     """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
     from mobayes.lbl.sensitivity import sensitivity as compute_sensitivity
 
@@ -189,7 +193,7 @@ def sensitivity(output: str | None, as_json: bool, csv: str | None, latex: str |
     if output is not None:
         from mobayes.present.figures.sensitivity import plot_sensitivity
 
-        write_figure(output, lambda: plot_sensitivity(found))
+        write_figure(output, lambda: plot_sensitivity(found, width=width))
 
 
 @lbl.command("two-flavour")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import Decorator, combine
+from mobayes.core.errors import match_name
 
 
 def _repeatable(flag: str, **settings: Any) -> Decorator:
@@ -83,4 +84,13 @@ engine_options = combine(
     click.option("--timeout", type=float, metavar="SECONDS", help="Give up on one run. Default: 3600."),
     workers_option,
 )
-figure_option = click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file.")
+width_option = click.option(
+    "--width",
+    default="page",
+    metavar="column|page",
+    callback=lambda context, option, name: match_name(name, ("column", "page"), "width"),
+    help="Of the figure: 3.4 inches, or 7 (default).",
+)
+figure_options = combine(
+    click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file."), width_option
+)

@@ -64,7 +64,7 @@ def _files_of(option: click.Parameter, value: str) -> list[str]:
 
         return checked_files(value)
     if option.metavar == "FIGURE":
-        from mobayes.present.figures.style import figure_format
+        from mobayes.present.figures.canvas import figure_format
 
         figure_format(value)
     if os.path.isfile(value) and os.path.realpath(value).lower().endswith(_SETTINGS_SUFFIXES):

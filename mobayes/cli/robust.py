@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import command, given, json_option, show, write_figure
-from mobayes.cli.options import data_option, figure_option, model_options
+from mobayes.cli.options import data_option, figure_options, model_options
 
 
 @command()
@@ -14,9 +14,9 @@ from mobayes.cli.options import data_option, figure_option, model_options
 @click.option("--near", multiple=True, metavar="PRIOR", help="Adds the class of priors near this one; repeat for more.")
 @click.option("--factor", type=float, metavar="K", help="By which those may differ from it. Default: 10.")
 @model_options
-@figure_option
+@figure_options
 @json_option
-def robust(data: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+def robust(data: str | None, output: str | None, width: str, as_json: bool, **options: Any) -> None:
     """The range of ln B over whole classes of priors, and the prior-free Δχ²."""
     from mobayes.analyses import robustness
 
@@ -25,4 +25,4 @@ def robust(data: str | None, output: str | None, as_json: bool, **options: Any) 
     if output is not None:
         from mobayes.present.figures.classes import plot_robustness
 
-        write_figure(output, lambda: plot_robustness(found))
+        write_figure(output, lambda: plot_robustness(found, width=width))

@@ -6,7 +6,7 @@ import click
 
 from mobayes.cli.base import command, given, show_table, table_formats, write_figure
 from mobayes.cli.forecast import forecast_options
-from mobayes.cli.options import engine_options, figure_option, many_cases, model_options
+from mobayes.cli.options import engine_options, figure_options, many_cases, model_options
 from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
@@ -33,10 +33,16 @@ from mobayes.core.errors import InputError
 @many_cases
 @model_options
 @engine_options
-@figure_option
+@figure_options
 @table_formats
 def scan(
-    param: tuple[str, ...], output: str | None, as_json: bool, csv: str | None, latex: str | None, **options: Any
+    param: tuple[str, ...],
+    output: str | None,
+    width: str,
+    as_json: bool,
+    csv: str | None,
+    latex: str | None,
+    **options: Any,
 ) -> None:
     """ln B along one setting or over two, for each prior, and where it reaches 3σ and 5σ."""
     from mobayes.analyses import scanning
@@ -47,6 +53,6 @@ def scan(
     if output is not None:
         from mobayes.present.figures.scan import plot_scan
 
-        write_figure(output, lambda: plot_scan(found))
+        write_figure(output, lambda: plot_scan(found, width=width))
     if found.missing:
         raise InputError("Some analyses were refused, as said above.")

@@ -74,6 +74,8 @@ class Series:
     fits_badly: NDArray[np.bool_]
     truth: Truth | None = None
     prior_odds: float = 1.0
+    tex: str = ""  # the analysis as markup, if the user gave any
+    prior_tex: str = ""
 
     @property
     def title(self) -> str:

@@ -4,54 +4,70 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mobayes.present.figures.style import ORDERING_COLOURS, add_odds_scales, new_figure, plain, prior_colour, set_title
+from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.labels import name
+from mobayes.present.figures.scales import LN_B, add_odds_scales
+from mobayes.present.figures.style import CLASS_NAMES, CLASS_SHADES, ORDERING_LINES, prior_looks
 from mobayes.results.classes import Robustness
 
 _DECADES = 3  # of mass that are shown, at least
 _LOWEST = -12.0  # ln L at the foot of the upper panel, unless IO lies lower
 
 
-def plot_robustness(result: Robustness) -> Figure:
-    """L(m) of each ordering; their ratio; and the ratio beside the named priors, each at its median lightest mass."""
-    figure = new_figure(8.0, 8.0)
-    upper, middle, lower = figure.subplots(3, sharex=True, height_ratios=(2, 2, 3))
+def plot_robustness(result: Robustness, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+    """L(m) of each ordering; their ratio; and the ratio beside the named priors, each at its median lightest mass.
+
+    Args:
+        result: From :func:`mobayes.robust`.
+        width: ``"page"`` or ``"column"``.
+        ax: Axes to draw on, one for each panel, in place of a new figure.
+    """
+    with drawing(width, ax) as canvas:
+        upper, middle, lower = canvas.grid(3, 1, 1.65, sharex=True, height_ratios=(2, 2, 3))
+        _draw(upper, middle, lower, result)
+        add_odds_scales(lower, result.prior_odds, probability=not canvas.narrow)
+        canvas.legend([*upper.get_legend_handles_labels()[0], *lower.get_legend_handles_labels()[0]])
+    return canvas.figure
+
+
+def _draw(upper: Axes, middle: Axes, lower: Axes, result: Robustness) -> None:
     curves = result.curves
     left = result.down_to or min(1e-4, result.up_to / 10**_DECADES)
     for ordering, log_l in curves.log_l.items():
-        upper.plot(curves.lightest, log_l, color=ORDERING_COLOURS[ordering], label=ordering)
+        upper.plot(curves.lightest, log_l, label=ordering, **ORDERING_LINES[ordering])
     peaks = [each.max() for each in curves.log_l.values() if np.isfinite(each.max())]
     foot = min(_LOWEST, min(peaks) - 6)
     upper.set(xscale="log", xlim=(left, result.up_to), ylim=(foot, -0.06 * foot), ylabel="ln L, from the best")
-    upper.legend(frameon=False, loc="lower left")
 
     ratio = np.where(np.isfinite(curves.ln_ratio), curves.ln_ratio, np.nan)
     for axes in (middle, lower):
         axes.plot(curves.lightest, ratio, color="black", label=r"$L_\mathrm{NO}/L_\mathrm{IO}$")
         if curves.error.any():
             band = ratio - curves.error, ratio + curves.error
-            axes.fill_between(curves.lightest, *band, color="#56B4E9", alpha=0.35, linewidth=0, label="its error")
+            axes.fill_between(curves.lightest, *band, color="#56B4E9", alpha=0.35, linewidth=0, label="Its error")
     middle.set_ylabel(r"ln $L_\mathrm{NO}/L_\mathrm{IO}$")
+    near = {each.name.removeprefix("near-"): each for each in result.classes[2:]}
+    looks = prior_looks([*(each.param for each in result.priors), *near])
     for each in result.priors:
-        mass, colour = np.clip(each.median_lightest, left, result.up_to), prior_colour(each.param)
-        marker = "<" if each.median_lightest < left else ">" if each.median_lightest > result.up_to else "o"
-        lower.plot(mass, each.ln_b, marker, color=colour, label=plain(each.param), clip_on=False, zorder=4)
-    for near in result.classes[2:]:
-        colour = prior_colour(near.name.removeprefix("near-"))
-        for end, label in zip(near.ln_b, (plain(near.name), None), strict=True):
-            lower.axhline(end, color=colour, linestyle="--", linewidth=0.9, label=label)
+        mass = float(np.clip(each.median_lightest, left, result.up_to))
+        lower.plot(mass, each.ln_b, label=name(each.param, 2.4), clip_on=False, zorder=4, **looks[each.param].point())
+        if mass != each.median_lightest:  # an arrow says that it lies beyond the axis
+            arrow, offset = ("←", 9) if mass == left else ("→", -9)
+            lower.annotate(arrow, (mass, each.ln_b), (offset, 0), textcoords="offset points", ha="center", va="center")
+    for prior, found in near.items():
+        for end, label in zip(found.ln_b, (name(found.name, 2.4), None), strict=True):
+            lower.axhline(end, linewidth=0.8, label=label, **looks[prior].line())
     for axes in (middle, lower):
+        axes.set(xscale="log", xlim=(left, result.up_to))
         _shade(axes, result)
-    lower.set(xlabel="Lightest mass [eV]", ylabel="ln B, NO over IO")
-    figure.legend(*lower.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
-    add_odds_scales(lower, result.prior_odds)
-    set_title(figure, result.title)
-    return figure
+    middle.ticklabel_format(axis="y", useOffset=False)
+    lower.set(xlabel="Lightest mass [eV]", ylabel=LN_B)
 
 
 def _shade(axes: Axes, result: Robustness) -> None:
     """The ranges of ``any`` and ``decreasing``. The axis is kept wide enough to hide rounding error."""
     low, high = axes.get_ylim()
     limits = min(low, (low + high) / 2 - 0.01), max(high, (low + high) / 2 + 0.01)
-    for each, shade in zip(result.classes[:2], ("0.92", "0.75"), strict=True):
-        axes.axhspan(*np.clip(each.ln_b, *limits), color=shade, linewidth=0, label=each.name, zorder=0)
+    for kind, shade in CLASS_SHADES.items():
+        axes.axhspan(*np.clip(result[kind].ln_b, *limits), color=shade, linewidth=0, label=CLASS_NAMES[kind], zorder=0)
     axes.set_ylim(limits)

@@ -1,34 +1,89 @@
-"""A corner plot of a sampler's posterior for both orderings, drawn by anesthetic."""
+"""A corner plot of a sampler's posterior for both orderings."""
 
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import gaussian_filter
 
-from mobayes.present.figures.style import ORDERING_COLOURS, set_title
+from mobayes.physics.masses import ORDERINGS, Array
+from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.plane import levels_holding
+from mobayes.present.figures.style import ORDERING_LINES
 from mobayes.results.bayes_factor import BayesFactor
 
-_COLUMNS = {
-    "lightest": (1, r"$m_\mathrm{lightest}$ [eV]"),
-    "sum": (1, r"$\Sigma m_\nu$ [eV]"),
-    "dm21": (1e5, r"$\Delta m^2_{21}$ [$10^{-5}$ eV$^2$]"),
-    "abs_dm31": (1e3, r"$|\Delta m^2_{31}|$ [$10^{-3}$ eV$^2$]"),
+_LABELS = {
+    "lightest": (r"$\log_{10} m_\mathrm{lightest}$", "[eV]"),
+    "sum": (r"$\Sigma m_\nu$", "[eV]"),
+    "dm21": (r"$\Delta m^2_{21}$", r"[$10^{-5}$ eV$^2$]"),
+    "abs_dm31": (r"$|\Delta m^2_{31}|$", r"[$10^{-3}$ eV$^2$]"),
 }
+_ENDS = [0.002, 0.99]  # the quantiles that an axis shows, of both orderings
+_BINS = 50
 
 
-def corner(result: BayesFactor) -> Figure:
-    """The lightest mass, Σ and the splittings, from a sampler's ``result``."""
-    from anesthetic import make_2d_axes
+def corner(result: BayesFactor, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+    """The lightest mass, Σ and the splittings, with regions of 68% and 95%. Each marginal is scaled to its peak.
 
-    figure = Figure(figsize=(7.5, 7.5), dpi=150)  # anesthetic places the axes itself
-    labels = {name: label for name, (_, label) in _COLUMNS.items()}
-    _, axes = make_2d_axes(list(_COLUMNS), labels=labels, upper=False, fig=figure)
-    for ordering, colour in ORDERING_COLOURS.items():
-        samples = getattr(result, ordering).samples()
-        samples = samples[samples.get_weights() > 1e-4 * samples.get_weights().max()]
-        for name, (scale, label) in _COLUMNS.items():
-            samples[name] *= scale
-            samples.set_label(name, label)
-        kinds = {"diagonal": "hist_1d", "lower": "kde_2d"}
-        samples.plot_2d(axes, kinds=kinds, label=ordering, color=colour, alpha=0.6, diagonal_kwargs={"bins": 25})
-    figure.legend(*axes.iloc[-1, 0].get_legend_handles_labels(), loc=(0.7, 0.75), frameon=False)
-    set_title(figure, result.title)
-    figure.subplots_adjust(left=0.11, right=0.97, bottom=0.09, top=0.93)
-    return figure
+    Args:
+        result: Of a sampler.
+        width: ``"page"`` or ``"column"``.
+        ax: Ten axes to draw on, for the lower triangle row by row, in place of a new figure.
+    """
+    samples = {ordering: _columns(result, ordering) for ordering in ORDERINGS}
+    edges = {}
+    for name in _LABELS:
+        ends = [np.quantile(own[name], _ENDS, weights=own["weight"], method="inverted_cdf") for own in samples.values()]
+        margin = 0.08 * np.ptp(ends) or 1e-6
+        edges[name] = np.linspace(np.min(ends) - margin, np.max(ends) + margin, _BINS + 1)
+    order = list(_LABELS)
+    layout = [[f"{x} {y}" if j <= i else "." for j, x in enumerate(order)] for i, y in enumerate(order)]
+    with drawing(width, ax) as canvas:
+        for key, axes in canvas.mosaic(layout, 0.95 * canvas.inches).items():
+            x, y = key.split()
+            for ordering, own in samples.items():
+                if x == y:
+                    counts = np.histogram(own[x], edges[x][::2], weights=own["weight"])[0]
+                    axes.stairs(counts / counts.max(), edges[x][::2], **ORDERING_LINES[ordering])
+                else:
+                    _draw_regions(axes, own[x], own[y], own["weight"], [edges[x], edges[y]], ordering)
+            separator = "\n" if canvas.narrow else " "
+            axes.set_xlim(edges[x][0], edges[x][-1])
+            axes.set_ylim((0, 1.08) if x == y else (edges[y][0], edges[y][-1]))
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(3 if canvas.narrow else 4, steps=[1, 2, 5, 10]))
+            axes.tick_params(labelbottom=y == order[-1], labelleft=x == order[0] != y, left=x != y)
+            axes.tick_params(axis="x", labelrotation=90 if canvas.narrow else 0)
+            axes.set_xlabel(separator.join(_LABELS[x]) if y == order[-1] else "")
+            axes.set_ylabel(separator.join(_LABELS[y]) if x == order[0] != y else "")
+        canvas.legend([Line2D([], [], label=each, **ORDERING_LINES[each]) for each in ORDERINGS])
+    return canvas.figure
+
+
+def _columns(result: BayesFactor, ordering: str) -> dict[str, Array]:
+    """The samples in the units of the figure."""
+    samples = getattr(result, ordering).samples()
+    weights = np.asarray(samples.get_weights(), dtype=float)
+    return {
+        "lightest": np.log10(np.maximum(samples["lightest"].to_numpy(), 1e-300)),
+        "sum": samples["sum"].to_numpy(),
+        "dm21": 1e5 * samples["dm21"].to_numpy(),
+        "abs_dm31": 1e3 * samples["abs_dm31"].to_numpy(),
+        "weight": weights / weights.sum(),
+    }
+
+
+def _draw_regions(axes: Axes, x: Array, y: Array, weights: Array, edges: list[Array], ordering: str) -> None:
+    """The levels of the smoothed density are set so that they hold 95% and 68% of the samples themselves."""
+    counts = np.histogram2d(x, y, edges, weights=weights)[0]
+    # Scott's rule for the width of the kernel, in bins, from the interquartile range.
+    quartiles = [np.quantile(each, [0.25, 0.75], weights=weights, method="inverted_cdf") for each in (x, y)]
+    spreads = np.array([np.ptp(each) / 1.35 / (own[1] - own[0]) for each, own in zip(quartiles, edges, strict=True)])
+    density = gaussian_filter(counts, np.clip(spreads * np.sum(weights**2) ** (1 / 6), 0.6, 3), mode="constant")
+    levels = levels_holding(counts, density)
+    colour, dashes = ORDERING_LINES[ordering]["color"], ORDERING_LINES[ordering]["linestyle"]
+    grid = [*((each[1:] + each[:-1]) / 2 for each in edges), density.T]
+    axes.contourf(*grid, [*levels, np.inf], colors=[to_rgba(colour, 0.2), to_rgba(colour, 0.5)])
+    axes.contour(*grid, levels, colors=colour, linewidths=0.8, linestyles=dashes)

@@ -1,120 +1,156 @@
-"""The posterior of each mass, and m_ββ against the lightest mass."""
+"""The posterior of each mass, for one case or several overlaid, and m_ββ against the lightest mass."""
 
-from itertools import cycle
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from scipy.ndimage import gaussian_filter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from mobayes.analyses.posteriors import QUANTITIES, Posterior
-from mobayes.core.errors import match_name
-from mobayes.physics.masses import ORDERINGS, Array, Masses
-from mobayes.present.figures.style import ORDERING_COLOURS, PALETTE, new_figure, plain, set_title, with_odds
-from mobayes.results.samples import LABELS, Samples
+from mobayes.core.errors import InputError, match_name
+from mobayes.physics.masses import ORDERINGS
+from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.labels import names, prior_names, with_odds, wrapped
+from mobayes.present.figures.plane import draw_plane, mass_label
+from mobayes.present.figures.style import ORDERING_LINES, Look, prior_looks
+from mobayes.results.samples import Samples
 
 KINDS = ("all", "marginals", "betabeta")
-_SMALLEST = 1e-4  # eV, on logarithmic axes
-_TAIL = 0.002  # the share of a posterior that may lie beyond each end of an axis
-_BINS = 140
+_ENDS = [0.001, 0.995]  # the quantiles that an axis shows, of every curve on it
+_THIN_TAIL = 0.015  # the share that may lie below a logarithmic axis: under A it runs on for ten decades
+_WIDE = 30  # the ratio of the ends of a central 90% from which an axis is logarithmic
+_SPIKED = 6  # the ratio of the highest peak to the lowest, or to a flat density, from which the density is too
+_COMBINED = {"color": "black", "linestyle": ":", "linewidth": 1.0}
+_MARGINALS = [["lightest", "sum"], ["m_beta", "m_betabeta"]]
 
 
-_LAYOUTS = {
-    "all": [["lightest", "sum", "plane", "plane"], ["m_beta", "m_betabeta", "plane", "plane"]],
-    "marginals": [["lightest", "sum"], ["m_beta", "m_betabeta"]],
-    "betabeta": [["plane", "plane"]],
-}
-
-
-def plot_posterior(posterior: Posterior, kind: str = "all") -> Figure:
-    """The four ``marginals``, m_ββ against the lightest mass (``betabeta``), or ``all`` of them.
+def plot_posterior(
+    posterior: Posterior | Iterable[Posterior] | Mapping[str, Posterior],
+    kind: str = "all",
+    *,
+    ordering: str = "combined",
+    width: str = "page",
+    ax: GivenAxes = None,
+) -> Figure:
+    """The four ``marginals``, m_ββ against the lightest mass (``betabeta``), ``all`` of them, or one marginal.
 
     Args:
-        posterior: From :func:`mobayes.posterior`.
-        kind: One of those three names.
+        posterior: From :func:`mobayes.posterior`. Several, in a list or by name, have their marginals overlaid.
+        kind: One of those names, or ``lightest``, ``sum``, ``m_beta`` or ``m_betabeta``.
+        ordering: Which posterior of each is overlaid: ``"combined"``, ``"NO"`` or ``"IO"``.
+        width: ``"page"`` or ``"column"``.
+        ax: Axes to draw on, one for each panel, in place of a new figure.
     """
-    kind = match_name(kind, KINDS, "kind of plot")
-    layout = _LAYOUTS[kind]
-    width, height = {"all": (11.5, 5.5), "marginals": (7, 5.5), "betabeta": (6, 5.2)}[kind]
-    figure = new_figure(width, height)
-    panels = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
-    for name, axes in panels.items():
-        if name in QUANTITIES:
-            _draw_marginal(axes, posterior, name)
+    kind = match_name(kind, (*KINDS, *QUANTITIES), "kind of plot")
+    ordering = match_name(ordering, ("combined", *ORDERINGS), "ordering")
+    with drawing(width, ax) as canvas:
+        named = _named(posterior)
+        if kind == "betabeta":
+            _draw_planes(canvas, named)
+        elif len(named) == 1:
+            _draw_one(canvas, named[0][1], kind)
         else:
-            _draw_plane(axes, posterior)
-    if "lightest" in panels:
-        panels["lightest"].legend(frameon=False)
-    set_title(figure, with_odds(posterior.result.title, posterior.result.prior_odds, ", "))
-    return figure
+            _draw_overlay(canvas, named, kind, ordering)
+    return canvas.figure
 
 
-def _draw_marginal(axes: Axes, posterior: Posterior, name: str) -> None:
-    sets = posterior.majorana_samples if name == "m_betabeta" else posterior.samples
-    ends = [sets[each].quantile(name, [0.0005, 0.99]) for each in ORDERINGS]
-    edges = np.linspace(np.min(ends), max(np.max(ends), np.min(ends) + 1e-6), 61)
-    for which, samples in sets.items():
-        density = np.histogram(samples[name], edges, weights=samples.weights)[0] / np.diff(edges)
-        if which in ORDERINGS:
-            axes.stairs(density, edges, fill=True, alpha=0.55, color=ORDERING_COLOURS[which], label=which)
+def _named(given: Any) -> list[tuple[str, Posterior]]:
+    """Each posterior with the text that tells it from the others: its prior, its analysis or both."""
+    items = list(given.values() if isinstance(given, Mapping) else given) if isinstance(given, Iterable) else [given]
+    if not items or not all(isinstance(each, Posterior) for each in items):
+        raise InputError("Give one or more results of `posterior` to draw.")
+    if isinstance(given, Mapping):
+        return [(wrapped(str(key), 2.7), each) for key, each in given.items()]
+    results = [each.result for each in items]
+    priors, analyses = prior_names(results, 2.3), names({each.label: each.tex for each in results}, 2.3)
+    texts: list[str] = []
+    for result in results:
+        parts = [f"Prior {priors[result.prior_label]}"] if len(priors) > 1 or len(analyses) == 1 else []
+        texts.append(", ".join(parts + ([analyses[result.label]] if len(analyses) > 1 else [])))
+    numbered = [f"{text} ({texts[:i].count(text) + 1})" if text in texts[:i] else text for i, text in enumerate(texts)]
+    return list(zip(numbered, items, strict=True))
+
+
+def _panels(canvas: Canvas, kind: str) -> dict[str, Axes]:
+    if kind in QUANTITIES:
+        return {kind: canvas.single(2.4 if canvas.narrow else 3.2)}
+    if kind == "marginals":
+        return canvas.mosaic(_MARGINALS, 3.2 if canvas.narrow else 4.2)
+    if canvas.narrow:
+        return canvas.mosaic([*_MARGINALS, ["plane", "plane"]], 5.6, height_ratios=(1, 1, 2))
+    return canvas.mosaic([[*row, "plane"] for row in _MARGINALS], 3.4, width_ratios=(1, 1, 2))
+
+
+def _draw_one(canvas: Canvas, posterior: Posterior, kind: str) -> None:
+    styles = ORDERING_LINES | {"combined": _COMBINED}
+    combined = with_odds("Combined", posterior.result.prior_odds, " ")
+    handles: list[Artist] = [Line2D([], [], label=each, **styles[each]) for each in ORDERINGS]
+    handles.append(Line2D([], [], label=combined, **_COMBINED))
+    for name, axes in _panels(canvas, kind).items():
+        if name == "plane":
+            handles += draw_plane(axes, posterior)
         else:
-            axes.stairs(density, edges, color="black", linewidth=0.8, label="Combined")
-    axes.set(xlabel=_label(posterior, name), ylabel="Density [1/eV]")
-    axes.locator_params(axis="x", nbins=4)
+            _draw_marginal(axes, name, [(_samples(posterior, name, each), styles[each]) for each in styles])
+            axes.set_xlabel(mass_label(name, posterior.may_be_dirac))
+    canvas.legend(handles)
 
 
-def _draw_plane(axes: Axes, posterior: Posterior) -> None:
-    """Credible regions, on the band that the phases allow at the best-fit splittings, with the limits in use."""
-    samples = [posterior.majorana_samples[ordering] for ordering in ORDERINGS]
-    ends = np.array([each.quantile("lightest", [_TAIL, 1 - _TAIL]) for each in samples])
-    left, right = min(_SMALLEST, ends.min() / 2), max(0.3, 2 * ends.max())
-    bottom = min(_SMALLEST, *(each.quantile("m_betabeta", _TAIL) / 2 for each in samples))
-    highest = max([right, *(high for _, high in posterior.limits.values())])
-    lightest = np.union1d(np.geomspace(left, right, 400), np.geomspace(1e-3, 1e-2, 400))  # NO's cancellation is there
-    handles: list[Artist] = []
-    for ordering, each in zip(ORDERINGS, samples, strict=True):
-        colour = ORDERING_COLOURS[ordering]
-        masses = Masses.from_lightest(ordering, lightest, *posterior.oscillation.best_fit(ordering))
-        band = masses.beta_beta_range(posterior.oscillation.mixing(ordering))
-        axes.fill_between(lightest, *band, color=colour, alpha=0.12, linewidth=0)
-        x, y, density, levels = credible_regions(each)
-        axes.contourf(x, y, density, [*levels, np.inf], colors=[to_rgba(colour, 0.35), to_rgba(colour, 0.8)])
-        axes.contour(x, y, density, levels, colors=colour, linewidths=0.7)
-        handles += [
-            Patch(color=colour, alpha=alpha, linewidth=0, label=f"{ordering}: {label}")
-            for alpha, label in ((0.8, "68%"), (0.43, "95%"), (0.12, "allowed"))
-        ]
-    for (name, (low, high)), colour in zip(posterior.limits.items(), cycle(PALETTE[2:]), strict=False):
-        style: dict[str, Any] = {"facecolor": to_rgba(colour, 0.12), "edgecolor": colour, "linewidth": 0.8, "zorder": 0}
-        handles.append(axes.axhspan(low, high, label=f"{plain(name)}: 90% limit", **style))
-    # The top third is left to the legend.
-    axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, highest * (highest / bottom) ** 0.3))
-    axes.set(xlabel=f"${LABELS['lightest']}$ [eV]", ylabel=_label(posterior, "m_betabeta"))
-    axes.legend(handles=handles, loc="upper left", frameon=False, fontsize="small", ncols=3 if posterior.limits else 2)
+def _draw_overlay(canvas: Canvas, named: list[tuple[str, Posterior]], kind: str, ordering: str) -> None:
+    posteriors = [each for _, each in named]
+    looks = list(prior_looks(each.result.prior_label for each in posteriors).values())
+    if len(looks) < len(posteriors):
+        looks = [Look.number(index) for index in range(len(posteriors))]
+    for name, axes in _panels(canvas, "marginals" if kind == "all" else kind).items():
+        curves = [(_samples(each, name, ordering), look.line()) for each, look in zip(posteriors, looks, strict=True)]
+        _draw_marginal(axes, name, curves)
+        axes.set_xlabel(mass_label(name, any(each.may_be_dirac for each in posteriors)))
+    odds = {each.result.prior_odds for each in posteriors}
+    heading = with_odds("Both orderings combined", odds.pop() if len(odds) == 1 else 1)
+    handles = [Line2D([], [], label=text, **look.line()) for (text, _), look in zip(named, looks, strict=True)]
+    canvas.legend(handles, heading if ordering == "combined" else f"Given {ordering}")
 
 
-def credible_regions(samples: Samples) -> tuple[Array, Array, Array, list[float]]:
-    """A grid in the lightest mass and m_ββ, the density in their logarithms, and its levels that hold 95% and 68%."""
-    points, axes = [], []
-    for name in ("m_betabeta", "lightest"):
-        low, high = np.log(np.maximum(samples.quantile(name, [_TAIL / 2, 1 - _TAIL / 2]), 1e-300))
-        margin = max(0.08 * (high - low), 1e-3)
-        axes.append(np.linspace(low - margin, high + margin, _BINS + 1))
-        points.append(np.log(np.maximum(samples[name], 1e-300)))
-    counts = np.histogram2d(points[0], points[1], axes, weights=samples.weights)[0]
-    # In bins: about 4% in m_ββ, which keeps the edges of the bands, and more for a sampler's fewer points.
-    widths = np.array([np.clip(0.04 / (axes[0][1] - axes[0][0]), 1.2, 3), 2.5])
-    density = gaussian_filter(counts, widths * max(1, (2e4 * np.sum(samples.weights**2)) ** 0.25), mode="constant")
-    order = np.argsort(density, axis=None)[::-1]
-    outer, inner = np.interp([0.95, 0.68], np.cumsum(counts.ravel()[order]), density.ravel()[order])
-    y, x = (np.exp((edges[1:] + edges[:-1]) / 2) for edges in axes)
-    return x, y, density, [outer, max(inner, outer * (1 + 1e-9))]
+def _draw_planes(canvas: Canvas, named: list[tuple[str, Posterior]]) -> None:
+    """Regions cannot be told apart when overlaid, so each posterior has a panel."""
+    height = 4.2 if len(named) == 1 and not canvas.narrow else 2.8
+    panels, handles = canvas.grid(len(named), 1 if canvas.narrow else 2, height), {}
+    for axes, (text, posterior) in zip(panels, named, strict=True):
+        handles |= {each.get_label(): each for each in draw_plane(axes, posterior)}
+        if len(named) > 1:
+            axes.set_title(text)
+    canvas.legend(list(handles.values()))
 
 
-def _label(posterior: Posterior, name: str) -> str:
-    condition = ", if Majorana" if name == "m_betabeta" and posterior.may_be_dirac else ""
-    return f"${LABELS[name]}$ [eV]{condition}"
+def _samples(posterior: Posterior, name: str, which: str) -> Samples:
+    return (posterior.majorana_samples if name == "m_betabeta" else posterior.samples)[which]
+
+
+def _draw_marginal(axes: Axes, name: str, curves: list[tuple[Samples, dict[str, Any]]]) -> None:
+    """Normalised densities. A mass that spans decades is drawn per decade, and spikes on a logarithmic density."""
+    quantiles = np.array([samples.quantile(name, [*_ENDS, 0.05, 0.95, _THIN_TAIL]) for samples, _ in curves])
+    low, high = quantiles[:, 0].min(), quantiles[:, 1].max()
+    by_decade = low > 0 and quantiles[:, 3].max() > _WIDE * quantiles[:, 2].min()
+    if by_decade:
+        low = quantiles[:, 4].min() / 2
+    ends = np.log10([low, high]) if by_decade else np.array([low, max(high, low + 1e-6)])
+    edges = np.linspace(ends[0], ends[1], 61)
+    middles = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2])
+    densities = []
+    for samples, style in curves:
+        values = np.log10(np.maximum(samples[name], 1e-300)) if by_decade else samples[name]
+        densities.append(np.histogram(values, edges, weights=samples.weights)[0] / np.diff(edges))
+        axes.plot(10**middles if by_decade else middles, [densities[-1][0], *densities[-1]], **style)
+    peaks = np.max(densities, axis=1)
+    if peaks.max() > _SPIKED * min(peaks.min(), 3 / np.ptp(edges)):
+        axes.set(yscale="log", ylim=(0.02 / np.ptp(edges), 2 * peaks.max()))
+    else:
+        axes.set_ylim(bottom=0)
+    axes.set_ylabel("Density per decade" if by_decade else "Density [1/eV]")
+    if by_decade:
+        axes.set_xscale("log")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=2))

@@ -1,6 +1,5 @@
 """ln B along a scan, with a curve for each prior and a panel for each analysis."""
 
-import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -13,17 +12,21 @@ from matplotlib.patches import Patch
 
 from mobayes.analyses.crossings import find_crossings
 from mobayes.physics.masses import Array
-from mobayes.present.figures.scan_map import HATCHING, plot_map, wrapped
-from mobayes.present.figures.style import add_odds_scales, new_figure, plain, prior_colour, with_odds
+from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.labels import names, plain, with_odds, wrapped
+from mobayes.present.figures.scales import LN_B, add_odds_scales
+from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
+from mobayes.present.figures.style import Look, prior_looks
 from mobayes.results.scan import BAD_FIT, LEVELS, Scan, Trace, by_analysis
 from mobayes.results.scan_map import ScanMap
 from mobayes.scale import checked_odds, ln_b_at_sigma, odds_text
 
-_DASHED = ("C", "D-linear")  # which would hide A and D
 _LINEAR_UP_TO = 40.0  # a larger |ln B| is left off the figure if any curve comes back below it
 
 
-def plot_scan(scan: Scan | ScanMap, *, prior_odds: float | None = None) -> Figure:
+def plot_scan(
+    scan: Scan | ScanMap, *, prior_odds: float | None = None, width: str = "page", ax: GivenAxes = None
+) -> Figure:
     """Draw a scan, a forecast or a map.
 
     Dotted lines mark 3σ and 5σ, and circles the places where a prior reaches them. Hatching and open circles mark
@@ -32,28 +35,42 @@ def plot_scan(scan: Scan | ScanMap, *, prior_odds: float | None = None) -> Figur
     Args:
         scan: From :func:`mobayes.scan`.
         prior_odds: Of NO over IO, in place of the scan's own. Crossings are then interpolated between its points.
+        width: ``"page"`` or ``"column"``.
+        ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     bad_fit = BAD_FIT
     if prior_odds is not None and checked_odds(prior_odds) != scan.prior_odds:
         bad_fit = f"The ordering favoured {odds_text(scan.prior_odds)} fits badly"  # the other was not checked
         scan = _at_odds(scan, checked_odds(prior_odds))
-    if isinstance(scan, ScanMap):
-        return plot_map(scan, bad_fit)
-    if any(trace.expected for trace in scan.traces):
-        return _plot_forecast(scan, bad_fit)
+    with drawing(width, ax) as canvas:
+        if isinstance(scan, ScanMap):
+            draw_map(canvas, scan, bad_fit)
+        elif any(trace.expected for trace in scan.traces):
+            _draw_forecast(canvas, scan, bad_fit)
+        else:
+            _draw_scan(canvas, scan, bad_fit)
+    return canvas.figure
+
+
+def _draw_scan(canvas: Canvas, scan: Scan, bad_fit: str) -> None:
     groups = list(by_analysis(scan.traces).values())
-    figure, panels = _panels(len(groups), 1 if len(groups) < 3 else 2, 7.8, 4.4 if len(groups) == 1 else 3.4)
+    columns = 1 if canvas.narrow or len(groups) == 1 else 2
+    inches = canvas.inches / columns
+    panels = canvas.grid(len(groups), columns, 2.5 if inches < 5 else 3.4)
+    priors = names({trace.param: trace.prior_tex for trace in scan.traces}, 2.4)
+    analyses = names({trace.label: trace.tex for trace in scan.traces}, inches - 1)
+    looks = prior_looks(priors)
     for axes, traces in zip(panels, groups, strict=True):
         for trace in traces:
             low, high = trace.ln_b - trace.ln_b_error, trace.ln_b + trace.ln_b_error
-            axes.fill_between(scan.values, low, high, color=_colour(trace), alpha=0.2, linewidth=0)
-            _draw_curve(axes, scan.values, trace)
-        _finish(axes, scan, traces)
-        axes.set_title(wrapped(f"With {traces[0].title}", 60))
-        add_odds_scales(axes, scan.prior_odds)
-    handles = {line.get_label(): line for axes in panels for line in axes.get_legend_handles_labels()[0]}
-    _add_legend(figure, scan, list(handles.values()), bad_fit)
-    return figure
+            axes.fill_between(scan.values, low, high, color=looks[trace.param].colour, alpha=0.2, linewidth=0)
+            _draw_curve(axes, scan.values, trace, looks[trace.param])
+        _finish(axes, scan, traces, inches - 0.8)
+        if len(groups) > 1:
+            axes.set_title(analyses[traces[0].label])
+        add_odds_scales(axes, scan.prior_odds, probability=inches >= 5)
+    handles = [Line2D([], [], label=text, **looks[prior].line()) for prior, text in priors.items()]
+    canvas.legend([*handles, *_bad_fit_entry(scan, bad_fit)], "Prior")
 
 
 def _at_odds(scan: Scan | ScanMap, prior_odds: float) -> Scan | ScanMap:
@@ -70,59 +87,48 @@ def _at_odds(scan: Scan | ScanMap, prior_odds: float) -> Scan | ScanMap:
     return replace(scan, traces=[replace(trace, crossings=each, prior_odds=prior_odds) for trace, each in pairs])
 
 
-def _plot_forecast(scan: Scan, bad_fit: str) -> Figure:
-    figure, panels = _panels(len(scan.traces), 3, 3.4 if len(scan.traces) > 1 else 6.0, 3.0)
-    several = len(by_analysis(scan.traces)) > 1
-    for axes, trace in zip(panels, scan.traces, strict=True):
+def _draw_forecast(canvas: Canvas, scan: Scan, bad_fit: str) -> None:
+    count = len(scan.traces)
+    columns = min(count, (1 if count < 3 else 2) if canvas.narrow else (2 if count == 4 else 3))
+    inches = canvas.inches / columns - 0.4
+    panels = canvas.grid(count, columns, min(3.4, 0.6 * inches + 1.1))
+    looks = prior_looks(trace.param for trace in scan.traces)
+    for axes, trace, heading in zip(panels, scan.traces, panel_headings(scan.traces, inches), strict=True):
+        look = replace(looks[trace.param], dashes="-")
         values, expected = scan.values[list(trace.expected)], list(trace.expected.values())
         for interval, alpha in (("interval_95", 0.15), ("interval_68", 0.3)):
             low, high = np.reshape([getattr(each, interval) for each in expected], (-1, 2)).T
-            axes.fill_between(values, low, high, color=_colour(trace), alpha=alpha, linewidth=0)
+            axes.fill_between(values, low, high, color=look.colour, alpha=alpha, linewidth=0)
         axes.plot(values, [each.median for each in expected], color="0.2", linewidth=1, linestyle="--", zorder=3)
-        _draw_curve(axes, scan.values, trace, "-")
-        _finish(axes, scan, [trace])
-        axes.set_xlabel(wrapped(scan.axis.label, 32))
-        axes.set_title(wrapped(f"Prior {trace.param}, {trace.label}" if several else f"Prior {trace.param}", 32))
+        _draw_curve(axes, scan.values, trace, look)
+        _finish(axes, scan, [trace], inches)
+        axes.set_title(heading)
         low, high = axes.get_ylim()
         for level in LEVELS:
             for sign, ordering in ((1, "NO"), (-1, "IO")):
                 height = float(ln_b_at_sigma(sign * level, scan.prior_odds))
                 if low < height < high:
                     place = axes.get_yaxis_transform()
-                    axes.text(0.98, height, f"{level}σ {ordering}", transform=place, ha="right", va="bottom", size=8)
-    first = scan.traces[0]
-    title = f"Forecast for {first.truth}" if several else f"Forecast with {first.title}"
-    figure.suptitle(wrapped(with_odds(title, scan.prior_odds, "; sigmas "), int(10 * figure.get_figwidth())))
+                    axes.text(0.98, height, f"{level}σ {ordering}", transform=place, ha="right", va="bottom", size=7)
     handles: list[Artist] = [
         Line2D([], [], color="0.4", label="Measured on the truth"),
         Line2D([], [], color="0.2", linewidth=1, linestyle="--", label="Median"),
         Patch(color="0.4", alpha=0.4, linewidth=0, label="68%"),
         Patch(color="0.4", alpha=0.15, linewidth=0, label="95%"),
     ]
-    _add_legend(figure, scan, handles, bad_fit)
-    return figure
+    truth = with_odds(f"Truth: {scan.traces[0].truth}", scan.prior_odds, "; sigmas ")
+    canvas.legend([*handles, *_bad_fit_entry(scan, bad_fit)], wrapped(truth, canvas.inches - 0.2))
 
 
-def _panels(count: int, most_columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    columns = min(count, most_columns)
-    rows = math.ceil(count / columns)
-    figure = new_figure(width * columns, height * rows + 0.7)
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
-
-
-def _colour(trace: Trace) -> str:
-    return prior_colour(trace.param.partition(" ")[0])
-
-
-def _draw_curve(axes: Axes, values: Array, trace: Trace, style: str | None = None) -> None:
-    colour, style = _colour(trace), style or ("--" if trace.param in _DASHED else "-")
-    axes.plot(values, trace.ln_b, style, color=colour, label=plain(trace.param))
+def _draw_curve(axes: Axes, values: Array, trace: Trace, look: Look) -> None:
+    colour = look.colour
+    axes.plot(values, trace.ln_b, label=plain(trace.param), **look.line())
     for each in trace.crossings:
         face = "white" if each.fits_badly else colour
         axes.errorbar(each.value, each.ln_b, xerr=each.error, fmt="o", color=colour, markersize=4, mfc=face)
 
 
-def _finish(axes: Axes, scan: Scan, traces: list[Trace]) -> None:
+def _finish(axes: Axes, scan: Scan, traces: list[Trace], inches: float) -> None:
     """Set the scales, and draw the levels and the stretches of bad fit."""
     ln_b = np.concatenate([trace.ln_b[trace.computed] for trace in traces])
     low, high = axes.get_ylim()
@@ -139,11 +145,10 @@ def _finish(axes: Axes, scan: Scan, traces: list[Trace]) -> None:
         for start, stop in np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2):
             axes.axvspan(edges[start], edges[stop], zorder=0, **HATCHING)
     axes.set(xscale="log" if scan.axis.logarithmic else "linear", ylim=(low, high))
-    axes.set(xlabel=plain(scan.axis.label), ylabel="ln B, NO over IO")
+    axes.set(xlabel=wrapped(scan.axis.label, inches), ylabel=LN_B)
 
 
-def _add_legend(figure: Figure, scan: Scan, handles: list[Artist], bad_fit: str) -> None:
-    columns = min(len(handles), 6)
-    if any(trace.fits_badly.any() for trace in scan.traces):
-        handles, columns = [*handles, Patch(label=bad_fit, **HATCHING)], min(len(handles) + 1, 4)
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
+def _bad_fit_entry(scan: Scan, bad_fit: str) -> list[Artist]:
+    if not any(trace.fits_badly.any() for trace in scan.traces):
+        return []
+    return [Patch(label=wrapped(bad_fit, 1.7), **HATCHING)]

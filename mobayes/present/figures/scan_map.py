@@ -1,7 +1,6 @@
 """A map of the significance over two settings, with a panel for each prior and analysis."""
 
-import math
-import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mobayes.present.figures.style import new_figure, plain, with_odds
-from mobayes.results.scan import BAD_FIT, LEVELS, by_analysis
+from mobayes.present.figures.canvas import Canvas
+from mobayes.present.figures.labels import name, names, with_odds, wrapped
+from mobayes.results.scan import LEVELS, Series
 from mobayes.results.scan_map import ScanMap, Sheet
 from mobayes.scale import ln_b_from_sigma
 
@@ -25,40 +24,39 @@ _COLOURS = ListedColormap(colormaps["RdBu"](np.linspace(0.17, 0.83, len(_SIGMAS)
 _NORM = BoundaryNorm(_EDGES, _COLOURS.N, extend="both")
 
 
-def wrapped(text: str, width: int) -> str:
-    """A user's text, in lines that fit a panel."""
-    return plain(textwrap.fill(text, width))
+def panel_headings(series: Sequence[Series], inches: float) -> list[str]:
+    """The prior of each panel, with its analysis if there are several."""
+    analyses = names({each.label: each.tex for each in series}, inches)
+    priors = [f"Prior {name(each.param, inches - 0.4, each.prior_tex)}" for each in series]
+    if len(analyses) == 1:
+        return priors
+    return [f"{prior}\n{analyses[each.label]}" for prior, each in zip(priors, series, strict=True)]
 
 
-def plot_map(found: ScanMap, bad_fit: str = BAD_FIT) -> Figure:
+def draw_map(canvas: Canvas, found: ScanMap, bad_fit: str) -> None:
     """The first setting runs across. Contours are whole sigmas, and hatching marks what ``bad_fit`` says."""
-    groups = by_analysis(found.sheets)
-    columns = min(3, max(map(len, groups.values()))) if len(groups) < len(found.sheets) else min(3, len(groups))
-    rows = math.ceil(len(found.sheets) / columns)
-    figure = new_figure(max(3.1 * columns, 4.6) + 1.2, 2.9 * rows + 1.0)
-    panels = [figure.add_subplot(rows, columns, index + 1) for index in range(len(found.sheets))]
-    for axes, sheet in zip(panels, found.sheets, strict=True):
-        _draw_sheet(axes, found, sheet)
-        title = f"Prior {sheet.param}, {sheet.label}" if len(groups) > 1 else f"Prior {sheet.param}"
-        axes.set_title(wrapped(title, 32), size=10)
-    for index, axes in enumerate(panels):
-        if index + columns >= len(panels):
-            axes.set_xlabel(wrapped(found.axes[0].label, 34))
-        if index % columns == 0:
-            axes.set_ylabel(wrapped(found.axes[1].label, 34))
+    count = len(found.sheets)
+    columns = min(count, (1 if count < 3 else 2) if canvas.narrow else (2 if count == 4 else 3))
+    inches = (canvas.inches - (0.6 if canvas.narrow else 1.4)) / columns
+    height = min(3.6, 0.8 * inches + 0.65)
+    panels = canvas.grid(count, columns, height + (0.6 * columns / count if canvas.narrow else 0))
+    for index, heading in enumerate(panel_headings(found.sheets, inches)):
+        axes = panels[index]
+        _draw_sheet(axes, found, found.sheets[index])
+        axes.set_title(heading)
+        lowest, first = index + columns >= count or bool(canvas.given), index % columns == 0 or bool(canvas.given)
+        axes.set_xlabel(wrapped(found.axes[0].label, inches) if lowest else "")
+        axes.set_ylabel(wrapped(found.axes[1].label, height - 0.4) if first else "")
+        axes.tick_params(which="both", labelbottom=lowest, labelleft=first)
     label = with_odds("Significance, two-sided", found.prior_odds)
-    bar = figure.colorbar(ScalarMappable(_NORM, _COLOURS), ax=panels, label=label, aspect=12 * rows)
-    bar.set_ticks(list(_EDGES), labels=[name if "IO" in name else f"{name} NO" for name in _NAMES])
-    first, width = found.sheets[0], int(10 * figure.get_figwidth())
-    if len(groups) == 1:
-        figure.suptitle(wrapped(f"With {first.title}", width))
-    elif first.truth is not None:
-        figure.suptitle(wrapped(f"Forecast for {first.truth}", width))
+    place = "bottom" if canvas.narrow else "right"
+    bar = canvas.figure.colorbar(ScalarMappable(_NORM, _COLOURS), ax=panels, label=label, location=place, pad=0.03)
+    separator = "\n" if canvas.narrow else " "
+    bar.set_ticks(list(_EDGES), labels=[f"{abs(n)}σ{separator}{'NO' if n > 0 else 'IO'}" for n in _SIGMAS])
     if any(sheet.fits_badly.any() for sheet in found.sheets):
-        patch = Patch(label=bad_fit, **HATCHING)
+        patch = Patch(label=wrapped(bad_fit, canvas.inches - 0.5), **HATCHING)
         patch.set_edgecolor("0.35")
-        figure.legend(handles=[patch], loc="outside lower center", frameon=False)
-    return figure
+        canvas.legend([patch])
 
 
 def _draw_sheet(axes: Axes, found: ScanMap, sheet: Sheet) -> None:
@@ -72,11 +70,11 @@ def _draw_sheet(axes: Axes, found: ScanMap, sheet: Sheet) -> None:
         hatched.set(edgecolor="0.35", linewidth=0)
     crossed = (ln_odds.min() < _EDGES) & (ln_odds.max() > _EDGES)
     if crossed.any():
-        widths = [1.4 if abs(sigma) in LEVELS else 0.6 for sigma in _SIGMAS[crossed]]
+        widths = [1.1 if abs(sigma) in LEVELS else 0.5 for sigma in _SIGMAS[crossed]]
         lines = axes.contour(
             across, up, ln_odds, _EDGES[crossed], colors="black", linewidths=widths, linestyles="solid"
         )
-        axes.clabel(lines, fmt=dict(zip(_EDGES, _NAMES, strict=True)), fontsize=9)
+        axes.clabel(lines, fmt=dict(zip(_EDGES, _NAMES, strict=True)), fontsize=7)
     else:  # no contour says which band this is
         low, high = np.nanmin(sheet.sigma), np.nanmax(sheet.sigma)
         axes.text(0.5, 0.5, f"{low:.1f}σ to {high:.1f}σ", transform=axes.transAxes, ha="center", va="center")

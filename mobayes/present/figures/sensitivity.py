@@ -1,6 +1,8 @@
 """The median significance and the rate of wrong verdicts against the true δCP."""
 
 import math
+from itertools import product
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -9,38 +11,50 @@ from mobayes.lbl.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS
 from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.style import METHOD_STYLES, PALETTE, new_figure, set_title, with_odds
+from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.labels import with_odds, wrapped
+from mobayes.present.figures.style import METHOD_STYLES, Look
 from mobayes.scale import sigma_from_ln_b
 
 _EVEN_ODDS = float(sigma_from_ln_b(0.0))
 
 
-def plot_sensitivity(sensitivity: Sensitivity) -> Figure:
-    """A colour for each exposure and a line style for each method.
+def plot_sensitivity(sensitivity: Sensitivity, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+    """A colour and marker for each exposure, and a line style for each method.
 
     The sigma is the table's: two-sided, so even odds are ±0.67σ and no verdict falls in the shaded band between.
+
+    Args:
+        sensitivity: From :func:`mobayes.lbl.sensitivity`.
+        width: ``"page"`` or ``"column"``.
+        ax: Axes to draw on, one for each panel, in place of a new figure.
     """
-    figure = new_figure(9, 6.5)
-    panels = figure.subplots(2, 2, sharex=True, sharey="row")
-    colours = {each: PALETTE[i % len(PALETTE)] for i, each in enumerate(sensitivity.values("exposure"))}
+    looks = {each: Look.number(index) for index, each in enumerate(sensitivity.values("exposure"))}
+    marks: dict[float, dict[str, Any]] = {
+        each: {"color": look.colour, "marker": look.marker, "markersize": 2.5} for each, look in looks.items()
+    }
     styles = {method: METHOD_STYLES[method]["linestyle"] for method in sensitivity.values("method")}
-    for (top, bottom), truth in zip(panels.T, ORDERINGS, strict=True):
-        for exposure, colour in colours.items():
-            for method, style in styles.items():
+    with drawing(width, ax) as canvas:
+        panels = canvas.grid(4, 2, 1.9 if canvas.narrow else 2.2, sharex=True)
+        for top, bottom, truth in zip(panels[:2], panels[2:], ORDERINGS, strict=True):
+            for exposure, method in product(marks, styles):
                 records = sensitivity.select(truth=truth, exposure=exposure, method=method)
                 x = [*(each["delta"] / math.pi for each in records), 2]  # 2π is 0 again
                 for axes, key in ((top, "median_sigma"), (bottom, "p_wrong")):
-                    axes.plot(x, [each[key] for each in (*records, records[0])], color=colour, linestyle=style)
-        top.axhspan(-_EVEN_ODDS, _EVEN_ODDS, color="0.92", zorder=0)
-        top.set_title(f"True {truth}")
-        bottom.set(xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(0, 2), xticks=[0, 0.5, 1, 1.5, 2])
-    panels[0, 0].set_ylabel(with_odds("Median σ for the truth, two-sided", sensitivity.prior_odds))
-    panels[1, 0].set(ylabel="Probability of a wrong verdict", ylim=(0, None))
-    handles = [Line2D([], [], color=colour, label=f"Exposure × {each:g}") for each, colour in colours.items()]
-    handles += [Line2D([], [], color="0.3", linestyle=style, label=METHODS[each]) for each, style in styles.items()]
-    figure.legend(
-        handles=handles, loc="outside lower center", ncols=min(len(handles), 6), frameon=False, columnspacing=1
-    )
-    title = f"{sensitivity.experiment.name}, {sensitivity.toys:,} toys at each point"
-    set_title(figure, f"{title}. Taken as known: {known_briefly(sensitivity.experiment)}")
-    return figure
+                    y = [each[key] for each in (*records, records[0])]
+                    axes.plot(x, y, linestyle=styles[method], linewidth=0.9, **marks[exposure])
+            top.axhspan(-_EVEN_ODDS, _EVEN_ODDS, color="0.92", zorder=0)
+            top.set_title(f"True {truth}")
+            bottom.set(xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(0, 2))
+            bottom.set_xticks([0, 0.5, 1, 1.5, 2], ["0", "0.5", "1", "1.5", "2"])
+        for left, right in (panels[:2], panels[2:]):
+            limits = [*left.get_ylim(), *right.get_ylim()]
+            for axes in (left, right):
+                axes.set_ylim(min(limits) if left is panels[0] else 0, max(limits))
+            right.tick_params(labelleft=False)
+        panels[0].set_ylabel(with_odds("Median σ for the truth,\ntwo-sided", sensitivity.prior_odds))
+        panels[2].set_ylabel("Probability of\na wrong verdict")
+        handles = [Line2D([], [], label=f"Exposure × {each:g}", linestyle="none", **marks[each]) for each in marks]
+        handles += [Line2D([], [], color="0.3", linestyle=style, label=METHODS[each]) for each, style in styles.items()]
+        canvas.legend(handles, wrapped(f"Taken as known: {known_briefly(sensitivity.experiment)}", canvas.inches - 0.2))
+    return canvas.figure

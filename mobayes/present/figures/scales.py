@@ -1,0 +1,86 @@
+"""The scales of significance and probability beside an axis of B or ln B."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullLocator
+from scipy.special import logit
+
+from mobayes.core.errors import InputError
+from mobayes.present.figures.labels import with_odds
+from mobayes.scale import checked_odds, ln_b_at_odds, ln_b_from_sigma, ln_posterior_odds, sigma_from_ln_b
+
+LN_B = "ln B, NO over IO"
+_SIGNIFICANCE = "Significance, two-sided"
+_PERCENTS = "50 90 10 99 1 75 25 99.9 0.1 95 5 60 40 55 45 99.99 0.01 99.9999 0.0001 99.5 0.5 98 2 80 20"
+
+Ticks = list[tuple[float, str]]  # the logarithm of the posterior odds, and its text; the roundest come first
+
+
+def shared_odds(own: Iterable[float], asked: float | None) -> float:
+    """The prior odds of a figure's scales: those asked for, or else those of all its results."""
+    if asked is not None:
+        return checked_odds(asked)
+    distinct = set(own)
+    if len(distinct) > 1:
+        raise InputError("These results have different prior odds, and a figure has one scale. Give --prior-odds.")
+    return distinct.pop()
+
+
+def _sigma_ticks(low: float, high: float) -> Ticks:
+    """Whole sigmas. Fractions are added only if the range holds fewer than three, and then for one ordering."""
+    largest = float(sigma_from_ln_b(max(-low, high)))
+    step = 10.0 ** max(0, math.floor(math.log10(max(1.0, largest / 5))))
+    sigmas = [(sign, step * n) for n in (3, 5, 1, 2, 4, *range(6, 51)) for sign in (1, -1)]
+    if sum(low <= sign * ln_b_from_sigma(sigma) <= high for sign, sigma in sigmas) < 3:
+        sign = 1 if high > -low else -1
+        smallest = float(sigma_from_ln_b(max(0.0, min(sign * low, sign * high))))
+        finer = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(smallest, largest)
+        sigmas += [(sign, sigma) for sigma in finer if sigma > 1 or (sigma >= smallest and low * high > 0)]
+    return [(sign * float(ln_b_from_sigma(sigma)), f"{sigma:g}σ{'' if sign > 0 else ' IO'}") for sign, sigma in sigmas]
+
+
+def add_odds_scales(axes: Axes, prior_odds: float = 1.0, probability: bool = True) -> None:
+    """Add p(NO) and sigma to the right of a vertical axis of B, if logarithmic, or else of ln B."""
+    logarithmic = axes.get_yscale() == "log"
+    limits = np.log(axes.get_ylim()) if logarithmic else np.array(axes.get_ylim())
+    low, high = ln_posterior_odds(limits, prior_odds)
+    percents = [(float(logit(float(text) / 100)), f"{text}%") for text in _PERCENTS.split()]
+    scales = {with_odds("p(NO)", prior_odds, " "): percents} if probability else {}
+    scales[with_odds(_SIGNIFICANCE, 1 if probability else prior_odds)] = _sigma_ticks(low, high)
+    offset = 0.0
+    for label, candidates in scales.items():
+        ticks: dict[float, str] = {}
+        for ln_odds, text in candidates:
+            if low <= ln_odds <= high and all(abs(ln_odds - other) > 0.085 * (high - low) for other in ticks):
+                ticks[ln_odds] = text
+        ln_b = ln_b_at_odds(np.array(list(ticks)), prior_odds)
+        side = axes.twinx()
+        side.set(yscale=axes.get_yscale(), ylabel=label)
+        side.set_yticks(np.exp(ln_b) if logarithmic else ln_b, list(ticks.values()))
+        side.set_ylim(axes.get_ylim())
+        side.yaxis.set_minor_locator(NullLocator())
+        side.spines["right"].set_position(("outward", offset))
+        offset += rcParams["font.size"] * (3.4 + 0.7 * max(map(len, ticks.values()), default=0))  # room for these
+
+
+def add_sigmas_on_top(axes: Axes, prior_odds: float, inches: float) -> list[float]:
+    """Add sigma above a horizontal axis of ln B that is ``inches`` long. Returns the ln B of its ticks."""
+    low, high = axes.get_xlim()
+    ticks: dict[float, str] = {}
+    taken: list[tuple[float, float]] = []  # the middle of each label and half its width, in inches
+    for ln_odds, text in _sigma_ticks(*ln_posterior_odds(np.array([low, high]), prior_odds)):
+        ln_b = float(ln_b_at_odds(np.array(ln_odds), prior_odds))
+        place = inches * (axes.transScale + axes.transLimits).transform((ln_b, 0))[0]
+        half = (0.33 * len(text) + 0.2) * rcParams["font.size"] / 72
+        if low <= ln_b <= high and all(abs(place - other) > half + room for other, room in taken):
+            ticks[ln_b] = text
+            taken.append((place, half))
+    top = axes.secondary_xaxis("top")
+    top.set_xticks(list(ticks), list(ticks.values()))
+    top.xaxis.set_minor_locator(NullLocator())
+    top.set_xlabel(with_odds(_SIGNIFICANCE, prior_odds))
+    return list(ticks)
