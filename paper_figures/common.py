@@ -4,9 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 import mobayes
+from mobayes.present.figures.canvas import PRINT_SETTINGS, WIDTHS
 
 STYLES = {"NO": {"color": "#0072B2"}, "IO": {"color": "#E69F00", "linestyle": "--"}}
 PAPER_PRIORS = ["A", "B", "C", "D", "E"]
@@ -42,12 +44,14 @@ def classifier(folder: Path) -> object:
     return mobayes.lbl.load_model(path)
 
 
-def new_figure(width: float = 5.5, height: float = 4.5) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained", dpi=150)
+def new_figure(width: str, height: float) -> Figure:
+    """An empty figure of a "column" or a "page", ``height`` inches tall, with the type sizes of mobayes's own."""
+    rcParams.update(PRINT_SETTINGS)
+    return Figure(figsize=(WIDTHS[width], height), layout="constrained")
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for suffix in ("pdf", "png"):
-        figure.savefig(folder / f"{name}.{suffix}")
+        mobayes.save_figure(figure, folder / f"{name}.{suffix}")
     print(folder / f"{name}.pdf")

@@ -6,7 +6,7 @@ from common import STYLES, arguments, classifier, new_figure, save
 import mobayes
 from mobayes.present.figures.comparison import draw_roc
 
-args, figure = arguments(__doc__), new_figure(5.5, 8.5)
+args, figure = arguments(__doc__), new_figure("column", 5.4)
 study = mobayes.lbl.compare(200_000, "training", model=classifier(args.out))
 top, bottom = figure.subplots(2, 1, height_ratios=(2, 3))
 output = mobayes.convert(ln_b=study.ln_b["nn"]).p_no
@@ -17,6 +17,6 @@ for ordering, truth in (("NO", study.toys.is_no), ("IO", ~study.toys.is_no)):
 top.set(xlabel="Network output", ylabel="Toys")
 draw_roc(bottom, study, "bayes")
 draw_roc(bottom, study, "nn")
-top.legend(frameon=False)
-bottom.legend(frameon=False, loc="lower right")
+top.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+bottom.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
 save(figure, args.out, "network_figure5")

@@ -17,8 +17,9 @@ from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
 from mobayes.analyses.variation import Point, Variation
 from mobayes.core.errors import InputError, interval, whole
 from mobayes.physics.masses import Array, Range
+from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation
-from mobayes.results.scan import Scan, Trace
+from mobayes.results.scan import Scan, Trace, figure_names
 from mobayes.results.scan_map import ScanMap, Sheet
 from mobayes.study.analysis import DataSets
 from mobayes.study.executor import Progress
@@ -175,12 +176,16 @@ def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
     return sweeper.by_engine(grid, with_kl=not others)
 
 
+def _first_result(sweep: Sweep, column: int) -> BayesFactor:
+    return sweep.result(int(np.argmax(~np.isnan(sweep.ln_b[:, column]))), column)
+
+
 def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
     """What a trace and a sheet share, for each prior that has any result."""
     variation, prior_odds = sweep.variation, sweep.sweeper.study.prior_odds
     shared = {"label": variation.analysis.label, "truth": variation.truth, "prior_odds": prior_odds}
     return {
-        column: shared | {"param": name, "tex": variation.analysis.tex}
+        column: shared | {"param": name} | figure_names(name, _first_result(sweep, column))
         for column, name in enumerate(variation.prior_names)
         if not np.isnan(sweep.ln_b[:, column]).all()
     }
@@ -189,7 +194,7 @@ def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
 def _sheets(sweep: Sweep, shape: list[int]) -> list[Sheet]:
     sheets = []
     for column, shared in _columns(sweep).items():
-        first = sweep.result(int(np.argmax(~np.isnan(sweep.ln_b[:, column]))), column)
+        first = _first_result(sweep, column)
         sheet = Sheet(
             **shared,
             ln_b=sweep.ln_b[:, column].reshape(shape),

@@ -9,7 +9,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
-from mobayes.results.scan import SETTINGS, Crossing, Scan, Setting, Trace
+from mobayes.results.scan import SETTINGS, Crossing, Scan, Setting, Trace, figure_names
 from mobayes.results.scan_map import MAP_FORMAT_VERSION, ScanMap, Sheet
 from mobayes.results.table import Table
 
@@ -41,7 +41,10 @@ class _Map(msgspec.Struct):
     ln_b_error: dict[str, list[list[float | None]]]
     fits_badly: dict[str, list[list[bool]]] = {}
     label: str = ""
+    tex: str = ""
     priors: dict[str, str] = {}
+    prior_labels: dict[str, str] = {}
+    prior_tex: dict[str, str] = {}
     engine: str = "quadrature"
     axes: tuple[Setting, Setting] | None = None
     inputs: tuple[dict[str, Any], ...] = ()
@@ -90,6 +93,7 @@ def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]],
         ln_b_error=error,
         fits_badly=fits_badly,
         truth=first.truth,
+        **figure_names(param, first_result),
         prior_odds=first_result.prior_odds,
         crossings=[replace(each, prior_odds=first_result.prior_odds) for each in first.crossings],
         result={index: result for index, (_, result) in found.items()}.__getitem__,
@@ -132,6 +136,9 @@ def _sheet(document: _Map, param: str, place: str) -> Sheet:
     return Sheet(
         param=param,
         label=document.label,
+        tex=document.tex,
+        prior_label=document.prior_labels.get(param, ""),
+        prior_tex=document.prior_tex.get(param, ""),
         ln_b=ln_b,
         ln_b_error=array("ln_b_error"),
         fits_badly=array("fits_badly") > 0 if document.fits_badly else np.zeros(shape, dtype=bool),

@@ -63,6 +63,12 @@ class Crossing:
         return f"{text} ({self.favoured}){MARK if self.fits_badly else ''}"
 
 
+def figure_names(param: str, result: BayesFactor) -> dict[str, Any]:
+    """The fields of the :class:`Series` of ``param`` that only figures use, from one of its results."""
+    own = next((each for each in result.inputs if each.get("kind") == "prior" and param == result.param), {})
+    return {"tex": result.tex, "prior_label": str(own.get("label", "")), "prior_tex": str(own.get("tex", ""))}
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Series:
     """ln B of one prior with the analysis ``label``, over a scan's or a map's values. It is NaN where refused."""
@@ -75,6 +81,7 @@ class Series:
     truth: Truth | None = None
     prior_odds: float = 1.0
     tex: str = ""  # the analysis as markup, if the user gave any
+    prior_label: str = ""  # of a user's own prior
     prior_tex: str = ""
 
     @property

@@ -22,7 +22,7 @@ _FORMATS = ("pdf", "png", "svg", "eps", "jpg")
 _TEXT: dict[Any, Any] = {"text.usetex": False, "text.parse_math": True}  # TeX would read every label as markup
 _TRUETYPE: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42, "pdf.use14corefonts": False, "ps.useafm": False}
 _SIZES = ("font.size", "axes.labelsize", "axes.titlesize", "xtick.labelsize", "ytick.labelsize", "legend.fontsize")
-_PRINT: dict[Any, Any] = {
+PRINT_SETTINGS: dict[Any, Any] = {
     **_TEXT,
     **dict.fromkeys(_SIZES, FONT_SIZE),
     "axes.linewidth": 0.6,
@@ -40,13 +40,13 @@ class PaperFigure(Figure):
     """A figure that keeps its type sizes and embeds TrueType fonts, whatever matplotlib's settings are by then."""
 
     def draw(self, renderer: Any) -> None:
-        with rc_context(_PRINT):  # ticks are made only now
+        with rc_context(PRINT_SETTINGS):  # ticks are made only now
             super().draw(renderer)
 
     def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
         # A PdfPages embeds its fonts when it is closed, and garbles text that was set for another type of font.
         fonts = {} if hasattr(fname, "get_pagecount") else _TRUETYPE
-        with rc_context(_PRINT | fonts):
+        with rc_context(PRINT_SETTINGS | fonts):
             super().savefig(fname, **options)
 
 
@@ -127,7 +127,7 @@ def _is_line(handle: Artist) -> bool:
 @contextmanager
 def drawing(width: str, ax: GivenAxes = None) -> Iterator[Canvas]:
     """A canvas, with the settings for print in force. The caller's axes keep the caller's type sizes."""
-    with rc_context(_PRINT if ax is None else _TEXT):
+    with rc_context(PRINT_SETTINGS if ax is None else _TEXT):
         yield Canvas(width, ax)
 
 

@@ -24,7 +24,7 @@ _ENDS = [0.001, 0.995]  # the quantiles that an axis shows, of every curve on it
 _THIN_TAIL = 0.015  # the share that may lie below a logarithmic axis: under A it runs on for ten decades
 _WIDE = 30  # the ratio of the ends of a central 90% from which an axis is logarithmic
 _SPIKED = 6  # the ratio of the highest peak to the lowest, or to a flat density, from which the density is too
-_COMBINED = {"color": "black", "linestyle": ":", "linewidth": 1.0}
+_COMBINED: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.0}
 _MARGINALS = [["lightest", "sum"], ["m_beta", "m_betabeta"]]
 
 
@@ -117,7 +117,8 @@ def _draw_overlay(canvas: Canvas, named: list[tuple[str, Posterior]], kind: str,
 def _draw_planes(canvas: Canvas, named: list[tuple[str, Posterior]]) -> None:
     """Regions cannot be told apart when overlaid, so each posterior has a panel."""
     height = 4.2 if len(named) == 1 and not canvas.narrow else 2.8
-    panels, handles = canvas.grid(len(named), 1 if canvas.narrow else 2, height), {}
+    panels = canvas.grid(len(named), 1 if canvas.narrow else 2, height)
+    handles: dict[object, Artist] = {}
     for axes, (text, posterior) in zip(panels, named, strict=True):
         handles |= {each.get_label(): each for each in draw_plane(axes, posterior)}
         if len(named) > 1:

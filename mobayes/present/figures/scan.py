@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from mobayes.analyses.crossings import find_crossings
 from mobayes.physics.masses import Array
 from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
-from mobayes.present.figures.labels import names, plain, with_odds, wrapped
+from mobayes.present.figures.labels import name, names, plain, with_odds, wrapped
 from mobayes.present.figures.scales import LN_B, add_odds_scales
 from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
 from mobayes.present.figures.style import Look, prior_looks
@@ -57,7 +57,7 @@ def _draw_scan(canvas: Canvas, scan: Scan, bad_fit: str) -> None:
     columns = 1 if canvas.narrow or len(groups) == 1 else 2
     inches = canvas.inches / columns
     panels = canvas.grid(len(groups), columns, 2.5 if inches < 5 else 3.4)
-    priors = names({trace.param: trace.prior_tex for trace in scan.traces}, 2.4)
+    priors = {each.param: name(each.prior_label or each.param, 2.4, each.prior_tex) for each in scan.traces}
     analyses = names({trace.label: trace.tex for trace in scan.traces}, inches - 1)
     looks = prior_looks(priors)
     for axes, traces in zip(panels, groups, strict=True):

@@ -27,7 +27,7 @@ _NORM = BoundaryNorm(_EDGES, _COLOURS.N, extend="both")
 def panel_headings(series: Sequence[Series], inches: float) -> list[str]:
     """The prior of each panel, with its analysis if there are several."""
     analyses = names({each.label: each.tex for each in series}, inches)
-    priors = [f"Prior {name(each.param, inches - 0.4, each.prior_tex)}" for each in series]
+    priors = [f"Prior {name(each.prior_label or each.param, inches - 0.4, each.prior_tex)}" for each in series]
     if len(analyses) == 1:
         return priors
     return [f"{prior}\n{analyses[each.label]}" for prior, each in zip(priors, series, strict=True)]

@@ -38,9 +38,9 @@ def plot_explanation(explanation: Explanation, *, width: str = "page", ax: Given
         shown = prior_names(explanation.priors, 2.4)
         looks, handles = prior_looks(shown), []
         for index, each in enumerate(explanation.priors):
-            place, look = last + 0.7 + 0.7 * (index + 0.5) / len(explanation.priors), looks[each.prior_label]
-            axes.hlines(place, each.ln_b - each.ln_b_error, each.ln_b + each.ln_b_error, color=look.colour)
-            handles += axes.plot(each.ln_b, place, label=shown[each.prior_label], **look.point())
+            y, look = last + 0.7 + 0.7 * (index + 0.5) / len(explanation.priors), looks[each.prior_label]
+            axes.hlines(y, each.ln_b - each.ln_b_error, each.ln_b + each.ln_b_error, color=look.colour)
+            handles += axes.plot(each.ln_b, y, label=shown[each.prior_label], **look.point())
         axes.axvline(0, color="0.3", linewidth=0.7)
         low, high = axes.get_xlim()
         inches = canvas.inches - (0 if canvas.given else room + 0.2)
