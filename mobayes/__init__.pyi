@@ -68,3 +68,5 @@ from .study.sources import Source as Source
 from .study.sources.double_beta import DoubleBetaSource as DoubleBetaSource
 
 __version__: str
+from .present.report.writing import Report as Report
+from .present.report.writing import report as report

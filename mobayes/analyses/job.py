@@ -45,7 +45,21 @@ def run_job(
     """
     local_workers(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
     study = read_job(job)
-    prior_odds = study.prior_odds if prior_odds is None else checked_odds(prior_odds)
+    if prior_odds is not None:
+        study.prior_odds = checked_odds(prior_odds)
+    return run_study(study, out, workers=workers, scheduler=scheduler, progress=progress, report=report)
+
+
+def run_study(
+    study: Study,
+    out: PathLike,
+    *,
+    workers: int | None,
+    scheduler: str | None = None,
+    progress: Progress | None,
+    report: Callable[[str], None],
+) -> Summary:
+    """:func:`run_job` for a job that has been read."""
     cases, refused, broken = _prepared(study)
     for note in study.idle_notes():
         report(note)
@@ -71,7 +85,7 @@ def run_job(
 
         with running(list(missing), workers, scheduler) as finished:
             expected = [expected_of(case, names[case], study.repeats, rows) for case in cases]
-            store.expect([*expected, *(each for each, _ in unchecked)], rows, refused, prior_odds)
+            store.expect([*expected, *(each for each, _ in unchecked)], rows, refused, study.prior_odds)
             report(f"{kept} of {len(runs)} runs are stored; {len(missing)} to do.")
             for each, reason in unchecked:
                 for repeat in range(study.repeats):

@@ -2,7 +2,7 @@
 
 import click
 
-from mobayes.cli import convert, evidence, forecast, interpret, jobs, lbl, plot, robust, scan
+from mobayes.cli import convert, evidence, forecast, interpret, jobs, lbl, plot, report, robust, scan
 from mobayes.cli.base import Group
 from mobayes.core.version import __version__
 
@@ -16,6 +16,7 @@ def main() -> None:
 for _command in (
     evidence.evidence,
     evidence.table,
+    report.report,
     evidence.list_names,
     evidence.cite,
     interpret.explain,

@@ -57,6 +57,9 @@ def _strings(value: object) -> list[str]:
 
 def _files_of(option: click.Parameter, value: str) -> list[str]:
     """The files that an output option stands for."""
+    if option.metavar == "DIR":  # a report checks its own files, since it may replace only those that it wrote
+        _check_outside_jobs(os.path.join(value, "index.html"), None)
+        return []
     if value in ("", PRINTED):
         raise InputError(f"The option {option.opts[-1]} needs a file's name, not '{value}'.")
     if "--samples" in option.opts:

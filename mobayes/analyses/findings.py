@@ -1,0 +1,148 @@
+"""Everything that a report says of a study. What fails for one analysis is recorded, and the rest goes on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from mobayes.analyses.job import run_study
+from mobayes.analyses.parts import Part, Split
+from mobayes.analyses.posteriors import Posterior, posterior
+from mobayes.analyses.robustness import robust
+from mobayes.core.errors import ComputationError, InputError, MobayesError, match_name
+from mobayes.core.files import PathLike
+from mobayes.core.formatting import readable
+from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.fit.tension import Tension, tensions
+from mobayes.physics.masses import Ordering
+from mobayes.priors import Prior
+from mobayes.priors.base import RANGES
+from mobayes.results.classes import Robustness
+from mobayes.results.table import Table
+from mobayes.study.analysis import Analysis
+from mobayes.study.executor import Progress, compute
+from mobayes.study.study import Study, refusal
+
+USUAL_LEAD = "D-linear"
+_TOLERANCE = 1e-3  # of the steps between the parts
+
+T = TypeVar("T")
+
+
+@dataclass
+class Section:
+    """One analysis. What could not be computed is empty or ``None``, and ``gaps`` says why."""
+
+    analysis: Analysis
+    results: Table
+    parts: dict[str, list[Part]] = field(default_factory=dict)  # by the label of the prior
+    classes: Robustness | None = None
+    fit: dict[Ordering, Tension] | None = None
+    masses: Posterior | None = None  # under the lead prior
+    gaps: list[str] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return self.results[0].label
+
+    def attempt(self, what: str, work: Callable[..., T], *arguments: Any, **keywords: Any) -> T | None:
+        """The result of ``work``, or else ``None`` and a line in ``gaps``."""
+        try:
+            return work(*arguments, **keywords)
+        except MobayesError as error:
+            self.gaps.append(readable(f"Left out for {self.label}: {what}. {error}"))
+            return None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The rows of a study, and a section for each analysis that has any."""
+
+    study: Study
+    lead: Prior
+    results: Table
+    sections: list[Section]
+    failures: list[str]  # a line for each computation of a row that failed; refused rows are in ``results``
+
+
+def lead_prior(study: Study, name: str | None) -> Prior:
+    """The prior under which the masses are given: the one named, or else D-linear, or else the study's first."""
+    by_name = {prior.name: prior for prior in reversed(study.priors)} | {prior.label: prior for prior in study.priors}
+    if name is not None:
+        return by_name[match_name(name, by_name, "lead prior, among those of the study,")]
+    return by_name.get(USUAL_LEAD, study.priors[0])
+
+
+def investigate(
+    study: Study,
+    lead: Prior,
+    store: PathLike,
+    workers: int | None,
+    progress: Progress | None,
+    say: Callable[[str], None],
+) -> Findings:
+    """A sampler's runs are kept in ``store``. All but the Bayes factors comes from quadrature, whatever the engine."""
+    if study.engine.stochastic:
+        results, failures = _sampled_rows(study, store, workers, progress, say)
+    else:
+        results, failures = _integrated_rows(study, workers)
+    if not results:
+        raise ComputationError(failures[0]) if failures else InputError(results.refused[0].reason)
+    sections = []
+    for analysis in study.analyses:
+        own = Table(result for result in results if result.label == readable(analysis.label))
+        if own:
+            sections.append(_section(study, lead, analysis, own))
+    return Findings(study, lead, results, sections, failures)
+
+
+def _integrated_rows(study: Study, workers: int | None) -> tuple[Table, list[str]]:
+    results, failed = Table(), Table()
+    for prior, analysis in study.pairs():
+        try:
+            results.extend(compute(study, workers, cases=[study.case(prior, analysis)]))
+        except InputError as error:
+            results.refused.append(refusal(prior, analysis, error))
+        except ComputationError as error:
+            failed.refused.append(refusal(prior, analysis, error))
+    return results, failed.refusals()
+
+
+def _sampled_rows(
+    study: Study, store: PathLike, workers: int | None, progress: Progress | None, say: Callable[[str], None]
+) -> tuple[Table, list[str]]:
+    """Only the rows of this study, though the directory may hold those of earlier ones too."""
+    stored = run_study(study, store, workers=workers, progress=progress, report=say)
+    by_labels = {(result.prior_label, result.label): result for result in stored}
+    refused = {(each.param, each.label) for each in stored.refused}
+    results = Table(refused=stored.refused)
+    for prior, analysis in study.pairs():
+        result = by_labels.get((prior.label, readable(analysis.label)))
+        if result is not None and (prior.label, analysis.label) not in refused:
+            results.append(result)
+    return results, [f"Run {name} failed. {reason}" for name, reason in stored.failures.items()]
+
+
+def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> Section:
+    section = Section(analysis, results)
+    loaded = Analysis(analysis.likelihood, analysis.label, analysis.tex)  # so that no file is read again
+    kept = (*RANGES, "matrix_elements", "majorana_probability")
+    options = {name: study.options[name] for name in kept if name in study.options} | {"prior_odds": study.prior_odds}
+
+    with_result = {result.prior_label for result in results}
+    for prior in study.priors:
+        if prior.label in with_result:
+            parts = section.attempt(f"the parts of ln B under prior {prior.label}", _parts, study, prior, loaded)
+            if parts is not None:
+                section.parts[prior.label] = parts
+    section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
+    section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
+    section.masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
+    return section
+
+
+def _parts(study: Study, prior: Prior, analysis: Analysis) -> list[Part]:
+    engine = Quadrature(_TOLERANCE)
+    whole = study.case(prior, analysis, engine)
+    split = Split.of(whole.likelihood)
+    earlier = [study.case(prior, Analysis(each), engine) for each in split.earlier_steps()]
+    return split.parts(prior, compute(study, cases=[*earlier, whole]))

@@ -1,0 +1,175 @@
+"""The page of a report: the cells of its tables, and the template that they fill."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from mobayes.analyses.findings import Findings, Section
+from mobayes.analyses.parts import Part
+from mobayes.analyses.posteriors import QUANTITIES
+from mobayes.core.formatting import Rows, fixed
+from mobayes.core.version import __version__
+from mobayes.inference.fit.tension import DEFINITION, POOR, limit_notes
+from mobayes.present.report import account
+from mobayes.present.report.pictures import Picture
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.classes import OUTSIDE
+from mobayes.scale import odds_text
+
+_ORDER_MATTERS = 0.01  # of ln B
+
+
+def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[str]) -> str:
+    """One HTML file that needs no other. Every value is escaped."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        findings=findings,
+        pictures=pictures,
+        problems=problems,
+        version=__version__,
+        odds=odds_text(findings.study.prior_odds),
+        overview=_overview(findings),
+        ln_b=_by_prior(findings, _ln_b),
+        sigma=_by_prior(findings, _significance),
+        poor_fits=[section.label for section in findings.sections if _fits_poorly(section)],
+        poor=POOR,
+        factor_rows=_factor_rows,
+        part_rows=_part_rows,
+        order_notes=_order_notes,
+        class_rows=_class_rows,
+        fit_rows=_fit_rows,
+        mass_rows=_mass_rows,
+        notes=_notes,
+        number=_number,
+        fit_definition=DEFINITION,
+        outside_classes=OUTSIDE.replace("`any`", "the class “any”"),
+        inputs=account.inputs(findings),
+        priors=account.priors(findings),
+        assumptions=account.assumptions(findings),
+    )
+
+
+def _number(value: float, error: float = 0.0) -> str:
+    """At most two decimals, since the rounding of published inputs moves the second."""
+    return fixed(value, error, most=2).replace("-", "−")
+
+
+def _ln_b(result: BayesFactor) -> str:
+    return _number(result.ln_b, result.ln_b_error)
+
+
+def _significance(result: BayesFactor) -> str:
+    return "neither" if result.favoured == "neither" else f"{result.sigma:.1f}σ\N{NO-BREAK SPACE}{result.favoured}"
+
+
+def _fits_poorly(section: Section) -> bool:
+    return section.fit is not None and all(each.p_value < POOR for each in section.fit.values())
+
+
+def _overview(findings: Findings) -> Rows:
+    rows = [["Analysis", "Over the priors", "Fit of NO", "Fit of IO"]]
+    for section in findings.sections:
+        ends = [_significance(pick(section.results, key=lambda each: each.ln_b)) for pick in (min, max)]
+        fit = ["–", "–"] if section.fit is None else [_p_value(each.cells()["p"]) for each in section.fit.values()]
+        rows.append([section.label, " to ".join(dict.fromkeys(ends)), *fit])
+    return rows
+
+
+def _p_value(cell: str) -> str:
+    return f"p = {cell}" if cell[0].isdigit() else f"p {cell}"
+
+
+def _by_prior(findings: Findings, cell: Callable[[BayesFactor], str]) -> Rows:
+    priors = list(dict.fromkeys(result.prior_label for result in findings.results))
+    rows = [["Analysis", *priors]]
+    for section in findings.sections:
+        cells = {result.prior_label: cell(result) for result in section.results}
+        rows.append([section.label, *(cells.get(prior, "–") for prior in priors)])
+    return rows
+
+
+def _factor_rows(section: Section) -> Rows:
+    rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided", "Numerical error of ln B"]]
+    for result in section.results:
+        cells = result.scale_cells(max(result.ln_b_error, 0.03))  # the digits that ln B to two decimals supports
+        error = "< 0.001" if result.ln_b_error < 1e-3 else f"{result.ln_b_error:.2g}"
+        p_no = cells["p_no"].replace(" - ", " − ")
+        rows.append([result.prior_label, _ln_b(result), cells["bayes_factor"], p_no, _significance(result), error])
+    return rows
+
+
+def _part_label(section: Section, part: Part) -> str:
+    return next((term.label for term in section.analysis.likelihood.terms if term.name == part.name), "") or part.label
+
+
+def _part_rows(section: Section) -> Rows:
+    """A row for each part, and a column for each prior."""
+    columns = section.parts.values()
+    rows = [["Part", *section.parts]]
+    for alike in zip(*columns, strict=True):
+        rows.append([_part_label(section, alike[0]), *(_number(part.ln_b, part.ln_b_error) for part in alike)])
+    errors = {result.prior_label: result.input_error for result in section.results}
+    totals = [_number(sum(part.ln_b for part in parts), errors[prior]) for prior, parts in section.parts.items()]
+    return [*rows, ["Total", *totals]]
+
+
+def _order_notes(section: Section) -> list[str]:
+    spans = [part.ln_b_range[1] - part.ln_b_range[0] for parts in section.parts.values() for part in parts]
+    if max(spans) <= _ORDER_MATTERS:
+        return []
+    return [f"In another order of the data sets a part changes by up to {max(spans):.2f}. The total does not."]
+
+
+def _class_rows(section: Section) -> Rows:
+    rows = [["Class and end", "ln B", "Two-sided", "Attained by"]]
+    for each in section.classes.classes if section.classes else ():
+        for end, bound in (("least", each.low), ("greatest", each.high)):
+            ln_b = _number(bound.ln_b, bound.ln_b_error) if abs(bound.ln_b) < float("inf") else bound.cells()["ln_b"]
+            rows.append([f"{each.name}, {end}", ln_b, bound.significance, str(bound.prior)])
+    return rows
+
+
+def _fit_rows(section: Section) -> Rows:
+    rows = [["Ordering", "p", "Tension, one-sided", "Δχ²", "Best Σ [eV]"]]
+    for name, each in (section.fit or {}).items():
+        rows.append([name, *each.cells().values(), f"{each.best.total:.4f}"])
+    return rows
+
+
+def _mass_rows(section: Section) -> Rows:
+    rows = [["In meV", "Median", "Central 68%", "95% below"]]
+    if section.masses is not None:
+        summaries = {which: section.masses.summary(which) for which in section.masses.draws}
+        for name, symbol in QUANTITIES.items():
+            for which, summary in summaries.items():
+                found = summary[name]
+                span = " to ".join(map(_mev, found["interval_68"], found["interval_68_error"]))
+                median, limit = (_mev(found[key], found[f"{key}_error"]) for key in ("median", "upper_95"))
+                rows.append([f"{symbol}, {which}", median, span, limit])
+    return rows
+
+
+def _mev(mass: float, error: float) -> str:
+    """From eV, with no digit that the error does not support."""
+    return f"{1e3 * mass:.2g}" if mass < 1e-3 else fixed(1e3 * mass, 1e3 * error, most=1 if mass < 0.1 else 0)
+
+
+def _notes(section: Section) -> list[str]:
+    """Each remark once, with the priors that it concerns unless that is all of them."""
+    priors: dict[str, list[str]] = {}
+    for result in section.results:
+        for note in dict.fromkeys(result.notes):
+            priors.setdefault(note, []).append(result.prior_label)
+    notes = [
+        note if len(names) == len(section.results) else f"Under {', '.join(names)}: {note}"
+        for note, names in priors.items()
+    ]
+    further = [f"Classes of priors: {note}" for note in (section.classes.notes if section.classes else ()) if note not in priors]
+    return [*notes, *further, *limit_notes(section.fit or {})]
