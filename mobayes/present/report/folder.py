@@ -106,7 +106,9 @@ class Folder:
         text = read_text(path, max_megabytes=1)
         try:
             if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
-                raise InputError(f"A newer mobayes wrote the report in {self.path}. Upgrade, or choose another directory.")
+                raise InputError(
+                    f"A newer mobayes wrote the report in {self.path}. Upgrade, or choose another directory."
+                )
             files = msgspec.json.decode(text, type=_Manifest).files
         except msgspec.DecodeError:
             raise damaged from None

@@ -15,6 +15,7 @@ from mobayes.present.report import account
 from mobayes.present.report.pictures import Picture
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import OUTSIDE
+from mobayes.results.paper import VISIBLE_ERROR, rounded_ln_b, rounded_scale
 from mobayes.scale import odds_text
 
 _ORDER_MATTERS = 0.01  # of ln B
@@ -40,6 +41,7 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
         sigma=_by_prior(findings, _significance),
         poor_fits=[section.label for section in findings.sections if _fits_poorly(section)],
         poor=POOR,
+        shows_errors=any(result.ln_b_error >= VISIBLE_ERROR for result in findings.results),
         factor_rows=_factor_rows,
         part_rows=_part_rows,
         order_notes=_order_notes,
@@ -57,8 +59,8 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
 
 
 def _number(value: float, error: float = 0.0) -> str:
-    """At most two decimals, since the rounding of published inputs moves the second."""
-    return fixed(value, error, most=2).replace("-", "−")
+    """With the digits of a paper's table, and a real minus sign."""
+    return rounded_ln_b(value, error).replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _ln_b(result: BayesFactor) -> str:
@@ -96,12 +98,11 @@ def _by_prior(findings: Findings, cell: Callable[[BayesFactor], str]) -> Rows:
 
 
 def _factor_rows(section: Section) -> Rows:
-    rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided", "Numerical error of ln B"]]
+    rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided"]]
     for result in section.results:
-        cells = result.scale_cells(max(result.ln_b_error, 0.03))  # the digits that ln B to two decimals supports
-        error = "< 0.001" if result.ln_b_error < 1e-3 else f"{result.ln_b_error:.2g}"
-        p_no = cells["p_no"].replace(" - ", " − ")
-        rows.append([result.prior_label, _ln_b(result), cells["bayes_factor"], p_no, _significance(result), error])
+        cells = rounded_scale(result, result.ln_b_error)
+        p_no = cells["p-no"].replace(" - ", " − ")
+        rows.append([result.prior_label, _ln_b(result), cells["bayes-factor"], p_no, _significance(result)])
     return rows
 
 
@@ -171,5 +172,9 @@ def _notes(section: Section) -> list[str]:
         note if len(names) == len(section.results) else f"Under {', '.join(names)}: {note}"
         for note, names in priors.items()
     ]
-    further = [f"Classes of priors: {note}" for note in (section.classes.notes if section.classes else ()) if note not in priors]
+    further = [
+        f"Classes of priors: {note}"
+        for note in (section.classes.notes if section.classes else ())
+        if note not in priors
+    ]
     return [*notes, *further, *limit_notes(section.fit or {})]
