@@ -11,11 +11,12 @@ from mobayes.analyses.robustness import robust
 from mobayes.core.errors import ComputationError, InputError, MobayesError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import readable
-from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import Tension, tensions
+from mobayes.inference.problem import under
 from mobayes.physics.masses import Ordering
 from mobayes.priors import Prior
 from mobayes.priors.base import RANGES
+from mobayes.results.bayes_factor import BayesFactor, prior_label
 from mobayes.results.classes import Robustness
 from mobayes.results.table import Table
 from mobayes.study.analysis import Analysis
@@ -23,7 +24,6 @@ from mobayes.study.executor import Progress, compute
 from mobayes.study.study import Study, refusal
 
 USUAL_LEAD = "D-linear"
-_TOLERANCE = 1e-3  # of the steps between the parts
 
 T = TypeVar("T")
 
@@ -112,7 +112,7 @@ def _sampled_rows(
 ) -> tuple[Table, list[str]]:
     """Only the rows of this study, though the directory may hold those of earlier ones too."""
     stored = run_study(study, store, workers=workers, progress=progress, report=say)
-    by_labels = {(result.prior_label, result.label): result for result in stored}
+    by_labels = {(_prior_of(result), result.label): result for result in stored}
     refused = {(each.param, each.label) for each in stored.refused}
     results = Table(refused=stored.refused)
     for prior, analysis in study.pairs():
@@ -122,27 +122,30 @@ def _sampled_rows(
     return results, [f"Run {name} failed. {reason}" for name, reason in stored.failures.items()]
 
 
+def _prior_of(result: BayesFactor) -> str:
+    """The ``label`` of the result's :class:`Prior`, which ignores any that the user chose for display."""
+    return prior_label(result.param, result.settings.get("changed_ranges", {}))
+
+
 def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> Section:
     section = Section(analysis, results)
     loaded = Analysis(analysis.likelihood, analysis.label, analysis.tex)  # so that no file is read again
     kept = (*RANGES, "matrix_elements", "majorana_probability")
     options = {name: study.options[name] for name in kept if name in study.options} | {"prior_odds": study.prior_odds}
 
-    with_result = {result.prior_label for result in results}
+    by_prior = {_prior_of(result): result for result in results}
     for prior in study.priors:
-        if prior.label in with_result:
-            parts = section.attempt(f"the parts of ln B under prior {prior.label}", _parts, study, prior, loaded)
+        if result := by_prior.get(prior.label):
+            parts = section.attempt(f"the parts of ln B under prior {prior.label}", _parts, prior, loaded, result)
             if parts is not None:
-                section.parts[prior.label] = parts
+                section.parts[result.prior_label] = parts
     section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
     section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
     section.masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
     return section
 
 
-def _parts(study: Study, prior: Prior, analysis: Analysis) -> list[Part]:
-    engine = Quadrature(_TOLERANCE)
-    whole = study.case(prior, analysis, engine)
-    split = Split.of(whole.likelihood)
-    earlier = [study.case(prior, Analysis(each), engine) for each in split.earlier_steps()]
-    return split.parts(prior, compute(study, cases=[*earlier, whole]))
+def _parts(prior: Prior, analysis: Analysis, result: BayesFactor) -> list[Part]:
+    """A sampler's noise is kept out of the last part."""
+    split = Split.of(under(prior, analysis.likelihood))
+    return split.parts(prior, [*(None for _ in split.further), None if result.NO.runs else result])

@@ -59,19 +59,25 @@ class Split:
         """The oscillation data alone, and then with one more data set each time, short of the last."""
         return [self.with_terms(range(count)) for count in range(len(self.further))]
 
-    def parts(self, prior: Prior, steps: Sequence[BayesFactor]) -> list[Part]:
+    def parts(self, prior: Prior, steps: Sequence[BayesFactor | None]) -> list[Part]:
         """From the results of ``earlier_steps`` and of the whole likelihood.
 
         Each part is the difference of two steps, in which the noise of an earlier chain or table largely cancels.
+        A step that is ``None`` is computed here, to 1e-3.
         """
         places = range(len(self.further))
         subsets = [each for size in range(len(places) + 1) for each in combinations(places, size)]
         solution = solve([prior], [self.with_terms(subset) for subset in subsets], _TOLERANCE, with_kl=False)
         estimates = {subset: solution.estimate(row, 0) for row, subset in enumerate(subsets)}
-        totals = [
-            replace(estimates[tuple(range(count))], value=step.ln_b, numerical_error=_engine_error(step))
-            for count, step in enumerate(steps)
-        ]
+        totals = []
+        for count, step in enumerate(steps):
+            subset = tuple(range(count))
+            if step is not None:
+                totals.append(replace(estimates[subset], value=step.ln_b, numerical_error=_engine_error(step)))
+            elif refusal := solution.refusals.get((subsets.index(subset), 0)):
+                raise refusal
+            else:
+                totals.append(estimates[subset])
         half = self._delta_chi2 / 2
         compared = (self._disagreement("IO") - self._disagreement("NO")) / 2
         own = totals[0] - Estimate(half + compared)

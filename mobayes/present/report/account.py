@@ -76,8 +76,9 @@ def priors(findings: Findings) -> list[Entry]:
         sentences += [words.format(*settings[name]) for name, words in _RANGES.items() if name in settings]
         if source := record.get("source") or prior.source:
             sentences.append(_sentence(f"Source: {source}"))
+        title = f"{record['label']} ({prior.label})" if record.get("label") else prior.label
         others = {key: value for key, value in settings.items() if key != "name" and key not in _RANGES}
-        entries.append(Entry(prior.label, sentences, _as_text(others), record.get("files", {})))
+        entries.append(Entry(title, sentences, _as_text(others), record.get("files", {})))
     return entries
 
 

@@ -1,18 +1,16 @@
 """The figures of a report: each as a PDF for a paper, and as an image inside the page."""
 
 import base64
-import tempfile
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from mobayes.analyses.findings import Findings
 from mobayes.core.errors import MobayesError
 from mobayes.present.figures.classes import plot_robustness
-from mobayes.present.figures.style import save
 
 MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one
 
@@ -54,10 +52,9 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
 
 
 def _saved(figure: Figure, suffix: str) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / f"figure.{suffix}"
-        save(figure, path)
-        return path.read_bytes()
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix)
+    return buffer.getvalue()
 
 
 def _data_url(figure: Figure) -> str:
