@@ -26,12 +26,9 @@ def report(
     A sampler's runs are stored in DIR, and the same command resumes them. If some rows are refused, the others are
     reported and the exit status is 2.
     """
-    from matplotlib import rc_context
-
     from mobayes.present.report import writing
 
-    # A user's matplotlibrc could have TeX read every label as markup.
-    with progress_bar() as progress, rc_context({"text.usetex": False}):
+    with progress_bar() as progress:
         written = writing.report(
             study, output, params=param or None, data=data or None, progress=progress, say=say, **given(options)
         )

@@ -2,17 +2,22 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from mobayes.analyses.findings import Findings
 from mobayes.core.errors import MobayesError
 from mobayes.present.figures.classes import plot_robustness
+from mobayes.present.figures.forest import plot_forest
+from mobayes.present.figures.posterior import plot_posterior
 
-MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one
+MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one, and of the masses draws only Σ
+MOST_OVERLAID = 5  # posteriors in one figure
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,12 @@ class Picture:
     narrow: str
 
 
-def file_names(analyses: int = MOST_IN_DETAIL) -> list[str]:
+def file_names(analyses: int) -> list[str]:
     """The PDF files that a study of so many analyses may get."""
-    in_detail = range(1, analyses + 1) if analyses <= MOST_IN_DETAIL else ()
-    return [f"classes-{number}.pdf" for number in in_detail]
+    names = ["forest", *(f"masses-{number + 1}" for number in range(math.ceil(analyses / MOST_OVERLAID)))]
+    if analyses <= MOST_IN_DETAIL:
+        names += [f"classes-{number + 1}" for number in range(analyses)]
+    return [f"{name}.pdf" for name in names]
 
 
 def draw(findings: Findings) -> tuple[dict[str, Picture], list[str]]:
@@ -36,24 +43,47 @@ def draw(findings: Findings) -> tuple[dict[str, Picture], list[str]]:
     drawn, undrawn = {}, []
     for name, caption, plot in _planned(findings):
         try:
-            figure = plot()
-            drawn[name] = Picture(caption, _saved(figure, "pdf"), _data_url(figure), "")
+            wide, narrow = plot(width="page"), plot(width="column")
+            drawn[name] = Picture(caption, _saved(wide, "pdf"), _data_url(wide), _data_url(narrow))
         except MobayesError as error:
             undrawn.append(f"The figure {name}.pdf is left out. {error}")
     return drawn, undrawn
 
 
 def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figure]]]:
+    """The name and caption of each figure, and the function that draws it at a ``width``."""
+    sections = findings.sections
+    bands = {section.label: section.classes for section in sections if section.classes is not None}
+    caption = "ln B for each analysis under each prior."
+    if bands:
+        caption += " A band spans every prior of a class on the lightest mass; priors A, B, C and E lie outside them."
+    yield "forest", caption, partial(plot_forest, findings.results, bands)
+
+    posteriors = [section.masses for section in sections if section.masses is not None]
+    count = math.ceil(len(posteriors) / MOST_OVERLAID)
+    for number in range(count):
+        group = posteriors[number * len(posteriors) // count : (number + 1) * len(posteriors) // count]
+        prior = group[0].result.prior_label
+        if len(group) == 1:
+            caption = f"The posteriors of the masses under prior {prior}, with {group[0].result.label}."
+        else:
+            caption = f"The posteriors of the masses under prior {prior}, with the orderings combined."
+        kind = "marginals" if len(sections) <= MOST_IN_DETAIL else "sum"
+        yield f"masses-{number + 1}", caption, partial(plot_posterior, group, kind)
+
     if len(findings.study.analyses) <= MOST_IN_DETAIL:
-        for number, section in enumerate(findings.sections, 1):
+        for number, section in enumerate(sections, 1):
             if section.classes is not None:
                 caption = f"The likelihood of each ordering against the lightest mass, with {section.label}."
                 yield f"classes-{number}", caption, partial(plot_robustness, section.classes)
 
 
 def _saved(figure: Figure, suffix: str) -> bytes:
+    """Without a date or random names, so that the same study gives the same bytes."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix)
+    with rc_context({"svg.hashsalt": "mobayes", "svg.fonttype": "path"}):
+        figure.savefig(buffer, format=suffix, metadata={"CreationDate" if suffix == "pdf" else "Date": None})
+    figure.set_layout_engine("none")  # it is laid out now, which is most of the time that saving takes
     return buffer.getvalue()
 
 

@@ -81,7 +81,7 @@ def report(
     local_workers(workers, None)
     folder = Folder(output)
     folder.check(_TEXT_FILES)  # before a large chain is read
-    with watching(folder.paths([*_TEXT_FILES, *pictures.file_names()])):
+    with watching(folder.paths(_TEXT_FILES)):  # any other file in the way is refused, be it an input or not
         request = _study(study, params, data, given_options(options))
         leading = lead_prior(request, lead)
         _read_inputs(request)
