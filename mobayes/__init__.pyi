@@ -17,6 +17,7 @@ from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
 from .analyses.robustness import robust as robust
+from .analyses.saved import load_results as load_results
 from .analyses.scanning import scan as scan
 from .analyses.summary import Summary as Summary
 from .analyses.summary import summary as summary
@@ -25,7 +26,6 @@ from .core.errors import InputError as InputError
 from .core.errors import MobayesError as MobayesError
 from .formats.chains import read_chain as read_chain
 from .formats.nufit import read_osc_table as read_osc_table
-from .formats.results import load_results as load_results
 from .formats.sum_table import read_sum_table as read_sum_table
 from .inference.fit.tension import Tension as Tension
 from .likelihoods.custom import Custom as Custom
@@ -53,6 +53,7 @@ from .results.classes import PriorClass as PriorClass
 from .results.classes import Robustness as Robustness
 from .results.evidence import Evidence as Evidence
 from .results.forecast_table import Forecast as Forecast
+from .results.posterior_summary import PosteriorSummary as PosteriorSummary
 from .results.samples import Samples as Samples
 from .results.scan import Crossing as Crossing
 from .results.scan import Scan as Scan

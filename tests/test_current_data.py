@@ -93,7 +93,7 @@ def test_cite_names_only_what_was_used(cli, tmp_path):
     assert cli.ok("cite", tmp_path / "result.json") == text
     assert "1502.01856" in cli.ok("cite", *DESI, "--engine", "polychord")
     own = presets(tmp_path, '[mine]\ntype = "sum-gaussian"\nmean = 0\nsd = 1\nsource = "a\\n@misc{b}"')
-    assert cli.ok("cite", "--data", "osc+mine", "--presets", own).count("@") == 1
+    assert cli.ok("cite", "--data", "osc+mine", "--presets", own).count("@") == 2
     for entry in mobayes.catalogue()["data"]:
         data = {"nova2025": "juno2026+nova2025"}.get(entry["name"], entry["name"])
         text = mobayes.cite(params="D", data=data if entry["kind"] == "oscillation" else f"osc+{data}")

@@ -6,13 +6,14 @@ from typing import Any, Unpack
 from mobayes.analyses.parts import Part, Split
 from mobayes.analyses.robustness import range_over_any
 from mobayes.core.errors import InputError, MobayesError
-from mobayes.core.formatting import Printable, Rows, with_error
+from mobayes.core.formatting import Block, Printable, Rows, Tabular, error_note, with_error
 from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.inference.fit.tension import DEFINITION, POOR_FIT, Tension, limit_notes, poor_fit_notes, tensions
+from mobayes.inference.fit.tension import DEFINITION, Tension, limit_notes, poor_fit_notes, tensions
 from mobayes.physics.masses import Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
-from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.bayes_factor import POOR_FIT, BayesFactor
 from mobayes.results.classes import PriorClass
+from mobayes.results.paper import caveats, named, rounded_error_note, rounded_ln_b
 from mobayes.results.table import Table
 from mobayes.scale import Verdict, odds_remarks
 from mobayes.study.analysis import Analysis, Data
@@ -24,7 +25,7 @@ _ORDER_MATTERS = 0.01
 _TOLERANCE = 1e-3  # for the other priors
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Explanation(Printable):
     result: BayesFactor
     parts: list[Part]
@@ -42,8 +43,7 @@ class Explanation(Printable):
         return any(high - low > _ORDER_MATTERS for low, high in (part.ln_b_range for part in self.parts))
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("param", "ln_b", "ln_b_error", "favoured", "sigma")
-        priors = [{key: getattr(each, key) for key in keys} for each in self.priors]
+        priors = [each.to_dict() for each in self.priors]
         return self.result.to_dict() | {
             "parts": [asdict(part) for part in self.parts],
             "order_dependent": self.order_dependent,
@@ -53,8 +53,32 @@ class Explanation(Printable):
             },
             "any_prior": self.any_prior.to_dict() if self.any_prior else None,
             "tension": {name: each.to_dict() for name, each in self.tension.items()} | {"definition": DEFINITION},
+            "best_fits": {name: _best_fit(each) for name, each in self.tension.items()},
             "notes": list(self.notes),
         }
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        """A row for each part. ``ln_b_low`` and ``ln_b_high`` span every order of the data sets."""
+        rows = []
+        for part in self.parts:
+            row: dict[str, Any] = {"param": self.result.prior_label, "label": self.result.label, "part": part.name}
+            row |= {"ln_b": part.ln_b, "ln_b_error": part.ln_b_error}
+            row["ln_b_low"], row["ln_b_high"] = part.ln_b_range
+            rows.append(row | {"total_ln_b": self.ln_b, "total_ln_b_error": self.result.ln_b_error})
+        return rows
+
+    def latex_blocks(self) -> list[Block]:
+        """The parts with the digits for a paper, and the check of fit. The paragraphs become comments."""
+        result, rows = self.result, [["Part", "ln B (NO over IO)", "In any order"]]
+        for part in self.parts:
+            low, high = part.ln_b_range
+            span = f"{low:z.2f} to {high:z.2f}" if high > low else ""
+            rows.append([named(part.label), rounded_ln_b(part.ln_b, part.ln_b_error), span])
+        rows.append(["Total", rounded_ln_b(result.ln_b, result.ln_b_error), ""])
+        notes = [rounded_error_note(result.numerical_error, result.input_error), *caveats(result)]
+        parts = Tabular(rows if self.order_dependent else [row[:-1] for row in rows], footnote="\n".join(notes))
+        title, _, *rest = self.blocks()
+        return [title, parts, *rest]
 
     def _part_rows(self) -> Rows:
         rows, total, error = [["Part", "ln B", "B so far", "In any order"]], 0.0, 1e-3
@@ -79,8 +103,9 @@ class Explanation(Printable):
             f"{low.cells()['ln_b']} to {high.cells()['ln_b']}."
         )
 
-    def blocks(self) -> list[str | Rows]:
-        blocks: list[str | Rows] = [self.result.title, self._part_rows()]
+    def blocks(self) -> list[Block]:
+        footnote = error_note(self.result.numerical_error, self.result.input_error)
+        blocks: list[Block] = [self.result.title, Tabular(self._part_rows(), footnote=footnote)]
         if self.order_dependent:
             blocks.append("The split depends on the order of the data sets, since they overlap. The total does not.")
         low, high = (_summary(pick(self.priors, key=lambda each: each.ln_b)) for pick in (min, max))
@@ -93,6 +118,11 @@ class Explanation(Printable):
             fit,
             "\n".join([DEFINITION, *self.notes]),
         ]
+
+
+def _best_fit(tension: Tension) -> dict[str, float]:
+    masses = {name: float(getattr(tension.best, name)) for name in ("m1", "m2", "m3", "dm21", "dm31")}
+    return masses | {"ln_p_value": tension.ln_p_value}
 
 
 def _summary(result: BayesFactor) -> str:

@@ -10,7 +10,7 @@ from scipy.special import log_expit, softmax
 from mobayes.analyses.posterior_draws import Draws, draw, isotopes_of
 from mobayes.core.errors import InputError, match_name, pair, within
 from mobayes.core.files import PathLike
-from mobayes.core.formatting import Printable, Rows, with_error
+from mobayes.core.formatting import Block, Printable
 from mobayes.inference.review import nature_note
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor
 from mobayes.likelihoods.term import Oscillation
@@ -18,14 +18,13 @@ from mobayes.physics.double_beta import isotope_name
 from mobayes.physics.masses import ORDERINGS, Range
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.posterior_summary import QUANTITIES, PosteriorSummary
 from mobayes.results.samples import Samples, checked_files, half_life_column, posterior_roots
-from mobayes.scale import odds_remarks
 from mobayes.study.analysis import Data
 from mobayes.study.executor import Progress, only_result
 from mobayes.study.options import Options, documents_options
 from mobayes.study.study import Study
 
-QUANTITIES = {"lightest": "Lightest", "sum": "Σ", "m_beta": "m_β", "m_betabeta": "m_ββ"}
 _QUANTILES: dict[str, Any] = {
     "median": 0.5,
     "lower_95": 0.05,
@@ -34,10 +33,9 @@ _QUANTILES: dict[str, Any] = {
     "interval_95": [0.025, 0.975],
 }
 _REACHES = (1e15, 1e40)  # years
-_MATRIX_ELEMENTS = {"range": "over their range", "low": "at their low end", "high": "at their high end"}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Posterior(Printable):
     """The posterior under ``NO``, ``IO`` and ``combined``. m_ββ and the half-lives are for Majorana neutrinos."""
 
@@ -100,11 +98,14 @@ class Posterior(Printable):
         draws = self.draws[which]
         return _share(draws, draws.samples[half_life_column(isotope)] <= years)
 
+    @property
+    def summarised(self) -> PosteriorSummary:
+        """Everything that is printed or saved as JSON, without the samples."""
+        records = {which: self.summary(which) | self._decay_record(which) for which in self.draws}
+        return PosteriorSummary(self.result, records, self.assumptions.matrix_elements, self.may_be_dirac)
+
     def to_dict(self) -> dict[str, Any]:
-        record = self.result.to_dict()
-        return record | {
-            which: record.get(which, {}) | self.summary(which) | self._decay_record(which) for which in self.draws
-        }
+        return self.summarised.to_dict()
 
     def _decay_record(self, which: str) -> dict[str, Any]:
         p_majorana, p_error = self._p_majorana(which)
@@ -121,48 +122,14 @@ class Posterior(Printable):
         for which, each in posterior_roots(root).items():
             self.samples[which].save(each)
 
-    def blocks(self) -> list[str | Rows]:
-        result = self.result
-        lines = [
-            f"The orderings are combined with p(NO) = {result.scale_cells(result.ln_b_error)['p_no']}.",
-            *odds_remarks(result.prior_odds),
-            "m_ββ and the half-lives are given for Majorana neutrinos, with the matrix elements "
-            f"{_MATRIX_ELEMENTS[self.assumptions.matrix_elements]}.",
-        ]
-        chances = [self._chance_rows()] if self.reaches or self.may_be_dirac else []
-        return [result.title, self._mass_rows(), self._half_life_rows(), *chances, "\n".join([*lines, *result.notes])]
+    def blocks(self) -> list[Block]:
+        return self.summarised.blocks()
 
-    def _mass_rows(self) -> Rows:
-        rows = [["In eV", "Median", "Central 68%", "Central 95%", "95% below"]]
-        for which in self.draws:
-            for name, found in self.summary(which).items():
-                spans = (" to ".join(map(_mass, found[key])) for key in ("interval_68", "interval_95"))
-                median, limit = (self._cell(found, key) for key in ("median", "upper_95"))
-                rows.append([f"{QUANTITIES[name]}, {which}", median, *spans, limit])
-        return rows
+    def latex_blocks(self) -> list[Block]:
+        return self.summarised.latex_blocks()
 
-    def _cell(self, found: dict[str, Any], key: str) -> str:
-        """With its error where a chain, a table or the shape of a limit adds to it."""
-        if self.result.input_error and found[key] >= 1e-3:
-            return with_error(found[key], found[f"{key}_error"])
-        return _mass(found[key])
-
-    def _half_life_rows(self) -> Rows:
-        rows = [["Half-life in years", "Median", "Central 68%", "Central 95%", "95% above"]]
-        for which in self.draws:
-            for isotope, found in self.half_lives(which).items():
-                spans = (" to ".join(map(_years, found[key])) for key in ("interval_68", "interval_95"))
-                rows.append([f"{isotope}, {which}", _years(found["median"]), *spans, _years(found["lower_95"])])
-        return rows
-
-    def _chance_rows(self) -> Rows:
-        rows = [["Probability", *self.draws]]
-        if self.may_be_dirac:
-            rows.append(["Majorana neutrinos", *(with_error(*self._p_majorana(which), 4) for which in self.draws)])
-        for isotope, years in self.reaches:
-            cells = (with_error(*self._discovery(isotope, years, which), 4) for which in self.draws)
-            rows.append([f"Decay of {isotope} found, at a reach of {years:g} yr", *cells])
-        return rows
+    def flat_records(self) -> list[dict[str, Any]]:
+        return self.summarised.flat_records()
 
 
 def _quantiles(draws: Draws, name: str) -> dict[str, Any]:
@@ -180,14 +147,6 @@ def _share(draws: Draws, chosen: Any) -> tuple[float, float]:
     """The share of the weight in the chosen samples, and its error."""
     weights = draws.samples.weights
     return min(float(chosen @ weights), 1.0), float(draws.noise.share_errors(chosen[None], weights)[0])
-
-
-def _mass(value: float) -> str:
-    return f"{value:#.3g}" if value >= 1e-3 else f"{value:.1e}"
-
-
-def _years(value: float) -> str:
-    return f"{value:.2e}".replace("e+", "e")
 
 
 def _checked_reach(reach: Any, isotopes: Iterable[str]) -> tuple[str, float]:

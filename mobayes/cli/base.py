@@ -107,13 +107,17 @@ def show(result: Any, as_json: bool, csv: str | None = None, latex: str | None =
 
 def stored_results(source: str) -> Any:
     """The results in a job's directory, or in a file saved with --json."""
+    from mobayes.analyses.saved import load_results
     from mobayes.analyses.summary import summary
-    from mobayes.formats.results import load_results
+    from mobayes.results.classes import Robustness
     from mobayes.results.scan_map import ScanMap
 
     if os.path.isdir(source):
         return summary(source)
     results = load_results(source)
+    if isinstance(results, Robustness):
+        note_input_hashes({digest for each in results.inputs for digest in each.get("files", {}).values()})
+        return results
     for result in results.sheets if isinstance(results, ScanMap) else results:
         note_input_hashes(result.input_hashes)
     return results

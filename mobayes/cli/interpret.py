@@ -7,9 +7,9 @@ import click
 from mobayes.cli.base import (
     command,
     given,
-    json_option,
     say,
     show,
+    table_formats,
     write_figure,
 )
 from mobayes.cli.options import engine_options, figure_options, model_options, one_case
@@ -22,14 +22,23 @@ from mobayes.core.errors import match_name
 @model_options
 @engine_options
 @figure_options
-@json_option
-def explain(param: str, data: str | None, output: str | None, width: str, as_json: bool, **options: Any) -> None:
+@table_formats
+def explain(
+    param: str,
+    data: str | None,
+    output: str | None,
+    width: str,
+    as_json: bool,
+    csv: str | None,
+    latex: str | None,
+    **options: Any,
+) -> None:
     """Where ln B comes from, its range over the priors, and a check of fit."""
     from mobayes.analyses import explanation
 
     with progress_bar() as progress:
         found = explanation.explain(param, data, progress=progress, **given(options))
-    show(found, as_json)
+    show(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.waterfall import plot_explanation
 
@@ -50,15 +59,17 @@ def explain(param: str, data: str | None, output: str | None, width: str, as_jso
 @click.option("--samples", metavar="ROOT", help="Write weighted samples for GetDist and anesthetic.")
 @figure_options
 @click.option("--kind", default="all", metavar="KIND", help="Of figure: all (default), marginals or betabeta.")
-@json_option
+@table_formats
 def posterior(
     param: str,
     data: str | None,
     samples: str | None,
     output: str | None,
-    width: str,
     kind: str,
+    width: str,
     as_json: bool,
+    csv: str | None,
+    latex: str | None,
     **options: Any,
 ) -> None:
     """The lightest mass, Σ, m_β, m_ββ and the half-lives, for each ordering and combined."""
@@ -67,7 +78,7 @@ def posterior(
     match_name(kind, ("all", "marginals", "betabeta"), "kind of plot")
     with progress_bar() as progress:
         found = posteriors.posterior(param, data, progress=progress, **given(options))
-    show(found, as_json)
+    show(found, as_json, csv, latex)
     if samples is not None:
         found.save(samples)
         say(f"Wrote {samples}.txt, {samples}_NO.txt and {samples}_IO.txt, each with its parameter names.")

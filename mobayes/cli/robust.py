@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import command, given, json_option, show, write_figure
+from mobayes.cli.base import command, given, show, table_formats, write_figure
 from mobayes.cli.options import data_option, figure_options, model_options
 
 
@@ -15,13 +15,15 @@ from mobayes.cli.options import data_option, figure_options, model_options
 @click.option("--factor", type=float, metavar="K", help="By which those may differ from it. Default: 10.")
 @model_options
 @figure_options
-@json_option
-def robust(data: str | None, output: str | None, width: str, as_json: bool, **options: Any) -> None:
+@table_formats
+def robust(
+    data: str | None, output: str | None, width: str, as_json: bool, csv: str | None, latex: str | None, **options: Any
+) -> None:
     """The range of ln B over whole classes of priors, and the prior-free Δχ²."""
     from mobayes.analyses import robustness
 
     found = robustness.robust(data, **given(options))
-    show(found, as_json)
+    show(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.classes import plot_robustness
 

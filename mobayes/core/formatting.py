@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import json
 import math
 import re
 import textwrap
@@ -14,6 +15,8 @@ from mobayes.core.tex import tex_numbers, tex_text
 
 Rows = Sequence[Sequence[str]]
 
+NUMERICAL_ERROR = "± is the numerical error, not an uncertainty of the data."
+EITHER_ERROR = "± is the numerical error, with the error from any chain, table or limit."
 _RULES = r"\providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}%"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|[+-]inf", re.IGNORECASE)
 
@@ -91,6 +94,13 @@ class Printable:
         import pandas
 
         return pandas.DataFrame(self.flat_records())
+
+    def __eq__(self, other: object) -> bool:
+        """Results are equal if they save the same records. So a table of one row equals that row."""
+        if not isinstance(other, Printable):
+            return NotImplemented
+        mine, theirs = (json.loads(each.to_json()) for each in (self, other))
+        return bool(mine in (theirs, [theirs]) or [mine] == theirs)
 
     def __repr__(self) -> str:
         return "\n\n".join(_as_text(block) for block in self.blocks() if block)
@@ -176,6 +186,21 @@ def optional(value: float | None, style: str = ".2f") -> str:
 def readable(text: str) -> str:
     """``text`` with those bytes of a file's name that the locale could not decode read as UTF-8, or else as �."""
     return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def error_note(numerical_error: float, input_error: float) -> str:
+    """What ± means in a table, given the largest error of each kind."""
+    if not input_error:
+        return NUMERICAL_ERROR
+    return (
+        f"± joins the error from inputs such as a chain or a limit (up to {error_size(input_error)}) "
+        f"and the numerical error (up to {error_size(numerical_error)})."
+    )
+
+
+def error_size(error: float) -> str:
+    """An error alone, with the digits that :func:`with_error` gives it."""
+    return with_error(0, error).partition(" ± ")[2]
 
 
 def decimals(error: float, most: int) -> int:

@@ -7,11 +7,9 @@ import msgspec
 
 from mobayes.core.errors import InputError, finite
 from mobayes.core.files import PathLike, read_text
-from mobayes.formats.scans import is_map, read_map, with_scan
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
 from mobayes.results.evidence import Evidence
-from mobayes.results.scan_map import ScanMap
-from mobayes.results.table import Table
+from mobayes.results.table import Refusal, Table
 
 MAX_MEGABYTES = 100
 
@@ -35,29 +33,41 @@ class _Record(msgspec.Struct):
     prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0
 
 
-def load_results(path: PathLike) -> Table | ScanMap:
-    """Read what a command printed with ``--json``. The table of a scan's points has the whole scan as ``scan``.
-
-    Args:
-        path: The saved output. Of an explanation or a posterior, the Bayes factor is read.
-    """
+def read_entries(path: PathLike) -> list[Any]:
+    """The records in a file."""
     try:
         document = json.loads(read_text(path, MAX_MEGABYTES))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Save results with --json.") from None
-    entries = document if isinstance(document, list) else [document]
-    if is_map(entries):
-        return read_map(entries, str(path))
-    results = Table(_result(entry, f"Record {index + 1} of {path}") for index, entry in enumerate(entries))
-    return with_scan(results, entries, str(path))
+    return document if isinstance(document, list) else [document]
 
 
-def _result(entry: Any, place: str) -> BayesFactor:
+def read_table(entries: list[Any], place: str) -> Table:
+    """The Bayes factor in each record, and the rows that were refused."""
+    table = Table()
+    for index, entry in enumerate(entries):
+        record = f"Record {index + 1} of {place}"
+        if isinstance(entry, dict) and "refused" in entry:
+            try:
+                table.refused += msgspec.convert(entry["refused"], list[Refusal])
+            except msgspec.ValidationError as error:
+                raise InputError(f"{record} has a wrong entry under `refused`: {error}.") from None
+            if len(entry) == 1:
+                continue
+        table.append(_result(entry, record))
+    return table
+
+
+def check_version(entry: Any, place: str) -> None:
     version = entry.get("format_version", 1) if isinstance(entry, dict) else 1
     if not isinstance(version, int):
         raise InputError(f"{place} is not a mobayes result: `format_version` must be a number, not {version!r}.")
     if version != FORMAT_VERSION:
         raise InputError(f"{place} has format version {version}, which this mobayes does not know. Upgrade mobayes.")
+
+
+def _result(entry: Any, place: str) -> BayesFactor:
+    check_version(entry, place)
     try:
         record = msgspec.convert(entry, _Record)
     except msgspec.ValidationError as error:

@@ -11,13 +11,23 @@ from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.results.scan import SETTINGS, Crossing, Scan, Setting, Trace, figure_names
 from mobayes.results.scan_map import MAP_FORMAT_VERSION, ScanMap, Sheet
-from mobayes.results.table import Table
+from mobayes.results.table import SavedTable, Table
 
 
-class SavedScan(Table):
+class SavedScan(SavedTable[Scan]):
     """The results at the points of a saved scan, which is ``scan``."""
 
-    scan: Scan
+    @property
+    def scan(self) -> Scan:
+        return self.whole
+
+
+class _Whole(msgspec.Struct):
+    """What the first record says of the whole scan."""
+
+    values: list[float] = []
+    notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
 
 
 class _Point(msgspec.Struct):
@@ -32,6 +42,7 @@ class _Point(msgspec.Struct):
     axis: Setting | None = None
     truth: Truth | None = None
     expected: Expectation | None = None
+    whole: _Whole = msgspec.field(default_factory=_Whole)
 
 
 class _Map(msgspec.Struct):
@@ -49,6 +60,7 @@ class _Map(msgspec.Struct):
     axes: tuple[Setting, Setting] | None = None
     inputs: tuple[dict[str, Any], ...] = ()
     notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
     truth: Truth | None = None
     prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     format_version: int = MAP_FORMAT_VERSION
@@ -63,7 +75,8 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
     if not entries or not all("over" in entry and entry["over"] == entries[0]["over"] for entry in entries):
         return results
     points = _converted(entries, list[_Point], place, "scan")
-    values = np.unique([point.value for point in points])
+    whole = points[0].whole
+    values = np.unique([*whole.values, *(point.value for point in points)])
     if not np.isfinite(values).all():
         raise InputError(f"{place} is not a mobayes scan: each value must be a finite number.")
     _check_same_odds({result.prior_odds for result in results}, place)
@@ -74,10 +87,9 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
         if index in curve:
             raise InputError(f"{place} has two results of prior {result.param} at {point.value:g}. Keep one scan.")
         curve[index] = point, result
-    saved = SavedScan(results)
     traces = [_trace(param, label, found, len(values)) for (param, label), found in curves.items()]
-    saved.scan = Scan(points[0].axis or _named(points[0].over), values, traces)
-    return saved
+    axis = points[0].axis or _named(points[0].over)
+    return SavedScan(results, Scan(axis, values, traces, whole.notes, whole.missing))
 
 
 def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]], count: int) -> Trace:
@@ -118,7 +130,7 @@ def read_map(entries: list[Any], place: str) -> ScanMap:
     if not sheets:
         raise InputError(f"{place} is not a mobayes map: `ln_b` names no prior.")
     axes = first.axes or (_named(first.over[0]), _named(first.over[1]))
-    return ScanMap(axes, (across, up), sheets, first.notes)
+    return ScanMap(axes, (across, up), sheets, first.notes, first.missing)
 
 
 def _sheet(document: _Map, param: str, place: str) -> Sheet:

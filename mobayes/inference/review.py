@@ -13,7 +13,7 @@ from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.doubts import Doubts
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.best_fit import joint_fit, over_lightest
-from mobayes.inference.fit.tension import tension_notes, without_users_code
+from mobayes.inference.fit.tension import poorly_fitting, tension_notes, without_users_code
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.assessment import Posterior, Usage
 from mobayes.likelihoods.double_beta.term import double_beta_factor
@@ -27,6 +27,7 @@ class Review:
     error: float = 0.0  # of ln B
     notes: tuple[str, ...] = ()
     inputs: tuple[dict[str, Any], ...] = ()  # a record of each term
+    poor_fits: tuple[str, ...] = ()  # the orderings that fit badly
 
 
 def review(problems: Sequence[Problem]) -> Review:
@@ -37,7 +38,8 @@ def review(problems: Sequence[Problem]) -> Review:
         normal, inverted = posteriors = [posterior_along_lightest(each) for each in problems]
         ln_b = Estimate(0.0, shifts=doubts.by_cause(doubts.shifts_of_ln_z(normal) - doubts.shifts_of_ln_z(inverted)))
     found = assess(likelihood, problems[0].prior, posteriors, ln_b)
-    return replace(found, notes=found.notes + tension_notes(without_users_code(likelihood)))
+    checked = without_users_code(likelihood)
+    return replace(found, notes=found.notes + tension_notes(checked), poor_fits=poorly_fitting(checked))
 
 
 def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[Posterior], ln_b: Estimate) -> Review:

@@ -7,10 +7,12 @@ from typing import Any, Unpack
 
 from mobayes.analyses.explanation import Explanation
 from mobayes.analyses.posteriors import Posterior
+from mobayes.core.version import __version__
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import Robustness
+from mobayes.results.posterior_summary import PosteriorSummary
 from mobayes.results.scan import Scan
 from mobayes.results.scan_map import ScanMap
 from mobayes.study.analysis import DataSets
@@ -18,17 +20,25 @@ from mobayes.study.options import Options, documents_options
 from mobayes.study.study import Params, Study
 
 _ALSO = {"polychord": ("arXiv:1502.01856", "anesthetic"), "dynesty": ("anesthetic",)}  # as their authors ask
+_PHASE_SPACE = "arXiv:1209.5722"  # of double-beta decay
+_MOBAYES = f"""@misc{{mobayes,
+  author = {{{{The mobayes developers}}}},
+  title = {{{{mobayes: Bayesian evidence for the neutrino mass ordering}}}},
+  howpublished = {{Python package, version {__version__}}}
+}}"""
+
+Citable = BayesFactor | Iterable[BayesFactor] | Explanation | Posterior | PosteriorSummary | Robustness | Scan | ScanMap
 
 
 @documents_options
 def cite(
-    results: BayesFactor | Iterable[BayesFactor] | Explanation | Posterior | Robustness | Scan | ScanMap | None = None,
+    results: Citable | None = None,
     *,
     params: Params = None,
     data: DataSets = None,
     **options: Unpack[Options],
 ) -> str:
-    """An entry for each prior, data set and sampler that was used, and a comment for each of the user's own.
+    """An entry for mobayes and each prior, data set and sampler used, and a comment for each of the user's own.
 
     Args:
         results: What an analysis returned. Without it, the other arguments describe the analysis.
@@ -41,7 +51,7 @@ def cite(
         return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
     if isinstance(results, Robustness | Scan | ScanMap):
         return _bibtex(results.analyses_used())
-    if isinstance(results, Explanation | Posterior):
+    if isinstance(results, Explanation | Posterior | PosteriorSummary):
         results = results.result
     if isinstance(results, BayesFactor):
         results = [results]
@@ -52,7 +62,7 @@ def _bibtex(analyses: Iterable[tuple[str, str, Iterable[dict[str, Any]]]]) -> st
     """From the name of each analysis's prior and engine, and the records of its terms."""
     text = Path(__file__).with_name("references.bib").read_text(encoding="utf-8")
     known = dict(re.findall(r"^% (\S+)\n(@.*?^})", text, re.MULTILINE | re.DOTALL))
-    entries = []
+    entries = [_MOBAYES]
     for param, engine, inputs in analyses:
         sources = []
         of_prior = {"name": f"prior {param}", "source": PRIORS[param].source if param in PRIORS else ""}
@@ -63,6 +73,8 @@ def _bibtex(analyses: Iterable[tuple[str, str, Iterable[dict[str, Any]]]]) -> st
                 elif source or record.get("files"):
                     line = f"Cite the source of {record.get('name')} yourself{': ' + source if source else '.'}"
                     entries.append("% " + " ".join(line.replace("@", " at ").split()))  # BibTeX acts on any @
+            if "matrix_elements" in record:
+                sources.append(_PHASE_SPACE)
         if engine in _ALSO:
             sources += [ENGINES[engine].source, *_ALSO[engine]]
         entries += [known[source] for source in sources]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from mobayes.core.formatting import Block, Printable, Tabular, optional, readable, with_error
+from mobayes.core.formatting import Block, Printable, Tabular, error_size, optional, readable, with_error
 from mobayes.results.evidence import Evidence
 from mobayes.scale import Odds, checked_odds
 
@@ -24,7 +24,7 @@ def prior_label(name: str, changed: dict[str, Any]) -> str:
     return " ".join([name, *(f"{setting}={text(value)}" for setting, value in changed.items())])
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class BayesFactor(Odds, Printable):
     """The evidences of both orderings under one prior and one likelihood, on the common scale.
 
@@ -138,6 +138,7 @@ class BayesFactor(Odds, Printable):
             "tex": self.tex,
             "likelihood": self.likelihood,
             "input_error": self.input_error,
+            "numerical_error": self.numerical_error,
             **self._double_beta(),
             "inputs": list(self.inputs),
             "settings": self.settings,
@@ -152,6 +153,11 @@ class BayesFactor(Odds, Printable):
 
     def _scale_rows(self) -> list[list[str]]:
         rows = self.scale_rows(self.ln_b_error)
+        if self.input_error:
+            of_inputs, numerical = error_size(self.input_error), error_size(self.numerical_error)
+            rows.insert(2, ["Its error", f"{of_inputs} from inputs such as a chain or a limit; {numerical} numerical"])
+        elif self.ln_b_error:
+            rows[1][1] += " (numerical error)"
         if self.ln_b_std is not None:
             rows.append(["Scatter of ln B", f"{self.ln_b_std:.2f} between single pairs of runs"])
         if self.pull is not None:
@@ -188,5 +194,6 @@ class BayesFactor(Odds, Printable):
         for name in ("bounds", "mu_range", "sigma_range"):
             if name in prior:
                 record[f"{name}_lo"], record[f"{name}_hi"] = prior[name]
-        record["prior_odds"] = record.pop("prior_odds")  # the last column
+        for key in ("numerical_error", "prior_odds"):  # the last columns
+            record[key] = record.pop(key)
         return [{key: value for key, value in record.items() if not isinstance(value, dict | list)}]

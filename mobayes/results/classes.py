@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from mobayes.core.errors import match_name
-from mobayes.core.formatting import Block, Printable, Tabular, exponential, flattened, with_error
+from mobayes.core.formatting import EITHER_ERROR, Block, Printable, Tabular, exponential, with_error
 from mobayes.physics.masses import Array, Ordering, Range
+from mobayes.results.bayes_factor import FORMAT_VERSION
+from mobayes.results.paper import VISIBLE_ERROR, rounded_ln_b, rounded_scale
 from mobayes.scale import Odds, odds_remarks, odds_text
 
 OUTSIDE = (
@@ -71,6 +73,13 @@ class Bound(Odds):
             "sigma": f"{self.sigma:.2f}",
         }
 
+    def paper_cells(self) -> list[str]:
+        """ln B, B and the two-sided significance, with the digits for a paper."""
+        if math.isinf(self.ln_b):
+            return [self.cells()["ln_b"], self.cells()["b"], f"∞ ({self.favoured})"]
+        scale = rounded_scale(self, self.ln_b_error)
+        return [rounded_ln_b(self.ln_b, self.ln_b_error), scale["bayes-factor"], f"{scale['sigma']} ({self.favoured})"]
+
     @property
     def significance(self) -> str:
         if self.favoured == "neither":
@@ -117,7 +126,14 @@ class PriorClass:
         keys = ("ln_b", "ln_b_error", "bayes_factor", "p_no", "favoured", "sigma", "sigma_one_sided")
         ends = {key: [getattr(self.low, key), getattr(self.high, key)] for key in keys}
         priors = [self.low.prior.to_dict(), self.high.prior.to_dict()]
-        return {"name": self.name, **ends, "masses": self.masses, "extreme_priors": priors, "sentence": self.sentence}
+        return {
+            "name": self.name,
+            **ends,
+            "masses": self.masses,
+            "extreme_priors": priors,
+            "members": self.members,
+            "sentence": self.sentence,
+        }
 
 
 @dataclass(frozen=True)
@@ -138,6 +154,10 @@ class Curves:
     log_l: dict[Ordering, Array]
     ln_ratio: Array
     error: Array
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {name: getattr(self, name).tolist() for name in ("lightest", "ln_ratio", "error")}
+        return record | {"log_l": {ordering: each.tolist() for ordering, each in self.log_l.items()}}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -179,6 +199,9 @@ class Robustness(Printable):
             "prior_odds": self.prior_odds,
             "notes": list(self.notes),
             "inputs": list(self.inputs),
+            "up_to_reason": self.up_to_reason,
+            "curves": self.curves.to_dict(),
+            "format_version": FORMAT_VERSION,
         }
 
     def analyses_used(self) -> list[tuple[str, str, tuple[dict[str, Any], ...]]]:
@@ -187,14 +210,27 @@ class Robustness(Printable):
         return [(name, "quadrature", self.inputs) for name in names]
 
     def flat_records(self) -> list[dict[str, Any]]:
-        """A row for each end of each class."""
-        shared = {"data": self.label, "down_to": self.down_to, "up_to": self.up_to}
-        return [
-            flattened(shared | {"class": each.name, "end": end} | bound.scale_dict())
-            | {"ln_b_error": bound.ln_b_error, "prior": str(bound.prior)}
-            for each in self.classes
-            for end, bound in (("low", each.low), ("high", each.high))
-        ]
+        """A row for each class, with ``_low`` and ``_high`` for the ends of its range of ln B."""
+        rows = []
+        for each in self.classes:
+            row = {"data": self.label, "class": each.name, "down_to": self.down_to, "up_to": self.up_to}
+            for end, bound in (("low", each.low), ("high", each.high)):
+                values = bound.scale_dict() | {"ln_b_error": bound.ln_b_error, "prior": str(bound.prior)}
+                row |= {f"{key}_{end}": value for key, value in values.items() if key != "prior_odds"}
+            rows.append(row | {"prior_odds": self.prior_odds})
+        return rows
+
+    def latex_blocks(self) -> list[Block]:
+        """A row for each class. The paragraphs become comments."""
+        rows = [["Class of priors", "ln B (NO over IO)", "B", "Two-sided σ"]]
+        for each in self.classes:
+            ends = zip(each.low.paper_cells(), each.high.paper_cells(), strict=True)
+            rows.append([each.name, *(f"{low} to {high}" for low, high in ends)])
+        error = max(max(each.ln_b_error) for each in self.classes)
+        errors = EITHER_ERROR if error >= VISIBLE_ERROR else f"Numerical errors are below {VISIBLE_ERROR} in ln B."
+        masses = f"The lightest mass runs from {self.down_to:.3g} to {self.up_to:.3g} eV."
+        title, _, *rest = self.blocks()
+        return [title, Tabular(rows, footnote="\n".join([masses, errors, *odds_remarks(self.prior_odds)])), *rest]
 
     def blocks(self) -> list[Block]:
         rows = [["Class", "End", "Attained by", "ln B", "B", "Two-sided"]]
@@ -208,7 +244,7 @@ class Robustness(Printable):
         named = ", ".join(f"{each.ln_b:z.2f} ({each.param})" for each in self.priors)
         return [
             f"{self.title}\nThe lightest mass m runs up to {self.up_to:.3g} eV, since {self.up_to_reason}.",
-            Tabular(rows, left=3),
+            Tabular(rows, left=3, footnote=EITHER_ERROR if any("±" in row[3] for row in rows) else ""),
             f"With no prior, the best joint fits give χ²(IO) − χ²(NO) = {delta_chi2}, at Σ = {sums}.",
             "\n".join(each.sentence for each in self.classes),
             f"The named priors give ln B = {named}.\n{OUTSIDE}" if named else OUTSIDE,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mobayes.core.errors import InputError, match_name
-from mobayes.core.formatting import Markup, Tabular, decimals, exponential, fixed
+from mobayes.core.formatting import Markup, Tabular, decimals, error_note, exponential, fixed
 from mobayes.core.tex import tex_numbers, tex_text
 from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
 from mobayes.scale import Odds, odds_text
@@ -28,6 +28,7 @@ VISIBLE_ERROR = 0.005  # a smaller error of ln B is lost in rounding to two deci
 _ROUNDING = 0.06  # of ln B, from the rounding of published inputs
 _AT_PRIOR_ODDS = ("p-no", "sigma", "sigma-one-sided")
 _OTHER_NAMES = {"b": "bayes-factor", "lnb": "ln-b", "probability": "p-no", "sigma-two-sided": "sigma"}
+_SMALL_ERRORS = f"Numerical errors are below {VISIBLE_ERROR} in ln B."
 _BAD_FIT_MARK = r"\rlap{$^{*}$}"
 _REFUSED, _ABSENT = "refused", "—"
 
@@ -70,6 +71,18 @@ def rounded_scale(odds: Odds, error: float) -> dict[str, str]:
     }
 
 
+def caveats(result: BayesFactor) -> list[str]:
+    """The footnote of a table about one result that fits badly."""
+    return [f"{BAD_FIT}."] if result.fits_badly else []
+
+
+def rounded_error_note(numerical_error: float, input_error: float) -> str:
+    """What a reader must know of the errors in a table of :func:`rounded_ln_b`."""
+    if max(numerical_error, input_error) < VISIBLE_ERROR:
+        return _SMALL_ERRORS
+    return error_note(numerical_error, input_error)
+
+
 def _value(result: BayesFactor, quantity: str) -> str:
     """LaTeX for one quantity. Only ln B carries its errors, each under its own name."""
     if quantity in ("kl-no", "kl-io"):
@@ -107,7 +120,7 @@ def _footnote(table: "Table", quantity: str) -> str:
         cause = "error from how well a chain, a table or a limit fixes its likelihood"
         lines.append(f"input: the {cause}." if quantity == "ln-b" else f"The {cause} is up to {of_inputs:.2f} in ln B.")
     if numerical < VISIBLE_ERROR:
-        lines.append("Numerical errors are below 0.005 in ln B.")
+        lines.append(_SMALL_ERRORS)
     elif quantity == "ln-b":
         lines.append("num: the numerical error of the calculation, not an uncertainty of the data.")
     else:

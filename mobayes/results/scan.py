@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError, match_name
-from mobayes.core.formatting import Block, Printable, Rows, decimals, with_error
+from mobayes.core.formatting import EITHER_ERROR, NUMERICAL_ERROR, Block, Printable, Rows, Tabular, decimals, with_error
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
 from mobayes.results.forecast import Expectation, Truth
@@ -165,6 +165,12 @@ def by_analysis(series: Iterable[T]) -> dict[str, list[T]]:
     return groups
 
 
+def _error_note(traces: list[Trace]) -> str:
+    """What ± means. An input that is inexact is so all along a curve."""
+    inexact = any(trace.result(index).input_error for trace in traces for index in trace.computed[:1])
+    return EITHER_ERROR if inexact else NUMERICAL_ERROR
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Scan(Printable):
     """What :func:`mobayes.scan` returns for one setting."""
@@ -215,6 +221,12 @@ class Scan(Printable):
             if index in trace.expected:
                 record["expected"] = asdict(trace.expected[index])
             records.append(record)
+        if records:
+            records[0]["whole"] = {
+                "values": self.values.tolist(),
+                "notes": list(self.notes),
+                "missing": list(self.missing),
+            }
         return records
 
     def remarks(self) -> list[str]:
@@ -251,7 +263,8 @@ class Scan(Printable):
                 title += f"\nA forecast for {truth}.\n{truth.details()}\nFirst, without noise:"
             reached = [["Prior", *(f"{level}σ (two-sided) at" for level in LEVELS)]]
             reached += [[trace.param, *map(trace.reaches, LEVELS)] for trace in traces]
-            blocks += [title, self._rows(traces, [trace.param for trace in traces]), reached]
+            rows = self._rows(traces, [trace.param for trace in traces])
+            blocks += [title, Tabular(rows, footnote=_error_note(traces)), reached]
             if truth is not None and any(trace.expected for trace in traces):
                 blocks += ["Over the scatter of what is measured:", self._expected_rows(traces, truth.ordering)]
                 blocks.append(Expectation.accuracy([each for trace in traces for each in trace.expected.values()]))
@@ -275,7 +288,8 @@ class Scan(Printable):
 
     def latex_blocks(self) -> list[Block]:
         """The table of ln B, and those of a forecast. Comments hold what their captions must say."""
-        blocks: list[Block] = [self.rows(), MARK_MEANS] if self.marked else [self.rows()]
+        notes = [_error_note(self.traces), *([MARK_MEANS] if self.marked else [])]
+        blocks: list[Block] = [Tabular(self.rows(), footnote="\n".join(notes))]
         for traces in by_analysis(self.traces).values():
             if traces[0].truth is not None:
                 blocks.append(f"A forecast with {traces[0].title}.\n{traces[0].truth.details()}")

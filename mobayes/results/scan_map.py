@@ -7,7 +7,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from mobayes.core.formatting import Block, Printable, Rows, csv_table
+from mobayes.core.formatting import EITHER_ERROR, Block, Printable, Rows, csv_table
 from mobayes.core.version import __version__
 from mobayes.physics.masses import Array
 from mobayes.results.scan import MARK_MEANS, Series, Setting, by_analysis, chosen, only
@@ -96,6 +96,7 @@ class ScanMap(Printable):
             "axes": [dict(vars(axis)) for axis in self.axes],
             "inputs": list(first.inputs),
             "notes": list(self.notes),
+            "missing": list(self.missing),
             "format_version": MAP_FORMAT_VERSION,
             "mobayes_version": __version__,
         }
@@ -112,8 +113,15 @@ class ScanMap(Printable):
         """On one line, since a map has so many numbers. A point with no result is ``null``."""
         return msgspec.json.encode(self.document(), enc_hook=lambda number: number.item()).decode()
 
+    def flat_records(self) -> list[dict[str, Any]]:
+        header, *rows = self._point_rows()
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
     def to_csv(self) -> str:
         """A row for each point that has a result, at full precision."""
+        return csv_table(self._point_rows())
+
+    def _point_rows(self) -> list[list[Any]]:
         keys = ("ln_b", "ln_b_error", "p_no", "favoured", "sigma", "sigma_one_sided", "fits_badly")
         grid = np.meshgrid(*self.values, indexing="ij")
         rows: list[list[Any]] = [[*(axis.name for axis in self.axes), "param", *keys, "label"]]
@@ -126,7 +134,7 @@ class ScanMap(Printable):
             truth = [] if sheet.truth is None else list(sheet.truth.columns().values())
             last = [sheet.label, *truth, sheet.prior_odds]
             rows += [[x, y, sheet.param, *cells, *last] for x, y, *cells in zip(*columns, strict=True)]
-        return csv_table(rows)
+        return rows
 
     def _tables(self) -> Iterator[tuple[Sheet, Rows]]:
         """Evenly spread rows and columns of each sheet, as many as a page holds."""
@@ -141,7 +149,7 @@ class ScanMap(Printable):
         for sheet, rows in self._tables():
             title = self._title(sheet)
             blocks += [rows] if title in blocks else [title, rows]
-        blocks += odds_remarks(self.prior_odds)
+        blocks += [EITHER_ERROR, *odds_remarks(self.prior_odds)]
         if any(sheet.fits_badly.any() for sheet in self.sheets):
             blocks.append(MARK_MEANS)
         down, across = map(len, self.values)

@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self, SupportsIndex, overload
+from dataclasses import asdict, dataclass
+from typing import Any, Generic, Self, SupportsIndex, TypeVar, overload
 
 from mobayes.core.errors import match_name
-from mobayes.core.formatting import Block, Printable, Tabular, fixed, latex, optional, readable
+from mobayes.core.formatting import Block, Printable, Tabular, error_note, fixed, latex, optional, readable
 from mobayes.results import paper
 from mobayes.results.bayes_factor import BayesFactor
 
@@ -97,7 +97,10 @@ class Table(Printable, list[BayesFactor]):
         return rows
 
     def blocks(self) -> list[Block]:
-        return [Tabular(self.rows(), left=2), *self.refusals()]
+        numerical = max((result.numerical_error for result in self), default=0.0)
+        of_inputs = max((result.input_error for result in self), default=0.0)
+        footnote = error_note(numerical, of_inputs) if self else ""
+        return [Tabular(self.rows(), left=2, footnote=footnote), *self.refusals()]
 
     def to_latex(self, quantity: str | None = None, layout: str | None = None) -> str:
         """A table for a paper. The notes, and the cause of each refusal, follow as comments.
@@ -113,7 +116,18 @@ class Table(Printable, list[BayesFactor]):
         return latex([table, *self.refusals(), *self.remarks()])
 
     def document(self) -> list[dict[str, Any]]:
-        return [result.to_dict() for result in self]
+        """A record for each result. The first also lists the rows that were refused, if any were."""
+        records = [result.to_dict() for result in self]
+        if self.refused:
+            records = records or [{}]
+            records[0]["refused"] = [asdict(each) for each in self.refused]
+        return records
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) if isinstance(other, Printable) else list.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def flat_records(self) -> list[dict[str, Any]]:
         return [record for result in self for record in result.flat_records()]
@@ -135,3 +149,17 @@ class Table(Printable, list[BayesFactor]):
         other = copy.copy(self)
         other.refused = list(self.refused)
         return other
+
+
+Whole = TypeVar("Whole", bound=Printable)
+
+
+class SavedTable(Table, Generic[Whole]):
+    """The Bayes factors within a saved result. Until its rows are changed, it saves as that result, and equals it."""
+
+    def __init__(self, results: Table, whole: Whole) -> None:
+        super().__init__(results, results.refused)
+        self.whole, self._as_read = whole, list(results)
+
+    def document(self) -> Any:
+        return self.whole.document() if list(self) == self._as_read else super().document()

@@ -17,8 +17,9 @@ from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
-from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
 from mobayes.results.evidence import Evidence
+from mobayes.scale import ln_posterior_odds
 from mobayes.study.case import Case
 
 _PACKAGES = ("numpy", "scipy", "anesthetic", "dynesty", "pypolychord")
@@ -142,6 +143,9 @@ def bayes_factor(
     """Combine the runs of both orderings. ``version`` is that of the mobayes that did them."""
     no, io = average(normal), average(inverted)
     error, remarks = error_of_ln_b(no, io)
+    favoured = "NO" if ln_posterior_odds(no.ln_z - io.ln_z, prior_odds) >= 0 else "IO"
+    if review.poor_fits == (favoured,):  # where both fit badly, the review has said so
+        remarks.append(f"{BAD_FIT}.")
     return BayesFactor(
         param=settings["prior"]["name"],
         data=data,

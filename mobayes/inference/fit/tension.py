@@ -98,6 +98,19 @@ def tension_notes(likelihood: Likelihood) -> tuple[str, ...]:
     return poor_fit_notes(likelihood.name, tensions(likelihood))
 
 
+@lru_cache(maxsize=256)
+def poorly_fitting(likelihood: Likelihood) -> tuple[str, ...]:
+    """The orderings whose p-value is below ``POOR``."""
+    found = []
+    for ordering in ("IO",) if _surely_fits(likelihood) else ORDERINGS:
+        try:
+            if tension(likelihood, ordering).p_value < POOR:
+                found.append(ordering)
+        except InputError:  # the data contradict each other
+            found.append(ordering)
+    return tuple(found)
+
+
 def poor_fit_notes(name: str, found: dict[Ordering, Tension]) -> tuple[str, ...]:
     """The line for tensions that are already known."""
     if any(each.p_value >= POOR for each in found.values()):
