@@ -276,3 +276,20 @@ def test_the_status_study_has_every_current_preset():
     study = read_job(ROOT / "runs" / "status-2026.toml")
     used = {name for analysis in study.analyses for name in analysis.sources}
     assert set(study.presets) - used == {"osc", "katrin", "cosmo12", "cosmo09"}  # those of arXiv:2205.02195
+
+
+def test_oscillations_alone_are_not_passed_off_as_a_measurement_of_the_masses(here):
+    mobayes.report(params="D", data=["osc", "osc+cosmo09"], output="out")
+    page = text_of("out")
+    assert page.count("These data fix only the splittings") == 1
+    assert [row[2] == "–" for row in tables(page, "Summary")[0][1:]] == [True, False]
+
+
+def test_priors_that_share_a_label_keep_their_columns(here):
+    light = {"type": "prior", "variable": "lightest", "dist": "lognorm", "s": 1, "scale": 0.01, "label": "Mine"}
+    presets = {"light": light, "heavy": light | {"scale": 0.1}}
+    result = mobayes.report(params=["light", "heavy"], data="osc+cosmo09", presets=presets, output="out")
+    expected = [f"{each.ln_b:.2f}" for each in result.results]
+    for name in ("ln B under each prior", "The parts of ln B"):
+        (rows,) = tables(text_of("out"), name)
+        assert (rows[0][1:], rows[-1][1:]) == (["Mine (light)", "Mine (heavy)"], expected)

@@ -13,6 +13,7 @@ from mobayes.core.files import PathLike
 from mobayes.core.formatting import readable
 from mobayes.inference.fit.tension import Tension, tensions
 from mobayes.inference.problem import under
+from mobayes.likelihoods.term import DeltaChi2
 from mobayes.physics.masses import Ordering
 from mobayes.priors import Prior
 from mobayes.priors.base import RANGES
@@ -34,7 +35,7 @@ class Section:
 
     analysis: Analysis
     results: Table
-    parts: dict[str, list[Part]] = field(default_factory=dict)  # by the label of the prior
+    parts: list[tuple[BayesFactor, list[Part]]] = field(default_factory=list)
     classes: Robustness | None = None
     fit: dict[Ordering, Tension] | None = None
     masses: Posterior | None = None  # under the lead prior
@@ -43,6 +44,17 @@ class Section:
     @property
     def label(self) -> str:
         return self.results[0].label
+
+    @property
+    def measures_masses(self) -> bool:
+        """Whether any of the data depend on more than the splittings."""
+        return not all(term.splittings_only for term in self.analysis.likelihood.terms)
+
+    @property
+    def can_disagree(self) -> bool:
+        """Whether the check of fit has anything to compare."""
+        terms = [term for term in self.analysis.likelihood.terms if not isinstance(term, DeltaChi2)]
+        return len(terms) > 1
 
     def attempt(self, what: str, work: Callable[..., T], *arguments: Any, **keywords: Any) -> T | None:
         """The result of ``work``, or else ``None`` and a line in ``gaps``."""
@@ -138,7 +150,7 @@ def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> S
         if result := by_prior.get(prior.label):
             parts = section.attempt(f"the parts of ln B under prior {prior.label}", _parts, prior, loaded, result)
             if parts is not None:
-                section.parts[result.prior_label] = parts
+                section.parts.append((result, parts))
     section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
     section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
     section.masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)

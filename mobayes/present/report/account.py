@@ -93,11 +93,11 @@ def assumptions(findings: Findings) -> list[str]:
     ]
     if any(term.kind == "cosmology" for term in terms):
         lines.append("A cosmological likelihood holds only within the model under which it was derived.")
-    if any(isinstance(term, DoubleBeta) for term in terms):
+    for assumed in dict.fromkeys(term.assumptions for term in terms if isinstance(term, DoubleBeta)):
         lines.append(
             "For double-beta decay, neutrinos are Majorana particles with probability "
-            f"{study.assumptions.majorana_probability:g} unless the prior settles it. The nuclear matrix elements are "
-            f"{_MATRIX_ELEMENTS[study.assumptions.matrix_elements]}, and the Majorana phases are averaged over."
+            f"{assumed.majorana_probability:g} unless the prior settles it. The nuclear matrix elements are "
+            f"{_MATRIX_ELEMENTS[assumed.matrix_elements]}, and the Majorana phases are averaged over."
         )
     if study.engine.stochastic:
         nlive = findings.results[0].settings["engine"]["nlive"]

@@ -1,6 +1,7 @@
 """The page of a report: the cells of its tables, and the template that they fill."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -42,8 +43,8 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
         poor_fits=[section.label for section in findings.sections if _fits_poorly(section)],
         poor=POOR,
         shows_errors=any(result.ln_b_error >= VISIBLE_ERROR for result in findings.results),
-        factor_rows=_factor_rows,
-        part_rows=_part_rows,
+        factor_rows=partial(_factor_rows, findings),
+        part_rows=partial(_part_rows, findings),
         order_notes=_order_notes,
         class_rows=_class_rows,
         fit_rows=_fit_rows,
@@ -60,7 +61,7 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
 
 def _number(value: float, error: float = 0.0) -> str:
     """With the digits of a paper's table, and a real minus sign."""
-    return rounded_ln_b(value, error).replace("-", "−").replace(" ", "\N{NO-BREAK SPACE}")
+    return rounded_ln_b(value, error).replace("-", "−").replace("± ", "±\N{NO-BREAK SPACE}")
 
 
 def _ln_b(result: BayesFactor) -> str:
@@ -68,7 +69,7 @@ def _ln_b(result: BayesFactor) -> str:
 
 
 def _significance(result: BayesFactor) -> str:
-    return "neither" if result.favoured == "neither" else f"{result.sigma:.1f}σ\N{NO-BREAK SPACE}{result.favoured}"
+    return "neither" if result.favoured == "neither" else f"{result.sigma:.1f}σ {result.favoured}"
 
 
 def _fits_poorly(section: Section) -> bool:
@@ -79,30 +80,39 @@ def _overview(findings: Findings) -> Rows:
     rows = [["Analysis", "Over the priors", "Fit of NO", "Fit of IO"]]
     for section in findings.sections:
         ends = [_significance(pick(section.results, key=lambda each: each.ln_b)) for pick in (min, max)]
-        fit = ["–", "–"] if section.fit is None else [_p_value(each.cells()["p"]) for each in section.fit.values()]
+        fit = ["–", "–"]
+        if section.fit is not None and section.can_disagree:
+            fit = [_p_value(each.cells()["p"]) for each in section.fit.values()]
         rows.append([section.label, " to ".join(dict.fromkeys(ends)), *fit])
     return rows
 
 
 def _p_value(cell: str) -> str:
-    return f"p = {cell}" if cell[0].isdigit() else f"p {cell}"
+    return (f"p = {cell}" if cell[0].isdigit() else f"p {cell}").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _prior_name(findings: Findings, result: BayesFactor) -> str:
+    """The prior's label, with its name too if another prior has that label."""
+    shared = any(each.prior_label == result.prior_label and each.param != result.param for each in findings.results)
+    return f"{result.prior_label} ({result.param})" if shared else result.prior_label
 
 
 def _by_prior(findings: Findings, cell: Callable[[BayesFactor], str]) -> Rows:
-    priors = list(dict.fromkeys(result.prior_label for result in findings.results))
+    priors = list(dict.fromkeys(_prior_name(findings, result) for result in findings.results))
     rows = [["Analysis", *priors]]
     for section in findings.sections:
-        cells = {result.prior_label: cell(result) for result in section.results}
+        cells = {_prior_name(findings, result): cell(result) for result in section.results}
         rows.append([section.label, *(cells.get(prior, "–") for prior in priors)])
     return rows
 
 
-def _factor_rows(section: Section) -> Rows:
+def _factor_rows(findings: Findings, section: Section) -> Rows:
     rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided"]]
     for result in section.results:
         cells = rounded_scale(result, result.ln_b_error)
         p_no = cells["p-no"].replace(" - ", " − ")
-        rows.append([result.prior_label, _ln_b(result), cells["bayes-factor"], p_no, _significance(result)])
+        name = _prior_name(findings, result)
+        rows.append([name, _ln_b(result), cells["bayes-factor"], p_no, _significance(result)])
     return rows
 
 
@@ -110,19 +120,17 @@ def _part_label(section: Section, part: Part) -> str:
     return next((term.label for term in section.analysis.likelihood.terms if term.name == part.name), "") or part.label
 
 
-def _part_rows(section: Section) -> Rows:
+def _part_rows(findings: Findings, section: Section) -> Rows:
     """A row for each part, and a column for each prior."""
-    columns = section.parts.values()
-    rows = [["Part", *section.parts]]
-    for alike in zip(*columns, strict=True):
+    rows = [["Part", *(_prior_name(findings, result) for result, _ in section.parts)]]
+    for alike in zip(*(parts for _, parts in section.parts), strict=True):
         rows.append([_part_label(section, alike[0]), *(_number(part.ln_b, part.ln_b_error) for part in alike)])
-    errors = {result.prior_label: result.input_error for result in section.results}
-    totals = [_number(sum(part.ln_b for part in parts), errors[prior]) for prior, parts in section.parts.items()]
+    totals = [_number(sum(part.ln_b for part in parts), result.input_error) for result, parts in section.parts]
     return [*rows, ["Total", *totals]]
 
 
 def _order_notes(section: Section) -> list[str]:
-    spans = [part.ln_b_range[1] - part.ln_b_range[0] for parts in section.parts.values() for part in parts]
+    spans = [part.ln_b_range[1] - part.ln_b_range[0] for _, parts in section.parts for part in parts]
     if max(spans) <= _ORDER_MATTERS:
         return []
     return [f"In another order of the data sets a part changes by up to {max(spans):.2f}. The total does not."]
@@ -159,6 +167,8 @@ def _mass_rows(section: Section) -> Rows:
 
 def _mev(mass: float, error: float) -> str:
     """From eV, with no digit that the error does not support."""
+    if mass >= 1:
+        return f"{1e3 * float(f'{mass:.3g}'):.0f}"
     return f"{1e3 * mass:.2g}" if mass < 1e-3 else fixed(1e3 * mass, 1e3 * error, most=1 if mass < 0.1 else 0)
 
 

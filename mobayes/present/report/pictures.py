@@ -56,10 +56,12 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
     bands = {section.label: section.classes for section in sections if section.classes is not None}
     caption = "ln B for each analysis under each prior."
     if bands:
-        caption += " A band spans every prior of a class on the lightest mass; priors A, B, C and E lie outside them."
+        caption += (
+            " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
+        )
     yield "forest", caption, partial(plot_forest, findings.results, bands)
 
-    posteriors = [section.masses for section in sections if section.masses is not None]
+    posteriors = [section.masses for section in sections if section.masses is not None and section.measures_masses]
     count = math.ceil(len(posteriors) / MOST_OVERLAID)
     for number in range(count):
         group = posteriors[number * len(posteriors) // count : (number + 1) * len(posteriors) // count]

@@ -1,6 +1,7 @@
 """From a study to the files of its report."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -110,11 +111,10 @@ def _study(job: PathLike | Mapping[str, Any] | None, params: Params, data: DataS
 def _read_inputs(study: Study) -> None:
     """Read every file now, so that an output that would replace one is known before the work."""
     for analysis in study.analyses:
-        for name, source in analysis.sources.items():
-            try:
-                study.presets.load(source, name)
-            except InputError:
-                continue  # the rows that need it are refused
+        with suppress(InputError):  # the rows that need a bad file are refused later
+            for name, source in analysis.sources.items():
+                with suppress(InputError):
+                    study.presets.load(source, name)
 
 
 def _files(findings: Findings, drawn: dict[str, pictures.Picture], problems: list[str]) -> dict[str, bytes]:
