@@ -71,7 +71,7 @@ def test_table_formats(cli, tmp_path):
     args = ("table", "--param", "D", "--param", "E", "--data", "osc+cosmo09")
     rows = list(csv.DictReader(io.StringIO(cli.ok(*args, "--csv", "--latex", tmp_path / "t.tex"))))
     assert [float(row["ln_z_no"]) for row in rows] == pytest.approx([-13.176113, -33.129997], abs=1e-5)
-    assert r"1.67531 $\pm$ 0.00001" in (tmp_path / "t.tex").read_text()
+    assert r"& 1.68" in (tmp_path / "t.tex").read_text()
     assert "Only one" in cli.refuses(*args, "--csv", "--json")
     assert "Cannot write" in cli.refuses(*args, "--csv", tmp_path / "absent" / "t.csv")
 

@@ -24,6 +24,7 @@ SCAN = f"scan {CASE} --over delta-chi2 --range 0 1 --points 2"
 WRITERS = {
     f"table {CASE} --csv": ".csv",
     f"table {CASE} --latex": ".tex",
+    f"explain {CASE} --latex": ".tex",
     f"explain {CASE} --output": ".png",
     f"{SCAN} --csv": ".csv",
     f"{SCAN} --latex": ".tex",

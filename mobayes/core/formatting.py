@@ -273,8 +273,9 @@ def latex_table(rows: Rows, left: int = 1, header: bool = True, footnote: str = 
     if spanner and count > left:
         lines.insert(0, " &" * left + rf" \multicolumn{{{count - left}}}{{c}}{{{tex_text(spanner)}}} \\")
     lines.append(r"\bottomrule")
+    width = max(54, *(sum(min(len(cell), 20) + 2 for cell in row) for row in rows))  # in characters, roughly
     for note in footnote.splitlines():
-        for line in textwrap.wrap(note, max(45, 9 * count)):  # a longer line would stretch the last column
+        for line in textwrap.wrap(note, width):  # a longer line would stretch the last column
             lines.append(rf"\multicolumn{{{count}}}{{l}}{{\footnotesize {tex_text(line)}}} \\")
     columns = "l" * left + "r" * (count - left)
     return "\n".join([_RULES, rf"\begin{{tabular}}{{{columns}}}", r"\toprule", *lines, r"\end{tabular}"])

@@ -182,6 +182,12 @@ class BayesFactor(Odds, Printable):
         scale = Tabular(self._scale_rows(), left=2, header=False)
         return [self.title, scale, self._evidence_rows(), "\n".join(self.notes)]
 
+    def latex_blocks(self) -> list[Block]:
+        """With the digits for a paper."""
+        from mobayes.results.paper import one_result
+
+        return [self.title, *one_result(self), *self.notes]
+
     def remarks(self) -> list[str]:
         return list(self.notes)
 

@@ -66,10 +66,14 @@ class Forecast(Printable):
         for label, prospects in by_analysis(self.prospects).items():
             truth = prospects[0].truth
             header = ["Prior", "Noise-free ln B", *Expectation.header(truth.ordering)]
+            if for_paper:  # which has less room
+                header = ["Prior", "Noise-free ln B", "Median", "68%", "95%", "p(3σ)", "p(5σ)"]
             blocks += [f"A forecast with {label}, for {truth}.\n{truth.details()}"]
             numerical = max(each.result.numerical_error for each in prospects)
             of_inputs = max(each.result.input_error for each in prospects)
             footnote = rounded_error_note(numerical, of_inputs) if for_paper else error_note(numerical, of_inputs)
+            if for_paper:
+                footnote += f"\nIntervals are central. p is the chance of that two-sided σ for {truth.ordering}."
             if any(each.fits_badly for each in prospects):
                 footnote += f"\n{MARK_MEANS}"
             blocks.append(Tabular([header, *(each.cells(for_paper) for each in prospects)], footnote=footnote))

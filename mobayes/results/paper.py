@@ -106,7 +106,7 @@ def _cell(result: BayesFactor, quantity: str) -> Markup:
     return Markup(text + (_BAD_FIT_MARK if result.fits_badly else ""))
 
 
-def _footnote(table: "Table", quantity: str) -> str:
+def _footnote(table: Sequence[BayesFactor], quantity: str, refused: bool = False) -> str:
     """What a reader needs in order to read the cells."""
     lines = []
     if quantity == "sigma":
@@ -127,7 +127,7 @@ def _footnote(table: "Table", quantity: str) -> str:
         lines.append(f"The numerical error of the calculation is up to {numerical:.2f} in ln B.")
     if any(result.fits_badly for result in table):
         lines.append(f"* {BAD_FIT}.")
-    if table.refused:
+    if refused:
         lines.append(f"{_REFUSED}: these inputs cannot support a result.")
     return "\n".join(lines)
 
@@ -182,7 +182,7 @@ def grid(table: "Table", quantity: str) -> Tabular:
     tex_of = {result.prior_label: result.prior_tex for result in table}
     header = ["Data", *(named(prior, tex_of.get(prior, "")) for prior in priors)]
     body = [[row.name, *(row.cells.get(prior, _ABSENT) for prior in priors)] for row in rows]
-    footnote = _footnote(table, quantity)
+    footnote = _footnote(table, quantity, bool(table.refused))
     if any(len(row.cells) < len(priors) for row in rows):
         footnote += f"\n{_ABSENT} Not computed."
     return Tabular([header, *body], footnote=footnote, spanner=f"{QUANTITIES[quantity]}, by prior")
@@ -197,4 +197,14 @@ def long(table: "Table") -> Tabular:
         row[2:5] = _cell(result, "ln-b"), Markup(_value(result, "bayes-factor")), Markup(_value(result, "p-no"))
         row[6:9] = (Markup(_value(result, quantity)) for quantity in ("sigma", "kl-no", "kl-io"))
     rows += [[named(each.param), named(each.label), _REFUSED, *[""] * (len(header) - 3)] for each in table.refused]
-    return Tabular([header, *rows], left=2, footnote=_footnote(table, "ln-b"))
+    return Tabular([header, *rows], left=2, footnote=_footnote(table, "ln-b", bool(table.refused)))
+
+
+def one_result(result: BayesFactor) -> list[Tabular]:
+    """The common scale of one result, and the evidence of each ordering."""
+    scale = [[QUANTITIES[name], _cell(result, name)] for name in ("ln-b", "bayes-factor", *_AT_PRIOR_ODDS)]
+    notes = [f"Probabilities and sigmas are {odds_text(result.prior_odds)}.", _footnote([result], "ln-b")]
+    sides = [["", "ln Z", "KL (nats)"]]
+    for name, side in (("NO", result.NO), ("IO", result.IO)):
+        sides.append([name, fixed(side.ln_z, side.ln_z_error, most=2), fixed(side.kl, side.kl_error, most=1)])
+    return [Tabular(scale, header=False, footnote="\n".join(notes)), Tabular(sides)]

@@ -73,12 +73,13 @@ class PosteriorSummary(Printable):
 
     def latex_blocks(self) -> list[Block]:
         """With symbols for the quantities. The paragraphs become comments."""
-        title, _, *rest = self.blocks()
+        title, _, _, *rest = self.blocks()
+        half_lives = [[*row[:3], row[4]] for row in self._half_life_rows()]  # a page has no room for both intervals
         header, *rows = self._mass_rows()
         names = [Markup(f"${_TEX[name]}$, {which}") for which in self.records for name in QUANTITIES]
         rows = [[name, *row[1:]] for name, row in zip(names, rows, strict=True)]
         notes = [*([EITHER_ERROR] if self.result.input_error else []), *caveats(self.result)]
-        return [title, Tabular([header, *rows], footnote="\n".join(notes)), *rest]
+        return [title, Tabular([header, *rows], footnote="\n".join(notes)), half_lives, *rest]
 
     def _mass_rows(self) -> Rows:
         rows = [["In eV", "Median", "Central 68%", "Central 95%", "95% below"]]

@@ -102,7 +102,9 @@ def tension_notes(likelihood: Likelihood) -> tuple[str, ...]:
 def poorly_fitting(likelihood: Likelihood) -> tuple[str, ...]:
     """The orderings whose p-value is below ``POOR``."""
     found = []
-    for ordering in ("IO",) if _surely_fits(likelihood) else ORDERINGS:
+    for ordering in ORDERINGS:
+        if ordering == "NO" and _surely_fits(likelihood):
+            continue
         try:
             if tension(likelihood, ordering).p_value < POOR:
                 found.append(ordering)

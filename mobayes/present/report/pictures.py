@@ -56,9 +56,7 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
     bands = {section.label: section.classes for section in sections if section.classes is not None}
     caption = "ln B for each analysis under each prior."
     if bands:
-        caption += (
-            " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
-        )
+        caption += " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
     yield "forest", caption, partial(plot_forest, findings.results, bands)
 
     posteriors = [section.masses for section in sections if section.masses is not None and section.measures_masses]
