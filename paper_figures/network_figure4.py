@@ -10,14 +10,12 @@ left, middle, right = figure.subplots(1, 3)
 edges, unoscillated, oscillated = study.spectra
 left.stairs(unoscillated, edges, hatch="//", label="No oscillation", **STYLES["NO"])
 left.stairs(oscillated, edges, fill=True, label="Oscillated", **STYLES["IO"])
-left.errorbar(
-    (edges[1:] + edges[:-1]) / 2, study.counts, np.sqrt(study.counts), fmt="ko", ms=2, lw=0.7, label="One toy"
-)
+left.errorbar((edges[1:] + edges[:-1]) / 2, study.counts, np.sqrt(study.counts), fmt="ko", ms=2, label="One toy")
 left.set(xlabel="Energy [GeV]", ylabel="Events")
 fit, network, unit = 1e3 * study.estimates["llh"], 1e3 * study.estimates["nn"], r" [$10^{-3}$ eV$^2$]"
 for values, label, style in ((fit, "Fit", STYLES["NO"]), (network, "Network", STYLES["IO"])):
     label = f"{label}: {values.mean():.3f} ± {values.std():.3f}"
-    middle.hist(values, np.linspace(2.33, 2.57, 31), histtype="step", linewidth=1.5, label=label, **style)
+    middle.hist(values, np.linspace(2.33, 2.57, 31), histtype="step", linewidth=1.2, label=label, **style)
 middle.axvline(2.45, color="0.4", linestyle=":")
 middle.set(xlabel=r"$\Delta m^2$" + unit, ylabel="Toys")
 right.plot(fit, network, ".", ms=2, color="0.2", label=f"Correlation {study.to_dict()['correlation']:.3f}")

@@ -14,7 +14,7 @@ from mobayes.cli.base import (
 )
 from mobayes.cli.options import engine_options, figure_options, model_options, one_case
 from mobayes.cli.progress import progress_bar
-from mobayes.core.errors import match_name
+from mobayes.core.errors import InputError, match_name
 
 
 @command()
@@ -46,7 +46,8 @@ def explain(
 
 
 @command()
-@one_case
+@click.option("--param", required=True, multiple=True, metavar="PRIOR", help="A prior; repeat to overlay several.")
+@click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat to overlay several.")
 @model_options
 @engine_options
 @click.option(
@@ -58,15 +59,22 @@ def explain(
 )
 @click.option("--samples", metavar="ROOT", help="Write weighted samples for GetDist and anesthetic.")
 @figure_options
-@click.option("--kind", default="all", metavar="KIND", help="Of figure: all (default), marginals or betabeta.")
+@click.option(
+    "--kind",
+    default="all",
+    metavar="KIND",
+    help="Of figure: all (default), marginals, betabeta, or one of lightest, sum, m_beta and m_betabeta.",
+)
+@click.option("--ordering", default="combined", metavar="NAME", help="To overlay: combined (default), NO or IO.")
 @table_formats
 def posterior(
-    param: str,
-    data: str | None,
+    param: tuple[str, ...],
+    data: tuple[str, ...],
     samples: str | None,
     output: str | None,
-    kind: str,
     width: str,
+    kind: str,
+    ordering: str,
     as_json: bool,
     csv: str | None,
     latex: str | None,
@@ -75,14 +83,33 @@ def posterior(
     """The lightest mass, Σ, m_β, m_ββ and the half-lives, for each ordering and combined."""
     from mobayes.analyses import posteriors
 
-    match_name(kind, ("all", "marginals", "betabeta"), "kind of plot")
+    match_name(kind, ("all", "marginals", "betabeta", *posteriors.QUANTITIES), "kind of plot")
+    match_name(ordering, ("combined", "NO", "IO"), "ordering")
+    cases = [(prior, names) for names in data or [None] for prior in param]
+    if len(cases) > 1 and (samples, csv, latex) != (None, None, None):
+        raise InputError("--samples, --csv and --latex write one posterior. Give --param and --data once.")
     with progress_bar() as progress:
-        found = posteriors.posterior(param, data, progress=progress, **given(options))
-    show(found, as_json, csv, latex)
+        found = [posteriors.posterior(*case, progress=progress, **given(options)) for case in cases]
+    if len(found) == 1:
+        show(found[0], as_json, csv, latex)
+    else:
+        _show_several(found, as_json)
     if samples is not None:
-        found.save(samples)
+        found[0].save(samples)
         say(f"Wrote {samples}.txt, {samples}_NO.txt and {samples}_IO.txt, each with its parameter names.")
     if output is not None:
         from mobayes.present.figures.posterior import plot_posterior
 
-        write_figure(output, lambda: plot_posterior(found, kind, width=width))
+        write_figure(output, lambda: plot_posterior(found, kind, ordering=ordering, width=width))
+
+
+def _show_several(found: list[Any], as_json: bool) -> None:
+    """One after the other, or as a list of the records that each would print alone."""
+    from mobayes.core.files import to_json
+
+    if not as_json:
+        click.echo("\n\n".join(map(str, found)))
+        return
+    for note in dict.fromkeys(note for each in found for note in each.result.notes):
+        say(note)
+    click.echo(to_json([each.to_dict() for each in found]))

@@ -56,7 +56,7 @@ def _draw(upper: Axes, middle: Axes, lower: Axes, result: Robustness) -> None:
             lower.annotate(arrow, (mass, each.ln_b), (offset, 0), textcoords="offset points", ha="center", va="center")
     for prior, found in near.items():
         for end, label in zip(found.ln_b, (name(found.name, 2.4), None), strict=True):
-            lower.axhline(end, linewidth=0.8, label=label, **looks[prior].line())
+            lower.axhline(end, label=label, **looks[prior].line() | {"linewidth": 0.8})
     for axes in (middle, lower):
         axes.set(xscale="log", xlim=(left, result.up_to))
         _shade(axes, result)

@@ -41,7 +41,7 @@ def corner(result: BayesFactor, *, width: str = "page", ax: GivenAxes = None) ->
     order = list(_LABELS)
     layout = [[f"{x} {y}" if j <= i else "." for j, x in enumerate(order)] for i, y in enumerate(order)]
     with drawing(width, ax) as canvas:
-        for key, axes in canvas.mosaic(layout, 0.95 * canvas.inches).items():
+        for key, axes in canvas.mosaic(layout, 3.7 if canvas.narrow else 0.95 * canvas.inches).items():
             x, y = key.split()
             for ordering, own in samples.items():
                 if x == y:
@@ -56,8 +56,9 @@ def corner(result: BayesFactor, *, width: str = "page", ax: GivenAxes = None) ->
                 axis.set_major_locator(MaxNLocator(3 if canvas.narrow else 4, steps=[1, 2, 5, 10]))
             axes.tick_params(labelbottom=y == order[-1], labelleft=x == order[0] != y, left=x != y)
             axes.tick_params(axis="x", labelrotation=90 if canvas.narrow else 0)
-            axes.set_xlabel(separator.join(_LABELS[x]) if y == order[-1] else "")
-            axes.set_ylabel(separator.join(_LABELS[y]) if x == order[0] != y else "")
+            size = 7 if canvas.narrow else axes.xaxis.label.get_fontsize()
+            axes.set_xlabel(separator.join(_LABELS[x]) if y == order[-1] else "", size=size)
+            axes.set_ylabel(separator.join(_LABELS[y]) if x == order[0] != y else "", size=size)
         canvas.legend([Line2D([], [], label=each, **ORDERING_LINES[each]) for each in ORDERINGS])
     return canvas.figure
 

@@ -41,7 +41,7 @@ def plot_posterior(
     Args:
         posterior: From :func:`mobayes.posterior`. Several, in a list or by name, have their marginals overlaid.
         kind: One of those names, or ``lightest``, ``sum``, ``m_beta`` or ``m_betabeta``.
-        ordering: Which posterior of each is overlaid: ``"combined"``, ``"NO"`` or ``"IO"``.
+        ordering: ``"NO"`` or ``"IO"`` for the marginals given that ordering alone.
         width: ``"page"`` or ``"column"``.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
@@ -51,7 +51,7 @@ def plot_posterior(
         named = _named(posterior)
         if kind == "betabeta":
             _draw_planes(canvas, named)
-        elif len(named) == 1:
+        elif len(named) == 1 and ordering == "combined":
             _draw_one(canvas, named[0][1], kind)
         else:
             _draw_overlay(canvas, named, kind, ordering)

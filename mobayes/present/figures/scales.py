@@ -1,4 +1,4 @@
-"""The scales of significance and probability beside an axis of B or ln B."""
+"""The ticks of axes, and the scales of significance and probability beside an axis of B or ln B."""
 
 import math
 from collections.abc import Iterable
@@ -6,10 +6,19 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.axis import Axis
+from matplotlib.ticker import (
+    LogFormatterSciNotation,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+    StrMethodFormatter,
+)
 from scipy.special import logit
 
 from mobayes.core.errors import InputError
+from mobayes.physics.masses import Array
 from mobayes.present.figures.labels import with_odds
 from mobayes.scale import checked_odds, ln_b_at_odds, ln_b_from_sigma, ln_posterior_odds, sigma_from_ln_b
 
@@ -28,6 +37,23 @@ def shared_odds(own: Iterable[float], asked: float | None) -> float:
     if len(distinct) > 1:
         raise InputError("These results have different prior odds, and a figure has one scale. Give --prior-odds.")
     return distinct.pop()
+
+
+def space_ticks(axis: Axis, values: Array, inches: float) -> None:
+    """Ticks that fit the axis of a setting. On a short logarithmic axis, matplotlib's own would overlap."""
+    low, high = values.min(), values.max()
+    if axis.get_scale() != "log" or high < 4 * low:
+        axis.set_major_locator(MaxNLocator(max(2, min(8, int(inches / 0.45))), steps=[1, 2, 5, 10]))
+    elif high < 10 ** min(inches, 3) * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
+    elif high < 100 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 3), numticks=12))
+    if axis.get_scale() == "log":
+        axis.set_minor_formatter(NullFormatter())
+        if high < 1000 * low and 1e-3 <= low <= 100:
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        elif high < 1000 * low:
+            axis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf)))
 
 
 def _sigma_ticks(low: float, high: float) -> Ticks:

@@ -14,7 +14,7 @@ from mobayes.analyses.crossings import find_crossings
 from mobayes.physics.masses import Array
 from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
 from mobayes.present.figures.labels import name, names, plain, with_odds, wrapped
-from mobayes.present.figures.scales import LN_B, add_odds_scales
+from mobayes.present.figures.scales import LN_B, add_odds_scales, space_ticks
 from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
 from mobayes.present.figures.style import Look, prior_looks
 from mobayes.results.scan import BAD_FIT, LEVELS, Scan, Trace, by_analysis
@@ -89,9 +89,9 @@ def _at_odds(scan: Scan | ScanMap, prior_odds: float) -> Scan | ScanMap:
 
 def _draw_forecast(canvas: Canvas, scan: Scan, bad_fit: str) -> None:
     count = len(scan.traces)
-    columns = min(count, (1 if count < 3 else 2) if canvas.narrow else (2 if count == 4 else 3))
-    inches = canvas.inches / columns - 0.4
-    panels = canvas.grid(count, columns, min(3.4, 0.6 * inches + 1.1))
+    columns = min(count, (1 if count < 5 else 2) if canvas.narrow else (2 if count == 4 else 3))
+    inches = canvas.inches / columns - 0.7
+    panels = canvas.grid(count, columns, 3.4 if count == 1 and not canvas.narrow else 2.0)
     looks = prior_looks(trace.param for trace in scan.traces)
     for axes, trace, heading in zip(panels, scan.traces, panel_headings(scan.traces, inches), strict=True):
         look = replace(looks[trace.param], dashes="-")
@@ -103,21 +103,27 @@ def _draw_forecast(canvas: Canvas, scan: Scan, bad_fit: str) -> None:
         _draw_curve(axes, scan.values, trace, look)
         _finish(axes, scan, [trace], inches)
         axes.set_title(heading)
-        low, high = axes.get_ylim()
-        for level in LEVELS:
-            for sign, ordering in ((1, "NO"), (-1, "IO")):
-                height = float(ln_b_at_sigma(sign * level, scan.prior_odds))
-                if low < height < high:
-                    place = axes.get_yaxis_transform()
-                    axes.text(0.98, height, f"{level}σ {ordering}", transform=place, ha="right", va="bottom", size=7)
+        _name_levels(axes, scan.prior_odds)
     handles: list[Artist] = [
         Line2D([], [], color="0.4", label="Measured on the truth"),
         Line2D([], [], color="0.2", linewidth=1, linestyle="--", label="Median"),
         Patch(color="0.4", alpha=0.4, linewidth=0, label="68%"),
         Patch(color="0.4", alpha=0.15, linewidth=0, label="95%"),
     ]
-    truth = with_odds(f"Truth: {scan.traces[0].truth}", scan.prior_odds, "; sigmas ")
+    truth = with_odds(f"Forecast for {scan.traces[0].truth}", scan.prior_odds, "; sigmas ")
     canvas.legend([*handles, *_bad_fit_entry(scan, bad_fit)], wrapped(truth, canvas.inches - 0.2))
+
+
+def _name_levels(axes: Axes, prior_odds: float) -> None:
+    """Name the dotted lines at the right, where a small panel has no room for a whole scale."""
+    low, high = axes.get_ylim()
+    ticks: dict[float, str] = {}
+    for level in LEVELS:
+        for sign, suffix in ((1, ""), (-1, " IO")):
+            ln_b = float(ln_b_at_sigma(sign * level, prior_odds))
+            if low < ln_b < high and all(abs(ln_b - other) > 0.1 * (high - low) for other in ticks):
+                ticks[ln_b] = f"{level}σ{suffix}"
+    axes.secondary_yaxis("right").set_yticks(list(ticks), list(ticks.values()))
 
 
 def _draw_curve(axes: Axes, values: Array, trace: Trace, look: Look) -> None:
@@ -146,6 +152,7 @@ def _finish(axes: Axes, scan: Scan, traces: list[Trace], inches: float) -> None:
             axes.axvspan(edges[start], edges[stop], zorder=0, **HATCHING)
     axes.set(xscale="log" if scan.axis.logarithmic else "linear", ylim=(low, high))
     axes.set(xlabel=wrapped(scan.axis.label, inches), ylabel=LN_B)
+    space_ticks(axes.xaxis, scan.values, inches)
 
 
 def _bad_fit_entry(scan: Scan, bad_fit: str) -> list[Artist]:

@@ -12,11 +12,12 @@ from matplotlib.patches import Patch
 
 from mobayes.present.figures.canvas import Canvas
 from mobayes.present.figures.labels import name, names, with_odds, wrapped
+from mobayes.present.figures.scales import space_ticks
 from mobayes.results.scan import LEVELS, Series
 from mobayes.results.scan_map import ScanMap, Sheet
 from mobayes.scale import ln_b_from_sigma
 
-HATCHING: dict[str, Any] = {"facecolor": "none", "edgecolor": "0.7", "hatch": "//", "linewidth": 0}
+HATCHING: dict[str, Any] = {"facecolor": "none", "edgecolor": "0.7", "hatch": "///", "linewidth": 0}
 _SIGMAS = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])  # two-sided, and negative for IO
 _EDGES = np.sign(_SIGMAS) * ln_b_from_sigma(np.abs(_SIGMAS))
 _NAMES = [f"{abs(sigma)}σ" if sigma > 0 else f"{abs(sigma)}σ IO" for sigma in _SIGMAS]
@@ -44,6 +45,8 @@ def draw_map(canvas: Canvas, found: ScanMap, bad_fit: str) -> None:
         axes = panels[index]
         _draw_sheet(axes, found, found.sheets[index])
         axes.set_title(heading)
+        space_ticks(axes.xaxis, found.values[0], 0.8 * inches)
+        space_ticks(axes.yaxis, found.values[1], height)
         lowest, first = index + columns >= count or bool(canvas.given), index % columns == 0 or bool(canvas.given)
         axes.set_xlabel(wrapped(found.axes[0].label, inches) if lowest else "")
         axes.set_ylabel(wrapped(found.axes[1].label, height - 0.4) if first else "")
@@ -54,7 +57,7 @@ def draw_map(canvas: Canvas, found: ScanMap, bad_fit: str) -> None:
     separator = "\n" if canvas.narrow else " "
     bar.set_ticks(list(_EDGES), labels=[f"{abs(n)}σ{separator}{'NO' if n > 0 else 'IO'}" for n in _SIGMAS])
     if any(sheet.fits_badly.any() for sheet in found.sheets):
-        patch = Patch(label=wrapped(bad_fit, canvas.inches - 0.5), **HATCHING)
+        patch = Patch(label=wrapped(bad_fit, 1.7 if canvas.narrow else 5), **HATCHING)
         patch.set_edgecolor("0.35")
         canvas.legend([patch])
 
@@ -66,7 +69,7 @@ def _draw_sheet(axes: Axes, found: ScanMap, sheet: Sheet) -> None:
     axes.set_yscale("log" if found.axes[1].logarithmic else "linear")
     axes.contourf(across, up, ln_odds, levels=_EDGES, colors=_COLOURS(np.arange(_COLOURS.N)), extend="both")
     if sheet.fits_badly.any():
-        hatched = axes.contourf(across, up, sheet.fits_badly.T * 1.0, levels=[0.5, 1.5], colors="none", hatches=["//"])
+        hatched = axes.contourf(across, up, sheet.fits_badly.T * 1.0, levels=[0.5, 1.5], colors="none", hatches=["///"])
         hatched.set(edgecolor="0.35", linewidth=0)
     crossed = (ln_odds.min() < _EDGES) & (ln_odds.max() > _EDGES)
     if crossed.any():

@@ -8,10 +8,11 @@ from typing import Any
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
 _MARKERS = "osD^vPX*ph<>d"
+_DOTS = (0, (1, 1.2))
 _DASHES = (
     "-",
     (0, (4, 1.5)),
-    (0, (1, 1.2)),
+    _DOTS,
     (0, (5, 1.2, 1, 1.2)),
     (0, (2.2, 2.2)),
     (0, (4, 1, 1, 1, 1, 1)),
@@ -47,7 +48,8 @@ class Look:
         return cls(PALETTE[index % len(PALETTE)], _MARKERS[index % len(_MARKERS)], _DASHES[index % len(_DASHES)])
 
     def line(self) -> dict[str, Any]:
-        return {"color": self.colour, "linestyle": self.dashes}
+        """Dots are thicker, so that C shows on top of A, with which it often coincides."""
+        return {"color": self.colour, "linestyle": self.dashes, "linewidth": 2.1 if self.dashes == _DOTS else 1.2}
 
     def point(self) -> dict[str, Any]:
         size = {"*": 7.5, "D": 4, "s": 4.3, "o": 4.7}.get(self.marker, 5.2)  # for about equal areas
