@@ -62,7 +62,8 @@ FIGURES = {
         mobayes.scan("sum-error", (0.01, 0.05), ["D", "E", "D-linear"], "osc", points=2, true_ordering="NO"), **how
     ),
     "map": lambda **how: mobayes.plot(
-        mobayes.scan(("desi-dr2.mean", "desi-dr2.sd"), ((-0.1, 0.1), (0.02, 0.1)), ["D", "E", "B"], TODAY, 3), **how
+        mobayes.scan(("desi-dr2.mean", "desi-dr2.sd"), ((-0.1, 0.1), (0.02, 0.1)), ["D", "E", "B"], TODAY, points=3),
+        **how,
     ),
 }
 
@@ -119,6 +120,18 @@ def test_forest_puts_markers_bands_and_sigmas_in_their_places():
     (top,) = axes.child_axes
     for text, ln_b in zip(top.get_xticklabels(), top.get_xticks(), strict=True):
         assert norm.isf(0.5 / (1 + np.exp(ln_b))) == pytest.approx(float(text.get_text().removesuffix("σ")))
+
+
+@pytest.mark.parametrize("name", ["forest", "extreme", "bayes"])
+def test_the_scale_of_sigma_lies_on_that_of_ln_b_even_after_a_zoom(name):
+    figure = FIGURES[name]()
+    axes, along = figure.axes[0], int(name == "bayes")
+    scale = figure.axes[-1] if along else axes.child_axes[0]
+    for _ in range(2):
+        FigureCanvasAgg(figure).draw()
+        points = [(2, 2), (50, 50)]
+        assert scale.transData.transform(points)[:, along] == pytest.approx(axes.transData.transform(points)[:, along])
+        (axes.set_ylim if along else axes.set_xlim)(1, 70)
 
 
 def test_an_endless_band_gets_an_arrowhead():

@@ -90,6 +90,8 @@ def plot_forest(
             axes.axhline(edge, color="0.85", linewidth=0.5, zorder=0)
         axes.axvline(0, color="0.3", linewidth=0.7, zorder=2)
         length = canvas.inches - (0 if canvas.given else 1.5 if canvas.narrow else 2.7)
+        if axes.get_xscale() == "symlog":
+            _tick_decades(axes, length)
         for ln_b in add_sigmas_on_top(axes, odds, length):
             axes.axvline(ln_b, color="0.6", linewidth=0.5, linestyle=":", zorder=2)
         canvas.legend([*handles, *_band_handles(rows, looks)], "Prior")
@@ -135,6 +137,18 @@ def _set_range(axes: Axes, rows: list[_Row]) -> None:
     scale = axes.xaxis.get_transform()
     low, high = scale.transform(np.array([min(marks), max(*marks, min(marks) + 1)]))
     axes.set_xlim(*scale.inverted().transform(np.array([low, high]) + 0.05 * (high - low) * np.array([-1, 1])))
+
+
+def _tick_decades(axes: Axes, inches: float) -> None:
+    """As many round numbers as fit on an axis that is logarithmic beyond 10."""
+    low, high = axes.get_xlim()
+    decades = 10.0 ** np.arange(1, np.log10(max(-low, high)))
+    places: dict[float, float] = {}
+    for ln_b in (0, *decades[::-1], *-decades[::-1], *3 * decades, *-3 * decades, 5, -5):
+        place = inches * (axes.transScale + axes.transLimits).transform((ln_b, 0))[0]
+        if low <= ln_b <= high and all(abs(place - other) > 0.4 for other in places.values()):
+            places[ln_b] = place
+    axes.set_xticks(list(places), [f"{each:g}".replace("-", "−") for each in places])
 
 
 def _draw_band(axes: Axes, band: Robustness, middle: float, height: float, looks: dict[str, Look]) -> None:

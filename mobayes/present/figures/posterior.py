@@ -150,6 +150,7 @@ def _draw_marginal(axes: Axes, name: str, curves: list[tuple[Samples, dict[str, 
         axes.set(yscale="log", ylim=(0.02 / np.ptp(edges), 2 * peaks.max()))
     else:
         axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.set_ylabel("Density per decade" if by_decade else "Density [1/eV]")
     if by_decade:
         axes.set_xscale("log")

@@ -87,10 +87,16 @@ def add_odds_scales(axes: Axes, prior_odds: float = 1.0, probability: bool = Tru
         side = axes.twinx()
         side.set(yscale=axes.get_yscale(), ylabel=label)
         side.set_yticks(np.exp(ln_b) if logarithmic else ln_b, list(ticks.values()))
-        side.set_ylim(axes.get_ylim())
+        _follow(side, axes)
         side.yaxis.set_minor_locator(NullLocator())
         side.spines["right"].set_position(("outward", offset))
         offset += rcParams["font.size"] * (3.4 + 0.7 * max(map(len, ticks.values()), default=0))  # room for these
+
+
+def _follow(side: Axes, axes: Axes) -> None:
+    """Keep a scale true when the user changes the range of ln B."""
+    side.set_ylim(axes.get_ylim())
+    axes.callbacks.connect("ylim_changed", lambda _: side.set_ylim(axes.get_ylim()))
 
 
 def add_sigmas_on_top(axes: Axes, prior_odds: float, inches: float) -> list[float]:
@@ -105,8 +111,15 @@ def add_sigmas_on_top(axes: Axes, prior_odds: float, inches: float) -> list[floa
         if low <= ln_b <= high and all(abs(place - other) > half + room for other, room in taken):
             ticks[ln_b] = text
             taken.append((place, half))
-    top = axes.secondary_xaxis("top")
+    top, scale = axes.inset_axes((0, 1, 1, 1e-6)), axes.xaxis.get_transform()
+    top.set_xscale("function", functions=(scale.transform, scale.inverted().transform))  # secondary_xaxis is linear
     top.set_xticks(list(ticks), list(ticks.values()))
+    top.set_xlim(low, high)
+    axes.callbacks.connect("xlim_changed", lambda _: top.set_xlim(axes.get_xlim()))
+    top.yaxis.set_visible(False)
+    top.spines[:].set_visible(False)
+    top.xaxis.tick_top()
+    top.xaxis.set_label_position("top")
     top.xaxis.set_minor_locator(NullLocator())
     top.set_xlabel(with_odds(_SIGNIFICANCE, prior_odds))
     return list(ticks)
