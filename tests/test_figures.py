@@ -62,7 +62,7 @@ FIGURES = {
         mobayes.scan("sum-error", (0.01, 0.05), ["D", "E", "D-linear"], "osc", points=2, true_ordering="NO"), **how
     ),
     "map": lambda **how: mobayes.plot(
-        mobayes.scan(("desi-dr2.mean", "desi-dr2.sd"), ((-0.1, 0.1), (0.02, 0.1)), ["D", "E", "B"], TODAY, points=3),
+        mobayes.scan(("desi-dr2.mean", "desi-dr2.sd"), ((-0.1, 0.1), (0.02, 0.1)), [*"DEB"], TODAY, points=3),
         **how,
     ),
 }
