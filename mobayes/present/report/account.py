@@ -109,7 +109,7 @@ def assumptions(findings: Findings) -> list[str]:
     else:
         lines.append("The evidences come from quadrature, and have no sampling noise.")
     lines.append(
-        "A numerical error covers the integration, the noise of a chain or table and what lies beyond its ends, and "
+        "A ± covers the integration, the noise of a chain or table and what lies beyond its ends, and "
         "the unknown shape behind a half-life limit. It is not the uncertainty of the data. The prior, the rounding of "
         "published numbers, and a Gaussian standing in for a real likelihood can each matter more."
     )
