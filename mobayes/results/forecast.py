@@ -68,7 +68,8 @@ class Expectation:
     def accuracy(bands: "list[Expectation]") -> str:
         """A sentence with the largest errors among some."""
         of_ln_b, of_chance = max(each.error for each in bands), max(each.chance_error for each in bands)
-        return f"Errors: up to {max(of_ln_b, 0.01):.2f} in a band's ends, and {max(of_chance, 1e-3):.1%} in a chance."
+        sizes = f"up to {max(of_ln_b, 0.01):.2f} in a band's ends, and {max(of_chance, 1e-3):.1%} in a chance"
+        return f"Errors of the calculation: {sizes}."
 
     def columns(self) -> dict[str, Any]:
         """One level of names, for CSV."""
