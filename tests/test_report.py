@@ -79,6 +79,8 @@ def test_the_page_agrees_with_the_single_commands(written):
     limit = mobayes.posterior("D-linear", data).summary("NO")["sum"]["upper_95"]
     assert float(masses["Σ, NO"][-1]) == pytest.approx(1e3 * limit, abs=0.5)
     assert "Both orderings fit poorly" in page
+    assert "NO: |dm31| = 2.5110e-03" in page
+    assert "IO: |dm32| = 2.4830e-03" in page
     assert not written.problems
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from mobayes.analyses.findings import Findings
 from mobayes.core.formatting import flattened
 from mobayes.likelihoods.double_beta.term import DoubleBeta
+from mobayes.likelihoods.oscillation import GaussianOscillation
 from mobayes.likelihoods.term import Term
 from mobayes.scale import odds_text
 
@@ -22,6 +23,7 @@ _ASSERTIONS = {
     "D-linear": "Every meV of the lightest mass is as likely as any other.",
     "E": "Every meV of Σ is as likely as any other, as most cosmological chains assume.",
 }
+_LARGE_SPLITTINGS = {0: "|dm31|", 1: "|dm32|", 0.5: "|dm31 + dm32|/2"}
 _MATRIX_ELEMENTS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
 
 
@@ -57,7 +59,20 @@ def _input(term: Term, known_from: str) -> Entry:
     if known_from:
         sentences.append(_sentence(f"Known from {known_from}"))
     title = f"{term.label} ({term.name})" if term.label and term.label != term.name else term.name
-    return Entry(title, sentences, _as_text(settings), term.files)
+    values = _splittings(term) if isinstance(term, GaussianOscillation) else _as_text(settings)
+    return Entry(title, sentences, values, term.files)
+
+
+def _splittings(term: GaussianOscillation) -> dict[str, str]:
+    """The large splitting is |dm31| + k dm21, which has a name for the usual k."""
+    values = {} if term.delta_chi2 is None else {"χ²(IO) − χ²(NO)": f"{term.delta_chi2:.4g}"}
+    for ordering, fit, sign in (("NO", term.NO, -1), ("IO", term.IO, 1)):
+        large = _LARGE_SPLITTINGS.get(sign * fit.shift, f"|dm31| + {fit.shift:g} dm21")
+        for name, measured in (("dm21", fit.dm21), (large, fit.large)):
+            if measured is not None:
+                values[f"{ordering}: {name}"] = "{:.4e} ± {:.2e} eV²".format(*measured)
+        values[f"{ordering}: sin²θ12, sin²θ13"] = ", ".join(f"{each:g}" for each in fit.mixing)
+    return values
 
 
 def _plain_description(term: Term, settings: dict[str, Any]) -> str:

@@ -83,7 +83,8 @@ def _saved(figure: Figure, suffix: str) -> bytes:
     buffer = io.BytesIO()
     with rc_context({"svg.hashsalt": "mobayes", "svg.fonttype": "path"}):
         figure.savefig(buffer, format=suffix, metadata={"CreationDate" if suffix == "pdf" else "Date": None})
-    figure.set_layout_engine("none")  # it is laid out now, which is most of the time that saving takes
+    with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)  # it is laid out now, which is most of the time that saving takes
     return buffer.getvalue()
 
 
