@@ -71,7 +71,8 @@ def _splittings(term: GaussianOscillation) -> dict[str, str]:
         for name, measured in (("dm21", fit.dm21), (large, fit.large)):
             if measured is not None:
                 values[f"{ordering}: {name}"] = "{:.4e} ± {:.2e} eV²".format(*measured)
-        values[f"{ordering}: sin²θ12, sin²θ13"] = ", ".join(f"{each:g}" for each in fit.mixing)
+        for name, angle, given in zip(("sin²θ12", "sin²θ13"), fit.mixing, fit.gives_angles, strict=True):
+            values[f"{ordering}: {name}"] = f"{angle:g}" if given else f"{angle:g} by default, not from these data"
     return values
 
 
