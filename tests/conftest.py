@@ -36,3 +36,18 @@ class Cli:
 @pytest.fixture
 def cli():
     return Cli()
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures that commands have saved."""
+    from mobayes.present.figures import canvas
+
+    figures, save = [], canvas.save_figure
+
+    def keep(figure, path):
+        save(figure, path)
+        figures.append(figure)
+
+    monkeypatch.setattr(canvas, "save_figure", keep)
+    return figures

@@ -140,7 +140,7 @@ def test_a_range_that_a_table_does_not_cover_is_refused():
         mobayes.robust(OSC + late)
 
 
-def test_command(tmp_path):
+def test_command(tmp_path, drawn):
     arguments = ["robust", "--data", DATA, "--up-to", "0.5", "--near", "d", "--prior-odds", "0.1", "--json"]
     done = CliRunner().invoke(main, [*arguments, "-o", str(tmp_path / "classes.png")])
     record = json.loads(done.stdout)
@@ -149,7 +149,7 @@ def test_command(tmp_path):
     first = record["classes"][0]
     assert "between 143 and 272" in first["sentence"]
     assert first["sigma"][0] == pytest.approx(mobayes.convert(ln_b=first["ln_b"][0] + np.log(0.1)).sigma)
-    assert (tmp_path / "classes.png").stat().st_size > 1000
+    assert {"NO", "IO", "A", "Class “any”"} <= {text.get_text() for text in drawn[0].legends[0].get_texts()}
 
 
 @pytest.mark.parametrize(

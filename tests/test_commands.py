@@ -83,7 +83,7 @@ def test_users_names_stay_text(tmp_path):
     assert r"\$\textbackslash{}bad\{\$ 5\%\_" in results.to_latex()
     assert "<b>" not in results._repr_html_() + results[0]._repr_html_()
     mobayes.save_figure(mobayes.plot(results), tmp_path / "figure.png")  # mathtext would raise on \bad
-    assert (tmp_path / "figure.png").stat().st_size > 0
+    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_list_gives_sources(cli):

@@ -65,7 +65,7 @@ def test_references_cover_every_option_and_public_name():
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_bayesian_paper_figures(number, tmp_path):
     subprocess.run([sys.executable, ROOT / "paper_figures" / f"bayes_figure{number}.py", "--out", tmp_path], check=True)
-    assert (tmp_path / f"bayes_figure{number}.pdf").stat().st_size > 1000
+    assert b"/CIDFontType2" in (tmp_path / f"bayes_figure{number}.pdf").read_bytes()  # text, in TrueType
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, pytest.param(4, marks=pytest.mark.full), 5, 6, 7])
@@ -74,4 +74,4 @@ def test_network_paper_figures(number, tmp_path):
     subprocess.run(
         [sys.executable, ROOT / "paper_figures" / f"network_figure{number}.py", "--out", tmp_path], check=True
     )
-    assert (tmp_path / f"network_figure{number}.pdf").stat().st_size > 1000
+    assert b"/CIDFontType2" in (tmp_path / f"network_figure{number}.pdf").read_bytes()  # text, in TrueType

@@ -57,7 +57,7 @@ def test_broken_likelihood_gives_no_number(engine, function, cause):
 
 
 @pytest.mark.parametrize("engine", SAMPLERS)
-def test_seeds_chains_and_figures(engine, cli, tmp_path, monkeypatch):
+def test_seeds_chains_and_figures(engine, cli, tmp_path, monkeypatch, drawn):
     import anesthetic
 
     monkeypatch.chdir(tmp_path)
@@ -76,7 +76,8 @@ def test_seeds_chains_and_figures(engine, cli, tmp_path, monkeypatch):
     np.testing.assert_allclose(m1 + m2 + m3, total)
     assert chains[0]["abs_dm31"].mean() == pytest.approx(2.5e-3, abs=3e-5)
     cli.ok("plot", "job", "--kind", "corner", "-o", "corner.png")
-    assert (tmp_path / "corner.png").stat().st_size > 10_000
+    assert [len(axes.patches) for axes in drawn[-1].axes if not axes.collections] == [2] * 4  # NO and IO
+    assert [len(axes.collections) for axes in drawn[-1].axes if axes.collections] == [4] * 6
 
 
 @NEEDS_POLYCHORD

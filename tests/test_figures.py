@@ -239,13 +239,9 @@ def test_the_callers_axes_are_drawn_on(name, count):
         FIGURES[name](ax=[*panels, spare])
 
 
-@pytest.fixture
-def drawn(monkeypatch, tmp_path):
-    """The figures that commands save."""
-    figures = []
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mobayes.present.figures.canvas.save_figure", lambda figure, path: figures.append(figure))
-    return figures
 
 
 def test_plot_joins_files_and_draws_saved_bands(cli, drawn, tmp_path):

@@ -22,13 +22,14 @@ from synthetic import SHAPES, chain, write_cobaya
 TODAY = "nufit6.0+desi-dr2"
 
 
-def test_parts(cli, tmp_path):
+def test_parts(cli, tmp_path, drawn):
     record = cli.json("explain", "--param", "A", "--data", TODAY, "-o", tmp_path / "figure.png")
     assert [part["name"] for part in record["parts"]] == ["prior", "delta_chi2", "desi-dr2"]
     assert [part["ln_b"] for part in record["parts"]] == pytest.approx([1.3313724, 3.05, 4.5614181], abs=2e-5)
     assert record["prior_range"]["ln_b"] == pytest.approx([5.5118629, 8.9427905], abs=1e-3)
     assert not record["order_dependent"]
-    assert (tmp_path / "figure.png").stat().st_size > 10_000
+    bars = [bar.get_width() for bar in drawn[0].axes[0].patches]
+    assert bars == pytest.approx([*(part["ln_b"] for part in record["parts"]), record["ln_b"]])
 
 
 @settings(max_examples=12)

@@ -181,7 +181,7 @@ def test_letter_case_in_an_experiment_file_does_not_matter(tmp_path):
     assert lbl.get_experiment(experiment_file(tmp_path, 'final = "mu"', 'Final = "MU"')) == expected
 
 
-def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path):
+def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path, drawn):
     methods = ("--method", "llh", "--method", "Bayes", "-o", tmp_path / "figure.png")
     records = cli.json("lbl", "sensitivity", "--points", 4, "--exposure", 1, "--exposure", 2, *methods)
     assert len(records) == 2 * 2 * 4 * 2
@@ -193,7 +193,8 @@ def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path):
             assert record["p_wrong"] < norm.cdf(-math.sqrt(asimov) / 2) + 3 * record["p_wrong_error"]
         if asimov < 0.5:
             assert 0.3 < record["p_wrong"] < 0.7
-    assert (tmp_path / "figure.png").stat().st_size > 10_000
+    assert [axes.get_title() for axes in drawn[0].axes] == ["True NO", "True IO", "", ""]
+    assert all(0 <= p <= 1 for line in drawn[0].axes[2].lines for p in line.get_ydata()) and drawn[0].axes[2].lines
 
 
 def test_sensitivity_with_a_stored_model_says_that_its_delta_is_fixed(cli):

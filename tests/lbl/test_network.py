@@ -110,7 +110,7 @@ def test_truncated_model_is_refused(cli, tmp_path):
     assert "damaged" in cli.refuses("lbl", "compare", "--toys", 10, "--model", tmp_path / "model")
 
 
-def test_compare_writes_toys_whose_metrics_match_scikit_learn(cli, tmp_path):
+def test_compare_writes_toys_whose_metrics_match_scikit_learn(cli, tmp_path, drawn):
     lbl.simulate(2000).save(tmp_path / "toys.npz")
     files = ("--toys-file", tmp_path / "toys.npz", "--csv", tmp_path / "toys.csv", "-o", tmp_path / "figure.png")
     record = cli.json("lbl", "compare", "--model", STORED, *files)
@@ -128,7 +128,10 @@ def test_compare_writes_toys_whose_metrics_match_scikit_learn(cli, tmp_path):
             "best_f1": np.max(2 * precision * recall / (precision + recall + 1e-300)),
         }
         assert {name: record[method][name] for name in expected} == pytest.approx(expected, abs=1e-6)
-    assert (tmp_path / "figure.png").stat().st_size > 10_000
+    curves = [line for line in drawn[0].axes[0].lines if "AUC" in line.get_label()]
+    areas = [np.trapezoid(line.get_ydata(), line.get_xdata()) for line in curves]
+    assert len(areas) == 3
+    assert areas == pytest.approx([float(line.get_label().split()[-1]) for line in curves], abs=2e-3)
     assert "Cannot write" in cli.refuses("lbl", "compare", "--csv", tmp_path / "absent" / "toys.csv")
 
 
