@@ -7,6 +7,7 @@ GLoBES files and TOML files both compile to a :class:`Design`, and several desig
 where P is a component's oscillation probability at the true energies of its beam, and x are the pulls.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -32,6 +33,18 @@ class ByOscillation(NamedTuple, Generic[T]):
 
 
 @dataclass(frozen=True, eq=False)
+class EnergyScale:
+    """An exact energy scale s: the reconstructed energy is 1 + s times the true one.
+
+    A beam that has one lists the scaled energies E, and its components' responses leave out the spectrum. In the place
+    of P(E) they multiply P(E / (1 + s)) · spectrum(E / (1 + s)) / (1 + s).
+    """
+
+    pull: int  # the place of s in ``Design.pulls``
+    spectrum: Callable[[Array], Array]  # the density of unoscillated events at true energies of any shape
+
+
+@dataclass(frozen=True, eq=False)
 class Beam:
     """Neutrinos of some true energies, on one path from their source to a detector."""
 
@@ -40,6 +53,7 @@ class Beam:
     densities: Array  # of each layer, in g/cm³
     potential: float  # 2 E V / (E ρ), in eV² per GeV and g/cm³, with the electron fraction included
     filter_width: float = 0.0  # GeV; it damps an interference term of phase φ by exp(−φ² width² / 2E²)
+    scale: EnergyScale | None = None
 
 
 @dataclass(frozen=True, eq=False)
