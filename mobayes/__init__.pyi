@@ -39,6 +39,7 @@ from .present.figures.canvas import save_figure as save_figure
 from .present.figures.classes import plot_robustness as plot_robustness
 from .present.figures.comparison import plot_comparison as plot_comparison
 from .present.figures.corner import corner as corner
+from .present.figures.curve import plot_curve as plot_curve
 from .present.figures.forest import plot_forest as plot_forest
 from .present.figures.posterior import plot_posterior as plot_posterior
 from .present.figures.scan import plot_scan as plot_scan

@@ -40,6 +40,9 @@ WRITERS = {
     "lbl train --output": ".npz",
     "lbl compare --csv": ".csv",
     "lbl compare --output": ".png",
+    "lbl curve --csv": ".csv",
+    "lbl curve --latex": ".tex",
+    "lbl curve --output": ".png",
     "lbl sensitivity --csv": ".csv",
     "lbl sensitivity --latex": ".tex",
     "lbl sensitivity --output": ".png",
@@ -72,7 +75,7 @@ def refused(cli, monkeypatch):
 
     monkeypatch.setattr(Quadrature, "run", too_late)
     monkeypatch.setattr("mobayes.analyses.job.running", too_late)
-    for name in ("simulate", "asimov", "train", "compare", "sensitivity"):
+    for name in ("simulate", "asimov", "train", "compare", "curve", "sensitivity"):
         monkeypatch.setitem(vars(mobayes.lbl), name, too_late)
 
     def run(line):

@@ -32,6 +32,7 @@ def fit(counts: str, as_json: bool, **options: Any) -> None:
 
 for _command in (
     lbl_reach.asimov,
+    lbl_reach.curve,
     lbl_reach.sensitivity,
     lbl_toys.simulate,
     lbl_toys.train,

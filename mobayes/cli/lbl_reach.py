@@ -13,12 +13,14 @@ from mobayes.cli.lbl_options import (
 from mobayes.cli.options import figure_options, prior_odds_option
 from mobayes.cli.progress import progress_bar
 
+_exposure = click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
+
 
 @command()
 @click.option("--truth", default="NO", metavar="NO|IO", help="The true ordering. Default: NO.")
 @click.option("--dm32", type=float, metavar="X", help="The true splitting in eV². Default: the experiment's.")
 @click.option("--delta", type=float, metavar="RADIANS", help="The true δCP. Default: the experiment's.")
-@click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
+@_exposure
 @click.option("-o", "--output", metavar="COUNTS.csv", help="Write the expected counts.")
 @click.option(
     "--toys", type=int, metavar="N", help="Behind the error rate. Default: 100,000, or 2,000 if more than dm32 varies."
@@ -38,6 +40,27 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
         write_text(output, counts_csv(result.fit.counts, result.fit.experiment))
         if options["exposure"] not in (None, 1):
             say(f"To fit {output}, use an experiment file with `exposure = {result.fit.experiment.exposure:g}`.")
+
+
+@command()
+@free_experiment
+@_exposure
+@click.option("--points", type=int, metavar="N", help="Values of the true δCP. Default: 24.")
+@click.option("--method", "methods", multiple=True, metavar="NAME", help="llh or bayes. Default: both.")
+@prior_odds_option
+@figure_options
+@table_formats
+def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
+    """√Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
+    from mobayes.lbl import curves
+
+    with progress_bar("Orderings") as progress:
+        found = curves.curve(progress=progress, **given(options))
+    show_table(found, as_json, csv, latex)
+    if output is not None:
+        from mobayes.present.figures.curve import plot_curve
+
+        write_figure(output, lambda: plot_curve(found, width=width))
 
 
 @command()

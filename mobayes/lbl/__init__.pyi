@@ -9,6 +9,8 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .counts import counts_csv as counts_csv
 from .counts import read_counts as read_counts
+from .curves import Curve as Curve
+from .curves import curve as curve
 from .experiment import Experiment as Experiment
 from .experiment import get_experiment as get_experiment
 from .fitting import Fit as Fit

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobayes.core.errors import InputError, whole, within
+from mobayes.core.errors import whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.experiment import ExperimentLike, free_by_default, get_experiment
@@ -16,6 +16,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import ASIMOV, rate_error
+from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import Array, match_ordering
 
 _BLOCK = 20_000  # toys at a time
@@ -121,13 +122,8 @@ def asimov(
         toys = 100_000 if experiment.only_dm32_varies() else 2000
     toys, seed = whole(toys, "The number of toys", 10, 50_000_000), whole(seed, "The seed", 0, 2**64 - 1)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
-    parameters = experiment.parameters(truth)
-    splitting, phase = parameters.dm32, parameters.delta
     if dm32 is not None:
-        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *splitting.bounds)
-    if delta is not None and abs(math.remainder(delta - phase.centre, math.tau)) > (phase.high - phase.low) / 2 + 0.01:
-        raise InputError(
-            f"{experiment.name} does not allow δCP = {delta:g} under {truth}, so its fit could not find the truth. "
-            "Use an experiment in which δCP is free, such as nova-free."
-        )
+        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.parameters(truth).dm32.bounds)
+    if delta is not None:
+        require_allowed_delta(experiment, truth, delta)
     return Asimov(truth, fit(counts, experiment), toys, seed)

@@ -123,3 +123,9 @@ def add_sigmas_on_top(axes: Axes, prior_odds: float, inches: float) -> list[floa
     top.xaxis.set_minor_locator(NullLocator())
     top.set_xlabel(with_odds(_SIGNIFICANCE, prior_odds))
     return list(ticks)
+
+
+def shade_even_odds(axes: Axes) -> None:
+    """On a y axis of signed two-sided sigmas, shade the gap between the ±0.67σ of even odds."""
+    even = float(sigma_from_ln_b(0.0))
+    axes.axhspan(-even, even, color="0.92", zorder=0)

@@ -13,10 +13,8 @@ from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS
 from mobayes.present.figures.canvas import GivenAxes, drawing
 from mobayes.present.figures.labels import with_odds, wrapped
+from mobayes.present.figures.scales import shade_even_odds
 from mobayes.present.figures.style import METHOD_STYLES, Look
-from mobayes.scale import sigma_from_ln_b
-
-_EVEN_ODDS = float(sigma_from_ln_b(0.0))
 
 
 def plot_sensitivity(sensitivity: Sensitivity, *, width: str = "page", ax: GivenAxes = None) -> Figure:
@@ -43,7 +41,7 @@ def plot_sensitivity(sensitivity: Sensitivity, *, width: str = "page", ax: Given
                 for axes, key in ((top, "median_sigma"), (bottom, "p_wrong")):
                     y = [each[key] for each in (*records, records[0])]
                     axes.plot(x, y, linestyle=styles[method], linewidth=0.9, **marks[exposure])
-            top.axhspan(-_EVEN_ODDS, _EVEN_ODDS, color="0.92", zorder=0)
+            shade_even_odds(top)
             top.set_title(f"True {truth}")
             bottom.set(xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(0, 2))
             bottom.set_xticks([0, 0.5, 1, 1.5, 2], ["0", "0.5", "1", "1.5", "2"])

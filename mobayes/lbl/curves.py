@@ -1,0 +1,118 @@
+"""The Asimov √Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mobayes.core.errors import InputError, match_name, whole, within
+from mobayes.core.formatting import Printable, Rows
+from mobayes.lbl.assumptions import known, statement
+from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.truth import require_allowed_delta
+from mobayes.physics.masses import ORDERINGS, Ordering
+from mobayes.scale import Verdict, checked_odds, odds_remarks
+
+METHODS = ("llh", "bayes")
+_COLUMNS = {"delta_chi2": "Δχ²", "sqrt_delta_chi2": "√Δχ²", "ln_b": "ln B", "sigma": "Bayesian σ"}
+
+
+@dataclass(frozen=True, repr=False)
+class Curve(Printable):
+    """``records`` has an entry for each true ordering and true δCP. Its values are in favour of the truth."""
+
+    experiment: Experiment
+    exposure: float  # the factor that was asked for
+    records: list[dict[str, Any]]
+    prior_odds: float = 1.0
+
+    def column(self, key: str, truth: str) -> list[Any]:
+        """The values of a key along one true ordering's curve."""
+        return [record[key] for record in self.records if record["truth"] == truth]
+
+    def rows(self) -> Rows:
+        keys = [key for key in _COLUMNS if key in self.records[0]]
+        rows = [["Truth", "δCP/π", *(_COLUMNS[key] for key in keys)]]
+        for record in self.records:
+            cells = ["-" if math.isnan(record[key]) else f"{record[key]:z.2f}" for key in keys]
+            rows.append([record["truth"], f"{record['delta'] / math.pi:z.3f}", *cells])
+        return rows
+
+    def blocks(self) -> list[str | Rows]:
+        title = f"Spectra of {self.experiment.name} without fluctuations, at {self.exposure:g} times its exposure."
+        if "sigma" in self.records[0]:
+            title += "\nln B and its two-sided σ are negative where they favour the wrong ordering."
+        return [title, self.rows(), *odds_remarks(self.prior_odds), statement(self.experiment)]
+
+    def document(self) -> list[dict[str, Any]]:
+        return self.records
+
+    def flat_records(self) -> list[dict[str, Any]]:
+        return [record | {"known": " ".join(record["known"])} for record in self.records]
+
+    def latex_blocks(self) -> list[str | Rows]:
+        caption = f"Spectra without fluctuations. Taken as known: {', '.join(known(self.experiment)) or 'nothing'}"
+        return [self.rows(), caption, *odds_remarks(self.prior_odds)]
+
+
+def curve(
+    experiment: ExperimentLike = None,
+    *,
+    exposure: float = 1.0,
+    points: int = 24,
+    methods: Iterable[str] = METHODS,
+    prior_odds: float = 1.0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Curve:
+    """Fit each ordering's expected spectrum at ``points`` true values of δCP, in equal steps from −π.
+
+    The other parameters have their true values. Δχ² is that of :func:`asimov`, and ln B that of :func:`fit`.
+
+    Args:
+        experiment: As for ``get_experiment``. The default is ``nova-free``.
+        exposure: A factor on the experiment's own.
+        points: The number of true values of δCP.
+        methods: ``"llh"`` for Δχ², ``"bayes"`` for the exact Bayes factor, or both.
+        prior_odds: Of NO over IO. They move the Bayesian sigmas, and neither Δχ² nor ln B.
+        progress: Called with the number of orderings done, and the number in all.
+    """
+    exposure, prior_odds = within(exposure, "The exposure", 1e-4, 1e4), checked_odds(prior_odds)
+    points = whole(points, "The number of values of δCP", 1, 1000)
+    chosen = {match_name(each, METHODS, "method") for each in ([methods] if isinstance(methods, str) else methods)}
+    if not chosen:
+        raise InputError("Give at least one method: llh or bayes.")
+    experiment = get_experiment(free_by_default(experiment)).with_exposure(exposure)
+    deltas = [math.pi * (2 * k / points - 1) for k in range(points)]
+    for truth in ORDERINGS:
+        for delta in deltas:
+            require_allowed_delta(experiment, truth, delta)
+    assumed = {"experiment": experiment.name, "known": known(experiment), "prior_odds": prior_odds}
+    records = []
+    for done, truth in enumerate(ORDERINGS, start=1):
+        fitted = fit(np.array([spectrum(truth, experiment, delta=delta) for delta in deltas]), experiment)
+        columns = _columns(fitted, truth, chosen, prior_odds)
+        for k, delta in enumerate(deltas):
+            values = {key: float(column[k]) for key, column in columns.items()}
+            records.append({"exposure": exposure, "truth": truth, "delta": delta} | values | assumed)
+        if progress:
+            progress(done, len(ORDERINGS))
+    return Curve(experiment, exposure, records, prior_odds)
+
+
+def _columns(fitted: Fit, truth: Ordering, methods: set[str], prior_odds: float) -> dict[str, Any]:
+    """What each method says in favour of the truth, for every spectrum."""
+    sign = 1 if truth == "NO" else -1
+    columns = {}
+    if "llh" in methods:
+        delta_chi2 = np.maximum(sign * fitted.delta_chi2, 0)
+        columns |= {"delta_chi2": delta_chi2, "sqrt_delta_chi2": np.sqrt(delta_chi2)}
+    if "bayes" in methods:
+        verdict = Verdict(fitted.bayes.ln_b, prior_odds=prior_odds)
+        columns["ln_b"] = sign * verdict.ln_b
+        columns["sigma"] = np.where(sign * verdict.ln_odds < 0, -verdict.sigma, verdict.sigma)
+        columns["sigma_one_sided"] = sign * verdict.sigma_one_sided
+    return columns
