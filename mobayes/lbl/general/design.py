@@ -87,6 +87,7 @@ class Sample:
     kept: NDArray[np.bool_]  # the bins that are counted
     contributions: tuple[Contribution, ...]
     use: Literal["spectrum", "total", "none"] = "spectrum"  # whether χ² compares each kept bin, their sum, or nothing
+    repeats: tuple[str, ...] = ()  # earlier samples whose events this one counts again, and is not independent of
 
 
 @dataclass(frozen=True)
