@@ -125,3 +125,10 @@ def many_sets(mixing: Array, potential: Array, phase: Array, out: Array) -> None
                 s12, s13, s23, cos, sin, m[5 * _BLOCK + i], m[6 * _BLOCK + i], a[i], x[i]
             )
         _store(out, start, len(x), work)
+
+
+@compiled
+def each_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
+    """The same for each row of ``mixing`` [set, 7], with the other arguments [set, n] and ``out`` [set, n, 9]."""
+    for k in range(len(mixing)):
+        one_set(mixing[k], potential[k], phase[k], out[k])

@@ -1,4 +1,4 @@
-"""Three-flavour oscillation probabilities in constant matter."""
+"""Three-flavour oscillation probabilities in constant matter, or in layers of it."""
 
 import math
 
@@ -78,8 +78,44 @@ def probabilities(
     return out.reshape(*shape, 3, 3)
 
 
+def through_layers(mixing: Array, potential: Array, phase: Array, blur: Array | None = None) -> Array:
+    """P(α → β) as [set, energy, 3α + β], without checks.
+
+    Antineutrinos that cross the layers are the same as neutrinos that cross them backwards, from β to α, with the
+    potential reversed.
+
+    Args:
+        mixing: Rows of s12², s13², s23², cos δ, sin δ, dm21, dm31.
+        potential: 2EV in eV², as [layer, set, energy], from the source on.
+        phase: L/4E in eV⁻², likewise.
+        blur: For one layer, σ/E as [set, energy]. It damps an interference term of phase φ by exp(−φ² σ² / 2E²).
+    """
+    if len(phase) > 1:
+        evolution = _evolution(mixing.T[..., None], potential[0], phase[0])
+        for layer in range(1, len(phase)):
+            evolution = _evolution(mixing.T[..., None], potential[layer], phase[layer]) @ evolution
+        return (np.abs(evolution) ** 2).swapaxes(-1, -2).reshape(*phase[0].shape, 9)
+    if blur is not None:
+        values, vectors = _eigenstates(mixing.T[..., None], potential[0])
+        paths = (vectors.conj()[..., :, None, :] * vectors[..., None, :, :]).reshape(*blur.shape, 9, 3)
+        gaps = 2 * phase[0][..., None, None] * (values[..., :, None] - values[..., None, :])
+        interference = np.exp(-1j * gaps - 0.5 * (gaps * blur[..., None, None]) ** 2)
+        return ((paths @ interference) * paths.conj()).real.sum(axis=-1)
+    out = np.empty((*phase[0].shape, 9))
+    nufast.each_set(mixing, np.ascontiguousarray(potential[0]), np.ascontiguousarray(phase[0]), out)
+    doubtful = np.isnan(out[..., 0])
+    if doubtful.any():
+        out[doubtful] = _diagonalised(mixing[doubtful.nonzero()[0]].T, potential[0][doubtful], phase[0][doubtful])
+    return out
+
+
 def _diagonalised(mixing: Array, potential: Array, phase: Array) -> Array:
     """Slower, but right where eigenvalues nearly coincide or Newton's method starts far off."""
+    return (np.abs(_evolution(mixing, potential, phase)) ** 2).swapaxes(-1, -2).reshape(-1, 9)
+
+
+def _eigenstates(mixing: Array, potential: Array) -> tuple[Array, Array]:
+    """The eigenvalues [..., state] and eigenvectors [..., flavour, state] of 2E H, for ``mixing`` [7, ...]."""
     s12sq, s13sq, s23sq, cos_delta, sin_delta, dm21, dm31 = mixing
     s12, s13, s23 = np.sqrt([s12sq, s13sq, s23sq])
     c12, c13, c23 = np.sqrt([1 - s12sq, 1 - s13sq, 1 - s23sq])
@@ -87,16 +123,20 @@ def _diagonalised(mixing: Array, potential: Array, phase: Array) -> Array:
     second = np.stack([s12 * c13, c12 * c23 - s12 * s23 * twist, -c12 * s23 - s12 * c23 * twist], axis=-1)
     third = np.stack([twist.conj(), s23 * c13, c23 * c13], axis=-1)
     columns = np.array([second, third])
-    hamiltonian = np.einsum("in,ina,inb->nab", np.array([dm21, dm31]), columns, columns.conj())
-    hamiltonian[:, 0, 0] += potential
-    values, vectors = np.linalg.eigh(hamiltonian)
-    phases = 2 * values * phase[:, None]
+    hamiltonian = np.einsum("i...,i...a,i...b->...ab", np.array([dm21, dm31]), columns, columns.conj())
+    values, vectors = np.linalg.eigh(hamiltonian + np.multiply.outer(potential, np.diag([1.0, 0.0, 0.0])))
+    return values, vectors
+
+
+def _evolution(mixing: Array, potential: Array, phase: Array) -> Array:
+    """exp(−iHL) as [..., β, α]."""
+    values, vectors = _eigenstates(mixing, potential)
+    phases = 2 * values * phase[..., None]
     if np.abs(phases).max() > _MAX_PHASE:
         raise InputError(
             f"An oscillation phase exceeds {_MAX_PHASE:g} radians, which is too fast to resolve. Lower L/E."
         )
-    amplitude = np.einsum("nbi,ni,nai->nab", vectors, np.exp(-1j * phases), vectors.conj())
-    return (np.abs(amplitude) ** 2).reshape(-1, 9)
+    return np.einsum("...bi,...i,...ai->...ba", vectors, np.exp(-1j * phases), vectors.conj())
 
 
 def _checked(value: ArrayLike, name: str, lowest: float, highest: float) -> Array:
