@@ -53,6 +53,7 @@ class Average(NamedTuple):
 
     log_l: Array  # ln of the mean of exp(−χ²/2)
     lowest_chi2: Array  # roughly, within the priors
+    error: Array  # the standard error of ``log_l``; zero for a quadrature rule
 
 
 class _Search(NamedTuple):
@@ -86,7 +87,7 @@ class Model:
     def marginalise(self, counts: Any) -> Average:
         """The likelihood of counts [toy, bin], averaged over the priors."""
         grid, log_weight = self._quadrature
-        average = Average(np.empty(len(counts)), np.empty(len(counts)))
+        average = Average(*np.zeros((3, len(counts))))
         for place, block, log_l in grid.scan(counts):
             log_sum, largest = kernels.log_sums(log_l, log_weight)
             saturated = self.saturated(block)

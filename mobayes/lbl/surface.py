@@ -44,15 +44,7 @@ class Surface:
         return self._spline(x, y, grid=False)
 
     def peak(self) -> tuple[float, float]:
-        """Where it is largest. The peak of a precise experiment is far narrower than the spacing of the nodes."""
-        grids = [np.linspace(axis[0], axis[-1], min(16 * len(axis), 2000)) for axis in self.axes]
-        for _ in range(4):
-            values = self._spline(*grids)
-            best = np.unravel_index(values.argmax(), values.shape)
-            x, y = (float(grid[index]) for grid, index in zip(grids, best, strict=True))
-            around = [grid[max(index - 4, 0) : index + 5] for grid, index in zip(grids, best, strict=True)]
-            grids = [np.linspace(each[0], each[-1], 65) for each in around]
-        return x, y
+        return highest_point(self._spline, self.axes)
 
     def _error_along(self, axis: int, values: Array, relevance: Array) -> float:
         nodes, values, relevance = self.axes[axis], values.swapaxes(0, axis), relevance.swapaxes(0, axis)
@@ -66,6 +58,18 @@ class Surface:
         added = log_l(middles, self.axes[1]) if axis == 0 else log_l(self.axes[0], middles)
         self.axes[axis] = np.insert(nodes, between, middles)
         return np.insert(values, between, added, axis=axis)
+
+
+def highest_point(spline: OnGrid, axes: list[Array]) -> tuple[float, float]:
+    """Where a surface is largest. The peak of a precise experiment is far narrower than the spacing of the nodes."""
+    grids = [np.linspace(axis[0], axis[-1], min(16 * len(axis), 2000)) for axis in axes]
+    for _ in range(4):
+        values = spline(*grids)
+        best = np.unravel_index(values.argmax(), values.shape)
+        x, y = (float(grid[index]) for grid, index in zip(grids, best, strict=True))
+        around = [grid[max(index - 4, 0) : index + 5] for grid, index in zip(grids, best, strict=True)]
+        grids = [np.linspace(each[0], each[-1], 65) for each in around]
+    return x, y
 
 
 def _relevance(values: Array, log_weight: Array) -> Array:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mobayes.core.errors import match_name
+from mobayes.lbl.general.average import average
 from mobayes.lbl.general.design import ByOscillation, Design
 from mobayes.lbl.general.fit import Search, distinct
 from mobayes.lbl.general.objective import Objective
 from mobayes.lbl.general.rates import Differences, Rates
 from mobayes.lbl.general.starts import Box, Scan
-from mobayes.lbl.model import Minimum
+from mobayes.lbl.model import Average, Minimum
 from mobayes.lbl.parameters import DELTA
 from mobayes.physics.masses import Array, Ordering
 
@@ -98,6 +99,10 @@ class GeneralModel:
         return [
             LocalMinimum(float(ends.chi2[k]), points[k], hessians[k]) for k in distinct(ends, around, varied, period)
         ]
+
+    def marginalise(self, counts: Any) -> Average:
+        """The likelihood of counts [toy, bin], averaged over the priors."""
+        return average(self, counts)
 
     def _wrapped(self, points: Array) -> Array:
         if self.parameters[DELTA].periodic:

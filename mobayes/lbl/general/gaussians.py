@@ -1,0 +1,140 @@
+"""Quadratic models of −ln(prior × likelihood), one for each cell, and random points that follow them.
+
+The first coordinates are *boxed*: a cell bounds them. The others are *open*, and Gaussian for given boxed ones.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri, ndtri_exp
+
+from mobayes.physics.masses import Array
+
+LOG_ROOT_TAU = math.log(math.tau) / 2
+_FLATTEST = 0.01  # the least curvature along a boxed coordinate, for a cell of unit width
+_EVEN_SHARE = 1 / 32  # of the points, which are spread evenly over the box whatever the model says
+_WIDE_SHARE = 1 / 16  # of the points, whose open coordinates are spread wider,
+_WIDER = 1.6  # by this factor
+
+
+class Quadratics(NamedTuple):
+    """gradient · d + d · curvature · d / 2 in each cell, where d is the distance from ``centre``."""
+
+    low: Array  # [cell, boxed]
+    high: Array
+    centre: Array  # [cell, coordinate]
+    gradient: Array
+    curvature: Array  # [cell, coordinate, coordinate]
+
+
+class Gaussians(NamedTuple):
+    """exp(−quadratic) in each cell, as the boxed coordinates and then the open ones for given boxed ones."""
+
+    low: Array  # [cell, boxed]
+    high: Array
+    mode: Array  # [cell, coordinate]: the quadratic's lowest point in the cell
+    gradient: Array  # [cell, boxed]: at the mode, so it is zero unless the mode is on that face
+    curvature: Array  # [cell, boxed, boxed], with the open coordinates integrated out
+    drift: Array  # [cell, open, boxed]: how the open coordinates' mean follows the boxed ones
+    spread: Array  # [cell, open, open]: a triangular root of their covariance
+
+
+def rows(table: Any, index: Any) -> Any:
+    """Some rows of every array in a named tuple."""
+    return table._make(each[index] for each in table)
+
+
+def times(matrices: Array, vectors: Array) -> Array:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def gaussians(model: Quadratics, damping: Array | float = 0.0) -> Gaussians:
+    """``damping`` is further curvature along the boxed coordinates, for a cell of unit width."""
+    boxed = model.low.shape[1]
+    centre, gradient, curvature = model.centre, model.gradient, model.curvature
+    covariance = np.linalg.inv(curvature[:, boxed:, boxed:])
+    drift = -covariance @ curvature[:, boxed:, :boxed]
+    least = np.reshape(_FLATTEST + damping, (-1, 1)) / (model.high - model.low) ** 2
+    reduced = curvature[:, :boxed, :boxed] + curvature[:, :boxed, boxed:] @ drift + least[:, None] * np.eye(boxed)
+    slope = gradient[:, :boxed] + times(drift.mT, gradient[:, boxed:])
+    step = _lowest_in_box(slope, reduced, model.low - centre[:, :boxed], model.high - centre[:, :boxed])
+    mode = centre + np.hstack([step, times(drift, step) - times(covariance, gradient[:, boxed:])])
+    spread = np.linalg.cholesky((covariance + covariance.mT) / 2)
+    return Gaussians(model.low, model.high, mode, slope + times(reduced, step), reduced, drift, spread)
+
+
+def _lowest_in_box(gradient: Array, curvature: Array, low: Array, high: Array) -> Array:
+    """The step that minimises a quadratic within bounds, by the primal-dual active-set method."""
+    size = gradient.shape[1]
+    step, held = np.zeros_like(gradient), np.zeros(gradient.shape, dtype=bool)
+    for _ in range(2 * size):
+        system = np.where(held[:, :, None], np.eye(size), curvature)
+        step = np.linalg.solve(system, np.where(held, step, -gradient)[..., None])[..., 0]
+        slope = gradient + times(curvature, step)
+        pressed = np.where(step < (low + high) / 2, slope > 0, slope < 0)
+        was_held, held = held, np.where(held, pressed, (step < low) | (step > high))
+        step = np.clip(step, low, high)
+        if np.array_equal(held, was_held):
+            break
+    return step
+
+
+def open_mean(cells: Gaussians, boxed: Array) -> Array:
+    """The mean of the open coordinates, for boxed ones [cell, point, boxed]."""
+    size = boxed.shape[-1]
+    return cells.mode[:, None, size:] + (boxed - cells.mode[:, None, :size]) @ cells.drift.mT
+
+
+def draw(cells: Gaussians, uniforms: Array) -> tuple[Array, Array]:
+    """Points [cell, point, coordinate] and ln of their density, from numbers in (0, 1), of which each takes two more.
+
+    A small share of them ignores the model, which bounds the weights where the model is too narrow.
+    """
+    size = cells.low.shape[1]
+    boxed, log_boxed = _draw_boxed(cells, uniforms[..., :size], is_even=uniforms[..., size] < _EVEN_SHARE)
+    normal = ndtri(uniforms[..., size + 2 :])
+    normal[uniforms[..., size + 1] < _WIDE_SHARE] *= _WIDER
+    half_square, count = (normal**2).sum(axis=-1) / 2, normal.shape[-1]
+    log_open = np.logaddexp(
+        math.log1p(-_WIDE_SHARE) - half_square, math.log(_WIDE_SHARE / _WIDER**count) - half_square / _WIDER**2
+    )
+    log_open -= (np.log(np.diagonal(cells.spread, axis1=1, axis2=2)) + LOG_ROOT_TAU).sum(axis=1)[:, None]
+    return np.concatenate([boxed, open_mean(cells, boxed) + normal @ cells.spread.mT], axis=-1), log_boxed + log_open
+
+
+def _draw_boxed(cells: Gaussians, uniforms: Array, is_even: Any) -> tuple[Array, Array]:
+    """Each coordinate in turn from a truncated normal, given those before it.
+
+    The faces that bound the later ones are stood in for by Gaussians of the same variance.
+    """
+    size, widths = cells.low.shape[1], cells.high - cells.low
+    faces = 12 / widths**2 + cells.gradient**2
+    reduced, conditionals = cells.curvature, list[Array]()
+    for axis in reversed(range(size)):
+        row = reduced[:, axis]
+        conditionals.insert(0, row)
+        precision = row[:, axis] + faces[:, axis]
+        reduced = reduced[:, :axis, :axis] - row[:, :axis, None] * row[:, None, :axis] / precision[:, None, None]
+
+    steps, log_density = np.zeros_like(uniforms), np.zeros(uniforms.shape[:2])
+    low, high = cells.low - cells.mode[:, :size], cells.high - cells.mode[:, :size]
+    for axis, row in enumerate(conditionals):
+        sd = row[:, axis, None] ** -0.5
+        mean = -(cells.gradient[:, axis, None] + times(steps[..., :axis], row[:, :axis])) * sd**2
+        first, last, share = (low[:, axis, None] - mean) / sd, (high[:, axis, None] - mean) / sd, uniforms[..., axis]
+        pull, log_mass = _truncated_normal(first, last, share)
+        pull = np.where(is_even, first + share * (last - first), pull)
+        steps[..., axis] = mean + sd * pull
+        log_density -= pull**2 / 2 + LOG_ROOT_TAU + np.log(sd) + log_mass
+    log_even = math.log(_EVEN_SHARE) - np.log(widths).sum(axis=1)[:, None]
+    return cells.mode[:, None, :size] + steps, np.logaddexp(math.log1p(-_EVEN_SHARE) + log_density, log_even)
+
+
+def _truncated_normal(low: Array, high: Array, share: Array) -> tuple[Array, Array]:
+    """A quantile of the unit normal between two bounds, and ln of its mass there. Both hold far into either tail."""
+    mirrored = low > 0
+    log_low, log_high = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
+    inside = -np.expm1(log_low - log_high)
+    quantile = ndtri_exp(log_high + np.log1p(-inside * np.where(mirrored, share, 1 - share)))
+    return np.clip(np.where(mirrored, -quantile, quantile), low, high), log_high + np.log(inside)
