@@ -68,7 +68,8 @@ def test_bayesian_paper_figures(number, tmp_path):
     assert b"/CIDFontType2" in (tmp_path / f"bayes_figure{number}.pdf").read_bytes()  # text, in TrueType
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, pytest.param(4, marks=pytest.mark.full), 5, 6, 7])
+@pytest.mark.full
+@pytest.mark.parametrize("number", range(1, 8))
 def test_network_paper_figures(number, tmp_path):
     shutil.copy(ROOT / "tests" / "stored" / "model-v1.npz", tmp_path / "classifier.npz")
     subprocess.run(

@@ -38,6 +38,7 @@ def test_evidence_and_kl_within_their_errors(engine, prior, expected):
     assert result.engine == engine
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("engine", ENGINES)
 def test_zero_likelihood_keeps_its_prior_volume(engine):
     """Dropping the 90% of the prior that has zero likelihood would raise ln Z by 2.3."""

@@ -96,6 +96,7 @@ def test_m_betabeta_fills_its_analytic_bounds(ordering):
     assert samples["m_beta"] ** 2 == pytest.approx(a * samples["m1"] + b * samples["m2"] + c * samples["m3"])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("prior", ["A", "D"])
 def test_quantiles_agree_with_a_nested_sampler(prior):
     exact = mobayes.posterior(prior, TODAY)

@@ -19,6 +19,7 @@ from mobayes.priors.hyperprior import Hyperprior
 # Broad enough for plain Monte Carlo to hit.
 WIDE = Measurement(dm21=(0.02, 0.02), large=(0.06, 0.03), shift=0, mixing=(0.3, 0.02))
 BROAD = GaussianOscillation(name="broad", NO=WIDE, IO=WIDE) + SumGaussian(name="s", mean=0.5, sd=0.2)
+QUICK = ("A", "D", "D-linear", "E")  # the Monte Carlo of the others takes long
 RANGES = {"bounds": (2e-3, 0.6), "mu_range": (0.03, 0.3), "sigma_range": (0.3, 2.0)}
 
 
@@ -67,7 +68,9 @@ def assert_matches(log_l, exact):
 
 
 @pytest.mark.parametrize("ordering", ORDERINGS)
-@pytest.mark.parametrize("name", PRIORS)
+@pytest.mark.parametrize(
+    "name", [each if each in QUICK else pytest.param(each, marks=pytest.mark.full) for each in PRIORS]
+)
 def test_density_matches_plain_monte_carlo_in_own_parameters(name, ordering):
     prior = get_prior(name, **RANGES)
     exact = Quadrature(tolerance=1e-3).run(Problem(prior, BROAD, ordering))

@@ -295,3 +295,11 @@ def test_priors_that_share_a_label_keep_their_columns(here):
     for name in ("ln B under each prior", "The parts of ln B"):
         (rows,) = tables(text_of("out"), name)
         assert (rows[0][1:], rows[-1][1:]) == (["Mine (light)", "Mine (heavy)"], expected)
+
+
+def test_a_stored_manifest_still_tells_our_files(here):
+    shutil.copytree(Path(__file__).parent / "stored" / "report-v1", "out")
+    folder.Folder("out").check(["table.csv"])
+    edit(Path("out/table.csv"))
+    with pytest.raises(InputError, match="changed since"):
+        folder.Folder("out").check(["table.csv"])

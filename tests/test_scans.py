@@ -191,6 +191,7 @@ def test_a_timeout_stops_a_function_that_hangs():
         mobayes.scan("delta-chi2", (0, 20), "D", own, points=2, timeout=0.5)
 
 
+@pytest.mark.full
 def test_a_sampler():
     found = mobayes.scan("delta-chi2", (0, 20), "D", "osc", points=2, engine="dynesty", nlive=30, seed=1)
     trace, ln_b = found.trace("D"), exact("D", "osc")

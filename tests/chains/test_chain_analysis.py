@@ -164,6 +164,7 @@ def test_job_records_hashes_and_refuses_a_changed_chain(cli, tmp_path):
     assert "sum_chain" in cli.refuses("run", tmp_path / "job.toml", "--out", tmp_path / "out")
 
 
+@pytest.mark.full
 def test_chain_written_by_cobaya(cli, tmp_path):
     pytest.importorskip("cobaya")
     (tmp_path / "toy.yaml").write_text(
