@@ -46,6 +46,7 @@ class Globes:
         for name, (result, *arguments) in SIGNATURES.items():
             function = getattr(self.c, name)
             function.restype, function.argtypes = result, arguments
+        os.environ["GLB_PATH"] = "."
         self.c.glbInit(b"bench_globes")
 
     def load(self, path, **variables):

@@ -15,7 +15,7 @@ from mobayes.lbl.general.design import Beam, ByOscillation, Component, Contribut
 from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import Array, Ordering
 
-POTENTIAL = 1.526494e-4  # GLoBES's 2 E V / (E ρ), from V = 7.63247e-14 eV × 0.5 × ρ
+POTENTIAL = 7.63247e-5  # GLoBES's 2 E V / (E ρ), from V = 7.63247e-14 eV × 0.5 × ρ
 MAX_PULLS = 500
 _FIT_RANGE = (1e-3, 5e-3)  # of |dm32|, in eV²
 
