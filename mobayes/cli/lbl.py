@@ -23,8 +23,8 @@ def lbl() -> None:
 @free_experiment
 @prior_odds_option
 @json_option
-def fit(counts: str, as_json: bool, **options: Any) -> None:
-    """The likelihood fit and the exact Bayes factor of one spectrum."""
+def fit(counts: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """The likelihood fit and the exact Bayes factor of one spectrum, or of one from each experiment together."""
     from mobayes.lbl import fitting
 
     show(fitting.fit(counts, **given(options)), as_json)

@@ -11,6 +11,7 @@ from .counts import counts_csv as counts_csv
 from .counts import read_counts as read_counts
 from .curves import Curve as Curve
 from .curves import curve as curve
+from .experiment import AnyExperiment as AnyExperiment
 from .experiment import Experiment as Experiment
 from .experiment import get_experiment as get_experiment
 from .fitting import Fit as Fit

@@ -3,42 +3,42 @@
 import math
 from typing import Any
 
-from mobayes.lbl.experiment import Experiment
+from mobayes.lbl.experiment import AnyExperiment
 from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import ORDERINGS
 
 _SYMBOLS = {"dm32": "|dm32|", "delta": "δCP", "s23sq": "s23²", "s12sq": "s12²", "s13sq": "s13²", "dm21": "dm21"}
+_SYMBOLS |= {"theta12": "θ12", "theta13": "θ13", "density": "a factor on the density"}
 _WORDS = {"density": "the density", "energy_scale": "the energy scale", "normalisation": "the normalisation"}
 
 
-def known(experiment: Experiment, splittings: bool = True) -> dict[str, Any]:
+def known(experiment: AnyExperiment, splittings: bool = True) -> dict[str, Any]:
     """The value of each fixed parameter, by ordering where the experiment gives it so.
 
     ``normalisation`` lists the channels whose rate is exact. Without ``splittings``, dm21 and dm32 are left out.
     """
     values: dict[str, Any] = {}
     for name, pair in _by_ordering(experiment, splittings).items():
-        fixed = [ordering for ordering, parameter in zip(ORDERINGS, pair, strict=True) if not parameter.free]
+        fixed = {each: prior.true for each, prior in zip(ORDERINGS, pair, strict=True) if not prior.free}
+        if name == "dm32" and "IO" in fixed:
+            fixed["IO"] *= -1
         if fixed:
-            values[name] = {each: getattr(getattr(experiment, each), name) for each in fixed}
-    values |= {"s12sq": experiment.s12sq, "s13sq": experiment.s13sq}
-    if splittings:
-        values["dm21"] = experiment.dm21
-    values["density"] = experiment.density
-    if not experiment.energy_scale:
-        values["energy_scale"] = 0.0
-    scaled = {name.casefold() for each in experiment.normalisations for name in each.channels}
-    if exact := [channel.name for channel in experiment.channels if channel.name.casefold() not in scaled]:
-        values["normalisation"] = exact
-    return values
+            values[name] = fixed
+    priors = experiment.priors("NO")
+    for name, angle in (("s12sq", priors.theta12), ("s13sq", priors.theta13)):
+        if not angle.free:
+            values[name] = round(math.sin(angle.true) ** 2, 14)
+    if splittings and not priors.dm21.free:
+        values["dm21"] = priors.dm21.true
+    return values | experiment.exact_detector()
 
 
-def known_briefly(experiment: Experiment) -> str:
+def known_briefly(experiment: AnyExperiment) -> str:
     """The names alone, for a figure or a cell of a table."""
-    return ", ".join((_SYMBOLS | _WORDS)[name] for name in known(experiment))
+    return ", ".join((_SYMBOLS | _WORDS)[name] for name in known(experiment)) or "no parameter"
 
 
-def statement(experiment: Experiment, splittings: bool = True) -> str:
+def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
     """Two sentences: what is taken as known, and the priors of the oscillation parameters that are not."""
     values, pairs = known(experiment, splittings), _by_ordering(experiment, splittings)
     fixed, free = list[str](), list[str]()
@@ -47,17 +47,21 @@ def statement(experiment: Experiment, splittings: bool = True) -> str:
         text = first if first == second else f"{first} (NO) or {second.removeprefix('= ')} (IO)"
         (fixed if name in values else free).append(f"{_SYMBOLS[name]} {text}")
     for name, value in values.items():
-        if name == "normalisation" and experiment.normalisations:
+        if name == "normalisation" and len(value) < len({channel for channel, _, _ in experiment.bins()}):
             fixed.append(f"{_WORDS[name]} of {', '.join(value)}")
         elif name not in pairs:
             fixed.append(_WORDS.get(name) or f"{_SYMBOLS[name]} = {_number(name, value)}")
-    sentence = f"Taken as known: {', '.join(fixed)}."
+    priors = experiment.priors("NO")
+    for name in ("theta12", "theta13", "dm21", "density"):
+        if getattr(priors, name).free and (splittings or name != "dm21"):
+            free.append(f"{_SYMBOLS[name]} {_describe(name, getattr(priors, name))}")
+    sentence = f"Taken as known: {', '.join(fixed) or 'no parameter'}."
     return f"{sentence}\nPriors: {', '.join(free)}." if free else sentence
 
 
-def _by_ordering(experiment: Experiment, splittings: bool) -> dict[str, tuple[Parameter, Parameter]]:
+def _by_ordering(experiment: AnyExperiment, splittings: bool) -> dict[str, tuple[Parameter, Parameter]]:
     """dm32, δCP and s23², under NO and IO."""
-    normal, inverted = (experiment.parameters(each) for each in ORDERINGS)
+    normal, inverted = (experiment.priors(each) for each in ORDERINGS)
     names = ("dm32", "delta", "s23sq") if splittings else ("delta", "s23sq")
     return {name: (getattr(normal, name), getattr(inverted, name)) for name in names}
 
@@ -75,4 +79,6 @@ def _describe(name: str, parameter: Parameter) -> str:
 def _number(name: str, value: float) -> str:
     if name == "delta":
         return f"{value / math.pi:.3g}π"
+    if name in ("theta12", "theta13"):
+        return f"{math.degrees(value):.4g}°"
     return f"{value:.4g} eV²" if name in ("dm21", "dm32") else f"{value:g}"

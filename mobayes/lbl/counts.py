@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import csv_table
 from mobayes.formats.columns import Sheet, read_sheet
-from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.physics.masses import Array
 
 COLUMNS = ("channel", "e_lo", "e_hi", "count")
 MAX_COUNT = 1e12
+Counts = ArrayLike | PathLike | Sequence[PathLike]
 _EDGE_TOLERANCE = 0.005  # of a bin's width, for edges that were rounded
 
 
@@ -24,17 +26,18 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
 
     Args:
         path: A table with the columns channel, e_lo, e_hi (in GeV) and count, and a row for each bin.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
     """
     experiment = get_experiment(experiment)
     bins, sheet = experiment.bins(), read_sheet(path, COLUMNS)
     names = sheet.text("channel")
     low, high, values = sheet.numbers("e_lo"), sheet.numbers("e_hi"), sheet.numbers("count")
     _check_points(sheet)
+    channels = dict.fromkeys(channel for channel, _, _ in bins)
     counts, rows = np.empty(len(bins)), dict[int, int]()
     for row, name in enumerate(names):
         try:
-            channel = match_name(name.removeprefix("'"), (each.name for each in experiment.channels), "channel")
+            channel = match_name(name.removeprefix("'"), channels, "channel")
         except InputError as error:
             raise InputError(f"At {sheet.place(row)}: {error}") from None
         what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {sheet.place(row)},"
@@ -77,17 +80,37 @@ def counts_csv(counts: ArrayLike, experiment: ExperimentLike = None) -> str:
 
     Args:
         counts: An array, in the experiment's order of bins.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
     """
     experiment = get_experiment(experiment)
     values = as_counts(counts, experiment).tolist()
     return csv_table([COLUMNS, *((*each, value) for each, value in zip(experiment.bins(), values, strict=True))])
 
 
-def as_counts(counts: ArrayLike | PathLike, experiment: Experiment) -> Any:
-    """A checked array [..., bin], from an array or a file."""
+def _read_each(paths: Sequence[Any], experiment: AnyExperiment) -> Array:
+    """A single file holds the channels of all the experiments."""
+    if len(paths) == 1:
+        return read_counts(paths[0], experiment)
+    members = experiment.members()
+    if len(paths) != len(members):
+        raise InputError(
+            f"There are {len(paths)} counts files for {len(members)} experiment{'s' * (len(members) > 1)}. "
+            "For a joint analysis, give --experiment once for each file, in the same order."
+        )
+    spectra = [read_counts(path, member) for path, member in zip(paths, members, strict=True)]
+    contents = [(member.bins(), each.tolist()) for member, each in zip(members, spectra, strict=True)]
+    for index, content in enumerate(contents):
+        if (first := contents.index(content)) < index:
+            raise InputError(f"The counts of {paths[first]} are repeated in {paths[index]} and would count twice.")
+    return np.concatenate(spectra)
+
+
+def as_counts(counts: Counts, experiment: AnyExperiment) -> Any:
+    """A checked array [..., bin], from an array, a file, or one file for each experiment of a joint analysis."""
     if isinstance(counts, str | os.PathLike):
         return read_counts(counts, experiment)
+    if isinstance(counts, list | tuple) and counts and all(isinstance(each, str | os.PathLike) for each in counts):
+        return _read_each(counts, experiment)
     array, bins = np.asarray(counts), len(experiment.bins())
     if array.dtype.kind not in "fiu" or array.shape[-1:] != (bins,) or not array.size:
         raise InputError(f"The counts must be numbers with the {bins} bins of {experiment.name} along the last axis.")

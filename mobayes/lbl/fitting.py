@@ -6,29 +6,35 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows, by_row, flattened
 from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.counts import as_counts
-from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.lbl.model import Average, get_model
+from mobayes.lbl.counts import Counts, as_counts
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.model import Average, Model, get_model
 from mobayes.lbl.parameters import NAMES
-from mobayes.physics.masses import ORDERINGS
+from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 
 WORST_P_VALUE = 1e-6
 _OUTSIDE_PRIORS = 25.0  # the χ² that the priors may cost before they are said to miss the counts
 _BLOCK = 200_000
+_HEADINGS = {
+    "dm32": "dm32 [eV²]",
+    "dm21": "dm21 [eV²]",
+    "theta12": "theta12 [rad]",
+    "theta13": "theta13 [rad]",
+    "density": "density [factor]",
+}
+_SHARING = "The experiments share the oscillation parameters and any factor on the density. Each has its own pulls."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Printable):
     """Each attribute is a number for one spectrum, and an array for many."""
 
-    experiment: Experiment
+    experiment: AnyExperiment
     counts: Any
     chi2_no: Any
     chi2_io: Any
@@ -96,14 +102,15 @@ class Fit(Printable):
     def _averages(self) -> dict[str, Average]:
         """Each ordering's likelihood over its priors. Computed when first needed."""
         flat = self.counts.reshape(-1, self.counts.shape[-1])
-        return {each: get_model(self.experiment, each).marginalise(flat) for each in ORDERINGS}
+        return {each: get_model(self.experiment, each, len(flat)).marginalise(flat) for each in ORDERINGS}
 
     def _by_toy(self, flat: Any) -> Any:
         return flat.reshape(self.counts.shape[:-1])
 
     def notes(self) -> list[str]:
         """Why a verdict is missing, if one is, any unequal prior odds, and what was taken as known."""
-        return [*self._why_no_verdict(), *odds_remarks(self.prior_odds), statement(self.experiment)]
+        sharing = [_SHARING] if len(self.experiment.members()) > 1 else []
+        return [*self._why_no_verdict(), *odds_remarks(self.prior_odds), *sharing, statement(self.experiment)]
 
     def _why_no_verdict(self) -> list[str]:
         if np.ndim(self.chi2_no):
@@ -133,38 +140,56 @@ class Fit(Printable):
     def blocks(self) -> list[str | Rows]:
         if np.ndim(self.chi2_no):
             return [f"Fits of {self.chi2_no.size:,} spectra of {self.experiment.name}", self.llh.rows(), *self.notes()]
-        names = [name for name in NAMES if f"{name}_no" in self.best]
-        fits = [["", "χ²", *("dm32 [eV²]" if name == "dm32" else name for name in names)]]
-        for side in ("no", "io"):
-            values = [format(self.best[f"{name}_{side}"], ".4e" if name == "dm32" else "z.3f") for name in names]
-            fits.append([side.upper(), f"{getattr(self, f'chi2_{side}'):.3f}", *values])
+        fits = self._best_fit_tables()
         title = f"Experiment {self.experiment.name}: Δχ² = χ²(IO) − χ²(NO) = {self.delta_chi2:z.3f}"
         if self.fits_neither:
-            return [title, fits, *self.notes()]
+            return [title, *fits, *self.notes()]
         verdicts = [["", "Favoured", "ln B", "B", "p(NO)", "σ two-sided", "σ one-sided"]]
         for label, verdict in (("Fit, ln B = Δχ²/2 (profiled)", self.llh), ("Exact Bayes factor", self.bayes)):
             cells = verdict.scale_cells(0.003)
             if not np.isnan(verdict.ln_b):
                 cells["ln_b"] = f"{verdict.ln_b:z.3f}"
             verdicts.append([label, verdict.favoured, *cells.values()])
-        return [title, fits, verdicts, *self.notes()]
+        return [title, *fits, verdicts, *self.notes()]
+
+    def _best_fit_tables(self) -> list[Rows]:
+        """The parameters that a long baseline measures, with χ², and then a row for each of the others."""
+        names = [key.removesuffix("_no") for key in self.best if key.endswith("_no")]
+        main = [name for name in names if name in NAMES]
+        fits = [["", "χ²", *(_HEADINGS.get(name, name) for name in main)]]
+        for side in ("no", "io"):
+            fits.append([side.upper(), f"{getattr(self, f'chi2_{side}'):.3f}", *(self._cell(n, side) for n in main)])
+        others = [
+            [_HEADINGS.get(name, name), self._cell(name, "no"), self._cell(name, "io")]
+            for name in names
+            if name not in main
+        ]
+        return [fits, [["Also fitted", "NO", "IO"], *others]] if others else [fits]
+
+    def _cell(self, name: str, side: str) -> str:
+        layout = ".4e" if name in ("dm32", "dm21") else "z.3f" if name in NAMES else "z.4f"
+        return format(self.best[f"{name}_{side}"], layout)
 
 
-def degrees_of_freedom(experiments: Sequence[Experiment]) -> int:
-    """The bins of experiments that share their parameters, less those parameters that no normal prior constrains."""
-    by_experiment = [[p.free and not p.sd for p in each.parameters("NO")] for each in experiments]
-    unconstrained = int(np.any(by_experiment, axis=0).sum())
-    return max(1, sum(len(each.bins()) for each in experiments) - unconstrained)
+def degrees_of_freedom(experiments: Sequence[AnyExperiment]) -> int:
+    """The terms of χ² in experiments that share their parameters, less those that act and have no penalty."""
+    unconstrained = {
+        name
+        for each in experiments
+        for name, prior in each.priors("NO")._asdict().items()
+        if prior.free and not prior.sd and name in each.depends_on()
+    }
+    return max(1, sum(each.comparisons() - each.free_pulls() for each in experiments) - len(unconstrained))
 
 
-def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
+def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
     """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
 
     The result also gives the exact Bayes factor: the ratio of the means of exp(−χ²/2) over the two orderings' priors.
 
     Args:
-        counts: A counts file, or an array [..., bin] of one spectrum or many.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
+        counts: A counts file, one for each experiment of a joint analysis, or an array [..., bin] of spectra.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         prior_odds: Of NO over IO. They move the verdicts' p(NO) and sigmas, and not ln B.
     """
     prior_odds = checked_odds(prior_odds)
@@ -174,17 +199,27 @@ def fit(counts: ArrayLike | PathLike, experiment: ExperimentLike = None, *, prio
     chi2: dict[str, Any] = {}
     best: dict[str, Any] = {}
     for ordering in ORDERINGS:
-        model = get_model(experiment, ordering)
-        columns = {name: np.empty(len(flat)) for name in ("chi2", *experiment.varied())}
-        for start in range(0, len(flat), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            found = model.fit(flat[block])
-            columns["chi2"][block] = found.chi2
-            for name in experiment.varied():
-                columns[name][block] = found.point[:, NAMES.index(name)]
+        columns = _best_fits(experiment, ordering, flat)
         if ordering == "IO":
             columns["dm32"] *= -1
         shaped = {name: plain(values.reshape(array.shape[:-1])) for name, values in columns.items()}
         chi2[ordering] = shaped.pop("chi2")
         best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
     return Fit(experiment, array, chi2["NO"], chi2["IO"], best, prior_odds)
+
+
+def _best_fits(experiment: AnyExperiment, ordering: Ordering, counts: Any) -> dict[str, Array]:
+    """χ² and every free parameter, for counts [toy, bin]."""
+    model = get_model(experiment, ordering, len(counts))
+    free = experiment.free_oscillation() + experiment.pull_names()
+    in_closed_form = [name for name in free if name not in model.names]
+    columns = {name: np.empty(len(counts)) for name in ("chi2", *free)}
+    for start in range(0, len(counts), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        found = model.fit(counts[block])
+        values = dict(zip(model.names, found.point.T, strict=True), chi2=found.chi2)
+        if isinstance(model, Model) and in_closed_form:
+            values.update(zip(in_closed_form, model.normalisations(counts[block], found.point).T, strict=True))
+        for name, column in columns.items():
+            column[block] = values[name]
+    return columns

@@ -18,7 +18,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import Experiment
-from mobayes.lbl.model import MAX_TABLE, get_model, mesh, tabulate
+from mobayes.lbl.model import MAX_TABLE, mesh, tabulate, tabulated_model
 from mobayes.lbl.parameters import ANGLES
 from mobayes.lbl.spectra import fastest_oscillation
 from mobayes.lbl.surface import FEWEST_NODES, Surface
@@ -44,7 +44,7 @@ class _Detector:
 
     def __init__(self, observation: Observation, ordering: Ordering) -> None:
         self.counts, self.experiment, self.ordering = np.array(observation.counts), observation.experiment, ordering
-        self.model = get_model(_without_idle_ranges(self.experiment), ordering)
+        self.model = tabulated_model(_without_idle_ranges(self.experiment), ordering)
         refine = 1.2 if self.model.parameters.energy_scale.free else 3
         self.widths = self.model.prior_widths() / refine
         self.scale_rule = self.model.rules(self.widths).energy_scale

@@ -8,19 +8,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import xlogy
 
 from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
-from mobayes.lbl.experiment import Experiment
-from mobayes.lbl.parameters import DELTA, DM32, ByParameter, Parameter, Rule
-from mobayes.lbl.spectra import expected_counts, fastest_oscillation
-from mobayes.physics.masses import Array, Ordering
+from mobayes.lbl.experiment import AnyExperiment, Experiment
+from mobayes.lbl.parameters import DELTA, DM32, NAMES, ByParameter, Parameter, Rule
+from mobayes.lbl.spectra import expected_counts, fastest_oscillation, probabilities_per_splitting
+from mobayes.physics.masses import ORDERINGS, Array, Ordering
 
 MAX_TABLE = 200_000_000  # numbers in a table or a grid
+_QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a grid, that take about a second
+_SPECTRA_PER_SECOND = 20  # that the general model fits and averages, roughly
+_DM32_STEP = 0.02  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
+_SCALE_STEP = 0.005  # likewise, for 1e-6
 _PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
 _SEARCH_NODES = ByParameter(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
 _FEWEST_RULE_NODES = ByParameter(dm32=16, delta=12, s23sq=8, energy_scale=9)
@@ -56,6 +60,29 @@ class Average(NamedTuple):
     error: Array  # the standard error of ``log_l``; zero for a quadrature rule
 
 
+class AnyModel(Protocol):
+    """One ordering of one experiment, as fits, toys and studies use it. A point starts with |dm32|, δ and s23²."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """Of the entries of a point."""
+
+    @property
+    def parameters(self) -> Sequence[Parameter]: ...
+
+    @property
+    def true_point(self) -> Array: ...
+
+    def expected(self, points: Array) -> Array:
+        """Counts [point, bin]."""
+
+    def fit(self, counts: Any, abs_dm32: float | None = None) -> Minimum:
+        """The global minimum of χ² for counts [toy, bin]."""
+
+    def marginalise(self, counts: Any) -> Average:
+        """The likelihood of counts [toy, bin], averaged over the priors."""
+
+
 class _Search(NamedTuple):
     grid: Grid  # with a node in every basin of χ²
     margin: float  # how far below the grid's best ln L a basin could still win
@@ -65,9 +92,12 @@ class _Search(NamedTuple):
 class Model:
     """Expected counts, fits and averages over the priors. ``frequency`` is that of the fastest count in |dm32|."""
 
+    names = NAMES
+
     def __init__(self, rates: kernels.Rates, parameters: ByParameter[Parameter], frequency: float) -> None:
         self.rates, self.parameters, self._frequency = rates, parameters, frequency
         self._members = (rates.group[:, None] == np.arange(len(rates.shape))).astype(float)  # [bin, normalisation]
+        self.true_point = np.array([each.true for each in parameters])
 
     def expected(self, points: Array) -> Array:
         """Counts at each row of (|dm32|, δ, s23², energy scale)."""
@@ -95,6 +125,11 @@ class Model:
             average.lowest_chi2[place] = -2 * (largest - saturated)
         return average
 
+    def normalisations(self, counts: Array, points: Array) -> Array:
+        """The best factor less 1, as [toy, normalisation], for counts [toy, bin] at points [toy, parameter]."""
+        mean = self.expected(points) @ self._members
+        return (counts @ self._members - mean) / (mean + self.rates.shape)
+
     def saturated(self, counts: Array) -> Array:
         """ln L of a model that predicts the counts exactly, from which χ² is measured."""
         seen, shape = counts @ self._members, self.rates.shape
@@ -121,12 +156,20 @@ class Model:
         """A rule over each parameter's prior, for peaks of these ``widths``: by default the model's own."""
         if widths is None:
             widths = self.prior_widths()
-        self._check_size(math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True)))
+        self._check_size(self._rule_nodes(widths))
         alone = sum(parameter.free for parameter in self.parameters) == 1
         return ByParameter._make(
             parameter.rule(width, _FEWEST_NODES_ALONE if alone else fewest)
             for parameter, width, fewest in zip(self.parameters, widths, _FEWEST_RULE_NODES, strict=True)
         )
+
+    def _rule_nodes(self, widths: Array) -> float:
+        return math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True))
+
+    @cached_property
+    def rule_size(self) -> float:
+        """About how many numbers the average over the priors needs."""
+        return self._rule_nodes(self.prior_widths()) * max(len(self.rates.group), 24)
 
     def prior_widths(self) -> Array:
         """The narrowest that the likelihood gets along each parameter, within the priors."""
@@ -214,18 +257,58 @@ def tabulate(
     return to_basis @ expected_counts(experiment, ordering, abs_dm32, _PROBES, scales, dm21)
 
 
+def get_model(experiment: AnyExperiment, ordering: Ordering, spectra: int = 1) -> AnyModel:
+    """The model of one ordering: the tabulated one where it applies and is the faster for that many ``spectra``."""
+    if isinstance(experiment, Experiment) and table_is_faster(experiment, spectra):
+        return tabulated_model(experiment, ordering)
+    return general_model(experiment, ordering)
+
+
 @lru_cache(maxsize=8)
-def get_model(experiment: Experiment, ordering: Ordering) -> Model:
+def general_model(experiment: AnyExperiment, ordering: Ordering) -> AnyModel:
+    from mobayes.lbl.general.model import GeneralModel  # which uses this module's results
+
+    return GeneralModel(experiment.design(), ordering)
+
+
+def table_is_faster(experiment: Experiment, spectra: int = 1) -> bool:
+    """A table takes long to build for a fast oscillation or a precise experiment, but then fits far more quickly."""
+    if not experiment.fits_a_table():
+        return False
+    budget = min(_QUICK_TABLE * (1 + spectra / _SPECTRA_PER_SECOND), MAX_TABLE / 4)
+    if max(_table_size(experiment, each) for each in ORDERINGS) > budget:
+        return False
+    return all(tabulated_model(experiment, each).rule_size <= budget for each in ORDERINGS)
+
+
+@lru_cache(maxsize=8)
+def _table_size(experiment: Experiment, ordering: Ordering) -> float:
+    """The probabilities that the table needs, or the numbers that it or the search grid holds if those are more."""
+    parameters, bins = experiment.parameters(ordering), len(experiment.bins())
+    splittings, scales = _table_axes(experiment, ordering)
+    pairs = len(_PROBES) if parameters.delta.free or parameters.s23sq.free else 1
+    numbers = splittings.size * scales.size * len(_PROBES) * bins
+    if numbers > MAX_TABLE:
+        return numbers
+    return max(numbers, splittings.size * probabilities_per_splitting(experiment, pairs, scales, splittings.max()))
+
+
+def _table_axes(experiment: Experiment, ordering: Ordering) -> tuple[Array, Array]:
+    dm32, _, _, scale = experiment.parameters(ordering)
+    dm32_step = _DM32_STEP / fastest_oscillation(experiment)
+    return table_axis(*dm32.bounds, dm32_step), table_axis(scale.low, scale.high, _SCALE_STEP)
+
+
+@lru_cache(maxsize=8)
+def tabulated_model(experiment: Experiment, ordering: Ordering) -> Model:
     """The model of one ordering, which is tabulated once."""
     parameters, frequency = experiment.parameters(ordering), fastest_oscillation(experiment)
-    dm32_step, scale_step = 0.02 / frequency, 0.005  # for relative errors near 1e-8 and 1e-6
-    splittings = table_axis(*parameters.dm32.bounds, dm32_step)
-    scales = table_axis(parameters.energy_scale.low, parameters.energy_scale.high, scale_step)
+    splittings, scales = _table_axes(experiment, ordering)
     group_of = {name.casefold(): g for g, each in enumerate(experiment.normalisations) for name in each.channels}
     rates = kernels.Rates(
         table=np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
-        dm32_axis=kernels.Axis(float(splittings[0]), float(dm32_step)),
-        scale_axis=kernels.Axis(float(scales[0]), scale_step),
+        dm32_axis=kernels.Axis(float(splittings[0]), float(_DM32_STEP / frequency)),
+        scale_axis=kernels.Axis(float(scales[0]), _SCALE_STEP),
         group=np.array([group_of.get(name.casefold(), -1) for name, _, _ in experiment.bins()]),
         shape=np.array([each.sd**-2 for each in experiment.normalisations]),
         prior_mean=np.array([each.centre for each in parameters]),

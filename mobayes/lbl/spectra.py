@@ -1,19 +1,17 @@
 """Expected counts: the unoscillated spectrum times the probability, integrated over each bin."""
 
-import math
+from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import ndtr
 
-from mobayes.core.errors import InputError, within
-from mobayes.lbl.experiment import Channel, Experiment, ExperimentLike, Spectrum, get_experiment
+from mobayes.core.errors import InputError, finite, match_name, within
+from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.kinds.channels import Channel
+from mobayes.lbl.kinds.priors import parameter
 from mobayes.lbl.oscillation import PHASE, probabilities
+from mobayes.lbl.parameters import Rule
+from mobayes.lbl.response import FLAVOURS, energy_rule, largest_phase, shares, spectrum_density
 from mobayes.physics.masses import Array, Ordering, match_ordering
-
-_FLAVOURS = ("e", "mu", "tau")
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
-_MAX_PANELS = 3000
-_TAIL = 5.0  # standard deviations of the energy resolution
 
 
 def spectrum(
@@ -24,6 +22,7 @@ def spectrum(
     delta: float | None = None,
     s23sq: float | None = None,
     energy_scale: float = 0.0,
+    parameters: Mapping[str, float] | None = None,
 ) -> Array:
     """The expected count in each bin: the unoscillated events times P(α → β) over the bin, plus any background.
 
@@ -31,15 +30,17 @@ def spectrum(
 
     Args:
         ordering: ``"NO"`` or ``"IO"``.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         dm32: In eV², negative for IO.
         delta: δCP in radians.
         s23sq: sin²θ23.
         energy_scale: The reconstructed energy is 1 + ``energy_scale`` times the true one.
+        parameters: Any others, named as in a fit: ``theta12`` and ``theta13`` in radians, ``dm21``, the factor
+            ``density``, and the pulls.
     """
     experiment = get_experiment(experiment)
     order = match_ordering(ordering)
-    priors = experiment.parameters(order)
+    priors = experiment.priors(order)
     if dm32 is None:
         abs_dm32 = priors.dm32.true
     elif order == "NO":
@@ -48,40 +49,73 @@ def spectrum(
         abs_dm32 = -within(dm32, "dm32 for IO", -0.02, -2e-4)
     angles = np.array([[priors.delta.true if delta is None else delta, priors.s23sq.true if s23sq is None else s23sq]])
     scales = np.array([within(energy_scale, "The energy scale", -0.6, 0.6)])
-    return expected_counts(experiment, order, np.array([abs_dm32]), angles, scales)[0, 0, 0]
+    if isinstance(experiment, Experiment) and experiment.fits_a_table() and not parameters:
+        return expected_counts(experiment, order, np.array([abs_dm32]), angles, scales)[0, 0, 0]
+    values = {
+        "dm32": abs_dm32,
+        "delta": finite(angles[0, 0], "δCP"),
+        "s23sq": within(angles[0, 1], "s23sq", 0, 1),
+        **({"energy_scale": energy_scale} if energy_scale else {}),
+    }
+    return _from_design(experiment, order, values, parameters or {})
+
+
+def _from_design(
+    experiment: AnyExperiment, ordering: Ordering, values: dict[str, float], others: Mapping[str, float]
+) -> Array:
+    from mobayes.lbl.model import general_model
+
+    model = general_model(experiment, ordering)
+    if "energy_scale" in values and "energy_scale" not in model.names:
+        raise InputError(f"{experiment.name} has no `energy_scale`. Give any of its pulls in `parameters`.")
+    if values["dm32"] > (reach := experiment.largest_dm32()):
+        raise InputError(f"The counts of {experiment.name} hold up to |dm32| = {reach:g} eV². Widen its `fit_range`.")
+    remaining = [name for name in model.names if name not in values]
+    values = values | {match_name(name, remaining, "parameter"): finite(x, name) for name, x in others.items()}
+    point = [values.get(name, true) for name, true in zip(model.names, model.true_point, strict=True)]
+    return np.maximum(model.expected(np.array([point]))[0], 0)
 
 
 def expected_counts(
     experiment: Experiment, ordering: Ordering, abs_dm32: Array, angles: Array, scales: Array, dm21: float | None = None
 ) -> Array:
     """Counts as [|dm32|, energy scale, (δ, s23²) pair, bin]. The reconstructed energy is (1 + scale) times the true."""
-    dm21 = experiment.dm21 if dm21 is None else dm21
+    dm21 = parameter(experiment.dm21).true if dm21 is None else dm21
     dm31 = (abs_dm32 if ordering == "NO" else -abs_dm32) + dm21
     blocks = []
     for channel in experiment.channels:
+        assert channel.events is not None and channel.final is not None  # it has no components
         energy, weights = _response(experiment, channel, scales, float(abs_dm32.max()))
         pairs = angles if channel.depends_on_angles() else angles[:1]
         delta, s23sq = pairs.T
         pieces = []
         for part in np.array_split(dm31, 1 + dm31.size * len(pairs) * energy.size // 50_000):
             probability = probabilities(
-                s12sq=experiment.s12sq,
-                s13sq=experiment.s13sq,
+                s12sq=parameter(experiment.s12sq).true,
+                s13sq=parameter(experiment.s13sq).true,
                 s23sq=s23sq[:, None],
                 delta=delta[:, None],
                 dm21=dm21,
                 dm31=part[:, None, None],
                 baseline=experiment.baseline,
                 energy=energy,
-                density=experiment.density,
+                density=experiment.central_density(),
                 electron_fraction=experiment.electron_fraction,
                 antineutrino=channel.antineutrino,
-            )[..., _FLAVOURS.index(channel.initial), _FLAVOURS.index(channel.final)]
+            )[..., FLAVOURS.index(channel.initial), FLAVOURS.index(channel.final)]
             pieces.append(np.tensordot(probability, weights, (2, 2)).swapaxes(1, 2))
         signal = channel.events * np.asarray(channel.efficiency) * np.concatenate(pieces)
         total = experiment.exposure * (signal + np.asarray(channel.background or 0.0))
         blocks.append(np.broadcast_to(total, (len(dm31), len(scales), len(angles), total.shape[-1])))
     return np.concatenate(blocks, axis=-1)
+
+
+def probabilities_per_splitting(experiment: Experiment, pairs: int, scales: Array, largest_dm32: float) -> int:
+    """How many :func:`expected_counts` computes for each |dm32|, with that many pairs of angles."""
+    return sum(
+        _energies(experiment, channel, scales, largest_dm32).nodes.size * (pairs if channel.depends_on_angles() else 1)
+        for channel in experiment.channels
+    )
 
 
 def fastest_oscillation(experiment: Experiment) -> float:
@@ -91,39 +125,15 @@ def fastest_oscillation(experiment: Experiment) -> float:
 
 def _response(experiment: Experiment, channel: Channel, scales: Array, largest_dm32: float) -> tuple[Array, Array]:
     """True energies, and the weights [scale, bin, energy] that turn probabilities there into shares of the events."""
+    energy, weight = _energies(experiment, channel, scales, largest_dm32)
+    return energy, shares(channel, energy, scales) * weight
+
+
+def _energies(experiment: Experiment, channel: Channel, scales: Array, largest_dm32: float) -> Rule:
+    """True energies, and the share of the unoscillated events for which each stands."""
     shape = channel.spectrum or experiment.spectrum
     assert shape is not None  # an experiment checks this
-    edges, blur = np.array(channel.bin_edges()) / (1 + scales[:, None]), channel.resolution
-    low, high = edges.min() / (1 + _TAIL * blur), edges.max() / max(1 - _TAIL * blur, 0.05)
-    phase = PHASE * experiment.baseline * (largest_dm32 + 2e-4)
-    if phase / low > _MAX_PANELS:
-        raise InputError(f"The oscillation is too fast to resolve in channel '{channel.name}'. Raise its lowest edge.")
-    # Panels end at every kink, and are short against the oscillation, the spectrum's width and the resolution.
-    cuts = [phase / np.arange(phase / high, phase / low, 0.8), np.geomspace(low, high, 6), _spectrum_cuts(shape)]
-    steps = math.log(high / low) / (1.5 * blur) if blur else math.inf
-    if blur > 0.02 or steps < 5 * edges.size:  # even panels, unless five around each edge are fewer
-        cuts.append(np.geomspace(low, high, math.ceil(steps) + 1))
-    else:
-        cuts.append(np.multiply.outer(edges, 1 + blur * np.array([-_TAIL, -2, 0, 2, _TAIL])).ravel())
-    panels = np.unique(np.clip(np.concatenate(cuts), low, high))
-    if len(panels) * edges.size > 2e7:
-        raise InputError(f"Channel '{channel.name}' has too many bins for its `resolution` and `energy_scale`.")
-    half = np.diff(panels)[:, None] / 2
-    energy = (panels[:-1, None] + half * (_NODES + 1)).ravel()
-    weight = (half * _WEIGHTS).ravel() * _density(shape, energy)
+    energy, widths = energy_rule([channel], shape, largest_phase(experiment.baseline, largest_dm32), scales)
+    weight = widths * spectrum_density(shape, energy)
     matters = weight >= 1e-18 * weight.max()
-    energy, weight = energy[matters], weight[matters]
-    below = ndtr((edges[..., None] / energy - 1) / blur) if blur else (energy < edges[..., None]).astype(float)
-    return energy, np.diff(below, axis=1) * weight
-
-
-def _spectrum_cuts(shape: Spectrum) -> Array:
-    if shape.mean is None or shape.width is None:
-        return np.array(shape.energies)
-    return shape.mean + shape.width * np.arange(-9.0, 10)
-
-
-def _density(shape: Spectrum, energy: Array) -> Array:
-    if shape.mean is None or shape.width is None:
-        return np.interp(energy, shape.energies, shape.values, 0, 0) / np.trapezoid(shape.values, shape.energies)
-    return np.exp(-0.5 * ((energy - shape.mean) / shape.width) ** 2) / (shape.width * math.sqrt(math.tau))
+    return Rule(energy[matters], weight[matters])

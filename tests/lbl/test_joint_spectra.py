@@ -11,7 +11,7 @@ import mobayes
 from brute_force import rule
 from direct import deviance, spectra
 from mobayes import lbl
-from mobayes.lbl.experiment import Distribution
+from mobayes.lbl.kinds.priors import Distribution
 from mobayes.lbl.marginal import CountsLikelihood
 from mobayes.physics.masses import Masses
 
