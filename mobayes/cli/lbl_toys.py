@@ -60,7 +60,7 @@ def train(output: str, as_json: bool, **options: Any) -> None:
 @experiment_option("the model's, but nova-paper must be named")
 @prior_odds_option
 @json_option
-def score(counts: str, model: str, as_json: bool, **options: Any) -> None:
+def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) -> None:
     """The network's verdict on one spectrum."""
     from mobayes.lbl import classifier
 

@@ -69,7 +69,7 @@ class Asimov(Printable):
         chi2 = []
         for value in np.ravel(dm32):
             model = get_model(self.fit.experiment, "NO" if value > 0 else "IO")
-            size = within(abs(value), "|dm32|", *model.parameters.dm32.bounds)
+            size = within(abs(value), "|dm32|", *model.parameters[0].bounds)
             chi2.append(model.fit(self.fit.counts[None], size).chi2[0])
         return np.reshape(chi2, np.shape(dm32))
 
@@ -123,7 +123,7 @@ def asimov(
     toys, seed = whole(toys, "The number of toys", 10, 50_000_000), whole(seed, "The seed", 0, 2**64 - 1)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
     if dm32 is not None:
-        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.parameters(truth).dm32.bounds)
+        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors(truth).dm32.bounds)
     if delta is not None:
         require_allowed_delta(experiment, truth, delta)
     return Asimov(truth, fit(counts, experiment), toys, seed)

@@ -55,7 +55,13 @@ def get_experiment(experiment: ExperimentLike = None) -> AnyExperiment:
 
 
 def _read(path: Path) -> AnyExperiment:
-    loaded = decode(read_toml(path), Experiment, path)
+    is_globes = path.suffix.casefold() == ".glb"
+    table = {"globes": path.name} if is_globes else read_toml(path)
+    if "globes" in map(str.casefold, table):
+        from mobayes.lbl.kinds.globes import GlobesSettings, globes_experiment
+
+        return globes_experiment(decode(table, GlobesSettings, path), path)
+    loaded = decode(table, Experiment, path)
     return loaded if loaded.name else msgspec.structs.replace(loaded, name=path.stem)
 
 

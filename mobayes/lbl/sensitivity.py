@@ -15,7 +15,7 @@ from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
 from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import fit
-from mobayes.lbl.model import get_model
+from mobayes.lbl.model import tabulated_model
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import SENSITIVITY, rate_error
@@ -117,7 +117,7 @@ def sensitivity(
         raise InputError("A model is a network for one exposure. Give that one exposure, or let each be trained.")
     train_toys = training_size(train_toys)
     for ordering in ORDERINGS:  # refuse now if the largest exposure needs too fine a grid
-        get_model(base.with_exposure(factors[-1]), ordering).rules()
+        tabulated_model(base.with_exposure(factors[-1]), ordering).rules()
     records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
     assumed = {"experiment": base.name, "known": known(base), "prior_odds": prior_odds}
     for done, factor in enumerate(factors):
@@ -158,7 +158,7 @@ def _notes(
     experiment: Experiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
 ) -> tuple[str, ...]:
     notes = []
-    if not all(experiment.parameters(each).delta.periodic for each in ORDERINGS):
+    if not all(experiment.priors(each).delta.periodic for each in ORDERINGS):
         notes.append(
             f"{experiment.name} assumes that δCP is known, so at other true values its methods use the wrong model. "
             "The experiment nova-free lets δCP vary."

@@ -11,7 +11,7 @@ from mobayes.core.files import PathLike
 from mobayes.formats.toml import decode
 from mobayes.lbl.archive import read_archive, write_archive
 from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
-from mobayes.lbl.model import Model, get_model
+from mobayes.lbl.model import Model, tabulated_model
 from mobayes.lbl.parameters import NAMES
 from mobayes.physics.masses import ORDERINGS, Array
 
@@ -78,7 +78,7 @@ def draw_toys(experiment: Experiment, sizes: tuple[int, int], sample: str, seed:
     bins, total = len(experiment.bins()), sum(sizes)
     if total * bins > MAX_COUNTS:
         raise InputError(f"{total:,} toys of {bins} bins are more than the limit of {MAX_COUNTS:,} counts.")
-    models = [get_model(experiment, ordering) for ordering in ORDERINGS]
+    models = [tabulated_model(experiment, ordering) for ordering in ORDERINGS]
     largest = 30 * max(float(np.abs(model.rates.table).sum(axis=2).max()) for model in models) + 1000
     counts = np.empty((total, bins), np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64)
     kept = {name: NAMES.index(name) for name in experiment.varied()}

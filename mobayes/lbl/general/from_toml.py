@@ -25,7 +25,7 @@ _UNSCALED = np.zeros(1)
 def toml_design(experiment: Experiment) -> Design:
     """It holds for |dm32| up to ``experiment.largest_dm32()``."""
     widths = [experiment.energy_scale] if experiment.energy_scale else []
-    widths += [each.sd for each in (*experiment.normalisations, *experiment.pulls)]
+    widths += [each.sd for each in experiment.normalisations] + [each.sd for each in experiment.pulls]
     gamma = experiment.normalisation_names()
     pulls = tuple(
         Pull(name, sd, "gamma" if name in gamma else "normal")

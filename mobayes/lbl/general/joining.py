@@ -16,10 +16,11 @@ def join(designs: dict[str, Design], priors: dict[Ordering, ByOscillation[Parame
     names_clash = len(set(names)) < len(names)
     beams, samples, pulls = list[Beam](), list[Sample](), list[Pull]()
     for label, design in designs.items():
+        prefix = f"{label}/" if names_clash else ""
         for sample in design.samples:
             moved = tuple(_renumbered(each, len(beams), len(pulls)) for each in sample.contributions)
-            name = f"{label}/{sample.name}" if names_clash else sample.name
-            samples.append(replace(sample, name=name, contributions=moved))
+            repeats = tuple(prefix + name for name in sample.repeats)
+            samples.append(replace(sample, name=prefix + sample.name, contributions=moved, repeats=repeats))
         for beam in design.beams:
             scale = replace(beam.scale, pull=beam.scale.pull + len(pulls)) if beam.scale else None
             beams.append(replace(beam, scale=scale))

@@ -1,6 +1,6 @@
 """The channels of an experiment file, and the oscillating components of each."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -112,13 +112,14 @@ class Channel(Table, frozen=True, kw_only=True):
         """Each component as a channel of its own, without background. Its name is ``channel.component``."""
         if not self.components:
             return [msgspec.structs.replace(self, background=())]
+        alone: dict[str, Any] = msgspec.structs.asdict(self) | {"components": (), "background": ()}
         parts = []
         for component in self.components:
             own = {name: value for name, value in msgspec.structs.asdict(component).items() if value is not None}
             if "resolution" in own or "migration" in own:  # either replaces the channel's smearing
                 own = {"resolution": 0.0, "migration": None} | own
             own["name"] = f"{self.name}.{component.name}" if component.name else self.name
-            parts.append(Channel(**msgspec.structs.asdict(self) | own | {"components": (), "background": ()}))
+            parts.append(Channel(**(alone | own)))
         return parts
 
     def depends_on_angles(self) -> bool:

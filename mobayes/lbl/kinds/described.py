@@ -8,9 +8,10 @@ from msgspec import Meta
 
 from mobayes.core.errors import match_name
 from mobayes.lbl.general.design import ByOscillation, Design
+from mobayes.lbl.kinds import priors
 from mobayes.lbl.kinds.base import OSCILLATION, AnyExperiment
 from mobayes.lbl.kinds.channels import BACKGROUND, MAX_BINS, Baseline, Channel, Spectrum
-from mobayes.lbl.kinds.priors import Distribution, Hypothesis, bounded, oscillation_priors, parameter
+from mobayes.lbl.kinds.priors import Distribution, Hypothesis
 from mobayes.lbl.kinds.tables import Exposure, Fraction, Name, SolarSplitting, Splitting, Table, require
 from mobayes.lbl.parameters import ByParameter, Parameter
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -85,24 +86,27 @@ class Experiment(Table, AnyExperiment, frozen=True, kw_only=True):
 
     def central_density(self) -> float:
         """In g/cm³."""
-        return bounded(self.density, "density", 20).centre
+        return priors.bounded(self.density, "density", 20).centre
 
     def priors(self, ordering: Ordering) -> ByOscillation[Parameter]:
-        is_free = isinstance(self.density, Distribution)
-        return oscillation_priors(
-            ordering,
-            self.NO if ordering == "NO" else self.IO,
-            s12sq=self.s12sq,
-            s13sq=self.s13sq,
-            dm21=self.dm21,
-            density=parameter(self.density, 1 / self.central_density()) if is_free else Parameter.fixed(1.0),
-            fit_range=self.fit_range,
+        own, sign = (self.NO, 1) if ordering == "NO" else (self.IO, -1)
+        density = Parameter.fixed(1.0)
+        if isinstance(self.density, Distribution):
+            density = priors.parameter(self.density, 1 / self.central_density())
+        return ByOscillation(
+            dm32=priors.splitting(priors.parameter(own.dm32, sign), ordering, self.fit_range),
+            delta=priors.phase(own.delta, ordering),
+            s23sq=priors.octant(own.s23sq, ordering),
+            theta12=priors.angle(self.s12sq, "s12sq"),
+            theta13=priors.angle(self.s13sq, "s13sq"),
+            dm21=priors.solar_splitting(self.dm21),
+            density=density,
         )
 
     def parameters(self, ordering: Ordering) -> ByParameter[Parameter]:
         """The priors of |dm32|, δ, s23² and the energy scale under an ordering: those of the tabulated model."""
-        priors = self.priors(ordering)
-        return ByParameter(priors.dm32, priors.delta, priors.s23sq, Parameter.normal(0.0, self.energy_scale, 0.0))
+        shared = self.priors(ordering)
+        return ByParameter(shared.dm32, shared.delta, shared.s23sq, Parameter.normal(0.0, self.energy_scale, 0.0))
 
     def normalisation_names(self) -> list[str]:
         return [f"normalisation_{number}" for number in range(1, len(self.normalisations) + 1)]

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mobayes.lbl.general.design import ByOscillation
 from mobayes.lbl.kinds.tables import Number, Table, increasing, require
 from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import Ordering, Range
@@ -30,35 +29,35 @@ class Hypothesis(Table, frozen=True, kw_only=True):
     s23sq: Number | Distribution
 
 
-def oscillation_priors(
-    ordering: Ordering,
-    hypothesis: Hypothesis,
-    *,
-    s12sq: float | Distribution,
-    s13sq: float | Distribution,
-    dm21: float | Distribution,
-    density: Parameter,
-    fit_range: Range,
-) -> ByOscillation[Parameter]:
-    """The checked priors under one ordering. ``density`` is that of the factor on the density."""
+def splitting(size: Parameter, ordering: Ordering, fit_range: Range) -> Parameter:
+    """The prior of |dm32|. A fit may leave a uniform one, within ``fit_range``."""
     require(increasing(fit_range), "`fit_range` must increase")
-    sign, sign_in_words = (1, "positive") if ordering == "NO" else (-1, "negative")
-    dm32, delta, s23sq = parameter(hypothesis.dm32, sign), parameter(hypothesis.delta), parameter(hypothesis.s23sq)
-    require(
-        lies_within(dm32, fit_range),
-        f"`{ordering}.dm32` must be {sign_in_words}, in eV², with its size within `fit_range`",
-    )
-    require(lies_within(s23sq, (0.01, 0.99)), f"`{ordering}.s23sq` must lie between 0.01 and 0.99")
+    sign = "positive" if ordering == "NO" else "negative"
+    require(lies_within(size, fit_range), f"`{ordering}.dm32` must be {sign}, in eV², with its size within `fit_range`")
+    return replace(size, fit_range=fit_range) if size.free and not size.sd else size
+
+
+def phase(given: float | Distribution, ordering: Ordering) -> Parameter:
+    """The prior of δCP."""
+    delta = parameter(given)
     require(lies_within(delta, (-4 * math.pi, 4 * math.pi)), f"`{ordering}.delta` must be in radians, within ±4π")
-    if dm32.free and not dm32.sd:
-        dm32 = replace(dm32, fit_range=fit_range)
-    if not delta.sd:
-        excess = delta.high - delta.low - math.tau
-        require(excess < 0.01, f"`{ordering}.delta` must span no more than 2π")
-        if excess > -0.01:  # 2π, to the digits that people write
-            delta = replace(delta, high=delta.low + math.tau, periodic=True)
-    solar = bounded(dm21, "dm21", 1.9e-4)
-    return ByOscillation(dm32, delta, s23sq, _angle(s12sq, "s12sq"), _angle(s13sq, "s13sq"), solar, density)
+    if delta.sd:
+        return delta
+    excess = delta.high - delta.low - math.tau
+    require(excess < 0.01, f"`{ordering}.delta` must span no more than 2π")
+    is_circle = excess > -0.01  # 2π, to the digits that people write
+    return replace(delta, high=delta.low + math.tau, periodic=True) if is_circle else delta
+
+
+def octant(given: float | Distribution, ordering: Ordering) -> Parameter:
+    """The prior of s23²."""
+    s23sq = parameter(given)
+    require(lies_within(s23sq, (0.01, 0.99)), f"`{ordering}.s23sq` must lie between 0.01 and 0.99")
+    return s23sq
+
+
+def solar_splitting(given: float | Distribution) -> Parameter:
+    return bounded(given, "dm21", 1.9e-4)
 
 
 def parameter(given: float | Distribution, factor: float = 1) -> Parameter:
@@ -85,7 +84,7 @@ def lies_within(prior: Parameter, limits: Range) -> bool:
     return all(low <= value <= high for value in (prior.low, prior.high, prior.true))
 
 
-def _angle(given: float | Distribution, name: str) -> Parameter:
+def angle(given: float | Distribution, name: str) -> Parameter:
     """A prior of the same form in θ, from one in sin²θ: with the same limits, or with sd(θ) = sd(sin²θ) / sin 2θ."""
     prior = bounded(given, name, 1)
     true, low, centre, high = (math.asin(math.sqrt(x)) for x in (prior.true, prior.low, prior.centre, prior.high))
