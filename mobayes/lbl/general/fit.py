@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mobayes.lbl.general.beams import Indices
 from mobayes.lbl.general.objective import IMPOSSIBLE, Objective, Quadratic
@@ -11,9 +12,15 @@ from mobayes.lbl.general.starts import Scan, Starts
 from mobayes.lbl.parameters import S23SQ
 from mobayes.physics.masses import Array
 
+Mask = NDArray[np.bool_]
+
 _MOST_STEPS = 200
 _CONVERGED = 2e-6  # the fall in χ² that a further step promises
-_BESIDE_KINK = 1e-14  # an energy shift stays this far from zero, so that its sign says which side's slope holds
+_OPTIMISM = 5.0  # a descent is taken to fall at most this many times what its next step promises
+_BESIDE_KINK = 1e-13  # an energy shift stays this far from a kink, so that it is clear which side's slope holds
+_TOUCHING = 1e-14  # the distance from a bound that rounding can leave
+_KINK_GAIN = 3.0  # the most that other signs of the energy shifts are taken to lower χ²
+_WORTH_A_FLIP = 2e-4  # and the least that is sought
 _SCAN_ERROR = 12.0  # in χ²
 
 
@@ -35,81 +42,117 @@ class _Step(NamedTuple):
     move: Array  # [descent, varied parameter]
     promise: Array  # the fall in χ² that an undamped step would bring
     curvature: Array  # along the move, in the units of the damping
-    held: Array  # whether each parameter is pressed against a bound
+    held: Mask  # whether each parameter is pressed against a bound
 
 
 class Search:
-    """The global fit within one box."""
+    """The global fit within one box.
+
+    An energy shift gives χ² a kink at zero, and wherever else it moves a bin by a whole number of bins. A kink acts as
+    a bound, and a descent that is pressed against one hops over it to feel the slope on the other side.
+    """
 
     def __init__(self, objective: Objective, scan: Scan) -> None:
         self._objective, self.scan = objective, scan
         self._varied = varied = scan.box.varied
         self._low, self._high, self._reach = scan.box.low[varied], scan.box.high[varied], scan.reach[varied]
         self._kinked = objective.rates.kinked[varied]
+        self._kinks = {
+            int(place): np.concatenate([[-np.inf], objective.rates.kinks(varied[place]), [np.inf]])
+            for place in np.flatnonzero(self._kinked)
+        }
         self._fisher = Differences(objective.rates.steps, varied, curved=0)
         # The counts turn around along |dm32|, δ and s23², where Fisher's matrix misses all of the curvature.
         self._newton = Differences(objective.rates.steps, varied, curved=max(int((varied <= S23SQ).sum()), 1))
 
     def run(self, seen: Array, margin: float) -> Ends:
         """Local minima for compared counts [toy, term], with all those within ``margin`` of a toy's lowest."""
-        ends = self._descend(seen, self.scan.starts(seen, margin + _SCAN_ERROR), margin, self._fisher)
-        return self._across_kinks(seen, ends) if self._kinked.any() else ends
+        starts = self.scan.starts(seen, margin + _SCAN_ERROR)
+        if not self._kinks:
+            return self.descend(seen, starts, margin + 1)
+        return self._across_zero(seen, self.descend(seen, starts, margin + _KINK_GAIN))
 
-    def _across_kinks(self, seen: Array, ends: Ends) -> Ends:
-        """χ² can have a minimum on each side of an energy shift's kink: try the other side of each in turn."""
-        kinks, best = self._varied[self._kinked], ends.best()
-        toys = best.toy
-        for _ in kinks:
-            points = np.repeat(best.points[toys, None], len(kinks), axis=1)
-            points[:, np.arange(len(kinks)), kinks] *= -1
-            starts = Starts(np.repeat(toys, len(kinks)), points.reshape(-1, points.shape[2]))
-            found = self._descend(seen, starts, 0.0, self._newton).best()
-            better = found.chi2 < best.chi2[toys] - 100 * _CONVERGED
-            ends = Ends._make(np.concatenate([old, new[better]]) for old, new in zip(ends, found, strict=True))
-            best, toys = ends.best(), toys[better]
-            if not len(toys):
-                break
-        return ends
+    def descend(self, seen: Array, starts: Starts, margin: float, to_beat: Array | None = None) -> Ends:
+        """Descents that cannot come within ``margin`` of their toy's lowest χ² are dropped.
 
-    def _descend(self, seen: Array, starts: Starts, margin: float, first: Differences) -> Ends:
+        Starts are taken to be far from a minimum, unless each toy has a χ² ``to_beat`` already.
+        """
         toy, points, varied = starts.toy, starts.points.copy(), self._varied
         if not len(varied):
-            return Ends(toy, points, self._objective.quadratic(seen[toy], points, first).chi2)
-        points[:, varied] = np.clip(points[:, varied], *self._bounds(points[:, varied]))
-        here = self._objective.quadratic(seen[toy], points, first)
-        damping, active = np.zeros(len(toy)), np.flatnonzero(here.chi2 < IMPOSSIBLE)
-        dropped, lowest = np.zeros(len(toy), dtype=bool), np.full(len(seen), np.inf)
+            return Ends(toy, points, self._objective.quadratic(seen[toy], points, self._fisher).chi2)
+        is_far, lowest = to_beat is None, np.full(len(seen), np.inf) if to_beat is None else to_beat.copy()
+        points[:, varied] = np.where(self._kinked & (points[:, varied] == 0), _BESIDE_KINK, points[:, varied])
+        here = self._objective.quadratic(seen[toy], points, self._fisher if is_far else self._newton)
+        damping, wary_until = np.zeros(len(toy)), np.zeros(len(toy))
+        hopped = np.zeros((len(toy), len(varied)), dtype=bool)
+        active, dropped = np.flatnonzero(here.chi2 < IMPOSSIBLE), np.zeros(len(toy), dtype=bool)
         for count in range(_MOST_STEPS):
             position = points[active][:, varied]
-            low, high = self._bounds(position)
+            low, high = self._bounds(position, wary_until[active] > count)
             step = self._step(position, low, high, here.gradient[active], here.hessian[active], damping[active])
+            hop = step.held & self._kinked & (position > self._low) & (position < self._high)
             np.minimum.at(lowest, toy[active], here.chi2[active])
-            hopeless = (here.chi2[active] - 5 * step.promise > lowest[toy[active]] + margin + 1) & (count > 1)
-            dropped[active[hopeless]] = True
-            going = ~hopeless & ((step.promise > _CONVERGED) | (count == 0)) & (damping[active] < 1e7)
+            hopeless = here.chi2[active] - _OPTIMISM * step.promise > lowest[toy[active]] + margin
+            going = ((step.promise > _CONVERGED) & (damping[active] < 1e7)) | (hop & ~hopped[active]).any(axis=1)
+            if is_far and count == 0:
+                going[:] = True
+            else:
+                hopeless &= (count > 1) | (not is_far) | ~hop.any(axis=1)
+                dropped[active[hopeless]] = True
+                going &= ~hopeless
             if not going.any():
                 break
             moved = np.clip(position + step.move, low, high)
-            moved = np.where(step.held & self._kinked & (np.abs(position) <= _BESIDE_KINK), -position, moved)
+            moved += hop * np.where(here.gradient[active] > 0, -2, 2) * _BESIDE_KINK
             active = active[going]
             trial = points[active]
             trial[:, varied] = moved[going]
             there = self._objective.quadratic(seen[toy[active]], trial, self._newton)
-            fell = there.chi2 <= here.chi2[active] + 1e-9
+            fell = there.chi2 <= here.chi2[active] + _CONVERGED / 10
             damping[active] = np.where(fell, damping[active] / 4, 3 * damping[active] + 2 * step.curvature[going])
-            points[active[fell]] = trial[fell]
+            wary_until[active[~fell]] = count + 5
+            points[active[fell]], hopped[active] = trial[fell], hop[going]
             for old, new in zip(here, there, strict=True):
                 old[active[fell]] = new[fell]
         return Ends(toy[~dropped], points[~dropped], here.chi2[~dropped])
 
-    def _bounds(self, position: Array) -> tuple[Array, Array]:
-        """The box, with each energy shift kept to its side of zero."""
-        low = np.where(self._kinked & (position >= 0), _BESIDE_KINK, self._low)
-        return low, np.where(self._kinked & (position < 0), -_BESIDE_KINK, self._high)
+    def _across_zero(self, seen: Array, ends: Ends) -> Ends:
+        """χ² can have a minimum for each sign of an energy shift: from each good end, try the other sign of each."""
+        shifts, order = self._varied[self._kinked], np.lexsort((ends.chi2, ends.toy))
+        toy, points, chi2 = (each[order] for each in ends)
+        is_new = (np.diff(toy, prepend=-1) > 0) | (np.diff(chi2, prepend=0) > 10 * _CONVERGED)
+        trying = np.flatnonzero(is_new & (chi2 < chi2[np.searchsorted(toy, toy)] + _KINK_GAIN))
+        for _ in shifts:
+            flipped = np.repeat(points[trying, None], len(shifts), axis=1)
+            flipped[:, np.arange(len(shifts)), shifts] = -np.sign(points[trying][:, shifts]) * _BESIDE_KINK
+            starts = Starts(np.repeat(np.arange(len(trying)), len(shifts)), flipped.reshape(-1, points.shape[1]))
+            to_beat = chi2[trying] - _WORTH_A_FLIP
+            found = self.descend(seen[toy[trying]], starts, 0.0, to_beat).best()
+            better = found.chi2 < to_beat[found.toy]
+            trying = trying[found.toy[better]]
+            points[trying], chi2[trying] = found.points[better], found.chi2[better]
+            if not len(trying):
+                break
+        return Ends(toy, points, chi2)
+
+    def _bounds(self, position: Array, wary: Mask) -> tuple[Array, Array]:
+        """The box, narrowed to the kinks around each energy shift.
+
+        The kink at zero always binds. The others are slight: they bind where they touch, or after a step has failed.
+        """
+        low, high = np.tile(self._low, (len(position), 1)), np.tile(self._high, (len(position), 1))
+        for place, kinks in self._kinks.items():
+            x = position[:, place]
+            cell = np.searchsorted(kinks, x)
+            below, above = kinks[cell - 1] + _BESIDE_KINK, kinks[cell] - _BESIDE_KINK
+            below = np.where(wary | (x - below < _TOUCHING), below, np.where(x > 0, _BESIDE_KINK, -np.inf))
+            above = np.where(wary | (above - x < _TOUCHING), above, np.where(x < 0, -_BESIDE_KINK, np.inf))
+            low[:, place], high[:, place] = np.maximum(below, self._low[place]), np.minimum(above, self._high[place])
+        return low, high
 
     def _step(self, position: Array, low: Array, high: Array, gradient: Array, hessian: Array, damping: Array) -> _Step:
         """Newton's step with each eigenvalue of the Hessian made positive, so that it leads away from a saddle."""
-        at_low, at_high = position <= low, position >= high
+        at_low, at_high = position <= low + _TOUCHING, position >= high - _TOUCHING
         held = (at_low & (gradient > 0)) | (at_high & (gradient < 0))
         diagonal = np.abs(np.einsum("nii->ni", hessian)) + self._reach**-2 + 1e-12
         scale = np.where(held, 0, diagonal**-0.5)
@@ -120,7 +163,7 @@ class Search:
         move = (vectors @ along[..., None])[..., 0] * scale
         # Stop at the first bound ahead, since a step that is cut in one parameter alone leaves a narrow valley.
         room = np.where(move > 0, high - position, position - low)
-        room = np.where(room > 0, np.minimum(room * (1 + 1e-9) + 1e-15, self._reach), np.inf)
+        room = np.where(room > _TOUCHING, np.minimum(room * (1 + 1e-9) + 1e-15, self._reach), np.inf)
         move /= np.maximum((np.abs(move) / room).max(axis=1, keepdims=True), 1)
         curvature = (values * along**2).sum(axis=1) / ((along**2).sum(axis=1) + 1e-300)
         return _Step(move, (force**2 / values).sum(axis=1) / 2, curvature, held)

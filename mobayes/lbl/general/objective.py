@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
 from mobayes.lbl.general.beams import OSCILLATION
 from mobayes.lbl.general.design import ByOscillation, Design, Pull
@@ -117,7 +116,8 @@ class Objective:
 
 def poisson(counts: Array, mean: Array) -> Array:
     """2 Σ [m − n + n ln(n/m)] over the last axis. An empty bin adds 2|m|."""
-    terms = np.abs(mean) - counts + xlogy(counts, counts) - counts * np.log(np.maximum(mean, 1e-300))
+    ratio = np.maximum(mean, 1e-300) / np.where(counts > 0, counts, 1)
+    terms = np.where(counts > 0, counts * (ratio - 1 - np.log(ratio)), np.abs(mean))
     return 2 * terms.sum(axis=-1) + IMPOSSIBLE * ((mean <= 0) & (counts > 0)).sum(axis=-1)
 
 

@@ -19,6 +19,7 @@ _BAND = 40  # bins in one matrix, so that the zeros far from a narrow response's
 _BATCH = 400_000  # numbers in a working array, which then stays in the processor's cache
 _STEPS = ByOscillation(dm32=2e-8, delta=1e-4, s23sq=2e-5, theta12=2e-5, theta13=1e-5, dm21=2e-9, density=1e-4)
 _SCALE_STEP = 1e-5
+_MOST_BINS_MOVED = 100  # by a shift whose kinks are listed
 _ONE_SIDED = 0.02  # a one-sided difference takes this much of the step of a central one
 
 
@@ -127,6 +128,14 @@ class Rates:
         row, column = np.nonzero(weights * (self._bin_of >= 0)[:, None])
         shape = (self.bins * weights.shape[1], len(weights))
         return csr_array((weights[row, column], (self._bin_of[row] * weights.shape[1] + column, row)), shape=shape)
+
+    def kinks(self, parameter: int) -> Array:
+        """The values of an energy shift, in order, at which some bin starts to draw on another."""
+        alone = self._shifts[:, parameter - OSCILLATION] == self._shifts.sum(axis=1)
+        levers = np.unique(self._lever[alone])
+        most = min(int(levers.max(initial=0)), _MOST_BINS_MOVED)
+        values = np.unique(np.append(np.arange(-most, most + 1)[:, None] / levers, 0.0))
+        return values[np.diff(values, prepend=-np.inf) > 1e-12]
 
     def batches(self, count: int, each: int = 1) -> Iterator[slice]:
         """Slices of ``count`` items of ``each`` points, small enough to work on at once."""
