@@ -37,7 +37,9 @@ def catalogue(presets: PathLike | None = None) -> dict[str, list[dict[str, Any]]
             for name, each in data.items()
         ],
         "engines": [_entry(name, description, source) for name, (_, description, source) in ENGINES.items()],
-        "experiments": [_entry(name, get_experiment(name).to_dict()["description"], "arXiv:2606.03745") for name in preset_files()],
+        "experiments": [
+            _entry(name, get_experiment(name).to_dict()["description"], "arXiv:2606.03745") for name in preset_files()
+        ],
     }
 
 

@@ -71,8 +71,10 @@ model_options = combine(
     ),
     prior_odds_option,
     presets_option,
-    click.option("--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood."),
-    click.option("--experiment", metavar="NAME_OR_FILE", help="Of --spectra. Default: nova-free. See `mobayes list`."),
+    _repeatable(
+        "--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood; repeat for more."
+    ),
+    _repeatable("--experiment", metavar="NAME_OR_FILE", help="Of each --spectra, in order. Default: nova-free."),
 )
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(

@@ -12,6 +12,7 @@ from mobayes.core.formatting import Printable, Rows, by_row, flattened
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import Counts, as_counts
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.general.average import why_no_average
 from mobayes.lbl.model import Average, Model, get_model
 from mobayes.lbl.parameters import NAMES
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
@@ -57,6 +58,11 @@ class Fit(Printable):
     def ln_b(self) -> Any:
         """The exact ln B, whether or not the counts fit."""
         return plain(self._by_toy(self._averages["NO"].log_l - self._averages["IO"].log_l))
+
+    @property
+    def ln_b_error(self) -> Any:
+        """Its standard error: zero from the tabulated model, whose quadrature is good to 0.003."""
+        return plain(self._by_toy(np.hypot(self._averages["NO"].error, self._averages["IO"].error)))
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -110,7 +116,9 @@ class Fit(Printable):
     def notes(self) -> list[str]:
         """Why a verdict is missing, if one is, any unequal prior odds, and what was taken as known."""
         sharing = [_SHARING] if len(self.experiment.members()) > 1 else []
-        return [*self._why_no_verdict(), *odds_remarks(self.prior_odds), *sharing, statement(self.experiment)]
+        no_average = None if self.experiment.fits_a_table() else why_no_average(self.experiment.design())
+        reasons = [*self._why_no_verdict(), *([no_average] if no_average else [])]
+        return [*reasons, *odds_remarks(self.prior_odds), *sharing, statement(self.experiment)]
 
     def _why_no_verdict(self) -> list[str]:
         if np.ndim(self.chi2_no):
@@ -129,9 +137,10 @@ class Fit(Printable):
         return []
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("chi2_no", "chi2_io", "delta_chi2", "p_value", "fits_neither", "outside_priors", "known")
-        record = {"experiment": self.experiment.name, **{key: getattr(self, key) for key in keys}, **self.best}
-        return record | {"llh": self.llh.to_dict(), "bayes": self.bayes.to_dict(), "notes": self.notes()}
+        keys = ("chi2_no", "chi2_io", "delta_chi2", "degrees_of_freedom", "p_value", "fits_neither", "outside_priors")
+        record = {"experiment": self.experiment.name, **{key: getattr(self, key) for key in keys}, "known": self.known}
+        bayes = self.bayes.to_dict() | {"ln_b_error": self.ln_b_error}
+        return record | self.best | {"llh": self.llh.to_dict(), "bayes": bayes, "notes": self.notes()}
 
     def flat_records(self) -> list[dict[str, Any]]:
         """A row for each spectrum."""
@@ -145,9 +154,10 @@ class Fit(Printable):
         if self.fits_neither:
             return [title, *fits, *self.notes()]
         verdicts = [["", "Favoured", "ln B", "B", "p(NO)", "σ two-sided", "σ one-sided"]]
-        for label, verdict in (("Fit, ln B = Δχ²/2 (profiled)", self.llh), ("Exact Bayes factor", self.bayes)):
-            cells = verdict.scale_cells(0.003)
-            if not np.isnan(verdict.ln_b):
+        methods = (("Fit, ln B = Δχ²/2 (profiled)", self.llh, 0.0), ("Exact Bayes factor", self.bayes, self.ln_b_error))
+        for label, verdict, error in methods:
+            cells = verdict.scale_cells(error or 0.003)
+            if not (error or np.isnan(verdict.ln_b)):
                 cells["ln_b"] = f"{verdict.ln_b:z.3f}"
             verdicts.append([label, verdict.favoured, *cells.values()])
         return [title, *fits, verdicts, *self.notes()]
@@ -211,7 +221,8 @@ def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float 
 def _best_fits(experiment: AnyExperiment, ordering: Ordering, counts: Any) -> dict[str, Array]:
     """χ² and every free parameter, for counts [toy, bin]."""
     model = get_model(experiment, ordering, len(counts))
-    free = experiment.free_oscillation() + experiment.pull_names()
+    measured = NAMES if experiment.fits_a_table() else {"dm32", *experiment.depends_on()}
+    free = [name for name in experiment.free_oscillation() if name in measured] + experiment.pull_names()
     in_closed_form = [name for name in free if name not in model.names]
     columns = {name: np.empty(len(counts)) for name in ("chi2", *free)}
     for start in range(0, len(counts), _BLOCK):

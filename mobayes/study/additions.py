@@ -43,8 +43,8 @@ def additions(options: dict[str, Any]) -> list[Addition]:
     if "osc_table" in options:
         normal, inverted = pair(options["osc_table"], "osc_table", "files")
         found.append(Addition("osc_table", OscTableSource(paths=(_path(normal), _path(inverted)))))
-    if "spectra" in options:
-        found.append(Addition("spectra", SpectraSource(path=options["spectra"], experiment=options.get("experiment"))))
+    for fields in _file_fields("spectra", options):
+        found.append(Addition("spectra", SpectraSource(**fields)))
     for fields in _file_fields("sum_chain", options):
         found.append(Addition("sum_chain", SumChainSource(**fields)))
     for fields in _file_fields("sum_table", options):

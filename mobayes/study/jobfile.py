@@ -64,7 +64,7 @@ def _beside_job(option: str, value: Any, job: Path) -> Any:
         sources = PresetTables(value, job.parent, str(job)).sources()
         return Presets(sources, dict.fromkeys(sources, hashes(job)))
     if not isinstance(value, str):
-        return [str(job.parent / each) for each in value]
+        return [_beside_job(option, each, job) for each in value]
     if option == "experiment" and not names_a_file(value, job.parent):
         return value
     return str(job.parent / value)

@@ -43,6 +43,9 @@ def named_options(study: Study, case: Case) -> Settings:
         else:
             numbers = list(added.source.numeric_fields().values())
             options[added.option] = numbers[0] if len(numbers) == 1 else numbers
+    spectra = [terms[added.name]["sha256"] for added in case.analysis.added if added.option == "spectra"]
+    if len(spectra) > 1:
+        options["spectra"] = sorted(spectra)
     return dict(as_stored(options))
 
 

@@ -63,7 +63,7 @@ class Study:
         """One prior with one analysis, which holds everything that the options add."""
         study = cls([param], data if isinstance(data, Mapping) else [data], **options)
         study._side_by_side = False
-        used = [each.option for each in study._additions]
+        used = [each.option for each in study._additions if each.option != "spectra"]  # spectra multiply
         for option in used:
             if used.count(option) > 1:
                 raise InputError(f"The option {flag(option)} is repeated. Give it once, or compare them with `table`.")

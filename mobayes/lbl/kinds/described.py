@@ -129,6 +129,11 @@ class Experiment(Table, AnyExperiment, frozen=True, kw_only=True):
         """As a likelihood term, the counts are needed beyond a narrow ``fit_range`` too."""
         return max(self.fit_range[1], 4e-3)
 
+    def depends_on(self) -> set[str]:
+        angles = {"delta", "s23sq"} if any(channel.depends_on_angles() for channel in self.channels) else set()
+        matter = {"density"} if self.central_density() * self.electron_fraction else set()
+        return {"dm32", "theta12", "theta13", "dm21"} | angles | matter
+
     def comparisons(self) -> int:
         return len(self.bins())
 

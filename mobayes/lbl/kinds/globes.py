@@ -1,7 +1,7 @@
 """A GLoBES file, alone or named by a TOML file that settles what it leaves open."""
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,9 +75,12 @@ def globes_experiment(settings: GlobesSettings, named_by: Path) -> CompiledExper
             for ordering, each in by_ordering.items()
         },
     }
+    design = globes_design(file, by_ordering, settings.systematics)
+    taken = (*ByOscillation._fields, "chi2")  # results name every parameter
+    pulls = tuple(replace(each, name=f"sys.{each.name}") if each.name in taken else each for each in design.pulls)
     return CompiledExperiment(
         label=settings.name or named_by.stem,
-        compiled=globes_design(file, by_ordering, settings.systematics),
+        compiled=replace(design, pulls=pulls),
         content=msgspec.json.decode(msgspec.json.encode(content)),  # as it is when stored and read again
         paths=tuple(file.path.parent / name for name in file.hashes),
         description=settings.description,
