@@ -24,7 +24,7 @@ from mobayes.physics.masses import ORDERINGS, Array
 if TYPE_CHECKING:
     from mobayes.lbl.general.model import GeneralModel
 
-ERROR_OF_ONE = 0.003  # of ln L under each ordering, for a few spectra
+ERROR_OF_ONE = 0.0035  # of ln L under each ordering, for a few spectra
 ERROR_OF_MANY = 0.03  # for toys
 MOST_PRECISE_SPECTRA = 8
 _WORST_ERROR = 0.2

@@ -11,6 +11,7 @@ from mobayes.physics.masses import Array
 _MOST_STEPS = 40
 _CONVERGED = 0.03  # what a further step may promise, in ln L
 _NEGLIGIBLE = 25.0  # a cell whose best point is this far below the best of all, in ln L, is left out
+_INSIDE = 1e-7  # of a face, so that the derivatives at a kink are those of the cell's own side
 _LEAST_LOG_WEIGHT = -1e100  # finite, so that a cell without any likelihood needs no case of its own
 
 
@@ -39,7 +40,7 @@ def descend(integrand: Integrand) -> tuple[Cells, Array]:
     cases = len(integrand.counts)
     low, high = (np.tile(corner, (cases, 1)) for corner in integrand.first_cells())
     case = np.repeat(np.arange(cases), integrand.cells_per_case)
-    start = np.hstack([(low + high) / 2, np.zeros((len(case), integrand.size - integrand.boxed))])
+    start = integrand.start(low, high)
     cost, gradient, curvature = integrand.expand(case, start)
     models = Quadratics(low, high, start, gradient, curvature)
     damping, length, active = np.zeros(len(case)), np.ones(len(case)), np.arange(len(case))
@@ -54,6 +55,7 @@ def descend(integrand: Integrand) -> tuple[Cells, Array]:
         if not len(active):
             break
         at = models.centre[active] + step
+        at[:, : integrand.boxed] = np.clip(at[:, : integrand.boxed], low[active] + _INSIDE, high[active] - _INSIDE)
         new_cost, gradient, curvature = integrand.expand(case[active], at)
         gain = cost[active] - new_cost
         # The curvature that the model lacked along this step, if the boxed coordinates are to blame.
@@ -76,7 +78,8 @@ def halve(integrand: Integrand, cells: Cells, points: Array, weights: Array) -> 
     Each half gets the Gaussian at the mean of its own points, which fits a slope or a shoulder better than its peak's.
     """
     low, high, each = cells.gaussians.low, cells.gaussians.high, np.arange(len(points))
-    weights = (weights + 1 / points.shape[1]) / 2  # so that no single point decides
+    weights = weights + np.clip(100 * weights, 1e-6, 1 / points.shape[1])  # so that no single point decides
+    weights /= weights.sum(axis=1, keepdims=True)
     mean = times(points.mT, weights)
     spread = np.sqrt(times(((points - mean[:, None]) ** 2).mT, weights))
     axis = (spread / integrand.scales).argmax(axis=1)

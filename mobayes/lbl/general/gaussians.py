@@ -13,9 +13,9 @@ from mobayes.physics.masses import Array
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 _FLATTEST = 0.01  # the least curvature along a boxed coordinate, for a cell of unit width
-_EVEN_SHARE = 1 / 32  # of the points, which are spread evenly over the box whatever the model says
-_WIDE_SHARE = 1 / 16  # of the points, whose open coordinates are spread wider,
-_WIDER = 1.6  # by this factor
+_WIDE_SHARE = 1 / 16  # of the points have wider boxed coordinates, and as many have wider open ones
+_WIDER_BOXED = 2.5
+_WIDER_OPEN = 1.6
 
 
 class Quadratics(NamedTuple):
@@ -89,21 +89,21 @@ def open_mean(cells: Gaussians, boxed: Array) -> Array:
 def draw(cells: Gaussians, uniforms: Array) -> tuple[Array, Array]:
     """Points [cell, point, coordinate] and ln of their density, from numbers in (0, 1), of which each takes two more.
 
-    A small share of them ignores the model, which bounds the weights where the model is too narrow.
+    A small share of them is spread wider, which tames the weights where the model is too narrow.
     """
     size = cells.low.shape[1]
-    boxed, log_boxed = _draw_boxed(cells, uniforms[..., :size], is_even=uniforms[..., size] < _EVEN_SHARE)
+    boxed, log_boxed = _draw_boxed(cells, uniforms[..., :size], is_wide=uniforms[..., size] < _WIDE_SHARE)
     normal = ndtri(uniforms[..., size + 2 :])
-    normal[uniforms[..., size + 1] < _WIDE_SHARE] *= _WIDER
+    normal[uniforms[..., size + 1] < _WIDE_SHARE] *= _WIDER_OPEN
     half_square, count = (normal**2).sum(axis=-1) / 2, normal.shape[-1]
     log_open = np.logaddexp(
-        math.log1p(-_WIDE_SHARE) - half_square, math.log(_WIDE_SHARE / _WIDER**count) - half_square / _WIDER**2
+        math.log1p(-_WIDE_SHARE) - half_square, math.log(_WIDE_SHARE / _WIDER_OPEN**count) - half_square / _WIDER_OPEN**2
     )
     log_open -= (np.log(np.diagonal(cells.spread, axis1=1, axis2=2)) + LOG_ROOT_TAU).sum(axis=1)[:, None]
     return np.concatenate([boxed, open_mean(cells, boxed) + normal @ cells.spread.mT], axis=-1), log_boxed + log_open
 
 
-def _draw_boxed(cells: Gaussians, uniforms: Array, is_even: Any) -> tuple[Array, Array]:
+def _draw_boxed(cells: Gaussians, uniforms: Array, is_wide: Any) -> tuple[Array, Array]:
     """Each coordinate in turn from a truncated normal, given those before it.
 
     The faces that bound the later ones are stood in for by Gaussians of the same variance.
@@ -117,24 +117,34 @@ def _draw_boxed(cells: Gaussians, uniforms: Array, is_even: Any) -> tuple[Array,
         precision = row[:, axis] + faces[:, axis]
         reduced = reduced[:, :axis, :axis] - row[:, :axis, None] * row[:, None, :axis] / precision[:, None, None]
 
-    steps, log_density = np.zeros_like(uniforms), np.zeros(uniforms.shape[:2])
+    steps, log_densities = np.zeros_like(uniforms), np.zeros((2, *uniforms.shape[:2]))  # narrow and wide
     low, high = cells.low - cells.mode[:, :size], cells.high - cells.mode[:, :size]
     for axis, row in enumerate(conditionals):
-        sd = row[:, axis, None] ** -0.5
-        mean = -(cells.gradient[:, axis, None] + times(steps[..., :axis], row[:, :axis])) * sd**2
-        first, last, share = (low[:, axis, None] - mean) / sd, (high[:, axis, None] - mean) / sd, uniforms[..., axis]
-        pull, log_mass = _truncated_normal(first, last, share)
-        pull = np.where(is_even, first + share * (last - first), pull)
-        steps[..., axis] = mean + sd * pull
-        log_density -= pull**2 / 2 + LOG_ROOT_TAU + np.log(sd) + log_mass
-    log_even = math.log(_EVEN_SHARE) - np.log(widths).sum(axis=1)[:, None]
-    return cells.mode[:, None, :size] + steps, np.logaddexp(math.log1p(-_EVEN_SHARE) + log_density, log_even)
+        variance = 1 / row[:, axis, None]
+        mean = -(cells.gradient[:, axis, None] + times(steps[..., :axis], row[:, :axis])) * variance
+        sd = np.multiply.outer((1, _WIDER_BOXED), np.sqrt(variance))
+        normals = _Truncated.between((low[:, axis, None] - mean) / sd, (high[:, axis, None] - mean) / sd)
+        chosen = _Truncated._make(np.where(is_wide, wide, narrow) for narrow, wide in normals)
+        distance = np.where(is_wide, sd[1], sd[0]) * chosen.quantile(uniforms[..., axis])
+        steps[..., axis] = np.clip(mean + distance, low[:, axis, None], high[:, axis, None])
+        log_densities -= (distance / sd) ** 2 / 2 + LOG_ROOT_TAU + np.log(sd * normals.inside) + normals.log_below
+    log_density = np.logaddexp(math.log1p(-_WIDE_SHARE) + log_densities[0], math.log(_WIDE_SHARE) + log_densities[1])
+    return cells.mode[:, None, :size] + steps, log_density
 
 
-def _truncated_normal(low: Array, high: Array, share: Array) -> tuple[Array, Array]:
-    """A quantile of the unit normal between two bounds, and ln of its mass there. Both hold far into either tail."""
-    mirrored = low > 0
-    log_low, log_high = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
-    inside = -np.expm1(log_low - log_high)
-    quantile = ndtri_exp(log_high + np.log1p(-inside * np.where(mirrored, share, 1 - share)))
-    return np.clip(np.where(mirrored, -quantile, quantile), low, high), log_high + np.log(inside)
+class _Truncated(NamedTuple):
+    """The unit normal between two bounds. One in the upper tail is mirrored, so that neither tail loses digits."""
+
+    mirrored: Any
+    log_below: Array  # ln of the mass below the upper bound
+    inside: Array  # the share of that which is above the lower one
+
+    @classmethod
+    def between(cls, low: Array, high: Array) -> "_Truncated":
+        mirrored = low > 0
+        log_low, log_high = log_ndtr(np.where(mirrored, -high, low)), log_ndtr(np.where(mirrored, -low, high))
+        return cls(mirrored, log_high, -np.expm1(log_low - log_high))
+
+    def quantile(self, share: Array) -> Array:
+        value = ndtri_exp(self.log_below + np.log1p(-self.inside * np.where(self.mirrored, share, 1 - share)))
+        return np.where(self.mirrored, -value, value)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from mobayes.lbl.general.design import ByOscillation, Design
+from mobayes.lbl.general.design import ByOscillation, Design, Pull
 from mobayes.lbl.general.gaussians import LOG_ROOT_TAU, times
 from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import Array
@@ -19,8 +19,28 @@ if TYPE_CHECKING:
 PLACE = ByOscillation(*range(len(ByOscillation._fields)))  # of each oscillation parameter in a point
 _REACH = 40  # standard deviations, to which a normal prior of dm32, δCP or s23² is followed
 _FLAT = 1e-8  # the curvature of a flat prior, which keeps a matrix invertible
+_SHIFT_SCALE = 0.1  # of an energy shift, over which the counts are roughly linear in it
+_MOST_KINKS = 4  # each doubles the number of cells
 _NUMBERS_AT_ONCE = 2_000_000
 _FEWEST_EVENTS = 1e-30
+
+
+class _Prior(NamedTuple):
+    """A parameter is origin + unit × its coordinate."""
+
+    kind: str
+    origin: float
+    unit: float
+
+
+def _prior(parameter: Parameter) -> _Prior:
+    if parameter.sd:
+        return _Prior("normal", parameter.centre, parameter.sd)
+    return _Prior("uniform", parameter.low, parameter.high - parameter.low)
+
+
+def _pull_prior(pull: Pull) -> _Prior:
+    return _Prior(pull.prior, 0.0, pull.sd) if math.isfinite(pull.sd) else _Prior("uniform", 0.0, 1.0)
 
 
 class Integrand:
@@ -28,7 +48,8 @@ class Integrand:
 
     Each *case* is one spectrum, with its own values of the ``held`` parameters. A coordinate is a free parameter in
     units of its prior's width; that of a gamma pull x is ln(1 + x), in which its prior is nearly normal. The first
-    coordinates are boxed: dm32, δCP and s23², in which the posterior can have any shape, and any with a uniform prior.
+    coordinates are boxed: dm32, δCP and s23², in which the posterior can have any shape; any other with a uniform
+    prior; and energy shifts, at whose kink a Gaussian would fit neither side.
 
     Args:
         model: One ordering of an experiment.
@@ -48,25 +69,25 @@ class Integrand:
         idle = () if depends_on_angles(design) else (PLACE.delta, PLACE.s23sq)
         free = [place for place in PLACE if priors[place].free and place not in held and place not in idle]
         boxed = [place for place in free if place <= PLACE.s23sq or not priors[place].sd]
-        oscillation = boxed + [place for place in free if place not in boxed]
         pulls = {len(PLACE) + index: pull for index, pull in enumerate(design.pulls) if pull.sd}
-        self._places = np.array(oscillation + list(pulls), dtype=int)
-        self.size, self.boxed = len(self._places), len(boxed)
+        kinks = _telling_kinks(model)
+        places = boxed + kinks + [place for place in (*free, *pulls) if place not in boxed + kinks]
+        self._places, self.size, self.boxed = np.array(places, dtype=int), len(places), len(boxed + kinks)
 
-        chosen = [priors[place] for place in oscillation]
-        self._origin = np.array([each.centre if each.sd else each.low for each in chosen] + [0.0] * len(pulls))
-        widths = np.array([each.sd or each.high - each.low for each in chosen] + [each.sd for each in pulls.values()])
-        self._unit = np.where(np.isfinite(widths), widths, 1.0)
-        kinds = ["normal" if each.sd else "uniform" for each in chosen]
-        kinds += [each.prior if math.isfinite(each.sd) else "uniform" for each in pulls.values()]
+        described = [_pull_prior(pulls[place]) if place in pulls else _prior(priors[place]) for place in places]
+        kinds = [each.kind for each in described]
+        self._origin = np.array([each.origin for each in described])
+        self._unit = np.array([each.unit for each in described])
         self._normal, self._gamma = (np.flatnonzero(np.array(kinds, dtype=str) == kind) for kind in ("normal", "gamma"))
         shape = self._unit[self._gamma] ** -2
         log_gamma_norm = gammaln(shape) + shape - (shape - 0.5) * np.log(shape)
         self.log_norm = LOG_ROOT_TAU * len(self._normal) + float(log_gamma_norm.sum())  # cost less this is χ²/2
 
         steps = _cell_widths(design)
-        self.scales = np.array([steps[place] for place in boxed]) / self._unit[: self.boxed]
+        self.scales = np.array([steps[place] for place in boxed] + [_SHIFT_SCALE] * len(kinks)) / self._unit[: self.boxed]
         cuts = [_cuts(place, priors[place], steps[place], priors[PLACE.theta13].true) for place in boxed]
+        cuts += [min(_REACH * pulls[place].sd, 0.9) * np.array([-1, 0, 1]) for place in kinks]
+        self._kinks = slice(len(boxed), self.boxed)
         self._cuts = [(each - self._origin[axis]) / self._unit[axis] for axis, each in enumerate(cuts)]
 
     @property
@@ -77,6 +98,12 @@ class Integrand:
         """The corners [cell, boxed] of boxes that fill the priors, each too small to hold two separate peaks."""
         boxes = np.array(list(product(*map(pairwise, self._cuts)))).reshape(self.cells_per_case, self.boxed, 2)
         return boxes[..., 0], boxes[..., 1]
+
+    def start(self, low: Array, high: Array) -> Array:
+        """Where a descent begins in each cell."""
+        middle = (low + high) / 2
+        middle[:, self._kinks] = np.clip(middle[:, self._kinks], -0.5, 0.5)
+        return np.hstack([middle, np.zeros((len(low), self.size - self.boxed))])
 
     def cost(self, case: Any, at: Array) -> Array:
         """At coordinates [n, coordinate], each of which belongs to the ``case`` [n]."""
@@ -127,6 +154,17 @@ class Integrand:
         gamma = (np.expm1(sd * at[:, self._gamma]) - sd * at[:, self._gamma]) @ sd**-2
         cost = poisson + (at[:, self._normal] ** 2).sum(axis=1) / 2 + gamma + self.log_norm
         return np.where(np.isnan(cost), np.inf, cost)
+
+
+def _telling_kinks(model: "GeneralModel") -> list[int]:
+    """The places of the energy shifts about which the counts say more than the prior does."""
+    places = [int(place) for place in np.flatnonzero(model.objective.rates.kinked) if model.parameters[place].sd]
+    if not places:
+        return []
+    mean, jacobian = (model.objective.compared(each)[0] for each in model.jacobian(model.true_point[None]))
+    information = (jacobian**2 / np.maximum(mean, 1e-9)[:, None]).sum(axis=0)
+    ratios = {place: information[place] * model.parameters[place].sd ** 2 for place in places}
+    return sorted((place for place in places if ratios[place] > 1), key=lambda place: -ratios[place])[:_MOST_KINKS]
 
 
 def _parts(length: int, numbers_each: int) -> list[slice]:
