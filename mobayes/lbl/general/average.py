@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 ERROR_OF_ONE = 0.0035  # of ln L under each ordering, for a few spectra
 ERROR_OF_MANY = 0.03  # for toys
 MOST_PRECISE_SPECTRA = 8
+_FINE_BELOW = 0.006  # the error that calls for more cells
 _WORST_ERROR = 0.2
 _MAX_CELLS = 20_000  # before any is halved
 _CELLS_AT_ONCE = 2000
@@ -84,7 +85,8 @@ def average(
         return result
     if error is None:
         error = ERROR_OF_ONE if len(counts) <= MOST_PRECISE_SPECTRA else ERROR_OF_MANY
-    cells = Integrand(model, counts[:0], dict.fromkeys(held, np.empty(0))).cells_per_case
+    fine = bool(np.min(error) < _FINE_BELOW)
+    cells = Integrand(model, counts[:0], dict.fromkeys(held, np.empty(0)), fine).cells_per_case
     if cells > _MAX_CELLS:
         raise InputError(
             f"The priors are so wide that the Bayes factor needs {cells:,} cells, over the limit of {_MAX_CELLS:,}. "
@@ -94,7 +96,8 @@ def average(
     errors, step = np.broadcast_to(error, len(counts)), max(1, _CELLS_AT_ONCE // cells)
     for start in range(0, len(counts), step):
         part = slice(start, start + step)
-        integrand = Integrand(model, counts[part].astype(float), {place: each[part] for place, each in held.items()})
+        own = {place: values[part] for place, values in held.items()}
+        integrand = Integrand(model, counts[part].astype(float), own, fine)
         result.log_l[part], result.lowest_chi2[part], result.error[part] = _integrate(integrand, errors[part], rng)
     return result
 

@@ -55,9 +55,10 @@ class Integrand:
         model: One ordering of an experiment.
         counts: As [case, bin].
         held: Values [case] that take the place of some priors, by the parameter's place in a point.
+        fine: Whether to cut s23² finely. The posterior has a shoulder towards maximal mixing, which holds about 1% of it.
     """
 
-    def __init__(self, model: "GeneralModel", counts: Array, held: Mapping[int, Array]) -> None:
+    def __init__(self, model: "GeneralModel", counts: Array, held: Mapping[int, Array], fine: bool) -> None:
         self._model, design, priors = model, model.design, model.parameters
         self._compared = model.objective.compared
         self.counts = self._compared(counts)
@@ -83,7 +84,7 @@ class Integrand:
         log_gamma_norm = gammaln(shape) + shape - (shape - 0.5) * np.log(shape)
         self.log_norm = LOG_ROOT_TAU * len(self._normal) + float(log_gamma_norm.sum())  # cost less this is χ²/2
 
-        steps = _cell_widths(design)
+        steps = _cell_widths(design, fine)
         self.scales = np.array([steps[place] for place in boxed] + [_SHIFT_SCALE] * len(kinks)) / self._unit[: self.boxed]
         cuts = [_cuts(place, priors[place], steps[place], priors[PLACE.theta13].true) for place in boxed]
         cuts += [min(_REACH * pulls[place].sd, 0.9) * np.array([-1, 0, 1]) for place in kinks]
@@ -157,14 +158,14 @@ class Integrand:
 
 
 def _telling_kinks(model: "GeneralModel") -> list[int]:
-    """The places of the energy shifts about which the counts say more than the prior does."""
+    """The places of the energy shifts about which the counts say much more than the prior does."""
     places = [int(place) for place in np.flatnonzero(model.objective.rates.kinked) if model.parameters[place].sd]
     if not places:
         return []
     mean, jacobian = (model.objective.compared(each)[0] for each in model.jacobian(model.true_point[None]))
     information = (jacobian**2 / np.maximum(mean, 1e-9)[:, None]).sum(axis=0)
     ratios = {place: information[place] * model.parameters[place].sd ** 2 for place in places}
-    return sorted((place for place in places if ratios[place] > 1), key=lambda place: -ratios[place])[:_MOST_KINKS]
+    return sorted((place for place in places if ratios[place] > 2), key=lambda place: -ratios[place])[:_MOST_KINKS]
 
 
 def _parts(length: int, numbers_each: int) -> list[slice]:
@@ -194,10 +195,11 @@ def fastest_phase(design: Design) -> float:
     return fastest
 
 
-def _cell_widths(design: Design) -> ByOscillation[float]:
+def _cell_widths(design: Design, fine: bool) -> ByOscillation[float]:
     """The range of each parameter over which the counts are roughly linear in it."""
     splitting = 1.5 / fastest_phase(design)
-    return ByOscillation(splitting, math.pi / 2, 0.12, theta12=0.2, theta13=0.1, dm21=splitting, density=1.0)
+    s23sq = 0.03 if fine else 0.12
+    return ByOscillation(splitting, math.pi / 2, s23sq, theta12=0.2, theta13=0.1, dm21=splitting, density=1.0)
 
 
 def _cuts(place: int, prior: Parameter, width: float, theta13: float) -> Array:
