@@ -49,6 +49,9 @@ def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
     for name, value in values.items():
         if name == "normalisation" and len(value) < len({channel for channel, _, _ in experiment.bins()}):
             fixed.append(f"{_WORDS[name]} of {', '.join(value)}")
+        elif name == "density" and isinstance(value, list) and None in value:
+            exact = [each.name for each, own in zip(experiment.members(), value, strict=True) if own is not None]
+            fixed.append(f"{_WORDS[name]} of {', '.join(exact)}")
         elif name not in pairs:
             fixed.append(_WORDS.get(name) or f"{_SYMBOLS[name]} = {_number(name, value)}")
     priors = experiment.priors("NO")
@@ -72,7 +75,7 @@ def _describe(name: str, parameter: Parameter) -> str:
     if parameter.periodic:
         return "anywhere"
     if parameter.sd:
-        return f"= {_number(name, parameter.centre)} ± {_number(name, parameter.sd)}"
+        return f"= {_number(name, parameter.centre).removesuffix(' eV²')} ± {_number(name, parameter.sd)}"
     return f"from {_number(name, parameter.low).removesuffix(' eV²')} to {_number(name, parameter.high)}"
 
 

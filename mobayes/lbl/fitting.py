@@ -28,7 +28,7 @@ _HEADINGS = {
     "theta13": "theta13 [rad]",
     "density": "density [factor]",
 }
-_SHARING = "The experiments share the oscillation parameters and any factor on the density. Each has its own pulls."
+_SHARING = "The experiments share the oscillation parameters. Each has its own pulls, and each path its own density."
 
 
 @dataclass(frozen=True, eq=False, repr=False)

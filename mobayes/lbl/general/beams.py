@@ -43,7 +43,7 @@ class _Path:
 
     def probabilities(self, mixing: Array, points: Array) -> Array:
         """[code, point]"""
-        beam, density = self._beam, points[:, OSCILLATION - 1, None]
+        beam, density = self._beam, self._density_factor(points)
         stretch = 1 + points[:, OSCILLATION + beam.scale.pull, None] if beam.scale else np.ones((len(points), 1))
         blur = beam.filter_width * stretch / self._energies if beam.filter_width else None
         every = through_layers(mixing, self._potential * (density / stretch), self._phase * stretch, blur)
@@ -52,6 +52,12 @@ class _Path:
             distinct, place = np.unique(stretch.ravel(), return_inverse=True)
             wanted *= (beam.scale.spectrum(self._energies[:, None] / distinct) / distinct)[self._wave][:, place]
         return wanted
+
+    def _density_factor(self, points: Array) -> Array | float:
+        factor = self._beam.density_factor
+        if isinstance(factor, int):
+            return 1 + points[:, OSCILLATION + factor, None]
+        return points[:, OSCILLATION - 1, None] if factor == "shared" else 1.0
 
 
 class Beams:
@@ -97,4 +103,4 @@ class Beams:
 
 def _identity(beam: Beam) -> Hashable:
     arrays = (beam.energies, beam.lengths, beam.densities)
-    return (*(each.tobytes() for each in arrays), beam.potential, beam.filter_width, beam.scale)
+    return (*(each.tobytes() for each in arrays), beam.potential, beam.filter_width, beam.scale, beam.density_factor)

@@ -54,6 +54,8 @@ class Beam:
     potential: float  # 2 E V / (E ρ), in eV² per GeV and g/cm³, with the electron fraction included
     filter_width: float = 0.0  # GeV; it damps an interference term of phase φ by exp(−φ² width² / 2E²)
     scale: EnergyScale | None = None
+    # What multiplies the densities: the parameter ``density``, nothing, or 1 + the pull at that place.
+    density_factor: Literal["shared", "none"] | int = "shared"
 
 
 @dataclass(frozen=True, eq=False)

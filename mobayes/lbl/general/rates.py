@@ -111,6 +111,9 @@ class Rates:
         self.kinked = np.concatenate([np.zeros(OSCILLATION, dtype=bool), self._shifts.any(axis=0)])  # at zero
         self.steps = np.concatenate([_STEPS, np.zeros(pulls)])  # zero where the derivative has a closed form
         self.steps[[OSCILLATION + beam.scale.pull for beam in design.beams if beam.scale]] = _SCALE_STEP
+        for beam in design.beams:
+            if isinstance(beam.density_factor, int):
+                self.steps[OSCILLATION + beam.density_factor] = _STEPS.density
         self._batch = max(_BATCH // max(first_row, 3 * self._beams.size), 64)
 
     def _add_blocks(self, first_row: int, probabilities: Indices, matrix: Array) -> None:

@@ -40,10 +40,10 @@ class JointExperiment(AnyExperiment):
         return join(designs, shared_priors(self.experiments))
 
     def exact_detector(self) -> dict[str, Any]:
-        exact = AnyExperiment.exact_detector(self)
-        if "density" in exact:
-            exact["density"] = [each.exact_detector().get("density") for each in self.experiments]
-        return exact
+        """``density`` has a value for each experiment, which is ``None`` where it is uncertain."""
+        others = {name: value for name, value in AnyExperiment.exact_detector(self).items() if name != "density"}
+        densities = [each.exact_detector().get("density") for each in self.experiments]
+        return others if set(densities) == {None} else {"density": densities} | others
 
     def with_exposure(self, factor: float) -> Self:
         return replace(self, experiments=tuple(each.with_exposure(factor) for each in self.experiments))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from mobayes.core.errors import InputError
 from mobayes.lbl.general.design import ByOscillation
+from mobayes.lbl.general.joining import path_of
 from mobayes.lbl.kinds.base import OSCILLATION, AnyExperiment
 from mobayes.lbl.parameters import Parameter
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -15,9 +16,17 @@ _ROUNDING = 0.01  # of a standard deviation: normal priors that differ by less a
 
 
 def shared_priors(experiments: Sequence[AnyExperiment]) -> dict[Ordering, ByOscillation[Parameter]]:
-    """The priors on which the experiments agree, with the true values of the first that depends on each parameter."""
+    """The priors on which the experiments agree, with the true values of the first that depends on each parameter.
+
+    The density is no property of neutrinos, so only experiments on one path must agree on it. Here it is left at 1.
+    """
+    paths = [path_of(each.design()) for each in experiments]
+    for path in dict.fromkeys(paths):
+        _shared("density", "NO", [each for each, own in zip(experiments, paths, strict=True) if own == path])
     return {
-        ordering: ByOscillation._make(_shared(name, ordering, experiments) for name in OSCILLATION)
+        ordering: ByOscillation._make(
+            Parameter.fixed(1.0) if name == "density" else _shared(name, ordering, experiments) for name in OSCILLATION
+        )
         for ordering in ORDERINGS
     }
 
@@ -31,7 +40,7 @@ def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment])
             raise InputError(
                 f"'{first.name}' and '{other.name}' make different assumptions about {_FIELDS.get(name, name)} under "
                 f"{ordering}: {_as_written(name, ordering, prior)} against {_as_written(name, ordering, theirs)}. "
-                "A joint analysis has one prior for each oscillation parameter. Give both the same; a GLoBES file "
+                "A joint analysis has one prior for each shared parameter. Give both the same; a GLoBES file "
                 'takes its priors from a TOML file with `globes = "FILE.glb"`.'
             )
         if prior.fit_range and theirs.fit_range:
