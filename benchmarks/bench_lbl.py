@@ -2,14 +2,17 @@
 
 To time NuFast's C++ in the same run, set NUFAST_TIMER to a program of your own that
 prints the nanoseconds for each energy of Probability_Matter_LBL with two Newton steps, for the arguments below.
+To time DUNE, set DUNE_GLB to the file DUNE_GLoBES.glb of arXiv:2103.04797.
 """
 
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from timing import process, report, seconds
@@ -18,6 +21,24 @@ STUDY = (
     "from mobayes import lbl; model = lbl.train(); "
     "[lbl.compare(10**6, sample, model=model).metrics for sample in ('training', 'fixed')]; lbl.two_flavour()"
 )
+REACTOR = """
+baseline = 52.5
+density = 2.6
+spectrum = { mean = 0.004, width = 0.0013 }
+NO = { dm32 = { uniform = [2.33e-3, 2.57e-3] }, delta = 0, s23sq = 0.5 }
+IO = { dm32 = { uniform = [-2.65e-3, -2.41e-3] }, delta = 0, s23sq = 0.5 }
+normalisations = [{ channels = ["ibd"], sd = 0.02 }]
+
+[[channels]]
+name = "ibd"
+initial = "e"
+final = "e"
+antineutrino = true
+range = [0.0018, 0.008]
+bins = 200
+events = 300000
+resolution = 0.015
+"""
 
 report(
     "Full study on two cores: training, 4M toys compared, two flavours",
@@ -57,3 +78,16 @@ for name, target in (("nova-free", "2"), ("nova-systematics", "")):
     sample = lbl.simulate(1000, experiment=name).counts
     elapsed = seconds(lambda name=name, sample=sample: lbl.fit(sample, name).ln_b, 3)
     report(f"Fit and Bayes factor of {name}, each toy", elapsed / 2, "ms", target)
+
+
+def first_fit(path: Path) -> float:
+    """Reading the experiment, building its models, the fit and the Bayes factor. A new exposure defeats every cache."""
+    spectrum, exposures = lbl.spectrum("NO", path), itertools.count(1, 1e-9)
+    return seconds(lambda: lbl.fit(spectrum, lbl.get_experiment(path).with_exposure(next(exposures))).ln_b)
+
+
+with tempfile.TemporaryDirectory() as folder:
+    Path(folder, "reactor.toml").write_text(REACTOR)
+    report("Fit and Bayes factor of a 200-bin reactor", first_fit(Path(folder, "reactor.toml")), "s", "2")
+if dune := os.environ.get("DUNE_GLB"):
+    report("Fit and Bayes factor of DUNE, from reading its files on", first_fit(Path(dune)), "s", "0.5")

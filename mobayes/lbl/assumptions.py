@@ -49,7 +49,7 @@ def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
     for name, value in values.items():
         if name == "normalisation" and len(value) < len({channel for channel, _, _ in experiment.bins()}):
             fixed.append(f"{_WORDS[name]} of {', '.join(value)}")
-        elif name == "density" and isinstance(value, list) and None in value:
+        elif isinstance(value, list) and None in value:
             exact = [each.name for each, own in zip(experiment.members(), value, strict=True) if own is not None]
             fixed.append(f"{_WORDS[name]} of {', '.join(exact)}")
         elif name not in pairs:

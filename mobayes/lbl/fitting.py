@@ -159,7 +159,7 @@ class Fit(Printable):
             cells = verdict.scale_cells(error or 0.003)
             if not (error or np.isnan(verdict.ln_b)):
                 cells["ln_b"] = f"{verdict.ln_b:z.3f}"
-            verdicts.append([label, verdict.favoured, *cells.values()])
+            verdicts.append([label, "-" if np.isnan(verdict.ln_b) else verdict.favoured, *cells.values()])
         return [title, *fits, verdicts, *self.notes()]
 
     def _best_fit_tables(self) -> list[Rows]:

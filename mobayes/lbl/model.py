@@ -167,9 +167,13 @@ class Model:
         return math.prod(1 + (p.high - p.low) / w for p, w in zip(self.parameters, widths, strict=True))
 
     @cached_property
-    def rule_size(self) -> float:
-        """About how many numbers the average over the priors needs."""
-        return self._rule_nodes(self.prior_widths()) * max(len(self.rates.group), 24)
+    def grid_size(self) -> float:
+        """The numbers in the grid of the average, or half of those in the fit's cheaper grid if that is more."""
+        bins = max(len(self.rates.group), 24)
+        if (rough := self._rule_nodes(self.prior_widths()) * bins) > MAX_TABLE:
+            return rough
+        axes, _, _ = self._search_axes(None)
+        return bins * max(math.prod(len(rule.nodes) for rule in self.rules()), math.prod(map(len, axes)) / 2)
 
     def prior_widths(self) -> Array:
         """The narrowest that the likelihood gets along each parameter, within the priors."""
@@ -196,6 +200,10 @@ class Model:
         return self._make_search(None)
 
     def _make_search(self, abs_dm32: float | None) -> _Search:
+        axes, margin, box = self._search_axes(abs_dm32)
+        return _Search(self._grid(axes, penalised=True), margin, box)
+
+    def _search_axes(self, abs_dm32: float | None) -> tuple[list[Array], float, kernels.Box]:
         bounds = [parameter.bounds for parameter in self.parameters]
         widths = self.widths(bounds)
         if abs_dm32 is not None:
@@ -214,7 +222,7 @@ class Model:
                 box.low[index], box.high[index] = -np.inf, np.inf
             axes.append(np.unique(np.linspace(low, high, count, endpoint=not parameter.periodic)))
             margin += ((high - low) / (count - 1) / width) ** 2 / 4  # twice what half a step costs
-        return _Search(self._grid(axes, penalised=True), margin, box)
+        return axes, margin, box
 
     def _grid(self, axes: Sequence[Array], penalised: bool) -> Grid:
         sizes = np.array([len(axis) for axis in axes])
@@ -275,15 +283,15 @@ def table_is_faster(experiment: Experiment, spectra: int = 1) -> bool:
     """A table takes long to build for a fast oscillation or a precise experiment, but then fits far more quickly."""
     if not experiment.fits_a_table():
         return False
-    budget = min(_QUICK_TABLE * (1 + spectra / _SPECTRA_PER_SECOND), MAX_TABLE / 4)
+    budget = min(_QUICK_TABLE * (1 + spectra / _SPECTRA_PER_SECOND), MAX_TABLE / 2)
     if max(_table_size(experiment, each) for each in ORDERINGS) > budget:
         return False
-    return all(tabulated_model(experiment, each).rule_size <= budget for each in ORDERINGS)
+    return all(tabulated_model(experiment, each).grid_size <= budget for each in ORDERINGS)
 
 
 @lru_cache(maxsize=8)
 def _table_size(experiment: Experiment, ordering: Ordering) -> float:
-    """The probabilities that the table needs, or the numbers that it or the search grid holds if those are more."""
+    """The probabilities that the table needs, or the numbers that it holds if those are more."""
     parameters, bins = experiment.parameters(ordering), len(experiment.bins())
     splittings, scales = _table_axes(experiment, ordering)
     pairs = len(_PROBES) if parameters.delta.free or parameters.s23sq.free else 1

@@ -40,10 +40,13 @@ class JointExperiment(AnyExperiment):
         return join(designs, shared_priors(self.experiments))
 
     def exact_detector(self) -> dict[str, Any]:
-        """``density`` has a value for each experiment, which is ``None`` where it is uncertain."""
-        others = {name: value for name, value in AnyExperiment.exact_detector(self).items() if name != "density"}
-        densities = [each.exact_detector().get("density") for each in self.experiments]
-        return others if set(densities) == {None} else {"density": densities} | others
+        """``density`` and ``energy_scale`` have a value for each experiment, which is ``None`` if it is uncertain."""
+        members, exact = [each.exact_detector() for each in self.experiments], dict[str, Any]()
+        for name in ("density", "energy_scale"):
+            if any(name in each for each in members):
+                exact[name] = [each.get(name) for each in members]
+        channels = AnyExperiment.exact_detector(self).get("normalisation")
+        return exact | {"normalisation": channels} if channels else exact
 
     def with_exposure(self, factor: float) -> Self:
         return replace(self, experiments=tuple(each.with_exposure(factor) for each in self.experiments))
