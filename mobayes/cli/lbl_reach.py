@@ -23,7 +23,10 @@ _exposure = click.option("--exposure", type=float, metavar="X", help="A factor o
 @_exposure
 @click.option("-o", "--output", metavar="COUNTS.csv", help="Write the expected counts.")
 @click.option(
-    "--toys", type=int, metavar="N", help="Behind the error rate. Default: 100,000, or 2,000 if more than dm32 varies."
+    "--toys",
+    type=int,
+    metavar="N",
+    help="Behind the error rate. Default: 100,000; 2,000 if more than dm32 varies; 0 for a detailed experiment.",
 )
 @experiment_option("nova-paper, which takes δCP as known; with --delta, nova-free")
 @seed_option
@@ -73,15 +76,15 @@ def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex:
     type=float,
     multiple=True,
     metavar="X",
-    help="A factor; repeat for more. Default: 1, 2, 4.",
+    help="A factor; repeat for more. Default: 1, 2, 4; or 1 for a detailed experiment.",
 )
 @click.option("--points", type=int, metavar="N", help="Values of the true δCP. Default: 12.")
-@click.option("--toys", type=int, metavar="N", help="Toys of each ordering at each point. Default: 500.")
+@click.option("--toys", type=int, metavar="N", help="Toys of each ordering at each point. Default: 500, or 100.")
 @click.option(
     "--method", "methods", multiple=True, metavar="NAME", help="llh, bayes or nn; repeat for more. Default: all."
 )
 @click.option("--model", metavar="MODEL", help="For a single exposure. Default: train a network for each.")
-@click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 500,000.")
+@click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: at most 500,000.")
 @seed_option
 @prior_odds_option
 @figure_options

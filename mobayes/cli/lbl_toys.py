@@ -18,7 +18,7 @@ from mobayes.core.errors import InputError
 _sample = click.option(
     "--sample", metavar="fixed|training", help="True parameters, or (default) drawn from the priors."
 )
-_train_toys = click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: 1,000,000.")
+_train_toys = click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: at most 1,000,000.")
 
 
 @command()
@@ -39,8 +39,8 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
 
 @command()
 @click.option("-o", "--output", required=True, metavar="MODEL", help="Where to save the model.")
-@toys_option("1,000,000")
-@click.option("--epochs", type=int, metavar="N", help="Default: 6.")
+@toys_option("1,000,000, or less for a detailed experiment of many bins")
+@click.option("--epochs", type=int, metavar="N", help="Default: 6, or 3 for a detailed experiment.")
 @click.option("--train-fraction", type=float, metavar="F", help="Share of NO among the toys. Default: 0.5.")
 @paper_experiment
 @seed_option
@@ -68,7 +68,7 @@ def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) ->
 
 
 @command()
-@toys_option("100,000, or 20,000 if more than dm32 varies")
+@toys_option("100,000; 20,000 if more than dm32 varies; 1,000 for a detailed experiment")
 @click.option("--toys-file", metavar="TOYS.npz", help="Use these toys, from `mobayes lbl simulate`.")
 @_sample
 @click.option("--model", metavar="MODEL", help="Default: train a new network.")

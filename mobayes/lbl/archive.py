@@ -9,17 +9,47 @@ import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, replacing
+from mobayes.lbl.experiment import AnyExperiment, stored_experiment
+from mobayes.lbl.general.stored import same_numbers
+from mobayes.lbl.kinds.compiled import CompiledExperiment
 
-FORMAT_VERSION = 1
+# Version 2 adds the experiments that version 1 cannot hold, so a file of version 1 is read in the same way.
+FORMAT_VERSIONS = (1, 2)
 
 
-def write_archive(path: PathLike, kind: str, header: dict[str, Any], arrays: dict[str, Any]) -> None:
+def write_archive(
+    path: PathLike, kind: str, experiment: AnyExperiment, header: dict[str, Any], arrays: dict[str, Any]
+) -> None:
+    """In the oldest version that can hold the experiment."""
+    arrays, version = dict(arrays), 1 if experiment.fits_a_table() else 2
+    header = header | {"experiment": experiment.to_stored(arrays)}
     with replacing(path) as scratch, open(scratch, "wb") as stream:
-        np.savez(stream, kind=kind, format_version=FORMAT_VERSION, header=json.dumps(header), **arrays)
+        np.savez(stream, kind=kind, format_version=version, header=json.dumps(header), **arrays)
 
 
-def read_archive(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The header and the arrays."""
+def read_archive(path: PathLike, kind: str, max_megabytes: int) -> tuple[AnyExperiment, dict[str, Any], dict[str, Any]]:
+    """The experiment, the header and the arrays."""
+    header, arrays = _read(path, kind, max_megabytes)
+    return stored_experiment(header.get("experiment"), arrays, path), header, arrays
+
+
+def require_made_for(experiment: AnyExperiment, own: AnyExperiment, what: str) -> None:
+    """Refuse ``what``, whose experiment is ``own``, unless the two agree in content.
+
+    Files that differ only in their comments, names or layout compile to the same numbers.
+    """
+    given, stored = experiment.members(), own.members()
+    if len(given) != len(stored) or not all(map(_same_content, given, stored)):
+        experiment.require_same(own, what)
+
+
+def _same_content(first: AnyExperiment, second: AnyExperiment) -> bool:
+    if isinstance(first, CompiledExperiment) and isinstance(second, CompiledExperiment):
+        return same_numbers(first.design(), second.design())
+    return not first.differences(second)
+
+
+def _read(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         with zipfile.ZipFile(path) as archive:
             too_large = sum(member.file_size for member in archive.infolist()) > max_megabytes * 10**6
@@ -29,7 +59,7 @@ def read_archive(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[st
             version = int(archive["format_version"])
             if str(archive["kind"]) != kind:
                 raise InputError(f"{path} is a {archive['kind']} file, not a {kind} file.")
-            if version != FORMAT_VERSION:
+            if version not in FORMAT_VERSIONS:
                 raise InputError(
                     f"{path} has format version {version}, which this mobayes does not know. Upgrade mobayes."
                 )

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from mobayes.core.errors import whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.experiment import ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.drawing import require_independent
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import ASIMOV, rate_error
+from mobayes.lbl.toys import ASIMOV, fits_quickly, rate_error
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import Array, match_ordering
 
@@ -29,7 +30,7 @@ class Asimov(Printable):
 
     truth: str
     fit: Fit
-    toys: int  # behind the error rate
+    toys: int  # behind the error rate, which is NaN without any
     seed: int
 
     @property
@@ -47,6 +48,8 @@ class Asimov(Printable):
 
         Φ(−√Δχ²/2) is no substitute: it assumes that the two orderings have equally much freedom to fit.
         """
+        if not self.toys:
+            return math.nan
         rng, mean, wrong = np.random.default_rng([ASIMOV, self.seed]), self.fit.counts, 0.0
         for start in range(0, self.toys, _BLOCK):
             counts = rng.poisson(mean, (min(_BLOCK, self.toys - start), len(mean)))
@@ -57,7 +60,7 @@ class Asimov(Printable):
     @property
     def error_rate_error(self) -> float:
         """The statistical error of ``error_rate``."""
-        return rate_error(self.error_rate, self.toys)
+        return rate_error(self.error_rate, self.toys) if self.toys else math.nan
 
     @property
     def known(self) -> dict[str, Any]:
@@ -79,16 +82,25 @@ class Asimov(Printable):
         return {key: getattr(self, key) for key in keys} | about
 
     def blocks(self) -> list[str | Rows]:
-        if self.error_rate:
-            rate = f"({with_error(100 * self.error_rate, 100 * self.error_rate_error)})% of {self.toys:,} toys"
-        else:
-            limit = 1 - 0.05 ** (1 / self.toys)
-            rate = f"none of {self.toys:,} toys, so less than {100 * limit:.2g}% of the time (95% confidence)"
-        return [
+        text = (
             f"With {self.truth} true, the other ordering reaches Δχ² = {self.delta_chi2:.5g} at dm32 = "
-            f"{self.dm32_wrong:.5e} eV².\nA fit with {self.fit.experiment.name} picks it in {rate}.",
-            statement(self.fit.experiment),
-        ]
+            f"{self.dm32_wrong:.5e} eV²."
+        )
+        if self.toys:
+            text += f"\nA fit with {self.fit.experiment.name} picks it in {self._error_rate_text()}."
+        return [text, statement(self.fit.experiment)]
+
+    def _error_rate_text(self) -> str:
+        if self.error_rate:
+            return f"({with_error(100 * self.error_rate, 100 * self.error_rate_error)})% of {self.toys:,} toys"
+        limit = 1 - 0.05 ** (1 / self.toys)
+        return f"none of {self.toys:,} toys, so less than {100 * limit:.2g}% of the time (95% confidence)"
+
+
+def _default_toys(experiment: AnyExperiment) -> int:
+    if not fits_quickly(experiment):
+        return 0
+    return 100_000 if experiment.only_dm32_varies() else 2000
 
 
 def asimov(
@@ -105,13 +117,13 @@ def asimov(
 
     Args:
         truth: The true ordering, ``"NO"`` or ``"IO"``.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``, or ``nova-free``
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``, or ``nova-free``
             if ``delta`` is given.
         dm32: The true splitting in eV², negative for IO.
         delta: The true δCP in radians.
         exposure: A factor on the experiment's own.
         toys: The number behind the error rate, which is computed when first needed. The default is 100,000, or 2,000
-            if more than dm32 varies.
+            if more than dm32 varies, or 0 for an experiment that is too detailed for a table. With 0 the rate is NaN.
         seed: Of those toys.
     """
     if delta is not None:
@@ -119,8 +131,11 @@ def asimov(
     truth = match_ordering(truth)
     experiment = get_experiment(experiment).with_exposure(within(exposure, "The exposure", 1e-4, 1e4))
     if toys is None:
-        toys = 100_000 if experiment.only_dm32_varies() else 2000
-    toys, seed = whole(toys, "The number of toys", 10, 50_000_000), whole(seed, "The seed", 0, 2**64 - 1)
+        toys = _default_toys(experiment)
+    elif toys != 0:
+        toys = whole(toys, "The number of toys", 10, 50_000_000)
+        require_independent(experiment)
+    seed = whole(seed, "The seed", 0, 2**64 - 1)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
     if dm32 is not None:
         within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors(truth).dm32.bounds)

@@ -5,22 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from mobayes.core.errors import InputError, finite, whole, within
 from mobayes.core.files import PathLike
-from mobayes.formats.toml import decode
-from mobayes.lbl.archive import read_archive, write_archive
+from mobayes.lbl.archive import read_archive, require_made_for, write_archive
 from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.experiment import FREE, PAPER, Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.counts import Counts
+from mobayes.lbl.drawing import require_priors
+from mobayes.lbl.experiment import FREE, PAPER, AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.general.model import GeneralModel
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
 from mobayes.lbl.toys import TRAINING, draw_toys
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain
 
 _HELD_OUT = 10  # one toy in this many calibrates, and does not train
+_TRAINING_COUNTS = 66_000_000  # toys of each ordering times bins, which take about 1 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +30,7 @@ class Classifier:
     """A trained network, with the calibration that turns its output into ln B."""
 
     network: Network
-    experiment: Experiment
+    experiment: AnyExperiment
     train_fraction: float  # the share of NO in the training set
     slope: float  # the calibrated logit is slope · output + offset
     offset: float
@@ -41,8 +43,8 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         """Write the file that ``load_model`` reads."""
-        header = {name: getattr(self, name) for name in _NUMBERS} | {"experiment": self.experiment.to_dict()}
-        write_archive(path, "model", header, self.network.arrays())
+        header = {name: getattr(self, name) for name in _NUMBERS}
+        write_archive(path, "model", self.experiment, header, self.network.arrays())
 
     def __repr__(self) -> str:
         return f"A classifier for {self.experiment.name}, calibrated up to |ln B| = {self.largest_ln_b:.1f}"
@@ -53,8 +55,7 @@ _NUMBERS = ("train_fraction", "slope", "offset", "largest_ln_b")
 
 def load_model(path: PathLike) -> Classifier:
     """Read the classifier saved at ``path``. The file holds only numbers and text."""
-    header, arrays = read_archive(path, "model", max_megabytes=50)
-    experiment = decode(header.get("experiment"), Experiment, path)
+    experiment, header, arrays = read_archive(path, "model", max_megabytes=1000)
     try:
         within(header["train_fraction"], "train_fraction", 0.01, 0.99)
         numbers = {name: finite(header[name], name) for name in _NUMBERS}
@@ -63,53 +64,72 @@ def load_model(path: PathLike) -> Classifier:
         raise InputError(f"The model {path} is damaged: {error}") from None
 
 
-def as_classifier(model: Classifier | PathLike, experiment: Experiment) -> Classifier:
+def as_classifier(model: Classifier | PathLike, experiment: AnyExperiment) -> Classifier:
     """The classifier itself or from its file, if it was trained for that experiment."""
     classifier = model if isinstance(model, Classifier) else load_model(model)
-    experiment.require_same(classifier.experiment, "The model")
+    require_made_for(experiment, classifier.experiment, "The model")
     return classifier
 
 
-def training_size(toys: int) -> int:
-    """The number of training toys of each ordering, checked."""
+def training_size(toys: int | None, experiment: AnyExperiment, default: int = 1_000_000) -> int:
+    """The number of training toys of each ordering, checked. Beyond a table, the default shrinks with the bins."""
+    if toys is None:
+        return default if experiment.fits_a_table() else min(default, _TRAINING_COUNTS // len(experiment.bins()))
     return whole(toys, "The number of training toys", 1000, 20_000_000)
 
 
 def train(
-    toys: int = 1_000_000,
+    toys: int | None = None,
     experiment: ExperimentLike = None,
     *,
     seed: int = 0,
-    epochs: int = 6,
+    epochs: int | None = None,
     train_fraction: float = 0.5,
 ) -> Classifier:
     """Train on twice ``toys`` toys drawn from the priors, and calibrate on a tenth of them that is held out.
 
     Args:
-        toys: Half the size of the sample.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        toys: Half the size of the sample. The default is 1,000,000, or less for a detailed experiment of many bins.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         seed: Of the toys and the training.
-        epochs: The number of passes over the sample.
+        epochs: The number of passes over the sample. The default is 6, or 3 for a detailed experiment.
         train_fraction: The share of NO in the sample.
     """
-    experiment, total = get_experiment(experiment), 2 * training_size(toys)
+    experiment = get_experiment(experiment)
+    total = 2 * training_size(toys, experiment)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
-    epochs = whole(epochs, "The number of epochs", 1, 1000)
+    # With many bins, the network learns the noise of a sample that it sees too often.
+    usual_epochs, batch = (6, 4096) if experiment.fits_a_table() else (3, 1024)
+    epochs = whole(usual_epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
+    require_priors(experiment)
     if not can_train():
         raise InputError(NO_TENSORFLOW)
     from sklearn.linear_model import LogisticRegression
 
     sample = draw_toys(experiment, (normal, total - normal), "training", seed, TRAINING)
     held = np.arange(total) % _HELD_OUT == 0
-    network = train_network(
-        sample.counts[~held], sample.is_no[~held], classify=True, epochs=epochs, batch=4096, seed=seed
-    )
+    terms = _terms(experiment)
+    inputs = sample.counts[~held] if terms is None else sample.counts[~held] @ terms
+    network = train_network(inputs, sample.is_no[~held], classify=True, epochs=epochs, batch=batch, seed=seed)
+    if terms is not None:
+        network = network.on_sums(terms)
     labels = sample.is_no[held]
     platt = LogisticRegression(tol=1e-8).fit(network(sample.counts[held])[:, None], labels)
     largest = math.log(min(labels.sum(), (~labels).sum()))
     return Classifier(
         network, experiment, normal / total, float(platt.coef_[0, 0]), float(platt.intercept_[0]), largest
     )
+
+
+def _terms(experiment: AnyExperiment) -> Any:
+    """The matrix [bin, term] that sums counts as χ² does, or ``None`` if χ² compares every bin.
+
+    The network may see no more than the likelihood: of some samples that is only the total, or nothing.
+    """
+    bins = len(experiment.bins())
+    if experiment.comparisons() == bins:
+        return None
+    return GeneralModel(experiment.design(), "NO").objective.compared(np.eye(bins, dtype=np.float32))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +156,7 @@ class Score(Verdict):
 
 
 def score(
-    counts: ArrayLike | PathLike,
+    counts: Counts,
     model: Classifier | PathLike,
     experiment: ExperimentLike = None,
     *,
@@ -145,7 +165,7 @@ def score(
     """The network's verdict: ln B = logit(score) − logit(share of NO in its training set).
 
     Args:
-        counts: A counts file, or an array [..., bin].
+        counts: A counts file, one for each experiment of a joint analysis, or an array [..., bin].
         model: A classifier, or its file.
         experiment: By default the model's own. ``nova-paper`` must be named, because it takes δCP as known.
         prior_odds: Of NO over IO. They move p(NO) and the sigmas, and neither ln B nor the score.

@@ -1,5 +1,6 @@
 """The likelihood fit, the exact Bayes factor and the network on the same toys."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,14 +10,16 @@ from scipy.special import expit, logit
 
 from mobayes.core.errors import InputError, whole
 from mobayes.core.files import PathLike, replacing
-from mobayes.core.formatting import Printable, Rows, with_error
+from mobayes.core.formatting import Printable, Rows, csv_table, with_error
 from mobayes.lbl import metrics
+from mobayes.lbl.archive import require_made_for
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, as_classifier, train, training_size
-from mobayes.lbl.experiment import Experiment, ExperimentLike, get_experiment
+from mobayes.lbl.drawing import require_priors
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
-from mobayes.lbl.toys import Toys, simulate
+from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text
 
@@ -31,6 +34,7 @@ _LABELS = {
     "best_f1": "Best F1",
     "best_f1_threshold": "  at p(NO) above",
     "log_loss": "Log-loss",
+    "log_loss_gap": "  above exact Bayes",
     "calibration_error": "Calibration error",
 }
 
@@ -54,8 +58,9 @@ class Comparison(Printable):
         whole_sample = {method: metrics.measure(ln_b, self.toys.is_no) for method, ln_b in self.ln_b.items()}
         batches = {method: metrics.by_batch(ln_b, self.toys.is_no) for method, ln_b in self.ln_b.items()}
         for table in (whole_sample, batches):
-            for values in table.values():  # the gap is paired, so its error is far below that of either AUC
+            for values in table.values():  # a gap is paired, so its error is far below that of either value
                 values["auc_gap"] = table["bayes"]["auc"] - values["auc"]  # type: ignore[assignment]
+                values["log_loss_gap"] = values["log_loss"] - table["bayes"]["log_loss"]  # type: ignore[assignment]
         return {
             method: {**values, "errors": {name: metrics.standard_error(each) for name, each in batches[method].items()}}
             for method, values in whole_sample.items()
@@ -87,7 +92,7 @@ class Comparison(Printable):
         rows = [["", *(METHODS[method] for method in self.metrics)]]
         for name, label in _LABELS.items():
             cells = {method: with_error(each[name], each["errors"][name], 4) for method, each in self.metrics.items()}
-            if name == "auc_gap":
+            if name.endswith("_gap"):
                 cells["bayes"] = "-"
             rows.append([label, *cells.values()])
         return [f"{self.toys!r}. NO is the positive class, and rates are at p(NO) > 0.5.", rows, *self.notes()]
@@ -103,7 +108,7 @@ class Comparison(Printable):
         columns["prior_odds"] = np.full(len(self.toys), self.fit.prior_odds)
         line = "%s" + ",%.10g" * len(columns) + "\n"
         with replacing(path) as scratch, open(scratch, "w", encoding="utf-8") as stream:
-            stream.write(",".join(["label", *columns]) + "\n")
+            stream.write(csv_table([["label", *columns]]).rstrip("\n") + "\n")
             for start in range(0, len(self.toys), 50_000):
                 block = slice(start, start + 50_000)
                 labels = np.where(self.toys.is_no[block], "NO", "IO").tolist()
@@ -111,16 +116,31 @@ class Comparison(Printable):
                 stream.writelines(line % row for row in rows)
 
 
-def ln_b_by_method(fitted: Fit, classifier: Classifier | None) -> dict[str, Array]:
-    network = {} if classifier is None else {"nn": classifier.ln_b(fitted.counts)}
-    return {"llh": fitted.delta_chi2 / 2, "bayes": fitted.ln_b} | network
+def ln_b_by_method(fitted: Fit, classifier: Classifier | None, methods: Container[str] = METHODS) -> dict[str, Array]:
+    """Of the methods asked for, without the network if there is none."""
+    ln_b = {}
+    if "llh" in methods:
+        ln_b["llh"] = fitted.delta_chi2 / 2
+    if "bayes" in methods:
+        ln_b["bayes"] = fitted.ln_b
+    if "nn" in methods and classifier is not None:
+        ln_b["nn"] = classifier.ln_b(fitted.counts)
+    return ln_b
 
 
-def network_for(experiment: Experiment, model: Classifier | PathLike | None, toys: int, seed: int) -> Classifier | None:
+def network_for(
+    experiment: AnyExperiment, model: Classifier | PathLike | None, toys: int, seed: int
+) -> Classifier | None:
     """The model given, or a new one, or none without TensorFlow."""
     if model is not None:
         return as_classifier(model, experiment)
     return train(toys, experiment, seed=seed) if can_train() else None
+
+
+def _default_toys(experiment: AnyExperiment) -> int:
+    if not fits_quickly(experiment):
+        return 1000
+    return 100_000 if experiment.only_dm32_varies() else 20_000
 
 
 def compare(
@@ -130,36 +150,39 @@ def compare(
     *,
     model: Classifier | PathLike | None = None,
     seed: int = 0,
-    train_toys: int = 1_000_000,
+    train_toys: int | None = None,
     prior_odds: float = 1.0,
 ) -> Comparison:
     """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given.
 
     Args:
-        toys: A number, or toys from ``simulate``. The default is 100,000, or 20,000 if more than dm32 varies, which
-            makes each fit far slower.
+        toys: A number, or toys from ``simulate``. The default is 100,000, or 20,000 if more than dm32 varies, or
+            1,000 for an experiment that is too detailed for a table.
         sample: ``"training"`` or ``"fixed"``, as for ``simulate``.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-paper``.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         model: A classifier or its file. By default one is trained, if TensorFlow is installed.
         seed: Of the toys and the training.
-        train_toys: The number of each ordering for that training.
+        train_toys: The number of each ordering for that training, by default as for ``train``.
         prior_odds: Of NO over IO, for each toy's p(NO) and sigma. The metrics stay at the toys' own equal odds.
     """
     prior_odds = checked_odds(prior_odds)
-    train_toys, seed = training_size(train_toys), whole(seed, "The seed", 0, 2**64 - 1)
+    seed = whole(seed, "The seed", 0, 2**64 - 1)
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
             raise InputError(
                 "Saved toys fix the sample, and must hold two or more toys of each ordering in equal numbers."
             )
         if experiment is not None:
-            get_experiment(experiment).require_same(toys.experiment, "The toy sample")
-    else:
-        experiment = get_experiment(experiment)
-        if model is not None:
-            model = as_classifier(model, experiment)
-        if toys is None:
-            toys = 100_000 if experiment.only_dm32_varies() else 20_000
+            require_made_for(get_experiment(experiment), toys.experiment, "The toy sample")
+        experiment = toys.experiment
+    experiment = get_experiment(experiment)
+    train_toys = training_size(train_toys, experiment)
+    require_priors(experiment)
+    if model is not None:
+        model = as_classifier(model, experiment)
+    if toys is None:
+        toys = _default_toys(experiment)
+    if not isinstance(toys, Toys):
         toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
     return Comparison(toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds), classifier)

@@ -10,8 +10,9 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole, within
 from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.general.average import why_no_average
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -25,14 +26,18 @@ _COLUMNS = {"delta_chi2": "Δχ²", "sqrt_delta_chi2": "√Δχ²", "ln_b": "ln 
 class Curve(Printable):
     """``records`` has an entry for each true ordering and true δCP. Its values are in favour of the truth."""
 
-    experiment: Experiment
+    experiment: AnyExperiment
     exposure: float  # the factor that was asked for
     records: list[dict[str, Any]]
     prior_odds: float = 1.0
+    notes: tuple[str, ...] = ()
 
     def column(self, key: str, truth: str) -> list[Any]:
         """The values of a key along one true ordering's curve."""
         return [record[key] for record in self.records if record["truth"] == truth]
+
+    def remarks(self) -> list[str]:
+        return list(self.notes)
 
     def rows(self) -> Rows:
         keys = [key for key in _COLUMNS if key in self.records[0]]
@@ -73,7 +78,7 @@ def curve(
     The other parameters have their true values. Δχ² is that of :func:`asimov`, and ln B that of :func:`fit`.
 
     Args:
-        experiment: As for ``get_experiment``. The default is ``nova-free``.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         exposure: A factor on the experiment's own.
         points: The number of true values of δCP.
         methods: ``"llh"`` for Δχ², ``"bayes"`` for the exact Bayes factor, or both.
@@ -86,6 +91,12 @@ def curve(
     if not chosen:
         raise InputError("Give at least one method: llh or bayes.")
     experiment = get_experiment(free_by_default(experiment)).with_exposure(exposure)
+    no_average = None if experiment.fits_a_table() else why_no_average(experiment.design())
+    if no_average and chosen == {"bayes"}:
+        raise InputError(no_average)
+    notes = (no_average,) if no_average and "bayes" in chosen else ()
+    if no_average:
+        chosen = {"llh"}
     deltas = [math.pi * (2 * k / points - 1) for k in range(points)]
     for truth in ORDERINGS:
         for delta in deltas:
@@ -100,19 +111,19 @@ def curve(
             records.append({"exposure": exposure, "truth": truth, "delta": delta} | values | assumed)
         if progress:
             progress(done, len(ORDERINGS))
-    return Curve(experiment, exposure, records, prior_odds)
+    return Curve(experiment, exposure, records, prior_odds, notes)
 
 
 def _columns(fitted: Fit, truth: Ordering, methods: set[str], prior_odds: float) -> dict[str, Any]:
     """What each method says in favour of the truth, for every spectrum."""
     sign = 1 if truth == "NO" else -1
-    columns = {}
+    columns: dict[str, Any] = {}
     if "llh" in methods:
         delta_chi2 = np.maximum(sign * fitted.delta_chi2, 0)
         columns |= {"delta_chi2": delta_chi2, "sqrt_delta_chi2": np.sqrt(delta_chi2)}
     if "bayes" in methods:
         verdict = Verdict(fitted.bayes.ln_b, prior_odds=prior_odds)
-        columns["ln_b"] = sign * verdict.ln_b
+        columns["ln_b"], columns["ln_b_error"] = sign * verdict.ln_b, fitted.ln_b_error
         columns["sigma"] = np.where(sign * verdict.ln_odds < 0, -verdict.sigma, verdict.sigma)
         columns["sigma_one_sided"] = sign * verdict.sigma_one_sided
     return columns

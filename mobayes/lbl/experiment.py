@@ -11,6 +11,7 @@ from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.formats.toml import decode, read_toml
 from mobayes.lbl.kinds.base import AnyExperiment as AnyExperiment
+from mobayes.lbl.kinds.compiled import CompiledExperiment
 from mobayes.lbl.kinds.described import Experiment as Experiment
 from mobayes.lbl.kinds.joint import JointExperiment
 
@@ -65,8 +66,13 @@ def _read(path: Path) -> AnyExperiment:
     return loaded if loaded.name else msgspec.structs.replace(loaded, name=path.stem)
 
 
-def stored_experiment(table: Any, place: object) -> AnyExperiment:
-    """The experiment whose ``to_stored()`` is ``table``, which was read from ``place``."""
+def stored_experiment(table: Any, arrays: dict[str, Any], place: object) -> AnyExperiment:
+    """The experiment whose ``to_stored(arrays)`` is ``table``, which was read from ``place``."""
     if isinstance(table, dict) and isinstance(table.get("experiments"), list):
-        return get_experiment([stored_experiment(each, place) for each in table["experiments"]])
+        return get_experiment([stored_experiment(each, arrays, place) for each in table["experiments"]])
+    if isinstance(table, dict) and "design" in table:
+        try:
+            return CompiledExperiment.from_stored(table, arrays)
+        except (LookupError, ValueError, TypeError) as error:
+            raise InputError(f"The experiment in {place} is damaged: {error}") from None
     return decode(table, Experiment, place)

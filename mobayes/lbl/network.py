@@ -40,6 +40,12 @@ class Network:
             out[start : start + 4096] = x @ self.weights[-2][:, 0] + self.weights[-1]
         return out.reshape(counts.shape[:-1])
 
+    def on_sums(self, sums: Array) -> "Network":
+        """The same function of the counts, for a network that was trained on ``counts @ sums``."""
+        kernel, bias, *others = self.weights
+        kernel = kernel / self.scale[:, None]
+        return Network(np.zeros(len(sums)), np.ones(len(sums)), (sums @ kernel, bias - self.mean @ kernel, *others))
+
     def arrays(self) -> dict[str, Array]:
         return {"mean": self.mean, "scale": self.scale} | {f"weights_{i}": each for i, each in enumerate(self.weights)}
 

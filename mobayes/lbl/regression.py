@@ -11,12 +11,13 @@ from scipy.optimize import brentq
 from mobayes.core.errors import InputError, whole
 from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl import kernels
-from mobayes.lbl.experiment import PAPER, ExperimentLike, get_experiment
+from mobayes.lbl.drawing import draw
+from mobayes.lbl.experiment import PAPER, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
 from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
 from mobayes.lbl.parameters import DM32, ByParameter, Parameter
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import TWO_FLAVOUR, draw
+from mobayes.lbl.toys import TWO_FLAVOUR
 from mobayes.physics.masses import Array
 
 TRUE_DM2 = 2.45e-3
@@ -66,6 +67,11 @@ class Disappearance:
 def disappearance(experiment: ExperimentLike = None) -> Disappearance:
     """The paper's own set-up for its experiment. For another, the signal of its first μ → μ channel."""
     experiment = get_experiment(experiment)
+    if not (isinstance(experiment, Experiment) and experiment.fits_a_table()):
+        raise InputError(
+            f"The two-flavour benchmark needs one plain experiment, and {experiment.name} is not: give a preset, or a "
+            "TOML file without components, migration matrices, pulls or further priors."
+        )
     if not experiment.differences(get_experiment(PAPER)):
         # As in the authors' code, the density is taken at each bin's centre, with no bin width.
         density = np.exp(-0.5 * ((np.linspace(1.1, 2.9, 10) - 1.95) / 0.35) ** 2) / (0.35 * math.sqrt(math.tau))

@@ -13,12 +13,12 @@ from mobayes.core.formatting import Printable, Rows
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
-from mobayes.lbl.experiment import Experiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.drawing import require_independent, require_priors
+from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import fit
-from mobayes.lbl.model import tabulated_model
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import SENSITIVITY, rate_error
+from mobayes.lbl.toys import SENSITIVITY, fits_quickly, rate_error
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks
 
@@ -29,7 +29,7 @@ MAX_TOYS = 20_000_000  # in all
 class Sensitivity(Printable):
     """``records`` has an entry for each exposure, true ordering, true δCP and method."""
 
-    experiment: Experiment
+    experiment: AnyExperiment
     toys: int  # behind each entry
     records: list[dict[str, Any]]
     notes: tuple[str, ...]
@@ -80,12 +80,12 @@ class Sensitivity(Printable):
 def sensitivity(
     experiment: ExperimentLike = None,
     *,
-    exposures: Iterable[float] = (1, 2, 4),
+    exposures: Iterable[float] | None = None,
     points: int = 12,
-    toys: int = 500,
+    toys: int | None = None,
     methods: Iterable[str] = tuple(METHODS),
     model: Classifier | PathLike | None = None,
-    train_toys: int = 500_000,
+    train_toys: int | None = None,
     seed: int = 0,
     prior_odds: float = 1.0,
     progress: Callable[[int, int], None] | None = None,
@@ -93,19 +93,24 @@ def sensitivity(
     """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
 
     Args:
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
-        exposures: Factors on the experiment's own.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
+        exposures: Factors on the experiment's own. The default is 1, 2 and 4, or 1 if it is too detailed for a table.
         points: The number of true values of δCP.
-        toys: The number for each ordering, exposure and δCP.
+        toys: The number for each ordering, exposure and δCP. The default is 500, or 100 in that case.
         methods: Any of ``"llh"``, ``"bayes"`` and ``"nn"``.
         model: A classifier or its file, for a single exposure. By default a network is trained for each.
-        train_toys: The number of each ordering for that training.
+        train_toys: The number of each ordering for that training. The default is 500,000, or less as for ``train``.
         seed: Of the toys and the training.
         prior_odds: Of NO over IO. They move the sigmas and the rates of wrong verdicts, and not ln B.
         progress: Called with the number of points done, and the number in all.
     """
     base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
     prior_odds = checked_odds(prior_odds)
+    quick = fits_quickly(base)
+    if exposures is None:
+        exposures = (1, 2, 4) if quick else (1,)
+    if toys is None:
+        toys = 500 if quick else 100
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
     chosen = {match_name(each, METHODS, "method") for each in methods}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
@@ -115,9 +120,11 @@ def sensitivity(
         raise InputError(NO_TENSORFLOW)
     if model is not None and (len(factors) > 1 or "nn" not in chosen):
         raise InputError("A model is a network for one exposure. Give that one exposure, or let each be trained.")
-    train_toys = training_size(train_toys)
-    for ordering in ORDERINGS:  # refuse now if the largest exposure needs too fine a grid
-        tabulated_model(base.with_exposure(factors[-1]), ordering).rules()
+    train_toys = training_size(train_toys, base, 500_000)
+    if chosen == {"llh"}:
+        require_independent(base)
+    else:
+        require_priors(base)
     records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
     assumed = {"experiment": base.name, "known": known(base), "prior_odds": prior_odds}
     for done, factor in enumerate(factors):
@@ -125,13 +132,12 @@ def sensitivity(
         network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
         for index, (truth, k) in enumerate(cells):
             delta, rng = math.tau * k / points, np.random.default_rng([SENSITIVITY, truth == "IO", k, seed])
-            mean = spectrum(truth, scaled, delta=delta)
+            mean = np.maximum(spectrum(truth, scaled, delta=delta), 0)
             fitted = fit(rng.poisson(mean, (toys, len(mean))), scaled)
-            for method, ln_b in ln_b_by_method(fitted, network).items():
-                if method in chosen:
-                    silent = fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors
-                    about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
-                    records.append(about | _summarise(ln_b, silent, truth, prior_odds) | assumed)
+            for method, ln_b in ln_b_by_method(fitted, network, chosen).items():
+                silent = fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors
+                about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
+                records.append(about | _summarise(ln_b, silent, truth, prior_odds) | assumed)
             if progress:
                 progress(done * len(cells) + index + 1, len(factors) * len(cells))
     notes = _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
@@ -155,7 +161,7 @@ def _summarise(ln_b: Array, no_verdict: Any, truth: Ordering, prior_odds: float)
 
 
 def _notes(
-    experiment: Experiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
+    experiment: AnyExperiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
 ) -> tuple[str, ...]:
     notes = []
     if not all(experiment.priors(each).delta.periodic for each in ORDERINGS):

@@ -3,13 +3,13 @@
 import math
 
 from mobayes.core.errors import InputError
-from mobayes.lbl.experiment import Experiment
+from mobayes.lbl.experiment import AnyExperiment
 from mobayes.physics.masses import Ordering
 
 
-def require_allowed_delta(experiment: Experiment, truth: Ordering, delta: float) -> None:
+def require_allowed_delta(experiment: AnyExperiment, truth: Ordering, delta: float) -> None:
     """Refuse a true δCP outside the experiment's prior."""
-    phase = experiment.parameters(truth).delta
+    phase = experiment.priors(truth).delta
     if abs(math.remainder(delta - phase.centre, math.tau)) > (phase.high - phase.low) / 2 + 0.01:
         raise InputError(
             f"{experiment.name} does not allow δCP = {delta:g} under {truth}, so its fit could not find the truth. "

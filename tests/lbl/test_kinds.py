@@ -291,7 +291,7 @@ def test_a_reactor_leaves_the_angles_to_the_beam():
     reactor = replace(reactor, NO=replace(reactor.NO, delta=0.0), IO=replace(reactor.IO, s23sq=0.5))
     joint = lbl.get_experiment([reactor, "nova-free"])
     assert joint.priors("NO") == lbl.get_experiment("nova-free").priors("NO")._replace(dm32=reactor.priors("NO").dm32)
-    assert stored_experiment(joint.to_stored(), "a file").digest() == joint.digest()
+    assert stored_experiment(joint.to_stored({}), {}, "a file").digest() == joint.digest()
 
 
 def test_pulls_are_never_shared_and_each_path_has_its_own_density():

@@ -97,7 +97,8 @@ def draw(cells: Gaussians, uniforms: Array) -> tuple[Array, Array]:
     normal[uniforms[..., size + 1] < _WIDE_SHARE] *= _WIDER_OPEN
     half_square, count = (normal**2).sum(axis=-1) / 2, normal.shape[-1]
     log_open = np.logaddexp(
-        math.log1p(-_WIDE_SHARE) - half_square, math.log(_WIDE_SHARE / _WIDER_OPEN**count) - half_square / _WIDER_OPEN**2
+        math.log1p(-_WIDE_SHARE) - half_square,
+        math.log(_WIDE_SHARE / _WIDER_OPEN**count) - half_square / _WIDER_OPEN**2,
     )
     log_open -= (np.log(np.diagonal(cells.spread, axis1=1, axis2=2)) + LOG_ROOT_TAU).sum(axis=1)[:, None]
     return np.concatenate([boxed, open_mean(cells, boxed) + normal @ cells.spread.mT], axis=-1), log_boxed + log_open

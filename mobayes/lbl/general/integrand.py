@@ -85,7 +85,9 @@ class Integrand:
         self.log_norm = LOG_ROOT_TAU * len(self._normal) + float(log_gamma_norm.sum())  # cost less this is χ²/2
 
         steps = _cell_widths(design, fine)
-        self.scales = np.array([steps[place] for place in boxed] + [_SHIFT_SCALE] * len(kinks)) / self._unit[: self.boxed]
+        self.scales = (
+            np.array([steps[place] for place in boxed] + [_SHIFT_SCALE] * len(kinks)) / self._unit[: self.boxed]
+        )
         cuts = [_cuts(place, priors[place], steps[place], priors[PLACE.theta13].true) for place in boxed]
         cuts += [min(_REACH * pulls[place].sd, 0.9) * np.array([-1, 0, 1]) for place in kinks]
         self._kinks = slice(len(boxed), self.boxed)

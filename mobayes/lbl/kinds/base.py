@@ -54,8 +54,11 @@ class AnyExperiment:
         """What a result records. Other files appear by their hashes."""
         raise NotImplementedError
 
-    def to_stored(self) -> dict[str, Any]:
-        """What toys and models hold: enough for ``stored_experiment`` to rebuild it without any file."""
+    def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        """What toys and models hold: enough for ``stored_experiment`` to rebuild it without any file.
+
+        Large numbers of values are added to ``arrays``, and the table names them.
+        """
         return self.to_dict()
 
     def physics(self) -> dict[str, Any]:

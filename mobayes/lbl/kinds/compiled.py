@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mobayes.lbl.general.design import Contribution, Design
+from mobayes.lbl.general.stored import pack, unpack
 from mobayes.lbl.kinds.base import AnyExperiment
 
 
@@ -40,6 +41,15 @@ class CompiledExperiment(AnyExperiment):
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, **({"description": self.description} if self.description else {}), **self.content}
+
+    def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        about = {"name": self.name, "description": self.description, "content": self.content}
+        return about | {"design": pack(self.compiled, arrays)}
+
+    @classmethod
+    def from_stored(cls, table: dict[str, Any], arrays: dict[str, Any]) -> Self:
+        design = unpack(table["design"], arrays)
+        return cls(str(table["name"]), design, dict(table["content"]), description=str(table["description"]))
 
 
 def _scaled(contribution: Contribution, factor: float) -> Contribution:

@@ -60,8 +60,8 @@ class JointExperiment(AnyExperiment):
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "experiments": [each.to_dict() for each in self.experiments]}
 
-    def to_stored(self) -> dict[str, Any]:
-        return {"name": self.name, "experiments": [each.to_stored() for each in self.experiments]}
+    def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        return {"name": self.name, "experiments": [each.to_stored(arrays) for each in self.experiments]}
 
     def physics(self) -> dict[str, Any]:
         return {f"experiment {number}": each.digest() for number, each in enumerate(self.experiments, 1)}

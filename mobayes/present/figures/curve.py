@@ -1,6 +1,7 @@
 """The Asimov √Δχ² and the Bayesian sigma against the true δCP."""
 
 import math
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -26,7 +27,7 @@ def plot_curve(curve: Curve, *, width: str = "page", ax: GivenAxes = None) -> Fi
         width: ``"page"`` or ``"column"``.
         ax: Two axes to draw on, in place of a new figure.
     """
-    lines = {
+    lines: dict[str, tuple[dict[str, Any], str]] = {
         "sqrt_delta_chi2": ({"color": PALETTE[0]}, r"$\sqrt{\Delta\chi^2}$"),
         "sigma": (METHOD_STYLES["bayes"] | {"linestyle": "--"}, with_odds("Bayesian σ, two-sided", curve.prior_odds)),
     }
