@@ -19,7 +19,7 @@ _CONVERGED = 2e-6  # the fall in χ² that a further step promises
 _OPTIMISM = 5.0  # a descent is taken to fall at most this many times what its next step promises
 _BESIDE_KINK = 1e-13  # an energy shift stays this far from a kink, so that it is clear which side's slope holds
 _TOUCHING = 1e-14  # the distance from a bound that rounding can leave
-_KINK_GAIN = 3.0  # the most that other signs of the energy shifts are taken to lower χ²
+_KINK_GAIN = 20.0  # the most that other signs of the energy shifts are taken to lower χ²
 _WORTH_A_FLIP = 2e-4  # and the least that is sought
 _SCAN_ERROR = 12.0  # in χ²
 

@@ -19,9 +19,10 @@ from mobayes.physics.masses import Array
 
 _PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
 _MIRROR = 0.511  # the s23² at which νμ disappear most, 1 / (2 c13²)
-_DELTA_NODES = 8  # for each sign of cos δ
-_S23SQ_STEP = 0.025
-_DM32_NODES = (25, 2000)  # fewest and most, over the range from 1e-3 to 5e-3 eV² and over any range
+_DELTA_NODES = 6  # for each sign of cos δ
+_S23SQ_STEP = 0.035
+_LONGEST_DM32_STEP = 2e-4  # eV²
+_MOST_DM32_NODES = 2000
 _MOST_STARTS = 24
 _FLOOR = 0.25  # added to counts under the root, whose slope is otherwise infinite in an empty bin
 _WIDEST = 10.0  # stands in for the width of a free pull
@@ -64,7 +65,7 @@ class Scan:
         expected, self._directions = self._linearised(centres)
         self._roots = _roots(self._expected(splittings, angles) if len(angles) > 1 else expected[:, None])
         self._projected = self._roots @ self._directions  # [dm32, angles, direction]
-        self._offsets = (self._roots**2).sum(axis=2) - (self._projected**2).sum(axis=2)
+        self._offsets = _squares(self._roots) - _squares(self._projected)
         self._offsets += objective.penalty(self._nodes.reshape(-1, len(guess))).reshape(self._offsets.shape)
         self.size = self._offsets.size
 
@@ -77,7 +78,7 @@ class Scan:
         projected = roots @ self._directions  # [dm32, toy, direction]
         chi2 = (self._roots.reshape(self.size, -1) @ roots.T).reshape(*self._offsets.shape, -1)
         chi2 = self._offsets[..., None] - 2 * (chi2 - self._projected @ projected.swapaxes(1, 2))
-        chi2 += ((roots**2).sum(axis=1) - (projected**2).sum(axis=2))[:, None]
+        chi2 += (_squares(roots) - _squares(projected))[:, None]
         chi2 = chi2.reshape(self.size, -1).T.copy()
         grid = chi2.reshape(-1, *self._shape)
         is_lowest = (grid <= minimum_filter(grid, size=(1, 3, 1, 3, 1, 3), mode="nearest")).reshape(chi2.shape)
@@ -102,8 +103,8 @@ class Scan:
         variance = np.abs(found.expected) + _FLOOR
         slope, bend = (math.sqrt((each**2 / variance).sum() / 3) for each in (found.jacobian[..., 0], found.second))
         radian = min(slope / bend, 1e-3) if slope > 1e-3 and bend else 1e-3
-        step = min(0.7 * radian, math.sqrt(8 / max(bend, 1.0)), 4e-3 / _DM32_NODES[0])
-        return np.linspace(low, high, min(math.ceil((high - low) / step) + 2, _DM32_NODES[1])), radian
+        step = min(0.7 * radian, math.sqrt(8 / max(bend, 1.0)), _LONGEST_DM32_STEP)
+        return np.linspace(low, high, min(math.ceil((high - low) / step) + 2, _MOST_DM32_NODES)), radian
 
     def _angles_that_matter(self) -> dict[int, bool]:
         """Those that vary and change the counts. Neither does at a reactor."""
@@ -120,7 +121,7 @@ class Scan:
         """[octant, node]"""
         low, high = np.clip(self._range(S23SQ), self.box.low[S23SQ], self.box.high[S23SQ])
         middle = _MIRROR if low < _MIRROR < high else (low + high) / 2
-        count = max(math.ceil((high - low) / (2 * _S23SQ_STEP)), 4)
+        count = max(math.ceil((high - low) / (2 * _S23SQ_STEP)), 3)
         return np.array([_midpoints(low, middle, count), _midpoints(middle, high, count)])
 
     def _points(self, splittings: Array, angles: Array) -> Array:
@@ -156,7 +157,12 @@ class Scan:
 
 
 def _roots(counts: Array) -> Array:
-    return 2 * np.sqrt(np.abs(counts) + _FLOOR)
+    roots = 4 * np.abs(counts) + 4 * _FLOOR
+    return np.sqrt(roots, out=roots)
+
+
+def _squares(vectors: Array) -> Array:
+    return np.einsum("...i,...i->...", vectors, vectors)
 
 
 def _midpoints(low: float, high: float, count: int) -> Array:
