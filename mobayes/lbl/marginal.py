@@ -4,20 +4,27 @@ For spectra k, which share the angles and each have an energy scale s and normal
 
     L(dm21, dm32) = ∫ dδ ds23² π(δ) π(s23²) ∏ₖ ∫ ds πₖ(s) exp(−χ²ₖ/2),
 
-where χ²ₖ has the normalisations integrated out in closed form.
+where χ²ₖ has the normalisations integrated out in closed form. Experiments with more parameters, or too precise for
+that product rule, are joined into one design, whose integral is sampled (``general/splittings.py``).
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.lbl import kernels
-from mobayes.lbl.experiment import Experiment
+from mobayes.lbl import kernels, sampled_surface
+from mobayes.lbl.experiment import AnyExperiment, Experiment
+from mobayes.lbl.general.design import Design
+from mobayes.lbl.general.integrand import fastest_phase
+from mobayes.lbl.general.joining import join
+from mobayes.lbl.general.splittings import SampledLikelihood
+from mobayes.lbl.kinds.sharing import shared_priors
 from mobayes.lbl.model import MAX_TABLE, mesh, tabulate, tabulated_model
 from mobayes.lbl.parameters import ANGLES
 from mobayes.lbl.spectra import fastest_oscillation
@@ -29,6 +36,9 @@ _MARGIN = 0.25  # of the oscillation term's window, added on each side
 _WINDOW_WIDTHS = 16  # standard deviations across that window
 _FIRST_STEP = 0.5  # radians of the fastest oscillation between the first nodes, so that none hides between them
 _MAX_NODES = 200_000
+_MAX_SAMPLED_NODES = 20_000
+_QUICK_RULES = 1e9  # expected counts at the first nodes, beyond which sampling is faster
+SPLITTINGS = ("dm21", "dm32")
 
 
 @dataclass(frozen=True)
@@ -36,13 +46,14 @@ class Observation:
     """The counts that one experiment saw, in the order of its bins."""
 
     counts: tuple[float, ...]
-    experiment: Experiment
+    experiment: AnyExperiment
 
 
 class _Detector:
     """One observation under one ordering, with the rule over its own energy scale."""
 
     def __init__(self, observation: Observation, ordering: Ordering) -> None:
+        assert isinstance(observation.experiment, Experiment)  # only that kind fits a table
         self.counts, self.experiment, self.ordering = np.array(observation.counts), observation.experiment, ordering
         self.model = tabulated_model(_without_idle_ranges(self.experiment), ordering)
         refine = 1.2 if self.model.parameters.energy_scale.free else 3
@@ -82,7 +93,9 @@ class CountsLikelihood:
         else:
             self._basis = np.ones((1, 1))
         numbers_per_pair = sum(each.scale_rule.nodes.size * each.counts.size for each in self._detectors)
-        self.most_nodes = min(_MAX_NODES, 40 * MAX_TABLE // (len(self._weights) * numbers_per_pair))
+        self.numbers_per_node = len(self._weights) * numbers_per_pair
+        self.most_nodes = min(_MAX_NODES, 40 * MAX_TABLE // self.numbers_per_node)
+        self.fastest = max(fastest_oscillation(each.experiment) for each in self._detectors)
 
     def marginal(self, dm21: Array, abs_dm32: Array) -> Array:
         """The module's ln L, as [dm21, |dm32|]."""
@@ -119,6 +132,24 @@ def _without_idle_ranges(experiment: Experiment) -> Experiment:
     return msgspec.structs.replace(experiment, fit_range=(min(values), max(values)))
 
 
+def _reaching(experiment: AnyExperiment, abs_dm32: float) -> AnyExperiment:
+    """The design of a TOML experiment holds only up to the top of its ``fit_range``."""
+    if isinstance(experiment, Experiment) and abs_dm32 > experiment.fit_range[1]:
+        return msgspec.structs.replace(experiment, fit_range=(experiment.fit_range[0], abs_dm32))
+    return experiment
+
+
+def _joint_design(experiments: Sequence[AnyExperiment]) -> Design:
+    designs = {str(number): each.design() for number, each in enumerate(experiments)}
+    return join(designs, shared_priors(experiments, apart_from=SPLITTINGS))
+
+
+class _Tabulated(NamedTuple):
+    surface: Surface | sampled_surface.SampledSurface
+    chi2_alone: list[float]  # of each observation, at the best splittings
+    chi2_together: float
+
+
 class SplittingTable:
     """The marginal ln L of one ordering over dm21 and |dm32|, around an oscillation term's ``window``."""
 
@@ -128,21 +159,48 @@ class SplittingTable:
         dm21, abs_dm31 = np.array(window) + _MARGIN * np.ptp(window, axis=1)[:, None] * (-1, 1)
         self._dm21 = np.maximum(dm21, 0)
         self._abs_dm32 = np.clip(abs_dm31 + np.sort(self._sign * dm21), 2e-4, 0.02)
-        likelihood = CountsLikelihood(observations, ordering)
-        step = _FIRST_STEP / max(fastest_oscillation(each.experiment) for each in observations)
+        found = self._by_rules(observations, ordering) or self._by_sampling(observations, ordering)
+        self._surface, self.chi2_alone, self.chi2_together = found
+        self.error, self.is_sampled = self._surface.error, not isinstance(self._surface, Surface)
+
+    def _by_rules(self, observations: Sequence[Observation], ordering: Ordering) -> _Tabulated | None:
+        """Nothing, if the experiments have too many parameters for a product rule, or are too precise for one."""
+        if not all(each.experiment.fits_a_table() for each in observations):
+            return None
+        try:
+            likelihood = CountsLikelihood(observations, ordering)
+        except InputError:  # over the limit of a table's size
+            return None
+        step = _FIRST_STEP / likelihood.fastest
         axes = _first_nodes(self._dm21, step, FEWEST_NODES), _first_nodes(self._abs_dm32, step, 17)
+        if math.prod(map(len, axes)) > min(likelihood.most_nodes, _QUICK_RULES / likelihood.numbers_per_node):
+            return None
+        surface = Surface(likelihood.marginal, axes, self._log_weight, likelihood.most_nodes)
+        if surface.error > _WORST_ERROR:
+            return None
+        return _Tabulated(surface, *likelihood.lowest_chi2(*surface.peak()))
+
+    def _by_sampling(self, observations: Sequence[Observation], ordering: Ordering) -> _Tabulated:
+        experiments = [_reaching(each.experiment, float(self._abs_dm32[1])) for each in observations]
+        design = _joint_design(experiments)
+        likelihood = SampledLikelihood(design, ordering, [count for each in observations for count in each.counts])
+        step = _FIRST_STEP / fastest_phase(design)
+        axes = _first_nodes(self._dm21, step, sampled_surface.FEWEST_NODES), _first_nodes(self._abs_dm32, step, 9)
         too_precise = InputError(
-            f"The experiment {' with '.join(each.experiment.name for each in observations)} is too precise to "
-            f"tabulate on {likelihood.most_nodes:,} pairs of splittings. Use fewer bins, or an oscillation term from "
-            "a more precise measurement."
+            f"The experiment {' with '.join(each.name for each in experiments)} is too precise to tabulate on "
+            f"{_MAX_SAMPLED_NODES:,} pairs of splittings. Use an oscillation term from a more precise measurement."
         )
-        if math.prod(map(len, axes)) > likelihood.most_nodes:
+        if math.prod(map(len, axes)) > _MAX_SAMPLED_NODES:
             raise too_precise
-        self._surface = Surface(likelihood.marginal, axes, self._log_weight, likelihood.most_nodes)
-        self.error = self._surface.error
-        if self.error > _WORST_ERROR:
+        surface = sampled_surface.SampledSurface(likelihood.marginal, axes, self._log_weight, _MAX_SAMPLED_NODES)
+        if not surface.is_resolved:
             raise too_precise
-        self.chi2_alone, self.chi2_together = likelihood.lowest_chi2(*self._surface.peak())
+        peak = surface.peak()
+        alone = [
+            SampledLikelihood(experiment.design(), ordering, observation.counts).lowest_chi2(*peak)
+            for experiment, observation in zip(experiments, observations, strict=True)
+        ]
+        return _Tabulated(surface, alone, likelihood.lowest_chi2(*peak))
 
     def __call__(self, dm21: Real, abs_dm31: Real) -> Real:
         """Outside the table it keeps the value at the edge. A posterior that lies there fails ``covers``."""

@@ -61,6 +61,7 @@ class SampledSurface:
                 for axis, miss in enumerate(misses)
             ]
             worst = max(each.max() for each in by_interval)
+            self.is_resolved = worst < 10 * _TOLERANCE
             if worst <= _TOLERANCE or self._values.size > most_nodes or not rounds_left:
                 break
             for axis, each in enumerate(by_interval):

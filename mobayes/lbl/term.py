@@ -9,22 +9,31 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, hashes
+from mobayes.core.files import hashes
 from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.counts import as_counts
-from mobayes.lbl.experiment import Experiment, ExperimentLike, experiment_file, free_by_default, get_experiment
+from mobayes.lbl.counts import Counts, as_counts
+from mobayes.lbl.experiment import (
+    AnyExperiment,
+    Experiment,
+    ExperimentLike,
+    experiment_file,
+    free_by_default,
+    get_experiment,
+)
 from mobayes.lbl.fitting import WORST_P_VALUE, degrees_of_freedom
-from mobayes.lbl.marginal import Observation, SplittingTable, splitting_table
+from mobayes.lbl.general.average import why_no_average
+from mobayes.lbl.kinds.sharing import same_prior, shared_priors
+from mobayes.lbl.marginal import SPLITTINGS, Observation, SplittingTable, splitting_table
 from mobayes.lbl.parameters import Parameter
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.term import Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real
 
 _RULE_ERROR = 1e-3  # of ln B, from the rules over the other parameters: a bound that the tests check
+_SHARED = {"delta": "δCP", "s23sq": "θ23", "theta12": "θ12", "theta13": "θ13", "density": "the factor on the density"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +51,13 @@ class Spectra(Term):
         if self.tables and all(table.window == oscillation.window(each) for each, table in self.tables.items()):
             return self
         tables = {each: splitting_table(self.observations, each, oscillation.window(each)) for each in ORDERINGS}
-        experiments = [each.experiment for each in self.observations]
+        experiments = self._experiments
         for index, experiment in enumerate(experiments):
             self._check_fit(min(table.chi2_alone[index] for table in tables.values()), [experiment], oscillation)
         self._check_fit(min(table.chi2_together for table in tables.values()), experiments, oscillation)
         return replace(self, tables=tables)
 
-    def _check_fit(self, chi2: float, experiments: list[Experiment], oscillation: Oscillation) -> None:
+    def _check_fit(self, chi2: float, experiments: list[AnyExperiment], oscillation: Oscillation) -> None:
         freedom = degrees_of_freedom(experiments)
         if chdtrc(freedom, max(chi2, 0)) < WORST_P_VALUE:
             names = " and ".join(each.name for each in experiments)
@@ -65,20 +74,25 @@ class Spectra(Term):
 
     @property
     def marginalises(self) -> tuple[str, ...]:  # type: ignore[override]
-        """The free angles, which all experiments share. A detector's own uncertainties are shared with no term."""
-        return tuple(name for name, priors in self._angles.items() if any(each.free for each in priors))
+        """The free parameters that all experiments share. A detector's own uncertainties are shared with no term."""
+        return tuple(name for name, priors in self._priors.items() if any(each.free for each in priors))
 
     @property
-    def _angles(self) -> dict[str, list[Parameter]]:
-        """The priors of δCP and s23² under each ordering, or nothing if no count depends on them, as at a reactor."""
-        experiment = self.observations[0].experiment  # any others have the same priors
-        if not any(channel.depends_on_angles() for channel in experiment.channels):
-            return {}
-        by_ordering = [experiment.parameters(each) for each in ORDERINGS]
-        return {"δCP": [each.delta for each in by_ordering], "θ23": [each.s23sq for each in by_ordering]}
+    def _priors(self) -> dict[str, list[Parameter]]:
+        """Under each ordering, of the shared parameters on which some count depends. The experiments agree on them."""
+        return {
+            symbol: [getattr(experiment.priors(each), name) for each in ORDERINGS]
+            for name, symbol in _SHARED.items()
+            for experiment in self._experiments
+            if name in experiment.depends_on()
+        }
+
+    @property
+    def _experiments(self) -> list[AnyExperiment]:
+        return [each.experiment for each in self.observations]
 
     def joint(self, others: Sequence[Term]) -> Term:
-        """The term of all the observations, with δCP and θ23 integrated once over their product."""
+        """The term of all the observations, with the parameters they share integrated once over their product."""
         spectra = [term for term in others if isinstance(term, Spectra)]
         if len(spectra) < len(others):
             return super().joint([term for term in others if not isinstance(term, Spectra)])
@@ -100,13 +114,17 @@ class Spectra(Term):
         )
 
     def check_beside(self, other: Term) -> None:
-        """Refuse the same spectra again, and spectra that assume other values of δCP or θ23."""
+        """Refuse the same spectra again, and spectra that assume other values of a shared parameter."""
         if not isinstance(other, Spectra):
             return
-        if other.sha256 == self.sha256:
+        if set(map(_identity, other.observations)) & set(map(_identity, self.observations)):
             raise InputError(f"'{other.name}' is repeated as '{self.name}' and would count twice. Keep one.")
-        own, theirs = self._angles, other._angles
-        differing = [name for name in own if name in theirs and not all(map(_same_prior, own[name], theirs[name]))]
+        experiments = other._experiments + self._experiments
+        if not all(each.fits_a_table() for each in experiments):
+            shared_priors(experiments, apart_from=SPLITTINGS)  # which refuses priors that differ
+        own, theirs = self._priors, other._priors
+        angles = [name for name in ("δCP", "θ23") if name in own and name in theirs]
+        differing = [name for name in angles if not all(map(same_prior, own[name], theirs[name]))]
         if differing:
             raise InputError(
                 f"'{other.name}' and '{self.name}' make different assumptions about {' and '.join(differing)}. "
@@ -115,10 +133,12 @@ class Spectra(Term):
             )
 
     def variations(self) -> tuple[Variation, ...]:
+        if any(table.is_sampled for table in self.tables.values()):
+            return (offset("sampling", math.hypot(*(table.error for table in self.tables.values()))),)
         return (offset("interpolation", _RULE_ERROR + sum(table.error for table in self.tables.values())),)
 
     def assess(self, usage: Usage) -> Assessment:
-        experiments = [each.experiment for each in self.observations]
+        experiments = self._experiments
         names = " and ".join(dict.fromkeys(each.name for each in experiments))
         notes = [
             f"{self.name} is read with the experiment {names}, and taken to be independent of the "
@@ -126,8 +146,10 @@ class Spectra(Term):
             *dict.fromkeys(statement(each, splittings=False) for each in experiments),
         ]
         if len(experiments) > 1:
+            *first, last = [name for name in self.marginalises if name != _SHARED["density"]] or ["the splittings"]
+            shared = f"{', '.join(first)} and {last}" if first else last
             notes.append(
-                f"The spectra share {' and '.join(self.marginalises)}. Each has its own energy scale and "
+                f"The spectra share {shared}. Each has its own energy scale and "
                 "normalisations: to share those too, put the channels in one experiment file."
             )
         if self.tables["NO"].window == self.tables["IO"].window:
@@ -138,15 +160,6 @@ class Spectra(Term):
         records = [_record(each) for each in self.observations]
         facts = records[0] if len(records) == 1 else {"spectra": records}
         return Assessment(tuple(notes), facts)
-
-
-def _same_prior(first: Parameter, second: Parameter) -> bool:
-    """The true value of toys is no part of a prior, and nor is the point at which a circle is cut."""
-    if first.periodic or second.periodic:
-        return first.periodic == second.periodic
-    turns = math.tau * round((first.low - second.low) / math.tau)
-    pairs = ((first.low - turns, second.low), (first.high - turns, second.high), (first.sd, second.sd))
-    return all(math.isclose(a, b, abs_tol=1e-9) for a, b in pairs)
 
 
 def _record(observation: Observation) -> dict[str, Any]:
@@ -161,16 +174,14 @@ def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def spectra_term(
-    counts: ArrayLike | PathLike, experiment: ExperimentLike = None, *, name: str | None = None
-) -> Spectra:
+def spectra_term(counts: Counts, experiment: ExperimentLike = None, *, name: str | None = None) -> Spectra:
     """A likelihood term of the splittings and the ordering: exp(−χ²/2), averaged over every other parameter's prior.
 
-    Several such terms in one likelihood integrate δCP and θ23 once, over their product.
+    Several such terms in one likelihood integrate the oscillation parameters once, over their product.
 
     Args:
-        counts: A counts file, or one array of counts in the order of the experiment's bins.
-        experiment: A preset's name, a TOML file or an ``Experiment``. The default is ``nova-free``.
+        counts: A counts file, one for each of several experiments, or one array in the order of the bins.
+        experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         name: What results call the term. By default it is named after the file, or else the experiment.
     """
     experiment = free_by_default(experiment)
@@ -178,14 +189,39 @@ def spectra_term(
     array = as_counts(counts, loaded)
     if array.ndim != 1:
         raise InputError("A likelihood term takes one spectrum, not an array of them.")
-    values = tuple(array.astype(float).tolist())
-    own = [Path(counts)] if isinstance(counts, str | os.PathLike) else []
-    definition = [] if isinstance(experiment, Experiment) else [experiment_file(experiment)]
-    physics = {key: value for key, value in loaded.to_dict().items() if key not in ("name", "description")}
+    observations, start = list[Observation](), 0
+    for member in loaded.members():
+        reason = None if member.fits_a_table() else why_no_average(member.design())
+        if reason:
+            raise InputError(f"{member.name}: {reason}")
+        stop = start + len(member.bins())
+        observations.append(Observation(tuple(array[start:stop].astype(float).tolist()), member))
+        start = stop
+    digests = sorted(map(_identity, observations))
+    if len(set(digests)) < len(digests):
+        raise InputError("The same counts of one experiment are given twice, and would count twice. Keep one.")
+    own = _paths(counts)
     return Spectra(
-        name=name or f"spectra({own[0].name if own else loaded.name})",
+        name=name or f"spectra({', '.join(path.name for path in own) or loaded.name})",
         source="arXiv:2606.03745, arXiv:2405.02400",
-        files=hashes(*own, *definition),
-        sha256=_digest([values, physics]),
-        observations=(Observation(values, loaded),),
+        files=hashes(*dict.fromkeys([*own, *map(experiment_file, _paths(experiment)), *loaded.files()])),
+        sha256=digests[0] if len(digests) == 1 else _digest(digests),
+        observations=tuple(observations),
     )
+
+
+def _paths(given: Any) -> list[Path]:
+    """The names of files or presets among one argument or a list of them."""
+    items = given if isinstance(given, list | tuple) else [given]
+    return [Path(each) for each in items if isinstance(each, str | os.PathLike)]
+
+
+def _identity(observation: Observation) -> str:
+    return _digest([observation.counts, _physics(observation.experiment)])
+
+
+def _physics(experiment: AnyExperiment) -> Any:
+    """What identifies it in a term's settings. Stored jobs hold that of a TOML file without its defaults."""
+    if not isinstance(experiment, Experiment):
+        return experiment.digest()
+    return {key: value for key, value in experiment.to_dict().items() if key not in ("name", "description")}

@@ -36,6 +36,7 @@ _TRIAL_POINTS = 32
 _MOST_HALVINGS = 10
 _WORTH_HALVING = 400  # points that a cell would need
 _GOOD_FIT = 0.35  # the relative scatter of a cell's weights
+_LEAST_SCATTER = 0.25  # the trial points often miss the largest weights
 _SOBOL_GAIN = 4  # roughly, over random points
 _MOST_PER_SET = 4096  # points in one cell
 _MOST_POINTS = 250_000  # for one spectrum
@@ -84,7 +85,7 @@ def average(
     if why_no_average(model.design) or not len(counts):
         return result
     if error is None:
-        error = ERROR_OF_ONE if len(counts) <= MOST_PRECISE_SPECTRA else ERROR_OF_MANY
+        error = _default_error(model, len(counts))
     fine = bool(np.min(error) < _FINE_BELOW)
     cells = Integrand(model, counts[:0], dict.fromkeys(held, np.empty(0)), fine).cells_per_case
     if cells > _MAX_CELLS:
@@ -100,6 +101,13 @@ def average(
         integrand = Integrand(model, counts[part].astype(float), own, fine)
         result.log_l[part], result.lowest_chi2[part], result.error[part] = _integrate(integrand, errors[part], rng)
     return result
+
+
+def _default_error(model: "GeneralModel", spectra: int) -> float:
+    if spectra > MOST_PRECISE_SPECTRA:
+        return ERROR_OF_MANY
+    is_small = sum(each.free for each in model.parameters) <= 4  # where Sobol points converge quickly
+    return ERROR_OF_ONE / 3 if is_small else ERROR_OF_ONE
 
 
 def _integrate(integrand: Integrand, error: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
@@ -161,7 +169,7 @@ def _log_totals(case: Any, log_values: Array, cases: int) -> Array:
 def _points_needed(case: Any, trial: _Trial, error: Array) -> Array:
     """Neyman's allocation: in proportion to each cell's standard deviation."""
     share = np.exp(trial.log_mass - _log_totals(case, trial.log_mass, len(error))[case])
-    deviation = share * np.maximum(trial.scatter, 0.25)  # so few points often miss the largest weights
+    deviation = share * np.maximum(trial.scatter, _LEAST_SCATTER)
     return deviation * (np.bincount(case, deviation, len(error)) / error**2)[case] / _SOBOL_GAIN
 
 
@@ -174,6 +182,9 @@ def _sample(
     needed = np.clip(_points_needed(case, trial, error) / _SETS, 1, _MOST_PER_SET / 4)
     done, wanted = np.zeros(len(case), dtype=int), 2 ** np.round(np.log2(needed)).astype(int)
     log_sums = np.full((len(case), _SETS), -np.inf)
+    # To stop at the first small scatter would favour estimates that are small by chance. So a cell's error is taken to
+    # be at least what was known of it before, falling as points^(−3/4), which is about the Sobol points' rate.
+    log_floor = trial.log_mass + np.log(np.maximum(trial.scatter, _LEAST_SCATTER) / np.sqrt(_SETS))
     while True:
         cell = np.repeat(np.arange(len(case)), wanted - done)
         index = np.arange(len(cell)) + (wanted - np.cumsum(wanted - done))[cell]  # from done to wanted in each
@@ -186,6 +197,8 @@ def _sample(
         log_masses = log_sums - np.log(done)[:, None]
         log_l = _log_totals(case, np.logaddexp.reduce(log_masses, axis=1), cases) - np.log(_SETS)
         variance = np.exp(log_masses - log_l[case, None]).var(axis=1, ddof=1) / _SETS
+        variance = np.maximum(variance, np.exp(2 * (log_floor - log_l[case])) / done**1.5)
+        log_floor = log_l[case] + np.log(np.maximum(variance, 1e-300) * done**1.5) / 2
         reached = np.sqrt(np.bincount(case, variance, cases))
         unfinished = (reached > error) & (_SETS * np.bincount(case, done, cases) < _MOST_POINTS)
         gain, best = np.where(done < _MOST_PER_SET, variance / done, 0), np.zeros(cases)

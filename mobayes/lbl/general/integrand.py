@@ -55,7 +55,7 @@ class Integrand:
         model: One ordering of an experiment.
         counts: As [case, bin].
         held: Values [case] that take the place of some priors, by the parameter's place in a point.
-        fine: Whether to cut s23² finely. The posterior has a shoulder towards maximal mixing, which holds about 1% of it.
+        fine: Whether to cut s23² finely. Few points of a wide cell reach the shoulder towards maximal mixing.
     """
 
     def __init__(self, model: "GeneralModel", counts: Array, held: Mapping[int, Array], fine: bool) -> None:

@@ -15,20 +15,24 @@ _FIELDS = {"theta12": "s12sq", "theta13": "s13sq", "density": "the factor on the
 _ROUNDING = 0.01  # of a standard deviation: normal priors that differ by less are the same one, written to few digits
 
 
-def shared_priors(experiments: Sequence[AnyExperiment]) -> dict[Ordering, ByOscillation[Parameter]]:
+def shared_priors(
+    experiments: Sequence[AnyExperiment], apart_from: Sequence[str] = ()
+) -> dict[Ordering, ByOscillation[Parameter]]:
     """The priors on which the experiments agree, with the true values of the first that depends on each parameter.
 
     The density is no property of neutrinos, so only experiments on one path must agree on it. Here it is left at 1.
+    They need not agree on the parameters named in ``apart_from``, whose priors are the first experiment's.
     """
     paths = [path_of(each.design()) for each in experiments]
     for path in dict.fromkeys(paths):
         _shared("density", "NO", [each for each, own in zip(experiments, paths, strict=True) if own == path])
-    return {
-        ordering: ByOscillation._make(
-            Parameter.fixed(1.0) if name == "density" else _shared(name, ordering, experiments) for name in OSCILLATION
-        )
-        for ordering in ORDERINGS
-    }
+
+    def prior(name: str, ordering: Ordering) -> Parameter:
+        if name == "density":
+            return Parameter.fixed(1.0)
+        return _shared(name, ordering, experiments[:1] if name in apart_from else experiments)
+
+    return {each: ByOscillation._make(prior(name, each) for name in OSCILLATION) for each in ORDERINGS}
 
 
 def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment]) -> Parameter:
