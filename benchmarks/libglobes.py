@@ -46,7 +46,7 @@ class Globes:
         for name, (result, *arguments) in SIGNATURES.items():
             function = getattr(self.c, name)
             function.restype, function.argtypes = result, arguments
-        os.environ["GLB_PATH"] = "."
+        os.environ["GLB_PATH"] = "."  # else it keeps to the working directory of this moment
         self.c.glbInit(b"bench_globes")
 
     def load(self, path, **variables):

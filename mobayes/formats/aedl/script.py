@@ -64,7 +64,7 @@ class _Statements(Transformer_NonRecursive):
     def __init__(self, files: Files, variables: Mapping[str, float]) -> None:
         super().__init__(visit_tokens=False)
         self.script = Script(Block("the experiment", Place(files.top, 1)), {kind: {} for kind in KINDS[1:]})
-        self._top = files.top
+        self._marked = files.marked
         self._variables: dict[str, Any] = {name: finite(value, name) for name, value in variables.items()}
         self._numbers_left = MAX_NUMBERS
 
@@ -160,8 +160,8 @@ class _Statements(Transformer_NonRecursive):
         return value if np.ndim(value) else float(value)
 
     def _quoted(self, word: Word) -> str:
-        """A bare word of an included file is not repeated: that may be any file, such as one of passwords."""
-        if word.place.path == self._top or word.type != "NAME":
+        """A bare word of a file without the mark is not repeated: that may be any file, such as one of passwords."""
+        if word.place.path in self._marked or word.type != "NAME":
             return str(word)
         return f"the name at column {word.column}"
 

@@ -1,12 +1,14 @@
 """The files of one GLoBES experiment, and places in them."""
 
 import hashlib
+import io
 from pathlib import Path
 from typing import NamedTuple
 
 from mobayes.core.errors import InputError
 from mobayes.core.protection import note_input
 
+MARK = "%!GLoBES"
 MAX_MEGABYTES = 30  # of all files together, counting each as often as it is named; DUNE has 1.4
 MAX_FILES = 2000
 
@@ -28,6 +30,7 @@ class Files:
     def __init__(self, top: Path) -> None:
         self.top = top
         self.hashes: dict[str, str] = {}  # SHA-256, by the path from the top file's folder
+        self.marked: set[Path] = set()  # the files that start with MARK
         self._bytes_left = MAX_MEGABYTES * 10**6
         self._files_left = MAX_FILES
 
@@ -55,4 +58,7 @@ class Files:
         if self._bytes_left < 0:
             raise InputError(f"{opening}: the experiment's files exceed the limit of {MAX_MEGABYTES} MB in all.")
         self.hashes[Path(name).as_posix()] = hashlib.sha256(content).hexdigest()
-        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+        if text.lstrip().startswith(MARK):
+            self.marked.add(path)
+        return text

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from mobayes.formats.aedl.source import Files, Place
+from mobayes.formats.aedl.source import MARK, Files, Place
 
-MARK = "%!GLoBES"
 MAX_DEPTH = 10  # of includes
 MAX_WORDS = 500_000  # a list of plain numbers is one word; DUNE has 4,500
 
@@ -75,7 +74,7 @@ def parse(files: Files) -> Tree[Token]:
     """The syntax tree of an experiment. No error quotes the text, since an include can name any file."""
     text = files.text(files.top.name, None)
     place = Place(files.top, 1)
-    if not text.lstrip().startswith(MARK):
+    if files.top not in files.marked:
         raise place.error(f"this is not a GLoBES experiment, which starts with {MARK}.")
     parser = _parser().parse_interactive(start="start")
     for count, word in enumerate(_words(files, text, (files.top,))):

@@ -1,0 +1,61 @@
+"""Reading and fitting GLoBES experiments, beside GLoBES itself, on one core.
+
+MOBAYES_TEST_DATA names a folder that holds globes/dune-tdr, globes/nova and globes/t2k, each with one .glb file.
+LIBGLOBES names the shared library, unless it is on the system's path. Without it, only mobayes is timed.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from timing import report, seconds
+
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+import libglobes  # noqa: E402
+
+from mobayes.formats.aedl import read_globes  # noqa: E402
+from mobayes.lbl.general.from_globes import globes_design  # noqa: E402
+from mobayes.lbl.general.model import GeneralModel  # noqa: E402
+
+
+def fit_from_scratch(design, counts):
+    return GeneralModel(design, "IO").fit(counts)
+
+
+def compare(name, path, peer):
+    """NO is true, at the default values, and IO is fitted."""
+    report(f"{name}: read and compile", 1e3 * seconds(lambda: globes_design(read_globes(path))), "ms")
+    design = globes_design(read_globes(path))
+    truth, model = GeneralModel(design, "NO"), GeneralModel(design, "IO")
+    counts = truth.expected(truth.true_point[None])
+    first, ours = seconds(partial(fit_from_scratch, design, counts), 9), seconds(partial(model.fit, counts), 9)
+    report("  global Asimov fit, with the model's set-up", 1e3 * first, "ms")
+    report("  each further fit", 1e3 * ours, "ms")
+    if peer is None:
+        return
+    peer.load(path)
+    peer.set_truth(truth.true_point, "NO")
+    theirs = seconds(partial(peer.global_fit, design.priors["IO"], "IO"), 3)
+    report("  GLoBES, eight descents", 1e3 * theirs, "ms")
+    report("  times as fast, with the set-up", theirs / first, "", "10")
+    report("  times as fast, each further fit", theirs / ours, "", "10")
+    excess = model.fit(counts).chi2[0] - peer.global_fit(design.priors["IO"], "IO")
+    report("  our lowest χ² minus that of GLoBES", excess, "", "below 0.01")
+
+
+if "MOBAYES_TEST_DATA" not in os.environ:
+    print("Skipped: MOBAYES_TEST_DATA does not name a folder with the GLoBES experiments.")
+    sys.exit()
+library = libglobes.find()
+if library is None:
+    print("GLoBES is skipped: libglobes is not on the system's path, and LIBGLOBES does not name it.")
+globes = libglobes.Globes(library) if library else None
+for title, folder in {"DUNE": "dune-tdr", "NOvA": "nova", "T2K": "t2k"}.items():
+    found = sorted(Path(os.environ["MOBAYES_TEST_DATA"], "globes", folder).glob("*.glb"))
+    if found:
+        compare(title, found[0], globes)
+    else:
+        print(f"{title} is skipped: there is no globes/{folder}/*.glb in MOBAYES_TEST_DATA.")
