@@ -298,7 +298,10 @@ def _table_size(experiment: Experiment, ordering: Ordering) -> float:
     numbers = splittings.size * scales.size * len(_PROBES) * bins
     if numbers > MAX_TABLE:
         return numbers
-    return max(numbers, splittings.size * probabilities_per_splitting(experiment, pairs, scales, splittings.max()))
+    try:
+        return max(numbers, splittings.size * probabilities_per_splitting(experiment, pairs, scales, splittings.max()))
+    except InputError:  # too many bins at all the table's energy scales; a design needs them at one only
+        return math.inf
 
 
 def _table_axes(experiment: Experiment, ordering: Ordering) -> tuple[Array, Array]:
