@@ -13,7 +13,8 @@ from mobayes.lbl.parameters import Rule
 from mobayes.physics.masses import Array
 
 FLAVOURS = ("e", "mu", "tau")
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
+PANEL_NODES = 6
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(PANEL_NODES)
 _MAX_PHASE = 3000  # radians
 _TAIL = 5.0  # standard deviations of the energy resolution
 
@@ -24,12 +25,13 @@ def largest_phase(baseline: float, largest_dm32: float) -> float:
 
 
 def energy_rule(
-    channels: Sequence[Channel], shape: Spectrum, phase: float, scales: Array, phase_step: float = 0.8
+    channels: Sequence[Channel], shape: Spectrum | None, phase: float, scales: Array, phase_step: float = 0.8
 ) -> Rule:
     """True energies and their widths, for all the channels at all the energy ``scales``.
 
     It is Gauss-Legendre on panels that end at every kink, and are short against the spectrum's width, the resolution
-    and the oscillation: ``phase`` / E changes by at most ``phase_step`` radians in each.
+    and the oscillation: ``phase`` / E changes by at most ``phase_step`` radians in each. Without a ``shape`` they
+    ignore the spectrum.
     """
     own = [_channel_cuts(channel, phase, scales) for channel in channels]
     low, high = min(each.min() for each in own), max(each.max() for each in own)
@@ -74,7 +76,9 @@ def _channel_cuts(channel: Channel, phase: float, scales: Array) -> Array:
     return np.clip(np.append(around, [low, high]), low, high)
 
 
-def _shape_cuts(shape: Spectrum) -> Array:
+def _shape_cuts(shape: Spectrum | None) -> Array:
+    if shape is None:
+        return np.empty(0)
     if shape.mean is None or shape.width is None:
         return np.array(shape.energies)
     return shape.mean + shape.width * np.arange(-9.0, 10)

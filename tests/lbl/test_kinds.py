@@ -126,6 +126,17 @@ def test_a_design_gives_the_counts_of_direct_integration(name):
         assert model.expected(point[None])[0] == pytest.approx(direct, rel=1e-7)
 
 
+@pytest.mark.parametrize("resolution", [0, 0.015])
+@pytest.mark.parametrize("scale", [0, 0.0013, -0.02, 0.08])
+def test_an_energy_scale_slides_the_steps_of_a_table_smoothly(resolution, scale):
+    table = "energies = [0.0018, 0.003, 0.003001, 0.0075], values = [2, 2, 5, 1]"
+    text = REACTOR.replace("mean = 0.004, width = 0.0013", table).replace("0.015", str(resolution))
+    reactor = written("steps.toml", "energy_scale = 0.01\n" + text)
+    direct = lbl.spectrum("NO", reactor, energy_scale=scale)
+    found = lbl.spectrum("NO", reactor, energy_scale=scale, parameters={"density": 1})  # which needs the design
+    assert np.sum((found - direct) ** 2 / (direct + 1)) < (1e-5 if resolution else 0.01)  # sharp bins have kinks
+
+
 def test_components_matrices_and_pulls_match_quadrature():
     def true_bins(baseline, antineutrino):
         def rate(energy):

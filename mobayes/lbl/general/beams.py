@@ -50,7 +50,7 @@ class _Path:
         wanted = every.reshape(len(points), -1).T[self._columns]
         if beam.scale:
             distinct, place = np.unique(stretch.ravel(), return_inverse=True)
-            wanted *= (beam.scale.spectrum(self._energies[:, None] / distinct) / distinct)[self._wave][:, place]
+            wanted *= beam.scale.scaled_spectrum(self._energies, distinct)[self._wave][:, place]
         return wanted
 
     def _density_factor(self, points: Array) -> Array | float:

@@ -42,6 +42,14 @@ class EnergyScale:
 
     pull: int  # the place of s in ``Design.pulls``
     spectrum: Callable[[Array], Array]  # the density of unoscillated events at true energies of any shape
+    # For a spectrum with kinks: what to use for spectrum(E / (1 + s)) / (1 + s), as [E, 1 + s], to keep counts smooth.
+    averaged: Callable[[Array, Array], Array] | None = None
+
+    def scaled_spectrum(self, energies: Array, stretches: Array) -> Array:
+        """As [E, 1 + s], for some of the beam's energies."""
+        if self.averaged:
+            return self.averaged(energies, stretches)
+        return self.spectrum(energies[:, None] / stretches) / stretches
 
 
 @dataclass(frozen=True, eq=False)

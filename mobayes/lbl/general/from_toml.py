@@ -5,13 +5,13 @@ at a few Chebyshev nodes in 1/E gives it at all energies, and the integral over 
 """
 
 import math
-from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from mobayes.lbl.general.design import Beam, Component, Contribution, Design, EnergyScale, Pull, Sample
+from mobayes.lbl.general.scaled_table import ScaledTable
 from mobayes.lbl.kinds.channels import BACKGROUND, Channel, Spectrum
 from mobayes.lbl.kinds.described import Experiment
 from mobayes.lbl.oscillation import POTENTIAL
@@ -47,18 +47,21 @@ def _beams(experiment: Experiment) -> tuple[tuple[Beam, ...], dict[Channel, Comp
     for (baseline, shape), parts in groups.items():
         phase = largest_phase(baseline, experiment.largest_dm32())
         if shape is None:
+            scale = None
             energies, responses = _interpolated(experiment, parts, phase)
         else:
-            energies, widths = energy_rule(parts, shape, phase, _UNSCALED, phase_step=2.0)
-            responses = [shares(part, energies, _UNSCALED)[0] * widths for part in parts]
+            rule = energy_rule(parts, None if shape.energies else shape, phase, _UNSCALED, phase_step=2.0)
+            averaged = ScaledTable(shape, rule, experiment.energy_scale) if shape.energies else None
+            scale = EnergyScale(0, partial(spectrum_density, shape), averaged)
+            energies, responses = rule.nodes, [shares(part, rule.nodes, _UNSCALED)[0] * rule.weights for part in parts]
         for part, response in zip(parts, responses, strict=True):
             assert part.events is not None and part.final is not None  # a channel checks this
             events = experiment.exposure * part.events * np.reshape(part.efficiency, (-1, 1))
             flavours = FLAVOURS.index(part.initial), FLAVOURS.index(part.final)
             components[part] = Component(len(beams), *flavours, part.antineutrino, events * response)
         potential = POTENTIAL * experiment.electron_fraction
-        beam = Beam(energies, np.array([baseline]), np.array([experiment.central_density()]), potential)
-        beams.append(replace(beam, scale=EnergyScale(0, partial(spectrum_density, shape))) if shape else beam)
+        densities = np.array([experiment.central_density()])
+        beams.append(Beam(energies, np.array([baseline]), densities, potential, scale=scale))
     return tuple(beams), components
 
 
