@@ -16,7 +16,7 @@ from scipy.special import xlogy
 from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import AnyExperiment, Experiment
-from mobayes.lbl.parameters import DELTA, DM32, NAMES, ByParameter, Parameter, Rule
+from mobayes.lbl.parameters import DELTA, DM32, NAMES, PROBES, ByParameter, Parameter, Rule
 from mobayes.lbl.spectra import expected_counts, fastest_oscillation, probabilities_per_splitting
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 
@@ -25,7 +25,6 @@ _QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a g
 _SPECTRA_PER_SECOND = 20  # that the general model fits and averages, roughly
 _DM32_STEP = 0.02  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
 _SCALE_STEP = 0.005  # likewise, for 1e-6
-_PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
 _SEARCH_NODES = ByParameter(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
 _FEWEST_RULE_NODES = ByParameter(dm32=16, delta=12, s23sq=8, energy_scale=9)
 _FEWEST_NODES_ALONE = 160  # of a rule, if only one parameter is free
@@ -257,12 +256,12 @@ def tabulate(
     """Counts as [|dm32|, energy scale, basis function, bin]; with one function if δ and s23² are fixed."""
     parameters = experiment.parameters(ordering)
     delta, s23sq = parameters.delta, parameters.s23sq
-    if abs_dm32.size * scales.size * len(_PROBES) * len(experiment.bins()) > MAX_TABLE:
+    if abs_dm32.size * scales.size * len(PROBES) * len(experiment.bins()) > MAX_TABLE:
         raise InputError("The experiment is too large to tabulate. Use fewer bins, or a narrower `fit_range`.")
     if not (delta.free or s23sq.free):
         return expected_counts(experiment, ordering, abs_dm32, np.array([[delta.low, s23sq.low]]), scales, dm21)
-    to_basis = np.linalg.inv([kernels.angle_basis(*probe) for probe in _PROBES])
-    return to_basis @ expected_counts(experiment, ordering, abs_dm32, _PROBES, scales, dm21)
+    to_basis = np.linalg.inv([kernels.angle_basis(*probe) for probe in PROBES])
+    return to_basis @ expected_counts(experiment, ordering, abs_dm32, PROBES, scales, dm21)
 
 
 def get_model(experiment: AnyExperiment, ordering: Ordering, spectra: int = 1) -> AnyModel:
@@ -294,8 +293,8 @@ def _table_size(experiment: Experiment, ordering: Ordering) -> float:
     """The probabilities that the table needs, or the numbers that it holds if those are more."""
     parameters, bins = experiment.parameters(ordering), len(experiment.bins())
     splittings, scales = _table_axes(experiment, ordering)
-    pairs = len(_PROBES) if parameters.delta.free or parameters.s23sq.free else 1
-    numbers = splittings.size * scales.size * len(_PROBES) * bins
+    pairs = len(PROBES) if parameters.delta.free or parameters.s23sq.free else 1
+    numbers = splittings.size * scales.size * len(PROBES) * bins
     if numbers > MAX_TABLE:
         return numbers
     try:

@@ -11,6 +11,8 @@ from mobayes.physics.masses import Array, Range
 NAMES = ("dm32", "delta", "s23sq", "energy_scale")  # the order of a parameter vector, in which dm32 is |dm32|
 DM32, DELTA, S23SQ, ENERGY_SCALE = range(4)  # the place of each in that vector
 ANGLES = [DELTA, S23SQ]
+# Pairs of δCP and s23² whose counts give those at every other pair.
+PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
 NORMAL_WIDTHS = 5.0  # a normal prior is cut at this many standard deviations
 
 T = TypeVar("T")

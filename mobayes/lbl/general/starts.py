@@ -14,10 +14,9 @@ from mobayes.lbl.general.beams import Indices
 from mobayes.lbl.general.objective import Objective
 from mobayes.lbl.general.rates import Differences
 from mobayes.lbl.kernels import angle_basis
-from mobayes.lbl.parameters import ANGLES, DELTA, DM32, S23SQ
+from mobayes.lbl.parameters import ANGLES, DELTA, DM32, PROBES, S23SQ
 from mobayes.physics.masses import Array
 
-_PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
 _MIRROR = 0.511  # the s23² at which νμ disappear most, 1 / (2 c13²)
 _DELTA_NODES = 6  # for each sign of cos δ
 _S23SQ_STEP = 0.035
@@ -108,7 +107,7 @@ class Scan:
 
     def _angles_that_matter(self) -> dict[int, bool]:
         """Those that vary and change the counts. Neither does at a reactor."""
-        counts = self._objective.rates.expected(self._points(self._base[[DM32]], _PROBES)[0])
+        counts = self._objective.rates.expected(self._points(self._base[[DM32]], PROBES)[0])
         changes = not np.allclose(counts, counts[0], rtol=1e-7, atol=0)
         return {index: changes and self.box.high[index] > self.box.low[index] for index in ANGLES}
 
@@ -132,10 +131,10 @@ class Scan:
 
     def _expected(self, splittings: Array, angles: Array) -> Array:
         """[dm32, angles, term], from the seven functions of the angles that span the counts in constant matter."""
-        probes = self._points(splittings, _PROBES).reshape(-1, len(self._base))
+        probes = self._points(splittings, PROBES).reshape(-1, len(self._base))
         counts = self._objective.compared(self._objective.rates.expected(probes))
-        at_angles, at_probes = (np.array([angle_basis(*pair) for pair in each]) for each in (angles, _PROBES))
-        return at_angles @ np.linalg.inv(at_probes) @ counts.reshape(len(splittings), len(_PROBES), -1)
+        at_angles, at_probes = (np.array([angle_basis(*pair) for pair in each]) for each in (angles, PROBES))
+        return at_angles @ np.linalg.inv(at_probes) @ counts.reshape(len(splittings), len(PROBES), -1)
 
     def _linearised(self, centres: Array) -> tuple[Array, Array]:
         """The counts, and Q [dm32, term, direction] such that the other parameters lower |r|² by |Qᵀr|².
