@@ -91,6 +91,14 @@ def test_toys_and_a_model_of_nova_free_open():
     assert score.ln_b == pytest.approx(0.1919549948780273, abs=1e-9)
 
 
+def test_toys_and_a_model_of_a_globes_file_open():
+    toys = mobayes.lbl.load_toys(STORED / "toys-globes-v2.npz")
+    assert (toys.counts.shape, len(toys.parameters)) == ((20, 12), 15)
+    counts, experiment = [2, 3, 5, 7, 8, 6, 60, 66, 39, 15, 5, 2], STORED / "inputs" / "globes" / "small.glb"
+    score = mobayes.lbl.score(counts, STORED / "model-globes-v2.npz", experiment)
+    assert score.ln_b == pytest.approx(2.620503229658456, abs=1e-9)
+
+
 def test_a_map_opens_whole(cli, tmp_path):
     path = STORED / "results-v1" / "map.json"
     stored = json.loads(path.read_text("utf-8"))
