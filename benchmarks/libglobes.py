@@ -56,8 +56,9 @@ class Globes:
         experiments = ctypes.addressof(c_void_p.in_dll(self.c, "glb_experiment_list"))
         count = ctypes.addressof(c_int.in_dll(self.c, "glb_num_of_exps"))
         with contextlib.chdir(Path(path).parent):  # its paths start from the working directory
-            if self.c.glbInitExperiment(Path(path).name.encode(), experiments, count):
-                raise ValueError(f"GLoBES refuses {path}")
+            status = self.c.glbInitExperiment(Path(path).name.encode(), experiments, count)
+        if status not in (0, -1):  # -1 says that defaults filled in some settings
+            raise ValueError(f"GLoBES refuses {path}")
 
     def set_truth(self, point, ordering):
         self.c.glbSetOscillationParameters(self._parameters(point, ordering))

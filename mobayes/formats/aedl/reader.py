@@ -9,6 +9,7 @@ import numpy as np
 
 from mobayes.core.files import PathLike
 from mobayes.formats.aedl import baseline, grids, rules, script, smearing, tables
+from mobayes.formats.aedl.rules import Rule, Systematic
 from mobayes.formats.aedl.source import Files
 from mobayes.formats.aedl.values import Block, Flavour, Label, Sign
 from mobayes.physics.masses import Array
@@ -58,8 +59,8 @@ class GlobesFile:
     densities: Array  # g/cm³
     filter_width: float  # GeV
     channels: dict[str, Channel]
-    rules: dict[str, rules.Rule]
-    systematics: dict[str, rules.Systematic]
+    rules: dict[str, Rule]
+    systematics: dict[str, Systematic]
 
 
 def read_globes(path: PathLike, variables: Mapping[str, float] | None = None) -> GlobesFile:

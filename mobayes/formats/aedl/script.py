@@ -84,7 +84,7 @@ class _Statements(Transformer_NonRecursive):
     def block(self, kind: Word, label: Word, *body: Any) -> None:
         if kind not in KINDS:
             raise kind.place.error(f"{self._quoted(kind)} is not a kind of block: {', '.join(KINDS)}.")
-        entries = dict(item for item in body if type(item) is tuple)
+        entries: dict[str, Entry] = dict(item for item in body if type(item) is tuple)
         self.script.blocks[kind.removeprefix("nu")][label[1:]] = Block(f"{kind}({label})", kind.place, entries)
 
     def sign(self, word: Word) -> Sign:
