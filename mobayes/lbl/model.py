@@ -314,12 +314,13 @@ def tabulated_model(experiment: Experiment, ordering: Ordering) -> Model:
     """The model of one ordering, which is tabulated once."""
     parameters, frequency = experiment.parameters(ordering), fastest_oscillation(experiment)
     splittings, scales = _table_axes(experiment, ordering)
-    group_of = {name.casefold(): g for g, each in enumerate(experiment.normalisations) for name in each.channels}
+    names = [channel.name for channel in experiment.channels]
+    group_of = {name: g for g, each in enumerate(experiment.normalisations) for name in names if each.scales(name)}
     rates = kernels.Rates(
         table=np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
         dm32_axis=kernels.Axis(float(splittings[0]), float(_DM32_STEP / frequency)),
         scale_axis=kernels.Axis(float(scales[0]), _SCALE_STEP),
-        group=np.array([group_of.get(name.casefold(), -1) for name, _, _ in experiment.bins()]),
+        group=np.array([group_of.get(name, -1) for name, _, _ in experiment.bins()]),
         shape=np.array([each.sd**-2 for each in experiment.normalisations]),
         prior_mean=np.array([each.centre for each in parameters]),
         prior_inverse_sd=np.array([1 / each.sd if each.sd else 0.0 for each in parameters]),

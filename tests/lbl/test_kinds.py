@@ -171,6 +171,14 @@ def test_the_tabulated_and_general_models_find_the_same_normalisations():
     assert [tabulated.best[f"normalisation_{n}_no"] for n in (1, 2)] == pytest.approx(general.point[0, 8:], abs=1e-3)
 
 
+def test_errors_find_their_channels_despite_spaces_and_case():
+    text = BEAM.replace('"nue.signal", "numu"', '" NuE.Signal"') + '[[normalisations]]\nchannels = ["NuMu "]\nsd = 0.1'
+    padded = written("padded.toml", text)
+    ratio = lbl.spectrum("NO", padded, parameters={"flux": 0.1, "normalisation_1": 0.2}) / lbl.spectrum("NO", padded)
+    assert ratio[0] > 1.05
+    assert ratio[2:] == pytest.approx(1.2)
+
+
 def test_a_reactor_is_fitted_without_a_table():
     reactor, free = lbl.get_experiment("reactor.toml"), lbl.get_experiment("nova-free")
     assert get_model(reactor, "IO") is general_model(reactor, "IO")

@@ -103,7 +103,7 @@ def _sample(experiment: Experiment, channel: Channel, components: dict[Channel, 
 def _pulls_on(experiment: Experiment, channel: Channel, part: str) -> tuple[int, ...]:
     """The places of the pulls that scale that part of the channel."""
     normalisations = zip(experiment.normalisation_names(), experiment.normalisations, strict=True)
-    names = [name for name, each in normalisations if channel.name.casefold() in map(str.casefold, each.channels)]
+    names = [name for name, each in normalisations if each.scales(channel.name)]
     names += [pull.name for pull in experiment.pulls if pull.moves(channel.name, part)]
     return tuple(experiment.pull_names().index(name) for name in names)
 

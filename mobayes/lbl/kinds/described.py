@@ -23,6 +23,9 @@ class Normalisation(Table, frozen=True, kw_only=True):
     channels: Annotated[tuple[str, ...], Meta(min_length=1)]
     sd: Annotated[float, Meta(ge=1e-4, le=0.5)]
 
+    def scales(self, channel: str) -> bool:
+        return any(name.strip().casefold() == channel.casefold() for name in self.channels)
+
 
 class SharedPull(Table, frozen=True, kw_only=True):
     """One normal relative error ``on`` some channels, components (``channel.component``) or ``channel.background``."""
@@ -32,7 +35,7 @@ class SharedPull(Table, frozen=True, kw_only=True):
     sd: Annotated[float, Meta(ge=1e-4, le=0.5)]
 
     def moves(self, channel: str, part: str) -> bool:
-        return any(name.casefold() in (channel.casefold(), part.casefold()) for name in self.on)
+        return any(name.strip().casefold() in (channel.casefold(), part.casefold()) for name in self.on)
 
 
 class Experiment(Table, AnyExperiment, frozen=True, kw_only=True):
@@ -144,11 +147,10 @@ class Experiment(Table, AnyExperiment, frozen=True, kw_only=True):
         exact: dict[str, Any] = {} if isinstance(self.density, Distribution) else {"density": self.density}
         if not self.energy_scale:
             exact["energy_scale"] = 0.0
-        scaled = {name.casefold() for each in self.normalisations for name in each.channels}
         names = [
             channel.name
             for channel in self.channels
-            if channel.name.casefold() not in scaled
+            if not any(each.scales(channel.name) for each in self.normalisations)
             and not any(pull.moves(channel.name, part.name) for pull in self.pulls for part in channel.parts())
         ]
         return exact | {"normalisation": names} if names else exact
