@@ -1,15 +1,17 @@
 """Damped Newton descents of χ² within bounds, for many starts and toys at once."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dpotrf
 
 from mobayes.lbl.general.beams import Indices
 from mobayes.lbl.general.objective import IMPOSSIBLE, Objective, Quadratic
 from mobayes.lbl.general.rates import Differences
 from mobayes.lbl.general.starts import Scan, Starts
-from mobayes.lbl.parameters import S23SQ
+from mobayes.lbl.parameters import DELTA, S23SQ
 from mobayes.physics.masses import Array
 
 Mask = NDArray[np.bool_]
@@ -98,6 +100,8 @@ class Search:
                 going[:] = True
             else:
                 hopeless &= (count > 1) | (not is_far) | ~hop.any(axis=1)
+                if not self._kinks:  # which could part two minima however close they lie
+                    hopeless |= self._follows_leader(Ends(toy, points, here.chi2), here.hessian, active)
                 dropped[active[hopeless]] = True
                 going &= ~hopeless
             if not going.any():
@@ -156,26 +160,51 @@ class Search:
         held = (at_low & (gradient > 0)) | (at_high & (gradient < 0))
         diagonal = np.abs(np.einsum("nii->ni", hessian)) + self._reach**-2 + 1e-12
         scale = np.where(held, 0, diagonal**-0.5)
-        values, vectors = np.linalg.eigh(hessian * scale[:, :, None] * scale[:, None])
-        values = np.abs(values) + 1e-7
-        force = -((gradient * scale)[:, None] @ vectors)[:, 0]
-        along = force / (values + damping[:, None])
-        move = (vectors @ along[..., None])[..., 0] * scale
+        identity = np.eye(position.shape[1])
+        scaled = _made_positive(hessian * scale[:, :, None] * scale[:, None] + 1e-7 * identity)
+        force = -(gradient * scale)[..., None]
+        along = np.linalg.solve(scaled, force)
+        promise = (force * along).sum(axis=(1, 2)) / 2
+        if (damped := damping > 0).any():
+            along[damped] = np.linalg.solve(scaled[damped] + damping[damped, None, None] * identity, force[damped])
+        move = along[..., 0] * scale
         # Stop at the first bound ahead, since a step that is cut in one parameter alone leaves a narrow valley.
         room = np.where(move > 0, high - position, position - low)
         room = np.where(room > _TOUCHING, np.minimum(room * (1 + 1e-9) + 1e-15, self._reach), np.inf)
         move /= np.maximum((np.abs(move) / room).max(axis=1, keepdims=True), 1)
-        curvature = (values * along**2).sum(axis=1) / ((along**2).sum(axis=1) + 1e-300)
-        return _Step(move, (force**2 / values).sum(axis=1) / 2, curvature, held)
+        curvature = (along * (scaled @ along)).sum(axis=(1, 2)) / ((along**2).sum(axis=(1, 2)) + 1e-300)
+        return _Step(move, promise, curvature, held)
+
+    def _follows_leader(self, ends: Ends, hessian: Array, which: Indices) -> Mask:
+        """Whether each of these descents has come so near its toy's lowest that it would end in the same minimum."""
+        order = np.lexsort((ends.chi2, ends.toy))
+        leader = order[np.searchsorted(ends.toy[order], ends.toy[which])]
+        apart = _apart(ends.points[which], ends.points[leader])[:, self._varied]
+        rise = (apart[:, None] @ hessian[leader] @ apart[..., None])[:, 0, 0] / 2
+        return (leader != which) & (np.abs(rise) < 0.3) & (np.abs(apart) < 0.25 * self._reach).all(axis=1)
 
 
-def distinct(ends: Ends, around: Quadratic, varied: Indices, period: Array) -> list[int]:
-    """The places of one toy's minima, lowest first, without those that repeat a lower one. ``period`` may be zero."""
+def _made_positive(matrices: Array) -> Array:
+    """Replace each eigenvalue by its size, in place. Cholesky's method tells quickly where that is needed."""
+    indefinite = [k for k, matrix in enumerate(matrices) if dpotrf(matrix, clean=False)[1]]
+    if indefinite:
+        values, vectors = np.linalg.eigh(matrices[indefinite])
+        matrices[indefinite] = (vectors * (np.abs(values) + 1e-7)[:, None]) @ vectors.swapaxes(1, 2)
+    return matrices
+
+
+def _apart(points: Array, others: Array) -> Array:
+    """The differences, with δCP taken the short way round."""
+    apart = points - others
+    apart[:, DELTA] -= math.tau * np.round(apart[:, DELTA] / math.tau)
+    return apart
+
+
+def distinct(ends: Ends, around: Quadratic, varied: Indices) -> list[int]:
+    """The places of one toy's minima, lowest first, without those that repeat a lower one."""
     kept: list[int] = []
     for index in np.argsort(ends.chi2):
-        apart = ends.points[kept] - ends.points[index]
-        apart -= period * np.round(apart / np.where(period > 0, period, 1))
-        apart = apart[:, varied]
+        apart = _apart(ends.points[kept], ends.points[index])[:, varied]
         if not (np.abs(np.einsum("ki,kij,kj->k", apart, around.hessian[kept], apart)) < 0.01).any():
             kept.append(int(index))
     return kept

@@ -94,11 +94,8 @@ class GeneralModel:
         around = self.objective.quadratic(seen[ends.toy], ends.points, differences)
         hessians = np.zeros((len(ends.toy), len(self.names), len(self.names)))
         hessians[:, varied[:, None], varied] = around.hessian
-        period = np.array([math.tau if parameter.periodic else 0.0 for parameter in self.parameters])
         points = self._wrapped(ends.points)
-        return [
-            LocalMinimum(float(ends.chi2[k]), points[k], hessians[k]) for k in distinct(ends, around, varied, period)
-        ]
+        return [LocalMinimum(float(ends.chi2[k]), points[k], hessians[k]) for k in distinct(ends, around, varied)]
 
     def marginalise(self, counts: Any) -> Average:
         """The likelihood of counts [toy, bin], averaged over the priors."""

@@ -53,22 +53,24 @@ class Objective:
                 positive = pull.prior == "gamma" or self.rates.steps[index] or self.rates.kinked[index]
                 self.low[index], self.high[index] = -1 + _EDGE if positive else -math.inf, math.inf
 
-        members, starts, first = list[int](), list[int](), 0
+        self._used: list[tuple[slice, bool]] = []  # the bins of each sample in χ², and whether only their total counts
+        self._term_of = np.full(self.rates.bins, -1)  # the term of χ² that each bin goes into, if any
+        first, terms = 0, 0
         for sample in design.samples:
-            size = int(sample.kept.sum())
+            size, is_total = int(sample.kept.sum()), sample.use == "total"
             if sample.use != "none" and size:
-                starts.extend(range(len(members), len(members) + (size if sample.use == "spectrum" else 1)))
-                members.extend(range(first, first + size))
+                self._used.append((slice(first, first + size), is_total))
+                self._term_of[first : first + size] = terms if is_total else terms + np.arange(size)
+                terms += 1 if is_total else size
             first += size
-        self._members, self._starts = np.array(members, dtype=int), np.array(starts, dtype=int)
-        self._term_of = np.full(first, len(starts))  # one past the last, for a bin that χ² leaves out
-        self._term_of[self._members] = np.searchsorted(starts, np.arange(len(members)), side="right") - 1
+        self._terms = terms
 
     def compared(self, by_bin: Array) -> Array:
         """[point, bin, ...] as the terms of χ² see it: some samples count only by their total, and some not at all."""
-        if len(self._starts) == self.rates.bins:
+        if self._terms == self.rates.bins:
             return by_bin
-        return np.add.reduceat(by_bin[:, self._members], self._starts, axis=1)
+        parts = [by_bin[:, bins].sum(axis=1, keepdims=True) if total else by_bin[:, bins] for bins, total in self._used]
+        return np.concatenate([by_bin[:, :0], *parts], axis=1)
 
     def chi2(self, counts: Array, points: Array) -> Array:
         """For counts [1 or point, bin]."""

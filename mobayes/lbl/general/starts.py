@@ -156,8 +156,12 @@ class Scan:
 
 
 def _roots(counts: Array) -> Array:
-    roots = 4 * np.abs(counts) + 4 * _FLOOR
-    return np.sqrt(roots, out=roots)
+    """2 √(counts + floor), in place since the scan's array is large."""
+    roots = np.abs(counts)
+    roots += _FLOOR
+    np.sqrt(roots, out=roots)
+    roots *= 2
+    return roots
 
 
 def _squares(vectors: Array) -> Array:
