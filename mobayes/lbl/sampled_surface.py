@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import RectBivariateSpline, make_interp_spline
 from scipy.special import softmax
 
@@ -87,7 +88,7 @@ class SampledSurface:
                 self.axes[0][rows], self.axes[1][columns], wanted[stale]
             )
 
-    def _halve(self, axis: int, intervals: Array) -> None:
+    def _halve(self, axis: int, intervals: NDArray[np.intp]) -> None:
         nodes, places = self.axes[axis], intervals + 1
         self.axes[axis] = np.insert(nodes, places, (nodes[intervals] + nodes[places]) / 2)
         self._values = np.insert(self._values, places, 0.0, axis=axis)

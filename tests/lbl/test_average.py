@@ -67,7 +67,10 @@ def detailed(exposure=1.0):
     return CompiledExperiment("detailed", design, {"exposure": exposure})
 
 
-@pytest.mark.parametrize(("name", "exposure"), [("nova-free", 1), ("nova-free", 10), ("nova-systematics", 1)])
+@pytest.mark.parametrize(
+    ("name", "exposure"),
+    [("nova-free", 1), ("nova-free", 10), pytest.param("nova-systematics", 1, marks=pytest.mark.full)],
+)
 def test_it_matches_the_product_rule(name, exposure):
     experiment = lbl.get_experiment(name).with_exposure(exposure)
     counts = np.vstack([toys(model, 2, 1) for model in both(lbl.get_experiment("nova-free").with_exposure(exposure))])
@@ -154,11 +157,12 @@ def evidence(*terms):
     return mobayes.evidence("D", sum(terms, mobayes.likelihood("nufit6.0")))
 
 
-@pytest.mark.parametrize("name", ["nova-free", "nova-systematics"])
+@pytest.mark.parametrize("name", ["nova-free", pytest.param("nova-systematics", marks=pytest.mark.full)])
 def test_sampled_spectra_terms_match_the_product_rule(name):
-    experiment, free = lbl.get_experiment(name), both(lbl.get_experiment("nova-free"))[0]
+    experiment = lbl.get_experiment(name)
+    free = general_model(experiment, "NO")
     sampled = CompiledExperiment("sampled", experiment.design())
-    first, second = toys(free, 2, 5)
+    first, second = np.random.default_rng(5).poisson(free.expected(np.tile(free.true_point, (2, 1))))
     exact = evidence(lbl.spectra_term(first, experiment, name="a"), lbl.spectra_term(second, experiment, name="b"))
     found = evidence(lbl.spectra_term(first, sampled, name="a"), lbl.spectra_term(second, experiment, name="b"))
     assert 0.002 < found.ln_b_error < 0.008
@@ -176,12 +180,12 @@ def test_the_oscillation_term_replaces_the_priors_of_the_splittings():
     assert tables[0](7.5e-5, 2.5e-3) == pytest.approx(tables[1](7.5e-5, 2.5e-3), abs=0.02)
 
 
-def test_spectra_that_disagree_about_theta13_or_repeat_are_refused():
+def test_spectra_that_disagree_about_a_prior_or_repeat_are_refused():
     experiment = detailed()
     first, second = toys(both(experiment)[0], 2, 7)
     term = lbl.spectra_term(first, experiment, name="a")
     assert term.marginalises == ("δCP", "θ23", "θ12", "θ13", "the factor on the density")
-    with pytest.raises(mobayes.InputError, match=r"different assumptions about s1[23]sq"):
+    with pytest.raises(mobayes.InputError, match="different assumptions about"):
         term + lbl.spectra_term(second, "nova-free", name="b")
     with pytest.raises(mobayes.InputError, match="count twice"):
         term + lbl.spectra_term(np.concatenate([second, first]), [experiment, experiment], name="b")
@@ -192,24 +196,27 @@ def test_t2k_gets_no_bayes_factor():
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("ordering", ORDERINGS)
 @pytest.mark.parametrize("name", [DUNE, NOVA])
-def test_it_matches_a_nested_sampler(name):
-    dynesty = pytest.importorskip("dynesty")
-    models = both(lbl.get_experiment(published(name)))
-    counts = np.random.default_rng(1).poisson(models[0].expected(models[0].true_point[None]))
-    for model in models:
-        sampler = dynesty.NestedSampler(
-            lambda point, model=model: log_likelihood(model, counts[0], point[None])[0],
-            lambda cube, model=model: from_priors(model, cube[None])[0],
-            len(model.names),
-            nlive=100,
-            sample="rwalk",
-            rstate=np.random.default_rng(0),
-        )
-        sampler.run_nested(dlogz=0.5, print_progress=False)
-        found, nested, error = average(model, counts).log_l[0], sampler.results.logz[-1], sampler.results.logzerr[-1]
-        print(f"{name} {model.ordering}: {found:.3f} against {nested:.2f} ± {error:.2f}")
-        assert found == pytest.approx(nested, abs=3 * error)
+def test_it_matches_a_nested_sampler(name, ordering):
+    """A unit cube reaches only 8 widths of a normal prior, so each is moved to the best fit, and L makes up for it."""
+    dynesty, experiment = pytest.importorskip("dynesty"), lbl.get_experiment(published(name))
+    truth, model = general_model(experiment, "NO"), general_model(experiment, ordering)
+    counts = np.random.default_rng(1).poisson(truth.expected(truth.true_point[None]))
+    move = np.where(model.objective.inverse_sd > 0, model.fit(counts).point - model.objective.centre, 0)
+    sampler = dynesty.NestedSampler(
+        lambda point: (model.objective.penalty(point[None]) - model.chi2(counts[0], point + move))[0] / 2,
+        lambda cube: from_priors(model, cube[None])[0],
+        len(model.names),
+        nlive=100,
+        sample="rwalk",
+        rstate=np.random.default_rng(0),
+    )
+    sampler.run_nested(dlogz=0.5, print_progress=False)
+    found, nested, error = average(model, counts).log_l[0], sampler.results.logz[-1], sampler.results.logzerr[-1]
+    largest = abs(move * model.objective.inverse_sd).max()
+    print(f"{name} {ordering}: {found:.3f} against {nested:.2f} ± {error:.2f}, with a pull of {largest:.1f}σ")
+    assert found == pytest.approx(nested, abs=3 * error)
 
 
 @pytest.mark.full

@@ -53,14 +53,14 @@ def gaussians(model: Quadratics, damping: Array | float = 0.0) -> Gaussians:
     """``damping`` is further curvature along the boxed coordinates, for a cell of unit width."""
     boxed = model.low.shape[1]
     centre, gradient, curvature = model.centre, model.gradient, model.curvature
-    covariance = np.linalg.inv(curvature[:, boxed:, boxed:])
+    covariance = np.asarray(np.linalg.inv(curvature[:, boxed:, boxed:]), dtype=float)
     drift = -covariance @ curvature[:, boxed:, :boxed]
     least = np.reshape(_FLATTEST + damping, (-1, 1)) / (model.high - model.low) ** 2
     reduced = curvature[:, :boxed, :boxed] + curvature[:, :boxed, boxed:] @ drift + least[:, None] * np.eye(boxed)
     slope = gradient[:, :boxed] + times(drift.mT, gradient[:, boxed:])
     step = _lowest_in_box(slope, reduced, model.low - centre[:, :boxed], model.high - centre[:, :boxed])
     mode = centre + np.hstack([step, times(drift, step) - times(covariance, gradient[:, boxed:])])
-    spread = np.linalg.cholesky((covariance + covariance.mT) / 2)
+    spread = np.asarray(np.linalg.cholesky((covariance + covariance.mT) / 2), dtype=float)
     return Gaussians(model.low, model.high, mode, slope + times(reduced, step), reduced, drift, spread)
 
 
