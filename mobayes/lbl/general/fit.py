@@ -10,8 +10,8 @@ from scipy.linalg.lapack import dpotrf
 from mobayes.lbl.general.beams import Indices
 from mobayes.lbl.general.objective import IMPOSSIBLE, Objective, Quadratic
 from mobayes.lbl.general.rates import Differences
-from mobayes.lbl.general.starts import Scan, Starts
-from mobayes.lbl.parameters import DELTA, S23SQ
+from mobayes.lbl.general.starts import MIRROR, Scan, Starts
+from mobayes.lbl.parameters import ANGLES, DELTA, S23SQ
 from mobayes.physics.masses import Array
 
 Mask = NDArray[np.bool_]
@@ -72,7 +72,26 @@ class Search:
         starts = self.scan.starts(seen, margin + _SCAN_ERROR)
         if not self._kinks:
             return self.descend(seen, starts, margin + 1)
-        return self._across_zero(seen, self.descend(seen, starts, margin + _KINK_GAIN))
+        ends = self.descend(seen, starts, margin + _KINK_GAIN)
+        again = self._restarts(starts, ends.best())
+        if len(again.toy):
+            more = self.descend(seen, again, margin + _KINK_GAIN)
+            ends = Ends._make(np.concatenate(pair) for pair in zip(ends, more, strict=True))
+        return self._across_zero(seen, ends)
+
+    def _restarts(self, starts: Starts, best: Ends) -> Starts:
+        """A shift of over half a bin is far from linear, and misleads the scan: try its angles again with that shift.
+
+        The best point's mirror in the other octant is tried too.
+        """
+        is_far = np.zeros(len(best.toy), dtype=bool)
+        for place, kinks in self._kinks.items():
+            is_far |= np.abs(best.points[:, self._varied[place]]) > kinks[kinks > 0][0] / 2
+        chosen = is_far[starts.toy]
+        points, mirrors = best.points[starts.toy[chosen]], best.points[is_far]
+        points[:, ANGLES], mirrors[:, S23SQ] = starts.points[chosen][:, ANGLES], 2 * MIRROR - mirrors[:, S23SQ]
+        toy = np.concatenate([starts.toy[chosen], best.toy[is_far]])
+        return Starts(toy, np.clip(np.concatenate([points, mirrors]), *self.scan.box))
 
     def descend(self, seen: Array, starts: Starts, margin: float, to_beat: Array | None = None) -> Ends:
         """Descents that cannot come within ``margin`` of their toy's lowest χ² are dropped.

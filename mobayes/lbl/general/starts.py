@@ -17,7 +17,7 @@ from mobayes.lbl.kernels import angle_basis
 from mobayes.lbl.parameters import ANGLES, DELTA, DM32, PROBES, S23SQ
 from mobayes.physics.masses import Array
 
-_MIRROR = 0.511  # the s23² at which νμ disappear most, 1 / (2 c13²)
+MIRROR = 0.511  # the s23² at which νμ disappear most, 1 / (2 c13²)
 _DELTA_NODES = 6  # for each sign of cos δ
 _S23SQ_STEP = 0.035
 _LONGEST_DM32_STEP = 2e-4  # eV²
@@ -119,7 +119,7 @@ class Scan:
     def _s23sq_axis(self) -> Array:
         """[octant, node]"""
         low, high = np.clip(self._range(S23SQ), self.box.low[S23SQ], self.box.high[S23SQ])
-        middle = _MIRROR if low < _MIRROR < high else (low + high) / 2
+        middle = MIRROR if low < MIRROR < high else (low + high) / 2
         count = max(math.ceil((high - low) / (2 * _S23SQ_STEP)), 3)
         return np.array([_midpoints(low, middle, count), _midpoints(middle, high, count)])
 
