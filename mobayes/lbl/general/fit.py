@@ -80,13 +80,13 @@ class Search:
         return self._across_zero(seen, ends)
 
     def _restarts(self, starts: Starts, best: Ends) -> Starts:
-        """A shift of over half a bin is far from linear, and misleads the scan: try its angles again with that shift.
+        """A shift of nearly a bin is far from linear, and misleads the scan: try its angles again with that shift.
 
         The best point's mirror in the other octant is tried too.
         """
         is_far = np.zeros(len(best.toy), dtype=bool)
         for place, kinks in self._kinks.items():
-            is_far |= np.abs(best.points[:, self._varied[place]]) > kinks[kinks > 0][0] / 2
+            is_far |= np.abs(best.points[:, self._varied[place]]) > 0.75 * kinks[kinks > 0][0]
         chosen = is_far[starts.toy]
         points, mirrors = best.points[starts.toy[chosen]], best.points[is_far]
         points[:, ANGLES], mirrors[:, S23SQ] = starts.points[chosen][:, ANGLES], 2 * MIRROR - mirrors[:, S23SQ]
@@ -142,7 +142,7 @@ class Search:
     def _across_zero(self, seen: Array, ends: Ends) -> Ends:
         """χ² can have a minimum for each sign of an energy shift: from each good end, try the other sign of each."""
         shifts, order = self._varied[self._kinked], np.lexsort((ends.chi2, ends.toy))
-        toy, points, chi2 = (each[order] for each in ends)
+        toy, points, chi2 = ends.toy[order], ends.points[order], ends.chi2[order]
         is_new = (np.diff(toy, prepend=-1) > 0) | (np.diff(chi2, prepend=0) > 10 * _CONVERGED)
         trying = np.flatnonzero(is_new & (chi2 < chi2[np.searchsorted(toy, toy)] + _KINK_GAIN))
         for _ in shifts:
