@@ -28,6 +28,7 @@ FLUX = "# E, then six flavours\n0 0 0 0 0 0 0\n\n4, 4, 8, 12, 16, 20, 24, 99\n" 
 CROSS = "-1 1 2 3 4 5 6\n1\t1 2 3 4 5 6\n"  # column k is k E too
 ENERGIES = np.array([1.5, 2.5])
 MUONS = 4 * ENERGIES**2  # the mass, the flux's factors and 1/L² multiply to 1
+SHIFTED = 1.1 * np.array([9 + 0.15 * (25 - 9), 25 * (1 - 0.25)])  # MUONS, moved by 0.1 to the indices 0.15 and 1.25
 ERRORS = "@signalerror = 0.1 : 0.2 @backgrounderror = 0.3 : 0.4"
 
 
@@ -167,8 +168,7 @@ def test_tilts(read):
 def test_calibration(read):
     design = globes_design(read(rule("chiSpectrumCalib", "@sys_on_errors = {0.1, 0.2, 0.3, 0.4}")))
     assert [pull.sd for pull in design.pulls] == [0.1, 0.2, 0.3, 0.4]
-    shifted = 1.1 * np.array([9 + 0.15 * (25 - 9), 25 * (1 - 0.25)])  # at the indices 0.15 and 1.25
-    assert counts(design, r_signal_scale=0.1) == pytest.approx(2 * shifted + 0.5 * MUONS)
+    assert counts(design, r_signal_scale=0.1) == pytest.approx(2 * SHIFTED + 0.5 * MUONS)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +187,12 @@ def test_named_pulls_add_and_are_shared(read):
     assert [pull.sd for pull in design.pulls] == [0.1, 0.2, 0.3, 0.4]
     expected = MUONS * (2 * 1.3 + 1 + 3 * (1.1 + 0.4 * np.array([0.25, 0.75])))
     assert counts(design, a=0.1, b=0.2, c_1=0.4) == pytest.approx(np.tile(expected, 2))
+
+
+def test_a_named_norm_acts_on_the_counts_before_a_named_shift(read):
+    sets = "@sys_on_multiex_errors_sig = {#a, #b} @sys_on_multiex_errors_bg = {}"
+    design = globes_design(read("sys(#a)< @error = 1 > sys(#b)< @error = 1 @systype = 1 >" + rule("chiMultiExp", sets)))
+    assert counts(design, a=0.3, b=0.1) == pytest.approx(2 * (SHIFTED + 0.3 * MUONS) + 0.5 * MUONS)
 
 
 @pytest.mark.parametrize(
@@ -222,6 +228,12 @@ def test_rules_that_count_the_same_events_are_marked(read, first, second, repeat
         (rule("chiZero", background="1@#gone"), "no such channel"),
         (rule("chiZero", "@energy_windw = 1 : 2"), "Did you mean @energy_window"),
         ("$cos_theta_min = 0", r"\$cos_theta_min .* not supported"),
+        ("nuflux(#beam)< @builtin = 1 >", "@builtin .* not supported"),
+        (
+            "sys(#a)< @energy_list = {2, 3} @error_list = {1, 1} >"
+            + rule("chiMultiExp", "@sys_on_multiex_errors_sig = {#a} @sys_on_multiex_errors_bg = {}"),
+            "must span the bin centres",
+        ),
         ("#DETECTOR#", "#DETECTOR# is not supported"),
         ("$target_mass = MASS", "MASS has no value"),
         ("x = 9^9^9", "not a finite number"),

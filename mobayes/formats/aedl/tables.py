@@ -12,6 +12,8 @@ _OLD_FLUX_UNIT = 6.02204e-12 * 295**2 * 9.92033e6  # of a table in a block of th
 
 def flux(block: Block, files: Files, energies: Array) -> Array:
     """The flux at 1 km."""
+    if "@builtin" in block:
+        raise block.error("@builtin", "is not supported. Give the spectrum as a table, with @flux_file.")
     block.allow_only(("@flux_file", *_FACTORS))
     factor = np.prod([block.positive(key, 1.0, or_zero=True) for key in _FACTORS])
     unit = 1.0 if block.title.startswith("nuflux") else _OLD_FLUX_UNIT

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -94,6 +95,7 @@ class _Moves(NamedTuple):
 
     slopes: dict[int, Array]
     shifts: tuple[int, ...] = ()
+    side_by_side: bool = False  # the slopes act on the unshifted counts R, which gives shifted(R) + Σ x · slope · R
 
 
 class _Pulls:
@@ -111,6 +113,7 @@ class _Pulls:
         terms = rule.signal if is_signal else rule.background
         if chi2.function == "chiMultiExp":
             sets = chi2.signal_pulls if is_signal else chi2.background_pulls
+            self._check_listed_energies({name for names in sets for name in names}, rule)
             return [self._shared(tuple(sorted(names)), rule) for names in sets]
         return [self._own(name, chi2, is_signal)] * len(terms) if terms else []
 
@@ -146,8 +149,18 @@ class _Pulls:
                     for node, width in enumerate(widths):
                         place = self._place(f"{name}.{node}", width, rule)
                         slopes[place] += np.interp(centres(self.file.edges), energies, np.arange(len(widths)) == node)
-            self._sets[names] = _Moves(dict(slopes), tuple(shifts))
+            self._sets[names] = _Moves(dict(slopes), tuple(shifts), side_by_side=bool(slopes and shifts))
         return self._sets[names]
+
+    def _check_listed_energies(self, names: set[str], rule: Rule) -> None:
+        counted = centres(self.file.edges)[rule.kept]
+        for name in sorted(names):
+            energies = self.file.systematics[name].energies
+            if energies is not None and not energies[0] - 1e-9 <= counted[0] <= counted[-1] <= energies[-1] + 1e-9:
+                raise rule.block.place.error(
+                    f"the @energy_list of sys(#{name}) must span the bin centres of {rule.block.title}, "
+                    f"from {counted[0]:g} to {counted[-1]:g} GeV."
+                )
 
     def _shift(self, name: str, sd: float, rule: Rule) -> int:
         widths = np.diff(self.file.edges)
@@ -186,5 +199,13 @@ def _contributions(
             elif channel.initial == channel.final:
                 constant += response.sum(axis=1)
         components = tuple(Component(0, *flavours, response) for flavours, response in responses.items())
-        contributions.append(Contribution(components, constant, shared.slopes, shared.shifts, is_signal))
+        if shared.side_by_side:  # shifted(R) + (1 + Σ x · slope) R − R
+            negated = tuple(replace(component, response=-component.response) for component in components)
+            contributions += [
+                Contribution(components, constant, {}, shared.shifts, is_signal),
+                Contribution(components, constant, shared.slopes, (), is_signal),
+                Contribution(negated, -constant, {}, (), is_signal),
+            ]
+        else:
+            contributions.append(Contribution(components, constant, shared.slopes, shared.shifts, is_signal))
     return contributions
