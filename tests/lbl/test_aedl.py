@@ -67,6 +67,11 @@ def test_tables_are_linear_in_their_first_column_and_zero_outside(read):
     assert events == pytest.approx([0, 3 * 7 * math.log10(2.5) * 2.5])
 
 
+def test_decimal_commas_are_not_taken_for_separators(read):
+    with pytest.raises(InputError, match=r"flux\.dat, line 1: .*decimals with a point"):
+        read(files={"flux.dat": "0,5\t1,5\t1,5\t0\t1\t1\t0\n3,5\t1,5\t1,5\t0\t1\t1\t0"})
+
+
 def test_the_old_flux_block_has_another_unit(read):
     file = read('flux(#beam)< @flux_file = "flux.dat" @stored_ions = 1000 >')
     assert file.channels["mu"].events == pytest.approx(5.19893 * MUONS, rel=1e-5)

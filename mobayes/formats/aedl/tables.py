@@ -1,5 +1,7 @@
 """Fluxes and cross sections at the true energies, as [energy, 6] for νe, νμ, ντ, ν̄e, ν̄μ and ν̄τ."""
 
+import re
+
 import numpy as np
 
 from mobayes.formats.aedl.source import Files, Place
@@ -37,9 +39,12 @@ def _table(block: Block, key: str, files: Files) -> Array:
     path = files.path(name)
     rows, lines = [], []
     for line, text in enumerate(files.text(name, block.entries[key].place).split("\n"), 1):
-        cells = text.partition("#")[0].replace(",", " ").split()
+        row = text.partition("#")[0]
+        cells = row.replace(",", " ").split()
         if not cells:
             continue
+        if "," in row and re.search(r"\d,\d", row) and re.search(r"\d[\s;]+[-\d]", row):
+            raise Place(path, line).error("commas separate the columns of a table. Write decimals with a point.")
         try:
             energy, nue, numu, nutau, nuebar, numubar, nutaubar = map(float, cells[:7])
         except ValueError:
