@@ -42,9 +42,9 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     if output is not None:
         write_text(output, counts_csv(result.fit.counts, result.fit.experiment))
         if options["exposure"] not in (None, 1):
-            exposures = (each.to_dict().get("exposure", 1) for each in result.fit.experiment.members())
-            settings = " and ".join(f"`exposure = {each:g}`" for each in exposures)
-            say(f"To fit {output}, use an experiment file with {settings}.")
+            for each in result.fit.experiment.members():
+                exposure = each.to_dict().get("exposure", 1)
+                say(f"To fit {output}, give {each.name} an experiment file with `exposure = {exposure:g}`.")
 
 
 @command()

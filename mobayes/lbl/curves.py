@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole, within
-from mobayes.core.formatting import Printable, Rows
+from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import Fit, fit
@@ -44,6 +44,8 @@ class Curve(Printable):
         rows = [["Truth", "δCP/π", *(_COLUMNS[key] for key in keys)]]
         for record in self.records:
             cells = ["-" if math.isnan(record[key]) else f"{record[key]:z.2f}" for key in keys]
+            if record.get("ln_b_error") and not math.isnan(record["ln_b"]):
+                cells[keys.index("ln_b")] = with_error(record["ln_b"], record["ln_b_error"], 3)
             rows.append([record["truth"], f"{record['delta'] / math.pi:z.3f}", *cells])
         return rows
 
