@@ -233,6 +233,7 @@ def test_rules_that_count_the_same_events_are_marked(read, first, second, repeat
         (rule("chiZero", background="1@#gone"), "no such channel"),
         (rule("chiZero", "@energy_windw = 1 : 2"), "Did you mean @energy_window"),
         ("$cos_theta_min = 0", r"\$cos_theta_min .* not supported"),
+        (rule("chiZero"), "nothing to fit"),
         ("nuflux(#beam)< @builtin = 1 >", "@builtin .* not supported"),
         (
             "sys(#a)< @energy_list = {2, 3} @error_list = {1, 1} >"

@@ -73,7 +73,7 @@ class Rule:
 def rule(block: Block, channels: Collection[str], bin_centres: Array) -> Rule:
     block.allow_only(_KEYS)
     if "@backgroundcenter" in block and block.items("@backgroundcenter", float, "two numbers", 2) != (1, 0):
-        raise block.error("@backgroundcenter", "is supported only as 1 : 0. Scale the coefficients of @background.")
+        raise block.error("@backgroundcenter", "is supported only as 1 : 0.")
     kept = np.ones(len(bin_centres), dtype=bool)
     if "@energy_window" in block:
         low, high = block.items("@energy_window", float, "two numbers, as low : high", 2)

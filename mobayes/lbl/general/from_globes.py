@@ -45,6 +45,8 @@ def default_priors() -> Priors:
 def globes_design(file: GlobesFile, priors: Priors | None = None, systematics: bool = True) -> Design:
     """Without ``systematics``, each rule takes the file's ``@sys_off_function``, which may still have pulls."""
     functions = {name: rule.chi2(systematics, file.systematics) for name, rule in file.rules.items()}
+    if all(chi2.function == "chiZero" for chi2 in functions.values()):
+        raise next(iter(file.rules.values())).block.place.error("every rule has chiZero, so there is nothing to fit.")
     pulls = _Pulls(file)
     samples: list[Sample] = []
     for name, rule in file.rules.items():
