@@ -22,7 +22,7 @@ from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain
 
 _HELD_OUT = 10  # one toy in this many calibrates, and does not train
-_TRAINING_COUNTS = 66_000_000  # toys of each ordering times bins, which take about 1 GB
+_TRAINING_COUNTS = 66_000_000  # toys of each ordering times bins, which set the memory that training takes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

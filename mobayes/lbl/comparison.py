@@ -95,6 +95,7 @@ class Comparison(Printable):
             if name.endswith("_gap"):
                 cells["bayes"] = "-"
             rows.append([label, *cells.values()])
+        rows.append(["  from noise alone", *(f"{each['calibration_floor']:.4f}" for each in self.metrics.values())])
         return [f"{self.toys!r}. NO is the positive class, and rates are at p(NO) > 0.5.", rows, *self.notes()]
 
     def write_csv(self, path: PathLike) -> None:

@@ -28,7 +28,10 @@ def reliability(ln_b: Array, is_no: Any) -> Array:
 
 
 def measure(ln_b: Array, is_no: Any) -> dict[str, float]:
-    """Every metric. Rates, accuracy and F1 are at p(NO) > 0.5."""
+    """Every metric. Rates, accuracy and F1 are at p(NO) > 0.5.
+
+    ``calibration_floor`` is the mean calibration error that binomial noise alone would give, were every p(NO) right.
+    """
     normal, inverted = int(is_no.sum()), int((~is_no).sum())
 
     def f1(tpr: Any, fpr: Any) -> Any:
@@ -45,6 +48,7 @@ def measure(ln_b: Array, is_no: Any) -> dict[str, float]:
         "fpr": fpr,
         "log_loss": -np.mean(log_expit(np.where(is_no, ln_b, -ln_b))),
         "calibration_error": np.average(np.abs(claimed - observed), weights=size),
+        "calibration_floor": np.average(np.sqrt(2 / np.pi * claimed * (1 - claimed) / size), weights=size),
         "best_f1": f1(true[best], false[best]),
         "best_f1_threshold": expit(thresholds[best]),
         "best_f1_tpr": true[best],

@@ -10,6 +10,7 @@ from scipy import stats
 
 from helpers import ROOT
 from mobayes import lbl
+from mobayes.lbl.metrics import measure
 from mobayes.lbl.model import general_model
 from mobayes.lbl.network import Network
 
@@ -156,3 +157,11 @@ def test_a_sensitivity_of_the_fit_alone_computes_no_bayes_factor(cli, monkeypatc
     monkeypatch.delattr("mobayes.lbl.general.model.GeneralModel.marginalise")
     records = cli.json("lbl", "sensitivity", *SMALL, "--method", "llh", "--points", 1, "--toys", 10)
     assert [(each["truth"], each["exposure"]) for each in records] == [("NO", 1), ("IO", 1)]
+
+
+def test_the_calibration_floor_is_the_error_of_right_probabilities():
+    rng = np.random.default_rng(0)
+    ln_b = rng.normal(0, 1, 1000)
+    found = [measure(ln_b, rng.random(1000) < 1 / (1 + np.exp(-ln_b))) for _ in range(100)]
+    mean_error = np.mean([each["calibration_error"] for each in found])
+    assert found[0]["calibration_floor"] == pytest.approx(mean_error, rel=0.1)
