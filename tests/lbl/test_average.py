@@ -124,6 +124,13 @@ def test_two_halves_give_the_whole():
     assert lbl.fit(counts[:, order], joint).ln_b == pytest.approx(lbl.fit(counts, whole).ln_b, abs=0.008)
 
 
+@pytest.mark.parametrize("factor", [0, 1000])
+def test_counts_that_fit_nothing_get_no_verdict(factor):
+    experiment = detailed(100)
+    result = lbl.fit(factor * toys(both(experiment)[0], 1, 1)[0, ::-1], experiment)
+    assert np.isnan(result.bayes.ln_b) and "no verdict" in str(result)
+
+
 def test_an_average_that_does_not_converge_is_refused(monkeypatch):
     monkeypatch.setattr(averaging, "_WORST_ERROR", 0.0)
     monkeypatch.setattr(averaging, "_MOST_PER_SET", 4)
@@ -210,6 +217,7 @@ def test_it_matches_a_nested_sampler(name, ordering):
         len(model.names),
         nlive=100,
         sample="rwalk",
+        walks=150,  # with the default, ln Z comes out too high in 23 dimensions
         rstate=np.random.default_rng(0),
     )
     sampler.run_nested(dlogz=0.5, print_progress=False)

@@ -34,6 +34,7 @@ _CELLS_AT_ONCE = 2000
 _SETS = 8
 _TRIAL_POINTS = 32
 _MOST_HALVINGS = 10
+_MOST_NEW_CELLS = 300  # for one spectrum
 _WORTH_HALVING = 400  # points that a cell would need
 _GOOD_FIT = 0.35  # the relative scatter of a cell's weights
 _LEAST_SCATTER = 0.25  # the trial points often miss the largest weights
@@ -140,8 +141,10 @@ class _Trial(NamedTuple):
 
 def _refine(integrand: Integrand, cells: Cells, error: Array, rng: np.random.Generator) -> tuple[Cells, _Trial]:
     trial = _try(integrand, cells, rng)
+    most_cells = np.bincount(cells.case) + _MOST_NEW_CELLS
     for _ in range(_MOST_HALVINGS if integrand.boxed else 0):
         poor = (_points_needed(cells.case, trial, error) > _WORTH_HALVING) & (trial.scatter > _GOOD_FIT)
+        poor &= (np.bincount(cells.case) < most_cells)[cells.case]
         if not poor.any():
             break
         halves = halve(integrand, cells.some(poor), trial.points[poor], trial.weights[poor])
@@ -180,7 +183,8 @@ def _sample(
     case, cases, sobol = cells.case, len(error), _sobol(integrand.size + 2)
     shifts = rng.integers(2**_BITS, size=(len(case), _SETS, sobol.shape[1]), dtype=np.uint32)
     needed = np.clip(_points_needed(case, trial, error) / _SETS, 1, _MOST_PER_SET / 4)
-    done, wanted = np.zeros(len(case), dtype=int), 2 ** np.round(np.log2(needed)).astype(int)
+    needed /= np.maximum(2 * _SETS * np.bincount(case, needed) / _MOST_POINTS, 1)[case]
+    done, wanted = np.zeros(len(case), dtype=int), 2 ** np.round(np.log2(np.maximum(needed, 1))).astype(int)
     log_sums = np.full((len(case), _SETS), -np.inf)
     # To stop at the first small scatter would favour estimates that are small by chance. So a cell's error is taken to
     # be at least what was known of it before, falling as points^(−3/4), which is about the Sobol points' rate.

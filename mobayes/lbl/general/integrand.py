@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 PLACE = ByOscillation(*range(len(ByOscillation._fields)))  # of each oscillation parameter in a point
 _REACH = 40  # standard deviations, to which a normal prior of dm32, δCP or s23² is followed
+_FARTHEST = 300  # standard deviations, beyond which the counts stay as they are
 _FLAT = 1e-8  # the curvature of a flat prior, which keeps a matrix invertible
 _SHIFT_SCALE = 0.1  # of an energy shift, over which the counts are roughly linear in it
 _MOST_KINKS = 4  # each doubles the number of cells
@@ -144,8 +145,11 @@ class Integrand:
         return self._cost(case, at, mean), gradient, curvature
 
     def _points(self, case: Any, at: Array) -> Array:
-        values = self._origin + self._unit * at
+        values = self._origin + self._unit * np.clip(at, -_FARTHEST, _FARTHEST)
         values[:, self._gamma] = np.expm1(values[:, self._gamma])
+        # Counts that fit nothing can send a step anywhere. Beyond what is physical, only the prior goes on.
+        places, objective = self._places[self.boxed :], self._model.objective
+        values[:, self.boxed :] = np.clip(values[:, self.boxed :], objective.low[places], objective.high[places])
         points = self._base[case]
         points[:, self._places] = values
         return points
@@ -154,7 +158,8 @@ class Integrand:
         log_mean = np.log(np.maximum(mean, _FEWEST_EVENTS))
         poisson = np.abs(mean).sum(axis=1) - np.einsum("nb,nb->n", self.counts[case], log_mean) + self._saturated[case]
         sd = self._unit[self._gamma]
-        gamma = (np.expm1(sd * at[:, self._gamma]) - sd * at[:, self._gamma]) @ sd**-2
+        log_factor = sd * np.minimum(at[:, self._gamma], _FARTHEST)
+        gamma = (np.expm1(log_factor) - log_factor) @ sd**-2
         cost = poisson + (at[:, self._normal] ** 2).sum(axis=1) / 2 + gamma + self.log_norm
         return np.where(np.isnan(cost), np.inf, cost)
 
