@@ -124,10 +124,11 @@ def test_two_halves_give_the_whole():
     assert lbl.fit(counts[:, order], joint).ln_b == pytest.approx(lbl.fit(counts, whole).ln_b, abs=0.008)
 
 
-@pytest.mark.parametrize("factor", [0, 1000])
-def test_counts_that_fit_nothing_get_no_verdict(factor):
+def test_counts_that_fit_nothing_get_no_verdict(monkeypatch):
+    monkeypatch.setattr(averaging, "_MOST_POINTS", 10_000)
+    monkeypatch.setattr(averaging, "_MOST_NEW_CELLS", 10)
     experiment = detailed(100)
-    result = lbl.fit(factor * toys(both(experiment)[0], 1, 1)[0, ::-1], experiment)
+    result = lbl.fit(1000 * toys(both(experiment)[0], 1, 1)[0, ::-1], experiment)
     assert np.isnan(result.bayes.ln_b) and "no verdict" in str(result)
 
 

@@ -201,7 +201,7 @@ def _sample(
         log_masses = log_sums - np.log(done)[:, None]
         log_l = _log_totals(case, np.logaddexp.reduce(log_masses, axis=1), cases) - np.log(_SETS)
         variance = np.exp(log_masses - log_l[case, None]).var(axis=1, ddof=1) / _SETS
-        variance = np.maximum(variance, np.exp(2 * (log_floor - log_l[case])) / done**1.5)
+        variance = np.maximum(variance, np.exp(2 * np.minimum(log_floor - log_l[case], 100)) / done**1.5)
         log_floor = log_l[case] + np.log(np.maximum(variance, 1e-300) * done**1.5) / 2
         reached = np.sqrt(np.bincount(case, variance, cases))
         unfinished = (reached > error) & (_SETS * np.bincount(case, done, cases) < _MOST_POINTS)
@@ -209,7 +209,7 @@ def _sample(
         np.maximum.at(best, case, gain)
         doubled = unfinished[case] & (gain > best[case] / 4)
         if not doubled.any():
-            return log_l, reached
+            return log_l, np.minimum(reached, 1) + np.log(np.maximum(reached, 1))  # beyond 1 it is a factor on L
         wanted = np.where(doubled, 2 * done, done)
 
 
