@@ -79,7 +79,7 @@ def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex:
     help="A factor; repeat for more. Default: 1, 2, 4; or 1 for a detailed experiment.",
 )
 @click.option("--points", type=int, metavar="N", help="Values of the true δCP. Default: 12.")
-@click.option("--toys", type=int, metavar="N", help="Toys of each ordering at each point. Default: 500, or 100.")
+@click.option("--toys", type=int, metavar="N", help="Toys of each ordering at each point. Default: 500, or 50.")
 @click.option(
     "--method", "methods", multiple=True, metavar="NAME", help="llh, bayes or nn; repeat for more. Default: all."
 )

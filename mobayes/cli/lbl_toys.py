@@ -68,7 +68,7 @@ def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) ->
 
 
 @command()
-@toys_option("100,000; 20,000 if more than dm32 varies; 1,000 for a detailed experiment")
+@toys_option("100,000; 20,000 if more than dm32 varies; 500 for a detailed experiment")
 @click.option("--toys-file", metavar="TOYS.npz", help="Use these toys, from `mobayes lbl simulate`.")
 @_sample
 @click.option("--model", metavar="MODEL", help="Default: train a new network.")

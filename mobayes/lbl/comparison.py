@@ -140,7 +140,7 @@ def network_for(
 
 def _default_toys(experiment: AnyExperiment) -> int:
     if not fits_quickly(experiment):
-        return 1000
+        return 500
     return 100_000 if experiment.only_dm32_varies() else 20_000
 
 
@@ -158,7 +158,7 @@ def compare(
 
     Args:
         toys: A number, or toys from ``simulate``. The default is 100,000, or 20,000 if more than dm32 varies, or
-            1,000 for an experiment that is too detailed for a table.
+            500 for an experiment that is too detailed for a table.
         sample: ``"training"`` or ``"fixed"``, as for ``simulate``.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         model: A classifier or its file. By default one is trained, if TensorFlow is installed.

@@ -96,7 +96,7 @@ def sensitivity(
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         exposures: Factors on the experiment's own. The default is 1, 2 and 4, or 1 if it is too detailed for a table.
         points: The number of true values of δCP.
-        toys: The number for each ordering, exposure and δCP. The default is 500, or 100 in that case.
+        toys: The number for each ordering, exposure and δCP. The default is 500, or 50 in that case.
         methods: Any of ``"llh"``, ``"bayes"`` and ``"nn"``.
         model: A classifier or its file, for a single exposure. By default a network is trained for each.
         train_toys: The number of each ordering for that training. The default is 500,000, or less as for ``train``.
@@ -110,7 +110,7 @@ def sensitivity(
     if exposures is None:
         exposures = (1, 2, 4) if quick else (1,)
     if toys is None:
-        toys = 500 if quick else 100
+        toys = 500 if quick else 50
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
     chosen = {match_name(each, METHODS, "method") for each in methods}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
