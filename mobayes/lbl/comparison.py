@@ -18,6 +18,7 @@ from mobayes.lbl.classifier import Classifier, as_classifier, train, training_si
 from mobayes.lbl.drawing import require_priors
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.general.average import WORST_ERROR
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
@@ -76,6 +77,11 @@ class Comparison(Printable):
             notes.append(
                 f"Each toy's p(NO) and sigma in the CSV are {odds_text(self.fit.prior_odds)}. The metrics and the "
                 "figure are at equal odds, since half of the toys are NO."
+            )
+        if rough := int(np.sum(self.fit.ln_b_error > WORST_ERROR)):
+            notes.append(
+                f"The exact ln B of {rough:,} of the toys has a sampling error above {WORST_ERROR:g}, and at most "
+                f"{np.max(self.fit.ln_b_error):.2f}."
             )
         if self.classifier is None:
             notes.append(NO_TENSORFLOW)

@@ -133,7 +133,7 @@ def test_counts_that_fit_nothing_get_no_verdict(monkeypatch):
 
 
 def test_an_average_that_does_not_converge_is_refused(monkeypatch):
-    monkeypatch.setattr(averaging, "_WORST_ERROR", 0.0)
+    monkeypatch.setattr(averaging, "WORST_ERROR", 0.0)
     monkeypatch.setattr(averaging, "_MOST_PER_SET", 4)
     monkeypatch.setattr(averaging, "_MOST_HALVINGS", 0)
     model = both(lbl.get_experiment("nova-free"))[0]

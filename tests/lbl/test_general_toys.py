@@ -10,6 +10,7 @@ from scipy import stats
 
 from helpers import ROOT
 from mobayes import lbl
+from mobayes.lbl.general import average
 from mobayes.lbl.metrics import measure
 from mobayes.lbl.model import general_model
 from mobayes.lbl.network import Network
@@ -165,3 +166,14 @@ def test_the_calibration_floor_is_the_error_of_right_probabilities():
     found = [measure(ln_b, rng.random(1000) < 1 / (1 + np.exp(-ln_b))) for _ in range(100)]
     mean_error = np.mean([each["calibration_error"] for each in found])
     assert found[0]["calibration_floor"] == pytest.approx(mean_error, rel=0.1)
+
+
+def test_a_toy_that_is_hard_to_average_is_counted_and_does_not_stop_the_comparison(monkeypatch):
+    sample = average._sample
+
+    def with_one_large_error(*arguments):
+        log_l, error = sample(*arguments)
+        return log_l, np.r_[0.3, error[1:]]
+
+    monkeypatch.setattr(average, "_sample", with_one_large_error)
+    assert "sampling error above 0.2, and at most 0.42" in str(lbl.compare(5, experiment="small.glb", model=MODEL))

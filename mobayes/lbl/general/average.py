@@ -28,7 +28,8 @@ ERROR_OF_ONE = 0.0035  # of ln L under each ordering, for a few spectra
 ERROR_OF_MANY = 0.03  # for toys
 MOST_PRECISE_SPECTRA = 8
 _FINE_BELOW = 0.006  # the error that calls for more cells
-_WORST_ERROR = 0.2
+WORST_ERROR = 0.2
+_WORST_ERROR_OF_A_TOY = 2.0  # one hard toy among many keeps its large error, and does not cost the others
 _MAX_CELLS = 20_000  # before any is halved
 _CELLS_AT_ONCE = 2000
 _SETS = 8
@@ -85,6 +86,7 @@ def average(
     result = Average(*np.full((3, len(counts)), np.nan))
     if why_no_average(model.design) or not len(counts):
         return result
+    worst = _WORST_ERROR_OF_A_TOY if error is None and len(counts) > MOST_PRECISE_SPECTRA else WORST_ERROR
     if error is None:
         error = _default_error(model, len(counts))
     fine = bool(np.min(error) < _FINE_BELOW)
@@ -100,7 +102,9 @@ def average(
         part = slice(start, start + step)
         own = {place: values[part] for place, values in held.items()}
         integrand = Integrand(model, counts[part].astype(float), own, fine)
-        result.log_l[part], result.lowest_chi2[part], result.error[part] = _integrate(integrand, errors[part], rng)
+        result.log_l[part], result.lowest_chi2[part], result.error[part] = _integrate(
+            integrand, errors[part], worst, rng
+        )
     return result
 
 
@@ -111,7 +115,9 @@ def _default_error(model: "GeneralModel", spectra: int) -> float:
     return ERROR_OF_ONE / 3 if is_small else ERROR_OF_ONE
 
 
-def _integrate(integrand: Integrand, error: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _integrate(
+    integrand: Integrand, error: Array, worst: float, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
     cases, bins = integrand.counts.shape
     if not integrand.size:
         cost = integrand.cost(np.arange(cases), np.empty((cases, 0)))
@@ -121,7 +127,7 @@ def _integrate(integrand: Integrand, error: Array, rng: np.random.Generator) -> 
     leeway = np.maximum((chi2 - bins) / 200, 1)  # nobody needs the third decimal of a ln L of −1000
     cells, trial = _refine(integrand, cells, error * leeway, rng)
     log_l, reached = _sample(integrand, cells, trial, error * leeway, rng)
-    if not np.all(reached <= np.maximum(_WORST_ERROR, 2 * error) * leeway):
+    if not np.all(reached <= np.maximum(worst, 2 * error) * leeway):
         raise InputError(
             f"The likelihood could not be averaged over the priors: after {_MOST_POINTS:,} points the error of ln L "
             f"is still {reached.max():.2g}. Check that the counts are this experiment's, and that its priors are real "
