@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
-from mobayes.formats.columns import read_sheet
+from mobayes.formats.sheets import read_sheet
 from mobayes.physics.masses import Array
 from mobayes.scale import KINDS, Verdict, checked_values, plain, sigma_from_ln_b
 
@@ -88,7 +88,9 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
         )
     weight = np.where(is_no, 1 / size_no, 1 / size_io) * min(size_no, size_io)
     levels, rank = np.unique(array, return_inverse=True)  # ranks keep apart scores that crowd against 0 or 1
-    regression = IsotonicRegression().fit([*rank, 0, rank.max()], [*is_no, True, False], [*weight, 1, 1])
+    regression = IsotonicRegression().fit(
+        np.append(rank, [0, rank.max()]), np.append(is_no, [True, False]), np.append(weight, [1, 1])
+    )
     return Calibration(levels, regression.predict(np.arange(len(levels))), size_no, size_io)
 
 
@@ -100,7 +102,7 @@ def read_calibration(path: PathLike, column: str, label_column: str = "label") -
         column: The name of the column of raw values.
         label_column: The name of the column of NO/IO or 1/0.
     """
-    sheet = read_sheet(path, [column, label_column])
+    sheet = read_sheet(path, [column, label_column], keep_others=False)
     return calibrate(sheet.numbers(column), sheet.text(label_column), sheet.place)
 
 

@@ -1,16 +1,23 @@
 """A column of a user's file on the common scale."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mobayes.analyses.calibration import Calibration
+from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block, Printable
-from mobayes.formats.columns import Sheet, read_sheet
+from mobayes.formats.column_text import Columns, csv_pieces
+from mobayes.formats.columns import DecimalMarks, block_numbers
+from mobayes.formats.sheets import Sheet, read_blocks, read_sheet
+from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, convert_as
+
+MAX_STREAMED_MEGABYTES = 5000
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,21 +27,30 @@ class ConvertedFile(Printable):
     sheet: Sheet
     verdict: Verdict
 
-    def to_records(self) -> list[dict[str, Any]]:
+    def columns(self) -> Columns:
         """The file's columns, then those of the common scale. An own column whose name is taken gains ``input_``."""
-        added = {
-            key: np.broadcast_to(values, len(self.sheet.rows)).tolist()
-            for key, values in self.verdict.to_dict().items()
+        added: Columns = {
+            key: np.broadcast_to(values, len(self.sheet.lines)) for key, values in self.verdict.to_dict().items()
         }
-        added["bayes_factor"] = [None if value == math.inf else value for value in added["bayes_factor"]]
-        header: list[str] = []
-        for name in self.sheet.header:
-            while name in added or name in header:
+        added["favoured"] = added["favoured"].tolist()
+        own: Columns = {}
+        for name, cells in zip(self.sheet.header, self.sheet.columns, strict=True):
+            while name in added or name in own:
                 name = f"input_{name}"
-            header.append(name)
-        header += added
-        rows = zip(self.sheet.rows, zip(*added.values(), strict=True), strict=True)
-        return [dict(zip(header, [*own, *new], strict=True)) for own, new in rows]
+            own[name] = cells
+        return own | added
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A record for each row, with the keys of ``columns``."""
+        lists = {name: each if isinstance(each, list) else each.tolist() for name, each in self.columns().items()}
+        lists["bayes_factor"] = [None if value == math.inf else value for value in lists["bayes_factor"]]
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+    def to_csv(self) -> str:
+        """Every number at full precision. One that overflows is left empty."""
+        columns, size = self.columns(), 10_000
+        starts = range(0, len(self.sheet.lines), size)
+        return "".join(csv_pieces({name: each[at : at + size] for name, each in columns.items()} for at in starts))
 
     def document(self) -> list[dict[str, Any]]:
         return self.to_records()
@@ -67,7 +83,41 @@ def convert_file(
     """
     prior_odds = checked_odds(prior_odds)
     sheet = read_sheet(path, [column])
-    values = sheet.numbers(column)
+    return _converted(sheet, sheet.numbers(column), kind, train_fraction, calibration, prior_odds)
+
+
+def convert_blocks(
+    path: PathLike,
+    column: str,
+    kind: str,
+    train_fraction: float | None,
+    calibration: Calibration | None,
+    prior_odds: float,
+) -> Iterator[ConvertedFile]:
+    """As :func:`convert_file`, a block of rows at a time.
+
+    No block is to be shown until the last has come: a later row can put an earlier decimal comma in doubt.
+    """
+    marks = DecimalMarks()
+    for sheet in read_blocks(path, [column], MAX_STREAMED_MEGABYTES):
+        values = block_numbers(sheet.text(column), f"Column '{column}'", sheet.place, marks)
+        try:
+            converted = _converted(sheet, values, kind, train_fraction, calibration, prior_odds)
+        except InputError:
+            marks.check()  # a misread comma would be the cause
+            raise
+        yield converted
+    marks.check()
+
+
+def _converted(
+    sheet: Sheet,
+    values: Array,
+    kind: str,
+    train_fraction: float | None,
+    calibration: Calibration | None,
+    prior_odds: float,
+) -> ConvertedFile:
     if calibration is not None:
         verdict = calibration.convert(kind, values, train_fraction, sheet.place, prior_odds=prior_odds)
     else:

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -62,9 +62,24 @@ class Group(click.Group):
         except Exception as error:
             if os.environ.get("MOBAYES_DEBUG"):
                 raise
+            if isinstance(error, MemoryError):
+                error.__traceback__ = None  # which holds on to whatever filled the memory
+                say(f"Error: {_out_of_memory()}")
+                sys.exit(2)
             unexpected = f"Unexpected {error!r}. Set MOBAYES_DEBUG=1 for a traceback to report."
             say(f"Error: {error if isinstance(error, MobayesError) else unexpected}")
             sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _out_of_memory() -> str:
+    available = "this machine has free"
+    if sys.platform != "win32":
+        import resource
+
+        limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+        if limit != resource.RLIM_INFINITY:
+            available = f"this process's limit of {limit / 1e9:.1f} GB (ulimit -v)"
+    return f"This needs more memory than {available}. Allow it more, or ask for fewer toys, points or rows."
 
 
 def command(name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
@@ -85,6 +100,23 @@ def combine(*decorators: Decorator) -> Decorator:
 def say(message: str) -> None:
     """A message, as opposed to a result."""
     click.echo(message, err=True)
+
+
+def print_whole(pieces: Iterable[str]) -> None:
+    """Print a long text once all of it is made, so that an error leaves no part of it. It waits in a temporary file."""
+    import tempfile
+
+    with tempfile.SpooledTemporaryFile(1 << 22, "w+", encoding="utf-8", newline="") as waiting:
+        try:
+            for piece in pieces:
+                waiting.write(piece)
+            waiting.seek(0)
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the output in a temporary file: {error.strerror}. Set TMPDIR to a folder with room."
+            ) from None
+        while text := waiting.read(1 << 20):
+            click.echo(text, nl=False, color=True)  # or click would take escape codes out of the user's cells
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

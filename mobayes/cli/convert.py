@@ -1,10 +1,11 @@
 """``convert``."""
 
+from itertools import chain
 from typing import Any
 
 import click
 
-from mobayes.cli.base import command, given, json_option, say, show
+from mobayes.cli.base import command, given, json_option, print_whole, say, show
 from mobayes.cli.options import prior_odds_option
 from mobayes.core.errors import InputError
 
@@ -36,7 +37,8 @@ def convert(
 ) -> None:
     """Put a value or a column on the common scale of probability and sigma."""
     from mobayes.analyses.calibration import read_calibration
-    from mobayes.analyses.conversion import convert_file
+    from mobayes.analyses.conversion import convert_blocks
+    from mobayes.formats.column_text import csv_pieces, json_pieces
     from mobayes.scale import checked_odds
     from mobayes.scale import convert as convert_value
 
@@ -54,7 +56,9 @@ def convert(
     if path is None or column is None or kind is None or values:
         raise InputError("Give either one value, or all of --file, --column and --as.")
     calibration = read_calibration(sample, column, label_column or "label") if sample else None
-    converted = convert_file(path, column, kind, train_fraction, calibration, prior_odds=prior_odds)
-    if converted.verdict.note:
-        say(converted.verdict.note)
-    click.echo(converted.to_json() if as_json else converted.to_csv(), nl=as_json)
+    blocks = convert_blocks(path, column, kind, train_fraction, calibration, prior_odds)
+    first = next(blocks)
+    columns = (block.columns() for block in chain([first], blocks))
+    print_whole(json_pieces(columns) if as_json else csv_pieces(columns))
+    if first.verdict.note:
+        say(first.verdict.note)

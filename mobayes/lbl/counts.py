@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import csv_table
-from mobayes.formats.columns import Sheet, read_sheet
+from mobayes.formats.sheets import Sheet, read_sheet
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.physics.masses import Array
 

@@ -1,0 +1,206 @@
+"""A table with a header, read in blocks so that memory stays small."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from mobayes.core.errors import InputError, match_name
+from mobayes.core.files import PathLike, reading
+from mobayes.formats.columns import (
+    SEPARATORS,
+    SPREADSHEET_ERROR,
+    Row,
+    column_numbers,
+    first_rows,
+    is_number,
+    number_text,
+    parsed_rows,
+    split_rows,
+    trimmed,
+)
+from mobayes.physics.masses import Array
+
+MAX_MEGABYTES = 500  # of a table that is held whole,
+MAX_CELLS = 10_000_000  # and of the columns that are kept of it
+_LONGEST_LINE = 1_000_000  # characters; the header is also sought within so many
+_PIECE = 1 << 16  # characters that are read at a time
+_BLOCK_ROWS, _BLOCK_CELLS = 2000, 100_000  # at most, in a block
+_NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The cells below a header, column by column, with the line of each row."""
+
+    path: PathLike
+    header: list[str]
+    columns: list[list[str]]
+    lines: list[int]
+
+    def place(self, row: int) -> str:
+        """Where a row is, for a message."""
+        return f"line {self.lines[row]} of {self.path}"
+
+    def index(self, name: str) -> int:
+        matches = [i for i, cell in enumerate(self.header) if _key(cell) == _key(name)]
+        exact = [i for i in matches if self.header[i] == name]
+        if len(matches) > 1 and len(exact) != 1:
+            raise InputError(f"{self.path} has {len(matches)} columns named '{name}'. Rename all but one.")
+        return (exact or matches)[0]
+
+    def text(self, name: str) -> list[str]:
+        return self.columns[self.index(name)]
+
+    def numbers(self, name: str) -> Array:
+        """A column as floats, refusing a cell that holds no number."""
+        return column_numbers(self.text(name), f"Column '{name}'", self.place)
+
+
+def read_sheet(path: PathLike, required: Sequence[str], keep_others: bool = True) -> Sheet:
+    """The whole table of :func:`read_blocks`, or only its ``required`` columns."""
+    blocks = read_blocks(path, required, MAX_MEGABYTES)
+    first = next(blocks)
+    kept = range(len(first.header)) if keep_others else sorted({first.index(name) for name in required})
+    whole = Sheet(path, [first.header[index] for index in kept], [[] for _ in kept], [])
+    for block in chain([first], blocks):
+        whole.lines.extend(block.lines)
+        if len(whole.lines) * len(kept) > MAX_CELLS:
+            raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells for a table that is held whole.")
+        for column, index in zip(whole.columns, kept, strict=True):
+            column.extend(block.columns[index])
+    return whole
+
+
+def read_blocks(path: PathLike, required: Sequence[str], max_megabytes: int) -> Iterator[Sheet]:
+    """The table whose header names every ``required`` column, in any letter case, below any title."""
+    with reading(path) as stream:
+        pieces = _pieces(path, stream, max_megabytes)
+        head = "".join(islice(pieces, _LONGEST_LINE // _PIECE + 1))
+        separator, start = _find_header(path, head, required)
+        above, header = next(islice(split_rows(path, head, separator), start, None))
+        header = _uncommented(header, separator)
+        texts: Iterator[str] = chain([head], pieces)
+        if len(header) == 1:
+            texts = _without_missing_values(path, texts, header[0])
+        lines = islice(chain.from_iterable(map(io.StringIO, texts)), above, None)
+        is_empty = True
+        for numbers, rows in _batches(parsed_rows(path, lines, separator, above), len(header)):
+            block = _block(path, header, separator, numbers, rows)
+            if block.lines:
+                is_empty = False
+                yield block
+    if is_empty:
+        raise InputError(f"{path} has a header but no rows.")
+
+
+def _pieces(path: PathLike, stream: TextIO, max_megabytes: int) -> Iterator[str]:
+    """The text, in pieces of whole lines."""
+    size, packed_size = 0, Path(path).stat().st_size
+    while text := stream.read(_PIECE):
+        rest = stream.readline(_LONGEST_LINE)
+        if len(rest) == _LONGEST_LINE:
+            raise InputError(f"{path} has a line that is longer than the limit of 1 MB.")
+        size += len(text) + len(rest)
+        if max(size, packed_size) > max_megabytes * 10**6:
+            raise InputError(f"{path} is larger than the limit of {max_megabytes} MB for this kind of file.")
+        yield text + rest
+
+
+def _without_missing_values(path: PathLike, texts: Iterator[str], name: str) -> Iterator[str]:
+    """Refuse a line of two quotation marks, which is how pandas writes a missing value in a lone column."""
+    above = 0
+    for text in texts:
+        if empty := re.search(r'^""$', text, re.MULTILINE):
+            line = above + text.count("\n", 0, empty.start()) + 1
+            raise InputError(f"Column '{name}' has no value, at line {line} of {path}. Correct or delete that row.")
+        above += text.count("\n")
+        yield text
+
+
+def _batches(rows: Iterator[Row], width: int) -> Iterator[tuple[list[int], list[list[str]]]]:
+    """Line numbers and cells, a block at a time."""
+    size = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width))
+    lines: list[int] = []
+    batch: list[list[str]] = []
+    characters = 0
+    for line, cells in rows:
+        lines.append(line)
+        batch.append(cells)
+        characters += len("".join(cells)) + len(cells)
+        if len(batch) == size or characters > _LONGEST_LINE:
+            yield lines, batch
+            lines, batch, characters = [], [], 0
+    yield lines, batch
+
+
+def _block(path: PathLike, header: list[str], separator: str, lines: list[int], rows: list[list[str]]) -> Sheet:
+    """Without empty rows and remarks. Most blocks have neither, and need no look at each row."""
+    width = len(header)
+    if set(map(len, rows)) == {width}:
+        columns = [list(map(str.strip, column)) for column in zip(*rows, strict=True)]
+        first = "".join(columns[0])
+        if all(columns[-1]) and "#" not in first and "```" not in first:
+            return Sheet(path, header, columns, lines)
+    kept_lines, kept_rows = [], []
+    for line, row in zip(lines, map(trimmed, rows), strict=True):
+        if not row or _is_comment(row, width, separator):
+            continue
+        if len(row) > width or (separator == " " and len(row) < width):
+            raise InputError(f"Line {line} of {path} has {len(row)} fields, but the header has {width}.")
+        kept_lines.append(line)
+        kept_rows.append(row + [""] * (width - len(row)))
+    return Sheet(path, header, [list(column) for column in zip(*kept_rows, strict=True)], kept_lines)
+
+
+def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[str, int]:
+    """The separator and row that name the columns and best fit the row below; a title can name a column too."""
+    wanted, candidates, names = {_key(name) for name in required}, [], []
+    for order, separator in enumerate(SEPARATORS):
+        rows = first_rows(path, text, separator)
+        for index, row in enumerate(rows):
+            header = _uncommented(row, separator)
+            below = next((cells for cells in rows[index + 1 :] if not _is_comment(cells, len(header), separator)), [])
+            numeric = any(map(number_text, below))
+            if numeric and not any(map(is_number, header)) and len(header) == len(below):
+                names.append(header)
+            if wanted <= set(map(_key, header)) and row not in rows[:index]:  # a repeat would hide the rows above it
+                candidates.append((len(below) > len(header), not numeric, index, order))
+    if candidates:
+        _, _, index, order = min(candidates)
+        return SEPARATORS[order], index
+    for name in required if names else ():
+        widest = max(names, key=len)
+        match_name(name, widest, "column")
+    raise InputError(f"{path} has no header row that names the columns {', '.join(required)}.")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def _uncommented(header: list[str], separator: str) -> list[str]:
+    """A header written as a comment, as NumPy does."""
+    if header[0] == "#":
+        return header[1:] if separator == " " else header
+    return [header[0].removeprefix("#").strip(), *header[1:]]
+
+
+def _is_comment(row: list[str], width: int, separator: str) -> bool:
+    """Whether a row is a remark. A row of data can begin with # too, as ``#2,0.3`` does, and must not be lost."""
+    first, *others = row
+    if first.startswith("```") and not others:  # copied from Markdown
+        return True
+    if not first.startswith("#") or re.fullmatch(SPREADSHEET_ERROR, first) or any("\n" in cell for cell in row):
+        return False
+    is_numbered = re.fullmatch(r"#\d+", first) is not None
+    if width == 1 or (len(row) > width and not is_numbered):
+        return True
+    has_value = any(number_text(cell) or _NO_VALUE.fullmatch(cell) for cell in others)
+    is_one_word = re.fullmatch(r"#+[^#\s]+", first) is not None
+    if separator == " ":
+        return not (is_one_word and has_value)
+    return not (is_numbered or has_value or (is_one_word and len(row) == width))
