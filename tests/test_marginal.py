@@ -12,6 +12,7 @@ from mobayes.inference.review import review
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian
 from mobayes.priors import get_prior
+from mobayes.study.study import Study
 from synthetic import SHAPES, chain
 
 SIX = [get_prior(name) for name in ("A", "B", "C", "D", "D-linear", "E")]
@@ -102,3 +103,11 @@ def test_bad_fits_are_marked_where_the_tension_says(more):
     exact = [tension(each, "NO").p_value < POOR for each in likelihoods]
     assert 0 < sum(exact) < len(exact)
     assert solve(SIX[:1], likelihoods, 1e-3).fits_badly[:, 0].tolist() == exact
+
+
+@pytest.mark.parametrize("prior", ["D", "E", pytest.param("A", marks=pytest.mark.full)])
+def test_splittings_with_errors_of_twelve_percent(prior):
+    fit = {"type": "oscillation", "convention": "dm31", "dm21": [7.5e-5, 0.9e-5], "splitting": [2.5e-3, 0.3e-3]}
+    likelihood = Study(prior, "wide+cosmo09", presets={"wide": fit}).analyses[0].likelihood
+    found, exact = mobayes.evidence(prior, likelihood).IO, Adaptive().run(Problem(get_prior(prior), likelihood, "IO"))
+    assert abs(found.ln_z - exact.ln_z) <= found.ln_z_error + exact.ln_z_error

@@ -86,3 +86,22 @@ def test_the_result_states_the_kind_and_the_bound():
     found = evidence(SUMS, (SUMS / 0.05) ** 2 / 2, "nll")
     assert (found.inputs[1]["kind"], found.inputs[1]["upper_95"]) == ("nll", pytest.approx(0.098, abs=1e-4))
     assert "read as −ln L" in str(found)
+
+
+@pytest.mark.parametrize(("shape", "rows", "noise"), [("flat-top", 2001, 0.05), ("step", 20_001, 0.02)])
+def test_the_noise_of_a_long_table_counts_as_error(shape, rows, noise):
+    sums, pulls = np.linspace(0, 0.8, rows), []
+    for seed in range(5):
+        values = -SHAPES[shape](sums) + np.random.default_rng(seed).normal(0, noise, rows)
+        found = mobayes.table(["D", "E"], OSC + mobayes.sum_table(sums, values, "nll"))
+        assert max(each.ln_b_error for each in found) < noise
+        pulls.append(([each.ln_b for each in found] - exact_ln_b(shape, "D", "E")) / [r.ln_b_error for r in found])
+    assert np.abs(pulls).max() < 3
+    assert 0.2 < np.sqrt(np.mean(np.square(pulls))) < 1.5
+
+
+def test_a_narrow_peak_in_a_noisy_table_is_kept():
+    sums = np.linspace(0, 0.5, 5001)
+    log_l = SHAPES["planck"](sums) + 3 * np.exp(-0.5 * ((sums - 0.2) / 5e-4) ** 2)
+    curve = mobayes.sum_table(sums, np.random.default_rng(0).normal(-log_l, 0.03), "nll").curve
+    assert curve(0.2) - curve(0.203) == pytest.approx(3.04, abs=0.1)

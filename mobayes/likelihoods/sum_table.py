@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.likelihoods.curves.curve import Curve, digest
 from mobayes.likelihoods.curves.ends import End, Side, continued, open_end, wall, walled_end
+from mobayes.likelihoods.curves.thinning import thinned
 from mobayes.likelihoods.sum_curve import LARGEST_SUM, SumCurve
 from mobayes.physics.masses import Array
 
@@ -26,15 +27,25 @@ _MOST_NAMED = 10
 @dataclass(frozen=True, kw_only=True)
 class SumTable(SumCurve):
     halves: tuple[Curve, ...] = field(compare=False, repr=False)  # through every other row
+    noise: Array = field(compare=False, repr=False)  # of each knot that stands for many noisy rows
     table_kind: str = field(compare=False)
     failed: tuple[str, ...] = field(compare=False)  # where each point that was left out stands
 
     what = "table"
 
     def variations(self) -> tuple[Variation, ...]:
-        """The interpolation's error is the change when every other row is left out."""
+        """The interpolation's error is the change when every other row is left out. Each knot's noise is its own."""
         halves = (self.within_range("interpolation", half.minus(self.curve)) for half in self.halves)
-        return (*super().variations(), *halves)
+        noises = (
+            self.within_range(f"noise {knot}", partial(self._raised_at, knot)) for knot in np.flatnonzero(self.noise)
+        )
+        return (*super().variations(), *halves, *noises)
+
+    def _raised_at(self, knot: int, sums: Array) -> Array:
+        """The change of ln L if one knot were higher by its noise."""
+        change = np.zeros_like(self.noise)
+        change[knot] = self.noise[knot]
+        return np.asarray(np.interp(sums, self.curve.knots, change))
 
     def assess(self, usage: Usage) -> Assessment:
         notes, (low, high) = self.notes_on_ends(usage), self.covered
@@ -44,6 +55,8 @@ class SumTable(SumCurve):
             f"Table {self.name}: {columns}read as {KINDS[self.table_kind]} for Σ from {low:.4g} to {high:.4g} eV. "
             f"Σ < {bound:.3f} eV at 95%."
         )
+        if self.noise.any():
+            read += " Its rows scatter, so they were smoothed, and their noise counts as error."
         if self.failed:
             named = "; ".join(self.failed[:_MOST_NAMED])
             if len(self.failed) > _MOST_NAMED:
@@ -97,15 +110,16 @@ def sum_table(
         raise InputError(
             f"The table '{name}' has {len(known)} usable rows, and needs at least {FEWEST_ROWS}.{failures}"
         )
-    peak = log_l[x >= 0].max(initial=np.interp(0, x[known], log_l[known]))  # over physical values of Σ
-    log_l = np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST) - peak
+    log_l, inner = np.maximum(log_l, log_l[known].min() - _BELOW_SMALLEST), slice(known[0], known[-1] + 1)
+    kept = thinned(x[inner], log_l[inner])
+    peak = kept.log_l[kept.x >= 0].max(initial=np.interp(0, kept.x, kept.log_l))  # over physical values of Σ
+    log_l = log_l - peak
     if log_l[-1] > -_LEVEL and log_l.min() < -10 * _LEVEL:
         raise InputError(
             f"Read as {KINDS[kind]}, the table '{name}' is most likely at its last row, Σ = {x[-1]:.4g} eV, so it does "
             "not cover the posterior. Check its kind, and its sign: ln L must be negated to give −ln L."
         )
-    inner = slice(known[0], known[-1] + 1)
-    curve = _interpolant(x[inner], log_l[inner])
+    curve = _interpolant(kept.x, kept.log_l - peak)
 
     def end(side: Side, last: int, outside: int) -> End:
         if 0 <= outside < len(x):  # a density of zero follows
@@ -124,6 +138,7 @@ def sum_table(
         curve=continued(curve, *ends),
         ends=ends,
         halves=tuple(_interpolant(curve.knots[half], curve.values[half]) for half in halves),
+        noise=kept.noise,
         table_kind=kind,
         failed=named,
     )

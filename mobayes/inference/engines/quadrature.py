@@ -10,6 +10,8 @@ from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
 from mobayes.results.evidence import Evidence
 
+_WIDE = 0.08  # relative error of a splitting
+
 
 @dataclass(frozen=True)
 class Quadrature:
@@ -30,9 +32,12 @@ class Quadrature:
         """Nothing is random, so the seed has no effect.
 
         One smooth problem has nothing to share, and the adaptive integral is as quick. A table or chain goes to the
-        shared nodes first, which average over its roughness where the adaptive integral would chase it.
+        shared nodes first, which average over its roughness where the adaptive integral would chase it. So
+        do poorly measured splittings, whose window the adaptive integral would follow down to zero.
         """
-        if any(term.tabulated for term in problem.likelihood.factors):
+        oscillation = problem.likelihood.oscillation
+        is_wide = (oscillation.errors(problem.ordering) / oscillation.best_fit(problem.ordering)).max() > _WIDE
+        if is_wide or any(term.tabulated for term in problem.likelihood.factors):
             found = marginalise(problem.ordering, [problem.prior], [problem.likelihood], self.tolerance)
             if not math.isnan(found.ln_z[0, 0]):
                 return found.evidence(0, 0)
