@@ -214,6 +214,7 @@ def test_published_nufit_tables(cli):
         assert [row["ln_b"] for row in found] == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.full
 def test_a_sampler_and_a_job_take_both_kinds_of_table(cli, nufit, tmp_path):
     (tmp_path / "table.txt").write_text(rows(SUMS, CHI2))
     (tmp_path / "job.toml").write_text(

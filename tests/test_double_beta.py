@@ -137,6 +137,7 @@ def test_every_form_gives_the_same_likelihood(tmp_path):
     assert empty.ln_b == pytest.approx(own(coefficients=(0, 2 * math.log(2) * 60.2214076)).ln_b, abs=1e-5)
 
 
+@pytest.mark.full
 def test_a_hard_cut_on_the_half_life():
     result, without = own(function=lambda t: np.where(t > 1e27, 0, -np.inf)), mobayes.evidence("D", "nufit6.0")
     mean, error = monte_carlo(lambda m, u: rate(14.58e-15, 1.11 * (4.77 / 1.11) ** u, m) < 1e-27, "IO")

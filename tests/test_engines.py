@@ -58,6 +58,7 @@ def test_broken_likelihood_gives_no_number(engine, function, cause):
 
 
 @pytest.mark.parametrize("engine", SAMPLERS)
+@pytest.mark.full
 def test_seeds_chains_and_figures(engine, cli, tmp_path, monkeypatch, drawn):
     import anesthetic
 

@@ -196,6 +196,7 @@ def test_more_repeats_extend_a_job_and_truncated_files_are_redone(cli, tmp_path,
     assert "seed = 3" in cli.refuses("run", job(SAMPLED.replace("seed = 3", "seed = 4")), "--out", "out")
 
 
+@pytest.mark.full
 def test_two_jobs_in_one_directory(spawn, uninterrupted):
     processes = [spawn("mobayes", "run", job(SAMPLED), "--out", "out") for _ in range(2)]
     assert [process.wait(200) for process in processes] == [0, 0]
@@ -254,6 +255,7 @@ def cluster(spawn, tmp_path):
     return address, lambda: spawn("distributed.cli.dask_worker", address, *loopback, "--nthreads", "1", "--no-nanny")
 
 
+@pytest.mark.full
 def test_killed_dask_worker_loses_nothing(cluster, spawn, uninterrupted):
     address, start_worker = cluster
     victim = start_worker()

@@ -37,7 +37,8 @@ class SumTable(SumCurve):
         """The interpolation's error is the change when every other row is left out. Each knot's noise is its own."""
         halves = (self.within_range("interpolation", half.minus(self.curve)) for half in self.halves)
         noises = (
-            self.within_range(f"noise {knot}", partial(self._raised_at, knot)) for knot in np.flatnonzero(self.noise)
+            self.within_range(f"noise {knot}", partial(self._raised_at, int(knot)))
+            for knot in np.flatnonzero(self.noise)
         )
         return (*super().variations(), *halves, *noises)
 

@@ -124,6 +124,7 @@ def test_two_halves_give_the_whole():
     assert lbl.fit(counts[:, order], joint).ln_b == pytest.approx(lbl.fit(counts, whole).ln_b, abs=0.008)
 
 
+@pytest.mark.full
 def test_counts_that_fit_nothing_get_no_verdict(monkeypatch):
     monkeypatch.setattr(averaging, "_MOST_POINTS", 10_000)
     monkeypatch.setattr(averaging, "_MOST_NEW_CELLS", 10)
@@ -166,6 +167,7 @@ def evidence(*terms):
 
 
 @pytest.mark.parametrize("name", ["nova-free", pytest.param("nova-systematics", marks=pytest.mark.full)])
+@pytest.mark.full
 def test_sampled_spectra_terms_match_the_product_rule(name):
     experiment = lbl.get_experiment(name)
     free = general_model(experiment, "NO")

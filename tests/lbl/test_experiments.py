@@ -131,6 +131,7 @@ def test_exact_probabilities_are_calibrated(name, toys, limit):
 
 
 @pytest.mark.skipif(not can_train(), reason="the extra nn is not installed")
+@pytest.mark.full
 def test_free_network_reaches_its_ceiling_and_serves_no_other_experiment(cli, tmp_path):
     cli.ok("lbl", "train", "-o", tmp_path / "model", "--experiment", "nova-free")
     record = cli.json("lbl", "compare", "--toys", 5000, "--model", tmp_path / "model", "--experiment", "nova-free")
@@ -181,6 +182,7 @@ def test_letter_case_in_an_experiment_file_does_not_matter(tmp_path):
     assert lbl.get_experiment(experiment_file(tmp_path, 'final = "mu"', 'Final = "MU"')) == expected
 
 
+@pytest.mark.full
 def test_sensitivity_follows_the_asimov_spectrum(cli, tmp_path, drawn):
     methods = ("--method", "llh", "--method", "Bayes", "-o", tmp_path / "figure.png")
     records = cli.json("lbl", "sensitivity", "--points", 4, "--exposure", 1, "--exposure", 2, *methods)

@@ -224,6 +224,7 @@ def test_a_reactor_fit_finds_the_lowest_of_its_many_minima():
 
 @pytest.mark.parametrize("name", ["nova-free", "nova-systematics"])
 @pytest.mark.parametrize("abs_dm32", [None, 2.6e-3])
+@pytest.mark.full
 def test_the_general_and_tabulated_fits_agree(name, abs_dm32):
     experiment = lbl.get_experiment(name)
     mean = lbl.spectrum("NO", experiment)

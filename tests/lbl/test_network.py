@@ -50,6 +50,7 @@ def test_training_is_seeded():
 
 
 @needs_tensorflow
+@pytest.mark.full
 def test_two_flavour_regressor_matches_the_fit(cli):
     record = cli.json("lbl", "two-flavour")
     assert (record["llh"]["mean"], record["llh"]["std"]) == pytest.approx((2.4503e-3, 0.0269e-3), abs=1e-6)

@@ -61,6 +61,7 @@ def test_agrees_with_an_independent_integral(cli, tmp_path, name, seed):
 
 
 @pytest.mark.parametrize("name", ["nova-free", "nova-systematics"])
+@pytest.mark.full
 def test_averaging_over_the_experiments_own_prior_gives_its_bayes_factor(name):
     counts = toy(name)
     term, evidences = (mobayes.likelihood("osc") + lbl.spectra_term(counts, name)).terms[1], []
@@ -70,6 +71,7 @@ def test_averaging_over_the_experiments_own_prior_gives_its_bayes_factor(name):
     assert evidences[0] - evidences[1] == pytest.approx(lbl.fit(counts, name).ln_b, abs=1e-3)
 
 
+@pytest.mark.full
 def test_a_sampler_in_a_job_agrees(cli, tmp_path):
     counts_file(tmp_path, toy("nova-free"))
     (tmp_path / "job.toml").write_text(
