@@ -39,13 +39,17 @@ def known_briefly(experiment: AnyExperiment) -> str:
 
 
 def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
-    """Two sentences: what is taken as known, and the priors of the oscillation parameters that are not."""
+    """Two sentences: what is taken as known, and the priors of the oscillation parameters that move the counts."""
     values, pairs = known(experiment, splittings), _by_ordering(experiment, splittings)
     fixed, free = list[str](), list[str]()
+    acting = experiment.depends_on()
     for name, (normal, inverted) in pairs.items():
         first, second = _describe(name, normal), _describe(name, inverted)
         text = first if first == second else f"{first} (NO) or {second.removeprefix('= ')} (IO)"
-        (fixed if name in values else free).append(f"{_SYMBOLS[name]} {text}")
+        if name in values:
+            fixed.append(f"{_SYMBOLS[name]} {text}")
+        elif name in acting:
+            free.append(f"{_SYMBOLS[name]} {text}")
     for name, value in values.items():
         if name == "normalisation" and len(value) < len({channel for channel, _, _ in experiment.bins()}):
             fixed.append(f"{_WORDS[name]} of {', '.join(value)}")
@@ -56,7 +60,7 @@ def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
             fixed.append(_WORDS.get(name) or f"{_SYMBOLS[name]} = {_number(name, value)}")
     priors = experiment.priors("NO")
     for name in ("theta12", "theta13", "dm21", "density"):
-        if getattr(priors, name).free and (splittings or name != "dm21"):
+        if getattr(priors, name).free and name in acting and (splittings or name != "dm21"):
             free.append(f"{_SYMBOLS[name]} {_describe(name, getattr(priors, name))}")
     sentence = f"Taken as known: {', '.join(fixed) or 'no parameter'}."
     return f"{sentence}\nPriors: {', '.join(free)}." if free else sentence
