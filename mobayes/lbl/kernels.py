@@ -1,11 +1,14 @@
-"""Compiled loops over toys: expected counts from a table, the Poisson χ², and its global minimum."""
+"""Compiled loops over toys: expected counts from a table, the Poisson χ², and its global minimum.
+
+Arrays are allocated and sorted outside the compiled code: each NumPy function inside it adds to the first run's wait.
+"""
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mobayes.lbl.compiling import compiled
+from mobayes.lbl.compiling import compiled, internal
 from mobayes.lbl.parameters import DELTA, DM32, ENERGY_SCALE, S23SQ
 from mobayes.physics.masses import Array
 
@@ -13,6 +16,8 @@ _MAX_STARTS = 24
 _TWIN_DELTA = 1.0  # radians
 _MAXIMAL_MIXING = 0.51  # the s23² at which disappearance is deepest
 _DIFFERENCE = 0.003  # the step of finite differences, in units of a parameter's width
+_NEGLIGIBLE = -30.0  # ln L below the largest
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 
 
 class Axis(NamedTuple):
@@ -45,6 +50,8 @@ class Rates(NamedTuple):
 class _Scratch(NamedTuple):
     """The arrays of a descent, which are allocated once for all toys."""
 
+    point: Array
+    mean: Array  # the counts expected at the last point tried
     hessian: Array
     work: Array
     gradient: Array
@@ -54,7 +61,6 @@ class _Scratch(NamedTuple):
     moving: Any  # whether each parameter is free and not pressed against the box
 
 
-@compiled
 def angle_basis(delta: float, s23sq: float) -> tuple[float, ...]:
     """In constant matter every probability is exactly a linear combination of these seven functions."""
     mixed = math.sqrt(max(s23sq * (1 - s23sq), 0.0))
@@ -62,7 +68,10 @@ def angle_basis(delta: float, s23sq: float) -> tuple[float, ...]:
     return 1.0, s23sq, s23sq * s23sq, cosine, s23sq * cosine, cosine * cosine, mixed * math.sin(delta)
 
 
-@compiled
+_angle_basis = internal(angle_basis)
+
+
+@internal
 def _cubic(position: float, nodes: int) -> tuple[int, tuple[float, float, float, float]]:
     """The first of four nodes around a position, and their Lagrange weights."""
     if nodes == 1:
@@ -73,34 +82,45 @@ def _cubic(position: float, nodes: int) -> tuple[int, tuple[float, float, float,
     return first, (-(t - 1) * b / 6, t * b / 2, -a * (t - 3) / 2, a * (t - 2) / 6)
 
 
-@compiled
+@internal
 def _expect(table: Array, dm32_axis: Axis, scale_axis: Axis, point: Array, out: Array) -> None:
     """Write the counts at ``point`` to ``out``."""
     splittings, scales, functions, bins = table.shape
     first_dm, by_dm = _cubic((point[DM32] - dm32_axis.first) / dm32_axis.step, splittings)
     first_scale, by_scale = _cubic((point[ENERGY_SCALE] - scale_axis.first) / scale_axis.step, scales)
-    basis = angle_basis(point[DELTA], point[S23SQ]) if functions > 1 else (1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    basis = _angle_basis(point[DELTA], point[S23SQ]) if functions > 1 else (1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     for b in range(bins):
         out[b] = 0.0
     for i in range(min(4, splittings)):
         for j in range(min(4, scales)):
-            for k in range(functions):
-                weight = by_dm[i] * by_scale[j] * basis[k]
+            weight, cell = by_dm[i] * by_scale[j], table[first_dm + i, first_scale + j]
+            if functions == 1:
                 for b in range(bins):
-                    out[b] += weight * table[first_dm + i, first_scale + j, k, b]
+                    out[b] += weight * cell[0, b]
+                continue
+            for b in range(bins):
+                total = 0.0
+                for k in range(7):  # a constant, so that the compiler unrolls it
+                    total += basis[k] * cell[k, b]
+                out[b] += weight * total
     for b in range(bins):
         out[b] = max(out[b], 1e-30)
 
 
 @compiled
-def expected(rates: Rates, points: Array) -> Array:
-    out = np.empty((len(points), rates.table.shape[3]))
+def _expect_each(table: Array, dm32_axis: Axis, scale_axis: Axis, points: Array, out: Array) -> None:
     for index in range(len(points)):
-        _expect(rates.table, rates.dm32_axis, rates.scale_axis, points[index], out[index])
+        _expect(table, dm32_axis, scale_axis, points[index], out[index])
+
+
+def expected(rates: Rates, points: Array) -> Array:
+    """Counts [point, bin]."""
+    out = np.empty((len(points), rates.table.shape[3]))
+    _expect_each(rates.table, rates.dm32_axis, rates.scale_axis, points, out)
     return out
 
 
-@compiled
+@internal
 def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
     """−2 ln L with the normalisations profiled out, up to a function of the counts alone."""
     _expect(rates.table, rates.dm32_axis, rates.scale_axis, point, mean)
@@ -114,11 +134,12 @@ def _cost(rates: Rates, counts: Array, point: Array, mean: Array) -> float:
                 seen, due = seen + counts[b], due + mean[b]
         total += (seen + rates.shape[g]) * math.log1p(due / rates.shape[g])
     for i in range(4):
-        total += 0.5 * ((point[i] - rates.prior_mean[i]) * rates.prior_inverse_sd[i]) ** 2
+        pull = (point[i] - rates.prior_mean[i]) * rates.prior_inverse_sd[i]
+        total += 0.5 * pull * pull
     return 2 * total
 
 
-@compiled
+@internal
 def _solve(hessian: Array, gradient: Array, moving: Any, damping: float, work: Array, step: Array) -> bool:
     """The damped Newton step of the moving parameters, by elimination; false if the matrix is not positive."""
     for i in range(4):
@@ -140,10 +161,10 @@ def _solve(hessian: Array, gradient: Array, moving: Any, damping: float, work: A
     return True
 
 
-@compiled
-def _descend(rates: Rates, counts: Array, point: Array, box: Box, mean: Array, scratch: _Scratch) -> float:
-    """Move ``point`` to its local minimum within ``box``, by damped Newton steps, and return the cost there."""
-    hessian, work, gradient, above, step, trial, moving = scratch
+@internal
+def _descend(rates: Rates, counts: Array, box: Box, scratch: _Scratch) -> float:
+    """Move ``scratch.point`` to its local minimum within ``box``, by damped Newton steps, and return the cost there."""
+    point, mean, hessian, work, gradient, above, step, trial, moving = scratch
     value, damping, h = _cost(rates, counts, point, mean), 0.0, _DIFFERENCE
     for _ in range(200):
         for i in range(4):
@@ -186,7 +207,7 @@ def _descend(rates: Rates, counts: Array, point: Array, box: Box, mean: Array, s
     return value
 
 
-@compiled
+@internal
 def _is_peak(log_l: Array, node: int, sizes: Any) -> bool:
     stride = 1
     for axis in range(3, -1, -1):
@@ -200,55 +221,86 @@ def _is_peak(log_l: Array, node: int, sizes: Any) -> bool:
 
 
 @compiled
-def minimise(
-    rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any, margin: float, box: Box
-) -> tuple[Array, Array]:
-    """For each toy, the lowest cost and its parameters: a descent from each peak of ``log_l`` near the highest."""
-    lowest, best = np.full(len(counts), np.inf), np.full((len(counts), 4), np.inf)
-    mean, point = np.empty(counts.shape[1]), np.empty(4)
-    scratch = _Scratch(
-        np.zeros((4, 4)), np.zeros((4, 4)), np.zeros(4), np.zeros(4), np.zeros(4), np.zeros(4), np.zeros(4, np.bool_)
-    )
-    starts = np.empty(len(nodes), np.int64)
-    for toy in range(len(counts)):
-        row, found = log_l[toy], 0
-        floor = row.max() - margin
+def _find_peaks(log_l: Array, floor: Array, sizes: Any, starts: Any, peaks: Any) -> None:
+    """Write each toy's peaks above its ``floor`` to ``starts``, and their number to ``peaks``. The highest are kept."""
+    for toy in range(len(log_l)):
+        row, kept, least, found = log_l[toy], starts[toy], floor[toy], 0
         for node in range(len(row)):
-            if row[node] >= floor and _is_peak(row, node, sizes):
-                starts[found], found = node, found + 1
-        if found > _MAX_STARTS:
-            starts[:found] = starts[:found][np.argsort(-row[starts[:found]])]
-        peaks = min(found, _MAX_STARTS)
-        for start in range(peaks + 3):
+            if row[node] < least or not _is_peak(row, node, sizes):
+                continue
+            if found < _MAX_STARTS:
+                kept[found] = node
+                found += 1
+                continue
+            worst = 0
+            for other in range(found):
+                if row[kept[other]] < row[kept[worst]]:
+                    worst = other
+            if row[node] > row[kept[worst]]:
+                kept[worst] = node
+        peaks[toy] = found
+
+
+@compiled
+def _descend_from(
+    rates: Rates, counts: Array, starts: Array, peaks: Any, box: Box, scratch: _Scratch, lowest: Array, best: Array
+) -> None:
+    """Write each toy's ``lowest`` cost and ``best`` point, from ``starts`` [toy, peak, parameter] and their twins."""
+    point = scratch.point
+    for toy in range(len(counts)):
+        found = peaks[toy]
+        for start in range(found + 3):
             for i in range(4):
-                point[i] = nodes[starts[start], i] if start < peaks else best[toy, i]
-            if start >= peaks:
+                point[i] = starts[toy, start, i] if start < found else best[toy, i]
+            if start >= found:
                 # δ and π − δ, like the two octants, make twin minima that can lie too close for the grid to part.
-                if start == peaks:
+                if start == found:
                     axis, twin = DELTA, point[DELTA] + _TWIN_DELTA
-                elif start == peaks + 1:
+                elif start == found + 1:
                     axis, twin = DELTA, point[DELTA] - _TWIN_DELTA
                 else:
                     axis, twin = S23SQ, 2 * _MAXIMAL_MIXING - point[S23SQ]
                 if box.low[axis] == box.high[axis]:
                     continue
                 point[axis] = min(max(twin, box.low[axis]), box.high[axis])
-            value = _descend(rates, counts[toy], point, box, mean, scratch)
+            value = _descend(rates, counts[toy], box, scratch)
             if value < lowest[toy]:
                 lowest[toy] = value
                 for i in range(4):
                     best[toy, i] = point[i]
+
+
+def minimise(
+    rates: Rates, counts: Array, log_l: Array, nodes: Array, sizes: Any, margin: float, box: Box
+) -> tuple[Array, Array]:
+    """For each toy, the lowest cost and its parameters: a descent from each peak of ``log_l`` near the highest."""
+    toys, bins = counts.shape
+    starts, peaks = np.zeros((toys, _MAX_STARTS), np.int64), np.zeros(toys, np.int64)
+    _find_peaks(log_l, log_l.max(axis=1) - margin, sizes, starts, peaks)
+    hessian, work = np.zeros((2, 4, 4))
+    point, gradient, above, step, trial = np.zeros((5, 4))
+    scratch = _Scratch(point, np.zeros(bins), hessian, work, gradient, above, step, trial, np.zeros(4, bool))
+    lowest, best = np.full(toys, np.inf), np.full((toys, 4), np.inf)
+    _descend_from(rates, counts, nodes[starts[:, : peaks.max()]], peaks, box, scratch, lowest, best)
     return lowest, best
 
 
 @compiled
-def log_sums(log_l: Array, log_weight: Array) -> tuple[Array, Array]:
-    """For each toy, ln Σ weight · L, and the largest ln L."""
-    log_sum, largest = np.empty(len(log_l)), np.empty(len(log_l))
+def _exponentiate(log_l: Array, largest: Array) -> None:
+    """Replace ln L by L over the toy's largest, as exp(x/64)⁶⁴. The series is good to 1e-10, and vectorises."""
     for toy in range(len(log_l)):
-        top, total = log_l[toy].max(), 0.0
-        for node in range(len(log_weight)):
-            if log_l[toy, node] > top - 30:
-                total += math.exp(log_l[toy, node] - top + log_weight[node])
-        log_sum[toy], largest[toy] = top + math.log(total), top
-    return log_sum, largest
+        row, top = log_l[toy], largest[toy]
+        for node in range(len(row)):
+            x, value = row[node] - top, 0.0
+            for coefficient in _EXP_SERIES:
+                value = value * (x / 64) + coefficient
+            for _ in range(6):
+                value *= value
+            row[node] = value if x > _NEGLIGIBLE else 0.0
+
+
+def log_sums(log_l: Array, weights: Array) -> tuple[Array, Array]:
+    """For each toy, ln Σ weight · L, and the largest ln L. It overwrites ``log_l``."""
+    largest = log_l.max(axis=1)
+    _exponentiate(log_l, largest)
+    return largest + np.log(np.einsum("tn,n->t", log_l, weights)), largest

@@ -5,8 +5,7 @@ marginalised in closed form. So one matrix product gives ln L for many toys at e
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
@@ -16,6 +15,7 @@ from scipy.special import xlogy
 from mobayes.core.errors import InputError
 from mobayes.lbl import kernels
 from mobayes.lbl.experiment import AnyExperiment, Experiment
+from mobayes.lbl.grid import Grid
 from mobayes.lbl.parameters import DELTA, DM32, NAMES, PROBES, ByParameter, Parameter, Rule
 from mobayes.lbl.spectra import expected_counts, fastest_oscillation, probabilities_per_splitting
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
@@ -28,20 +28,6 @@ _SCALE_STEP = 0.005  # likewise, for 1e-6
 _SEARCH_NODES = ByParameter(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
 _FEWEST_RULE_NODES = ByParameter(dm32=16, delta=12, s23sq=8, energy_scale=9)
 _FEWEST_NODES_ALONE = 160  # of a rule, if only one parameter is free
-
-
-@dataclass(frozen=True)
-class Grid:
-    nodes: Array  # [node, parameter]
-    sizes: Any
-    slopes: Array  # [bin + 1, node]: ln L is the counts, followed by a 1, times this
-
-    def scan(self, counts: Any) -> Iterator[tuple[slice, Array, Array]]:
-        """For each block of toys: its place, its counts as floats, and ln L at every node."""
-        rows = min(max(500_000 // len(self.nodes), 24), 4096)
-        for start in range(0, len(counts), rows):
-            block = np.asarray(counts[start : start + rows], dtype=float, order="C")
-            yield slice(start, start + rows), block, np.column_stack([block, np.ones(len(block))]) @ self.slopes
 
 
 class Minimum(NamedTuple):
@@ -106,19 +92,22 @@ class Model:
         """The global minimum of χ² for counts [toy, bin]. |dm32| can be held fixed."""
         grid, margin, box = self._search if abs_dm32 is None else self._make_search(abs_dm32)
         chi2, point = np.empty(len(counts)), np.empty((len(counts), len(self.parameters)))
-        for place, block, log_l in grid.scan(counts):
-            cost, point[place] = kernels.minimise(self.rates, block, log_l, grid.nodes, grid.sizes, margin, box)
-            chi2[place] = np.maximum(cost + 2 * self.saturated(block), 0)
+        for toys, part in grid.parts(counts, margin):
+            for place, block, log_l in part.scan(counts[toys]):
+                cost, point[toys][place] = kernels.minimise(
+                    self.rates, block, log_l, part.nodes, part.sizes, margin, box
+                )
+                chi2[toys][place] = np.maximum(cost + 2 * self.saturated(block), 0)
         if self.parameters.delta.periodic:
             point[:, DELTA] %= math.tau
         return Minimum(chi2, point)
 
     def marginalise(self, counts: Any) -> Average:
         """The likelihood of counts [toy, bin], averaged over the priors."""
-        grid, log_weight = self._quadrature
+        grid, weights = self._quadrature
         average = Average(*np.zeros((3, len(counts))))
         for place, block, log_l in grid.scan(counts):
-            log_sum, largest = kernels.log_sums(log_l, log_weight)
+            log_sum, largest = kernels.log_sums(log_l, weights)
             saturated = self.saturated(block)
             average.log_l[place] = log_sum - saturated
             average.lowest_chi2[place] = -2 * (largest - saturated)
@@ -192,7 +181,7 @@ class Model:
     @cached_property
     def _quadrature(self) -> tuple[Grid, Array]:
         nodes, weights = zip(*self.rules(), strict=True)
-        return self._grid(nodes, penalised=False), np.log(mesh(weights)).sum(axis=1)
+        return self._grid(nodes, penalised=False), mesh(weights).prod(axis=1)
 
     @cached_property
     def _search(self) -> _Search:
@@ -227,10 +216,13 @@ class Model:
         sizes = np.array([len(axis) for axis in axes])
         self._check_size(sizes.prod())
         nodes = mesh(axes)
-        slopes = self.slopes(self.expected(nodes))
+        mean = self.expected(nodes)
+        slopes = self.slopes(mean)
         if penalised:
             slopes[:, -1] -= 0.5 * (((nodes - self.rates.prior_mean) * self.rates.prior_inverse_sd) ** 2).sum(axis=1)
-        return Grid(nodes, sizes, np.ascontiguousarray(slopes.T))
+        return Grid(
+            nodes, sizes, np.ascontiguousarray(slopes.T), mean.reshape(sizes[DM32], -1, mean.shape[1]).mean(axis=1)
+        )
 
     def _check_size(self, nodes: float) -> None:
         if nodes * max(len(self.rates.group), 24) > MAX_TABLE:

@@ -12,6 +12,7 @@ from mobayes.physics.masses import Array
 PHASE = 1.2669325535785776  # Δm² L / 4E for eV², km and GeV
 POTENTIAL = 1.52588e-4  # eV² for g/cm³ and GeV
 MAX_POINTS = 100_000_000
+_WORTH_A_KERNEL = 10_000  # points; for fewer, compiling a second kernel costs more than it saves
 _MAX_PHASE = 1e6  # radians; beyond it, rounding spoils the eighth digit
 
 
@@ -65,7 +66,7 @@ def probabilities(
     potential = np.broadcast_to(POTENTIAL * sign * fraction * density * energy, shape).flatten()
     phase = np.broadcast_to(PHASE * baseline / energy, shape).flatten()
     out = np.empty((len(phase), 9))
-    if columns[0].size == 1:
+    if columns[0].size == 1 and len(phase) >= _WORTH_A_KERNEL:
         mixing = np.array(columns).reshape(7, 1)
         nufast.one_set(mixing.ravel(), potential, phase, out)
     else:
