@@ -10,6 +10,7 @@ from mobayes.cli.lbl_options import (
     counts_argument,
     free_experiment,
 )
+from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import prior_odds_option
 
 
@@ -27,7 +28,10 @@ def fit(counts: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """The likelihood fit and the exact Bayes factor of one spectrum, or of one from each experiment together."""
     from mobayes.lbl import fitting
 
-    show(fitting.fit(counts, **given(options)), as_json)
+    with computing("Fitting"):
+        found = fitting.fit(counts, **given(options))
+        found.to_dict()  # the Bayes factor is computed when it is first read
+    show(found, as_json)
 
 
 for _command in (

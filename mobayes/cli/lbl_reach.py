@@ -10,8 +10,8 @@ from mobayes.cli.lbl_options import (
     free_experiment,
     seed_option,
 )
+from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import figure_options, prior_odds_option
-from mobayes.cli.progress import progress_bar
 
 _exposure = click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
 
@@ -37,7 +37,9 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     from mobayes.lbl.asimov import asimov as compute_asimov
     from mobayes.lbl.counts import counts_csv
 
-    result = compute_asimov(**given(options))
+    with computing("Fitting"):
+        result = compute_asimov(**given(options))
+        result.to_dict()  # the Bayes factor is computed when it is first read
     show(result, as_json)
     if output is not None:
         write_text(output, counts_csv(result.fit.counts, result.fit.experiment))
@@ -59,7 +61,7 @@ def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex:
     """√Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
     from mobayes.lbl import curves
 
-    with progress_bar("Orderings") as progress:
+    with computing("Fitting spectra") as progress:
         found = curves.curve(progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:
@@ -95,7 +97,7 @@ def sensitivity(
     """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
     from mobayes.lbl.sensitivity import sensitivity as compute_sensitivity
 
-    with progress_bar("Points") as progress:
+    with computing("Fitting toys") as progress:
         found = compute_sensitivity(progress=progress, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:

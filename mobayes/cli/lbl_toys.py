@@ -12,7 +12,9 @@ from mobayes.cli.lbl_options import (
     seed_option,
     toys_option,
 )
+from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import figure_options, prior_odds_option
+from mobayes.cli.progress import working
 from mobayes.core.errors import InputError
 
 _sample = click.option(
@@ -32,8 +34,9 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
     """Draw Poisson toys of both orderings."""
     from mobayes.lbl.toys import simulate as simulate_toys
 
-    toys = simulate_toys(**given(options))
-    toys.save(output)
+    with computing("Drawing toys"):
+        toys = simulate_toys(**given(options))
+        toys.save(output)
     _wrote(output, toys, as_json)
 
 
@@ -49,7 +52,8 @@ def train(output: str, as_json: bool, **options: Any) -> None:
     """Train and calibrate the classifier (needs the extra nn)."""
     from mobayes.lbl import classifier
 
-    model = classifier.train(**given(options))
+    with computing("Training"):
+        model = classifier.train(**given(options))
     model.save(output)
     _wrote(output, model, as_json)
 
@@ -64,7 +68,9 @@ def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) ->
     """The network's verdict on one spectrum."""
     from mobayes.lbl import classifier
 
-    show(classifier.score(counts, model, **given(options)), as_json)
+    with computing("Scoring"):
+        found = classifier.score(counts, model, **given(options))
+    show(found, as_json)
 
 
 @command()
@@ -89,11 +95,14 @@ def compare(
     if toys_file is not None:
         if options["toys"] is not None:
             raise InputError("Give either --toys or --toys-file, not both.")
-        options["toys"] = load_toys(toys_file)
-    found = comparison.compare(**given(options))
+        with working("Reading toys"):
+            options["toys"] = load_toys(toys_file)
+    with computing("Comparing the methods"):
+        found = comparison.compare(**given(options))
     show(found, as_json)
     if csv is not None:
-        found.write_csv(csv)
+        with working("Writing the verdicts"):
+            found.write_csv(csv)
     if output is not None:
         from mobayes.present.figures.comparison import plot_comparison
 
@@ -110,7 +119,9 @@ def two_flavour(as_json: bool, **options: Any) -> None:
     """The two-flavour benchmark: a regressor for the splitting against the fit."""
     from mobayes.lbl import regression
 
-    show(regression.two_flavour(**given(options)), as_json)
+    with computing("Training and fitting"):
+        found = regression.two_flavour(**given(options))
+    show(found, as_json)
 
 
 def _wrote(path: str, what: Any, as_json: bool) -> None:

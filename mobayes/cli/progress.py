@@ -1,8 +1,12 @@
-"""A progress bar on standard error."""
+"""Progress on standard error."""
 
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+_PATIENCE = 1.0  # seconds before work is worth showing
 
 
 @contextmanager
@@ -23,3 +27,29 @@ def progress_bar(label: str = "Runs") -> Iterator[Callable[[int, int], None]]:
             bar.update(bar.task_ids[0], completed=done, total=total)
 
         yield update
+
+
+@contextmanager
+def working(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Show the label and the time on a terminal, once the work has taken a second, and clear them at its end.
+
+    It yields a function of (done, total), for work that can count its steps.
+    """
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(label, total=None)
+    timer = threading.Timer(_PATIENCE, bar.start)
+    timer.start()
+    try:
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,46 @@
+"""What the long-baseline commands say besides their results."""
+
+import io
+import sys
+import time
+
+import pytest
+
+from mobayes import InputError, lbl
+from mobayes.cli import progress
+from mobayes.cli.lbl_progress import COMPILING, computing
+from mobayes.lbl.assumptions import statement
+from mobayes.lbl.experiment import get_experiment
+from test_reactor import REACTOR
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_progress_and_compiling_show_only_on_a_terminal(monkeypatch, on_terminal):
+    from numba import njit
+
+    stream = io.StringIO()
+    stream.isatty = lambda: on_terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(progress, "_PATIENCE", 0.0)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "120")
+    with computing("Fitting toys") as update:
+        time.sleep(0.2)
+        update(njit(lambda: 1)(), njit(lambda: 2)())
+    said = stream.getvalue()
+    if on_terminal:
+        assert said.count(COMPILING) == 1 and "Fitting toys" in said and "50%" in said
+    else:
+        assert not said
+
+
+def test_a_misspelt_header_is_named_as_the_mistake(tmp_path):
+    (tmp_path / "counts.csv").write_text("channel,e_low,e_hi,count\nnue,1,2,3\n")
+    with pytest.raises(InputError, match=r"has no column 'e_lo'\. Is 'e_low' meant to be 'e_lo'\?"):
+        lbl.read_counts(tmp_path / "counts.csv")
+
+
+def test_a_reactor_states_only_the_priors_that_move_its_counts(tmp_path):
+    (tmp_path / "reactor.toml").write_text(REACTOR.replace("s23sq = 0.5", "s23sq = { uniform = [0.4, 0.6] }"))
+    priors = statement(get_experiment(tmp_path / "reactor.toml")).splitlines()[1]
+    assert "|dm32|" in priors and "δCP" not in priors and "s23²" not in priors
