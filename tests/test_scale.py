@@ -104,7 +104,7 @@ def test_file_keeps_its_columns_as_text(cli, tmp_path):
         ("id,score\na,high\nb,0.5\n", "line 2"),
         ("id,score\na,0.5\nb,0,5\n", "Line 3"),
         ("id;score\na;1,234\n", "decimals or thousands"),
-        ("id,scores\na,0.5\n", "Did you mean 'scores'"),
+        ("id,scores\na,0.5\n", "nearest in its header is 'scores'"),
         ("score,score\n0.5,0.6\n", "2 columns"),
         ('id,score\na,0.5\n"b,0.5\nc,0.5\n', "Cannot read"),
         ("id,score\n", "no rows"),

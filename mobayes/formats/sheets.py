@@ -1,5 +1,6 @@
 """A table with a header, read in blocks so that memory stays small."""
 
+import difflib
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-from mobayes.core.errors import InputError, match_name
+from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, reading
 from mobayes.formats.columns import (
     SEPARATORS,
@@ -172,9 +173,13 @@ def _find_header(path: PathLike, text: str, required: Sequence[str]) -> tuple[st
     if candidates:
         _, _, index, order = min(candidates)
         return SEPARATORS[order], index
-    for name in required if names else ():
-        widest = max(names, key=len)
-        match_name(name, widest, "column")
+    widest = max(names, key=len, default=[])
+    spare = {_key(name): name for name in widest if _key(name) not in wanted}
+    for name in required if widest else ():
+        if _key(name) not in map(_key, widest):
+            nearest = difflib.get_close_matches(_key(name), spare, n=1, cutoff=0.5)
+            hint = f" The nearest in its header is '{spare[nearest[0]]}'." if nearest else ""
+            raise InputError(f"{path} has no column '{name}'.{hint} Its columns are: {', '.join(widest)}.")
     raise InputError(f"{path} has no header row that names the columns {', '.join(required)}.")
 
 
