@@ -1,5 +1,6 @@
 """Progress on standard error."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -42,7 +43,9 @@ def working(label: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    # A descriptor of its own, so that the bar moves while a library's lines on standard error are being filtered.
+    terminal = os.fdopen(os.dup(sys.stderr.fileno()), "w", encoding="utf-8")
+    bar = Progress(*columns, console=Console(file=terminal, force_terminal=True), transient=True, redirect_stdout=False)
     task = bar.add_task(label, total=None)
     timer = threading.Timer(_PATIENCE, bar.start)
     timer.start()
@@ -53,3 +56,4 @@ def working(label: str) -> Iterator[Callable[[int, int], None]]:
         timer.join()
         if bar.live.is_started:
             bar.stop()
+        terminal.close()

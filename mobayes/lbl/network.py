@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError
+from mobayes.lbl.startup import quiet_startup
 from mobayes.physics.masses import Array
 
 HIDDEN = 64
@@ -64,8 +65,11 @@ def train_network(counts: Any, targets: Array, classify: bool, epochs: int, batc
     """Adam with a cosine decay from 0.01: cross-entropy of a sigmoid if ``classify``, else squared error."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        import tensorflow as tf
-        from tensorflow import keras
+        with quiet_startup():
+            import tensorflow as tf
+            from tensorflow import keras
+
+            tf.config.list_logical_devices()  # the search for a GPU has lines of its own
     except ImportError:
         raise InputError(NO_TENSORFLOW) from None
 
