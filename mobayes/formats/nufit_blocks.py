@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
-from mobayes.formats.number_table import parse_number_table
+from mobayes.formats.number_table import check_length, parse_number_table
 from mobayes.physics.masses import Array
 
 _ABSURD = 1e9  # a Δχ² this large marks a failed minimisation
@@ -68,6 +68,7 @@ class Blocks:
         if not self.has(first, second):
             return None
         heading, body = self._block(first, second)
+        check_length(self.path, body)
         order = [heading.columns.index(name) for name in wanted]
         try:
             rows = np.loadtxt(io.StringIO(body), ndmin=2)

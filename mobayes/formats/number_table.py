@@ -24,6 +24,7 @@ _COMMENT = re.compile(rf"#(?!{SPREADSHEET_ERROR.removeprefix('#')}|INF|IND|QNAN)
 # A line that is another language's comment, a Markdown fence, or a rule of dashes.
 _ORNAMENT = re.compile(r"\n(?:[ \t]*(?:%|!|//|```).*|[ \t|+:]*[-=]{3}[-= \t|+:]*$)", re.MULTILINE)
 _OVERFLOW = re.compile(r"\*\*\*+")  # Fortran fills the whole field, so the stars touch their neighbours
+MAX_LINES = 2_100_000  # a million rows, each followed by an empty line, and a header
 _SAMPLE = 1000  # rows that show the layout
 
 
@@ -66,6 +67,7 @@ class NumberTable:
 
 def parse_number_table(path: PathLike, text: str) -> NumberTable:
     """The table in ``text``, which was read from ``path``."""
+    check_length(path, text)
     bare = _OVERFLOW.sub(" *** ", _ORNAMENT.sub("\n", "\n" + _COMMENT.sub("", text))[1:])
     separator = _separator(path, bare)
     rows = list(split_rows(path, bare, separator))
@@ -81,6 +83,12 @@ def parse_number_table(path: PathLike, text: str) -> NumberTable:
     lines = [line for line, _ in body]
     above = [line for line in text.split("\n", lines[0])[: lines[0] - 1] if line.strip()]
     return NumberTable(path, above, separator, width, numeric, [cells for _, cells in body], lines)
+
+
+def check_length(path: PathLike, text: str) -> None:
+    """Refuse a table that is too long, before any of it is parsed."""
+    if text.strip().count("\n") >= MAX_LINES:
+        raise InputError(f"{path} has a table that is longer than the limit of {MAX_LINES:,} lines.")
 
 
 def _has_numbers(cells: list[str]) -> bool:

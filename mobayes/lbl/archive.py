@@ -50,10 +50,11 @@ def _same_content(first: AnyExperiment, second: AnyExperiment) -> bool:
 
 
 def _read(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    size = 0
     try:
         with zipfile.ZipFile(path) as archive:
-            too_large = sum(member.file_size for member in archive.infolist()) > max_megabytes * 10**6
-        if too_large:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > max_megabytes * 10**6:
             raise InputError(f"{path} holds more than the limit of {max_megabytes} MB for {kind} files.")
         with np.load(path, allow_pickle=False) as archive:
             version = int(archive["format_version"])
@@ -69,4 +70,6 @@ def _read(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, MemoryError) as error:
+        if isinstance(error, MemoryError) and size > 10**8:  # in a small file, an array has claimed a false size
+            raise InputError(f"{path} holds {size // 10**6:,} MB, which is more than the memory allows.") from None
         raise InputError(f"{path} is not a mobayes {kind} file, or is damaged ({error}).") from None

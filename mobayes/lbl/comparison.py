@@ -24,6 +24,7 @@ from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text
 
+MAX_TOYS = 2_000_000  # of each ordering
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
 _LABELS = {
     "auc": "AUC",
@@ -179,6 +180,7 @@ def compare(
             raise InputError(
                 "Saved toys fix the sample, and must hold two or more toys of each ordering in equal numbers."
             )
+        whole(len(toys) // 2, "The number of toys of each ordering", 2, MAX_TOYS)
         if experiment is not None:
             require_made_for(get_experiment(experiment), toys.experiment, "The toy sample")
         experiment = toys.experiment
@@ -190,6 +192,6 @@ def compare(
     if toys is None:
         toys = _default_toys(experiment)
     if not isinstance(toys, Toys):
-        toys = simulate(whole(toys, "The number of toys", 2, 50_000_000), sample or "training", experiment, seed)
+        toys = simulate(whole(toys, "The number of toys", 2, MAX_TOYS), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
     return Comparison(toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds), classifier)

@@ -17,7 +17,7 @@ from mobayes.lbl.parameters import NAMES
 from mobayes.physics.masses import ORDERINGS, Array
 
 SAMPLES = ("fixed", "training")
-MAX_COUNTS = 2_500_000_000  # toys times bins
+MAX_MEGABYTES = 1100  # of the toys drawn at once: 2 bytes for each count, 8 for each parameter and 1 for the label
 _BLOCK = 50_000  # toys at a time,
 _GENERAL_BLOCK = 10_000  # or this many of an experiment that no table holds
 # Streams keep apart the toys that one seed gives for each purpose.
@@ -84,8 +84,12 @@ def simulate(toys: int = 100_000, sample: str = "training", experiment: Experime
 def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, seed: int, stream: int) -> Toys:
     sample, seed = match_name(sample, SAMPLES, "sample"), whole(seed, "The seed", 0, 2**64 - 1)
     bins, total = len(experiment.bins()), sum(sizes)
-    if total * bins > MAX_COUNTS:
-        raise InputError(f"{total:,} toys of {bins} bins are more than the limit of {MAX_COUNTS:,} counts.")
+    most = MAX_MEGABYTES * 10**6 // (2 * bins + 8 * len(experiment.varied()) + 1)
+    if total > most:
+        raise InputError(
+            f"{total:,} toys of {bins} bins are more than the limit of {MAX_MEGABYTES} MB, "
+            f"which holds {most // 2:,} of each ordering."
+        )
     if sample == "training":
         require_priors(experiment)
     else:

@@ -12,7 +12,7 @@ from mobayes.core.protection import note_input
 from mobayes.formats.chains.table import numbered
 from mobayes.physics.masses import Array
 
-MAX_NUMBERS = 500_000_000  # in one array, which is read whole
+MAX_NUMBERS = 100_000_000  # in one array, which is read whole
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.names import misfit_factor, plain
-from mobayes.formats.chains.table import Columns, Table
+from mobayes.formats.chains.table import MAX_ROWS, Columns, Table
 from mobayes.physics.masses import Array
 
 _PREVIEW = 20_000  # rows
@@ -33,6 +33,7 @@ class Samples:
     def load(self, names: Iterable[str]) -> None:
         """Read these columns in one pass over the files."""
         wanted = [name for name in dict.fromkeys(names) if name in self.names and name not in self.files[0].values]
+        rows = 0
         for table, columns in zip(self.tables if wanted else [], self.files, strict=False):
             if len(table.names) != len(self.names) or not set(wanted) <= set(table.names):
                 raise InputError(
@@ -40,6 +41,9 @@ class Samples:
                 )
             found = table.read(wanted)
             count = min(map(len, [*found.values.values(), *columns.values.values()]))  # a running chain grows
+            rows += count
+            if rows > MAX_ROWS:
+                raise InputError(f"The chain '{self.name}' has more than the limit of {MAX_ROWS:,} rows. Thin it.")
             columns.values = {name: values[:count] for name, values in (columns.values | found.values).items()}
             columns.faults |= found.faults
             columns.comments = found.comments

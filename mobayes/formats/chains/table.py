@@ -7,7 +7,7 @@ from typing import Protocol
 
 from mobayes.physics.masses import Array
 
-MAX_ROWS = 100_000_000
+MAX_ROWS = 5_000_000  # in all the files of a chain
 
 
 @dataclass
