@@ -91,3 +91,18 @@ with tempfile.TemporaryDirectory() as folder:
     report("Fit and Bayes factor of a 200-bin reactor", first_fit(Path(folder, "reactor.toml")), "s", "2")
 if dune := os.environ.get("DUNE_GLB"):
     report("Fit and Bayes factor of DUNE, from reading its files on", first_fit(Path(dune)), "s", "0.5")
+
+
+def command_seconds(cache: str, arguments: str) -> float:
+    """A whole ``lbl`` command, with its compiled code kept in the folder ``cache``."""
+    command = [sys.executable, "-m", "mobayes", "lbl", *arguments.split()]
+    start = time.perf_counter()
+    subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+with tempfile.TemporaryDirectory() as folder:
+    first, second = (command_seconds(folder, "asimov --experiment nova-free --toys 0") for _ in range(2))
+    report("Compiling for the first command", first - second, "s", "3")
+    elapsed = command_seconds(folder, "sensitivity --exposure 1 --method llh --method bayes")
+    report("Sensitivity of nova-free at one exposure, without a network", elapsed, "s", "4")
