@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -13,6 +14,7 @@ from mobayes.lbl.startup import quiet_startup
 from mobayes.physics.masses import Array
 
 HIDDEN = 64
+_ADDRESS_SPACE = 3e9  # bytes
 NO_TENSORFLOW = "Training a network needs TensorFlow. Install the extra 'nn': pip install '.[nn]' in a clone."
 _STEPS_AT_ONCE = 50
 
@@ -61,8 +63,23 @@ class Network:
         return cls(mean, scale, weights)
 
 
+def _check_address_space() -> None:
+    """Under a low cap TensorFlow fails to load, or aborts the process."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    cap, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if cap != resource.RLIM_INFINITY and cap < _ADDRESS_SPACE:
+        raise InputError(
+            f"Training needs {_ADDRESS_SPACE / 1e9:g} GB of address space for TensorFlow, and this process may use "
+            f"{cap / 1e9:.1f} GB. Raise that limit (ulimit -v), or give a model that was trained elsewhere."
+        )
+
+
 def train_network(counts: Any, targets: Array, classify: bool, epochs: int, batch: int, seed: int) -> Network:
     """Adam with a cosine decay from 0.01: cross-entropy of a sigmoid if ``classify``, else squared error."""
+    _check_address_space()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         with quiet_startup():

@@ -146,3 +146,10 @@ def test_calibration_error_notices_overconfidence():
         < 0.08
         < metrics.measure(2 * ln_b, is_no)["calibration_error"]
     )
+
+
+def test_a_low_cap_on_memory_is_named(cli, tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    pytest.importorskip("tensorflow")
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (2 * 10**9, 2 * 10**9))
+    assert "ulimit -v" in cli.refuses("lbl", "train", "--toys", 1000, "-o", tmp_path / "model")
