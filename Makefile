@@ -8,7 +8,7 @@ run: $(VENV)/.core
 	@$(BIN)/mobayes evidence --param D --data osc+cosmo09
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n 2
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
