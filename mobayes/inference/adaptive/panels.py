@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from mobayes.inference.chebyshev import panel_rule
 from mobayes.physics.masses import Array
 
 Indices = NDArray[np.intp]
@@ -49,23 +49,8 @@ _ORDER = 17
 GAPS_PER_PANEL = 10  # the widest gap between the nodes of a panel is this many times narrower than the panel
 _MAX_DEPTH = 45
 _MAX_PANELS_PER_ROW = 2000
-
-
-class Lobatto(NamedTuple):
-    nodes: Array
-    to_coefficients: Array
-
-
-def lobatto(order: int) -> Lobatto:
-    """Chebyshev-Lobatto nodes on [−1, 1], and the matrix from values there to Chebyshev coefficients."""
-    nodes = chebyshev.chebpts2(order)
-    return Lobatto(nodes, np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, order - 1))))
-
-
-_NODES, _TO_COEFFICIENTS = lobatto(_ORDER)
-_WEIGHTS = np.array([0 if k % 2 else 2 / (1 - k * k) for k in range(_ORDER)]) @ _TO_COEFFICIENTS
-_RULE = np.column_stack([_WEIGHTS, _TO_COEFFICIENTS[-3:].T])
-_NODES = _NODES * (1 - 1e-10)  # a jump exactly at a panel's end stays outside it
+_NODES, _WEIGHTS = panel_rule(_ORDER).nodes, panel_rule(_ORDER).weights
+_RULE = panel_rule(_ORDER).columns(3)
 
 
 @dataclass(frozen=True)

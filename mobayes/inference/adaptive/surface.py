@@ -4,20 +4,20 @@ It is costly but usually very smooth, so a Chebyshev interpolant through a few v
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, searched_terms
 from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import Values, lobatto
+from mobayes.inference.adaptive.panels import Values
+from mobayes.inference.chebyshev import panel_rule, truncation
 from mobayes.physics.masses import Array, Points, Real
 
 KL_SLACK = 50  # ⟨ln L⟩ is interpolated to this multiple of the tolerance along each axis
 _FIRST_ORDERS, _MAX_ORDER = (5, 5), 33
 _REFERENCE_MASSES = (-0.1, -3.1, -7.1)  # ln(m_lightest / eV)
-_lobatto = cache(lobatto)
 
 Evaluator = Callable[[Array, Array], Values]  # Integrand.over_lightest of dm21[panel, 1] and |dm31|[panel, node]
 Factor = Callable[[Array, Array], Real]  # a part of ln f at those splittings, which is computed and not interpolated
@@ -87,7 +87,7 @@ class Surface:
         return [*(partial(at, each) for each in allowed), _no_factor]
 
     def _grid(self, orders: Orders) -> tuple[Array, Array]:
-        small, large = (np.exp(self._centre[i] + self._half[i] * _lobatto(orders[i]).nodes) for i in (0, 1))
+        small, large = (np.exp(self._centre[i] + self._half[i] * panel_rule(orders[i]).nodes) for i in (0, 1))
         return small[:, None], large[None, :]
 
     def _values(self, orders: Orders) -> Values:
@@ -100,7 +100,7 @@ class Surface:
         values, taken_out = self._values(orders), factor(*self._grid(orders))
         if not (np.isfinite(values).all() and np.isfinite(taken_out).all()):
             return None
-        along21, along31 = (_lobatto(order).to_coefficients for order in orders)
+        along21, along31 = (panel_rule(order).to_coefficients for order in orders)
         of_log_f = along21 @ (values.log_f - taken_out) @ along31.T
         of_log_l = along21 @ (values.log_l - taken_out) @ along31.T
         tolerance, errors = self.integrand.tolerance, _truncations(of_log_f)
@@ -130,11 +130,4 @@ def _no_factor(dm21: Array, abs_dm31: Array) -> float:
 def _truncations(coefficients: Array) -> Array:
     """What a series in both splittings leaves out along dm21, and along |dm31|."""
     sizes = np.abs(coefficients)
-    return np.array([_truncation(sizes.sum(axis=1)), _truncation(sizes.sum(axis=0))])
-
-
-def _truncation(sizes: Array) -> float:
-    """A bound on what a Chebyshev series leaves out, from the sizes of its last coefficients."""
-    third, second, last = np.maximum(sizes[-3:], 1e-300)
-    decay = min(1.0, max(last / second, second / third))  # two ratios, in case one coefficient is small by chance
-    return float(max(last, second * decay) * min(5 * decay, len(sizes) / 4))
+    return np.array([truncation(sizes.sum(axis=1)), truncation(sizes.sum(axis=0))])

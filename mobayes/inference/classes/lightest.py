@@ -8,7 +8,7 @@ import numpy as np
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, find_features
 from mobayes.inference.adaptive.window import measured_window
-from mobayes.inference.marginal.nodes import panel_rule
+from mobayes.inference.chebyshev import panel_rule
 from mobayes.inference.marginal.splittings import ORDERS, splitting_rule, splitting_terms
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Likelihood, log_l_of_splittings

@@ -6,40 +6,16 @@ Clenshaw-Curtis rule. Every prior's limits are edges of panels, so no rule meets
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
+from mobayes.inference.chebyshev import panel_rule
 from mobayes.physics.masses import Array, Masses, Ordering, Points, Window, ln_lightest_at_sum
 from mobayes.priors import Prior
 
 _FIRST_EDGES = (-25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
-
-
-@dataclass(frozen=True)
-class PanelRule:
-    """Clenshaw-Curtis on [−1, 1]. It includes the ends, so a peak between two panels is seen from both."""
-
-    nodes: Array
-    weights: Array
-    to_coefficients: Array  # from values at the nodes to Chebyshev coefficients
-
-    @property
-    def columns(self) -> Array:
-        """[node, 3]: the integral, and the last two coefficients, whose sizes bound its error."""
-        return np.column_stack([self.weights, self.to_coefficients[-2:].T])
-
-
-@cache
-def panel_rule(order: int) -> PanelRule:
-    nodes = chebyshev.chebpts2(order)
-    to_coefficients = np.asarray(np.linalg.inv(chebyshev.chebvander(nodes, order - 1)), dtype=float)
-    integrals = np.array([0 if k % 2 else 2 / (1 - k * k) for k in range(order)])
-    return PanelRule(
-        nodes * (1 - 1e-10), integrals @ to_coefficients, to_coefficients
-    )  # a jump at an end stays outside
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +96,7 @@ class Nodes:
         log_scale = np.maximum(log_density.max(axis=(1, 2)), -1e300)
         density = np.exp(log_density - log_scale[:, None, None]).transpose(1, 2, 0)
         half = np.diff(self.edges, axis=1)[..., None, None] / 2
-        rule = (half * panel_rule(self.panel_order).columns).reshape(self.rows, -1, 3)
+        rule = (half * panel_rule(self.panel_order).columns(2)).reshape(self.rows, -1, 3)
         return PriorWeights(rule[..., None] * density[:, :, None, :], log_scale)
 
 

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.polynomial import hermite_e
 
-from mobayes.inference.marginal.nodes import panel_rule
+from mobayes.inference.chebyshev import panel_rule
 from mobayes.likelihoods.splitting_product import gaussian_product
 from mobayes.likelihoods.term import Likelihood, Term, log_l_of_splittings
 from mobayes.physics.masses import Array, Ordering, Window

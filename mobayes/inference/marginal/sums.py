@@ -11,7 +11,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import NDArray
 
-from mobayes.inference.marginal.nodes import Nodes, panel_rule
+from mobayes.inference.chebyshev import panel_rule, truncation
+from mobayes.inference.marginal.nodes import Nodes
 from mobayes.inference.marginal.splittings import Rule
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Points
@@ -106,14 +107,13 @@ def interpolation_errors(nodes: Nodes, log_value: Array) -> Array:
     grid = log_value.reshape(len(log_value), *nodes.orders, -1)
     errors = []
     for axis, order in enumerate(nodes.orders, start=1):
-        coefficients = np.tensordot(panel_rule(order).to_coefficients[1:], grid, axes=(1, axis))
+        coefficients = np.tensordot(panel_rule(order).to_coefficients, grid, axes=(1, axis))
         sizes = np.abs(coefficients).max(axis=2) + 1e-300  # in the worst line along that axis
         if order == 3:  # the next term that survives the average is smaller by (half the span / the scale of G)²
             low, high = nodes.span[axis - 1]
             errors.append(sizes[-1] * np.clip(2 * sizes[-1], np.log(high / low) ** 2 / 4, 1.0))
-        else:  # two ratios, in case one coefficient is small by chance
-            decay = np.minimum(1.0, np.maximum(sizes[-1] / sizes[-2], sizes[-2] / sizes[-3]))
-            errors.append(np.maximum(sizes[-1], sizes[-2] * decay) * np.minimum(5 * decay, order / 4))
+        else:
+            errors.append(truncation(sizes))
     return np.array(errors)
 
 
