@@ -24,6 +24,7 @@ from .analyses.summary import summary as summary
 from .core.errors import ComputationError as ComputationError
 from .core.errors import InputError as InputError
 from .core.errors import MobayesError as MobayesError
+from .core.progress import show_progress as show_progress
 from .formats.chains import read_chain as read_chain
 from .formats.nufit import read_osc_table as read_osc_table
 from .formats.sum_table import read_sum_table as read_sum_table

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from mobayes.cli import main
 
+os.environ["MOBAYES_PROGRESS"] = "0"  # or standard error would depend on the machine's speed
 os.environ.setdefault("MPLBACKEND", "agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -127,4 +127,4 @@ def test_main_job_imports_nothing_heavy():
     code = f"import sys; from mobayes.cli import main; main({MAIN}, standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "scipy.special" in loaded
-    assert not {"scipy.stats", "scipy.optimize", "matplotlib", "numba", "pandas", "rich"} & set(loaded)
+    assert not {"scipy.stats", "scipy.optimize", "matplotlib", "numba", "pandas"} & set(loaded)

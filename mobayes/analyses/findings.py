@@ -11,6 +11,7 @@ from mobayes.analyses.robustness import robust
 from mobayes.core.errors import ComputationError, InputError, MobayesError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import readable
+from mobayes.core.progress import counted
 from mobayes.inference.fit.tension import Tension, tensions
 from mobayes.inference.problem import under
 from mobayes.likelihoods.term import DeltaChi2
@@ -100,7 +101,7 @@ def investigate(
     if not results:
         raise ComputationError(failures[0]) if failures else InputError(results.refused[0].reason)
     sections = []
-    for analysis in study.analyses:
+    for analysis in counted(study.analyses, "Analyses"):
         own = Table(result for result in results if result.label == readable(analysis.label))
         if own:
             sections.append(_section(study, lead, analysis, own))
@@ -109,7 +110,7 @@ def investigate(
 
 def _integrated_rows(study: Study, workers: int | None) -> tuple[Table, list[str]]:
     results, failed = Table(), Table()
-    for prior, analysis in study.pairs():
+    for prior, analysis in counted(list(study.pairs()), "Bayes factors"):
         try:
             results.extend(compute(study, workers, cases=[study.case(prior, analysis)]))
         except InputError as error:

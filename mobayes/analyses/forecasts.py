@@ -7,6 +7,7 @@ from mobayes.analyses.scatter import expectations
 from mobayes.analyses.sweep import Sweeper, quadrature_of, sweep_notes
 from mobayes.analyses.variation import Variation
 from mobayes.core.errors import InputError
+from mobayes.core.progress import counted
 from mobayes.results.forecast_table import Forecast, Prospect
 from mobayes.study.analysis import DataSets
 from mobayes.study.executor import Progress
@@ -53,7 +54,7 @@ def forecast(
     prospects: list[Prospect] = []
     notes: list[str] = []
     refused: list[tuple[str, InputError]] = []
-    for analysis in study.analyses:
+    for analysis in counted(study.analyses, "Analyses"):
         try:
             future = request.for_analysis(analysis, names)
             variation = Variation(analysis, study.priors, [], future)

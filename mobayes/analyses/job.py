@@ -6,6 +6,7 @@ from typing import Any
 from mobayes.analyses.summary import Summary, summary
 from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.files import PathLike
+from mobayes.core.progress import stage
 from mobayes.physics.masses import ORDERINGS
 from mobayes.results.table import Refusal
 from mobayes.scale import checked_odds
@@ -83,7 +84,7 @@ def run_study(
         kept = len(runs) - len(missing)
         unchecked = [(_unchecked(each, study.repeats, rows), each.reason) for each in broken]
 
-        with running(list(missing), workers, scheduler) as finished:
+        with running(list(missing), workers, scheduler) as finished, stage("Runs", len(runs), kept) as shown:
             expected = [expected_of(case, names[case], study.repeats, rows) for case in cases]
             store.expect([*expected, *(each for each, _ in unchecked)], rows, refused, study.prior_odds)
             report(f"{kept} of {len(runs)} runs are stored; {len(missing)} to do.")
@@ -99,6 +100,7 @@ def run_study(
                     fail(name, str(outcome))
                 else:
                     store.add(names[case], case, task, outcome, named_options(study, case))
+                shown.done = done
                 if progress:
                     progress(done, len(runs))
         result = summary(out)

@@ -16,6 +16,7 @@ from mobayes.analyses.sweep import Sweep, Sweeper, quadrature_of, sweep_notes
 from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
 from mobayes.analyses.variation import Point, Variation
 from mobayes.core.errors import InputError, interval, whole
+from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Range
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation
@@ -80,7 +81,7 @@ def scan(
     first = list(zip(axes, grid[0], strict=True))
     sweeps: list[Sweep] = []
     refused: list[tuple[str, InputError]] = []
-    for analysis in study.analyses:
+    for analysis in counted(study.analyses, "Analyses"):
         try:
             future = request.for_analysis(analysis, measurements, first) if measurements else None
             if (
@@ -219,7 +220,7 @@ def _traces(sweep: Sweep, values: Array) -> list[Trace]:
     crossings = find_crossings(values, sweep, logarithmic, evaluate, sweeper.study.prior_odds)
     expected: list[dict[int, Expectation]] = [{} for _ in variation.priors]
     if variation.future is not None:
-        for row, point in enumerate(sweep.points):
+        for row, point in enumerate(counted(sweep.points, "Bands")):
             for column, each in enumerate(expectations(variation.future, sweeper, point)):
                 if each is not None:
                     expected[column][row] = each

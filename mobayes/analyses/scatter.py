@@ -15,6 +15,7 @@ from mobayes.analyses.crossings import Curves
 from mobayes.analyses.future import Future
 from mobayes.analyses.sweep import Sweeper
 from mobayes.analyses.variation import Point, Variation
+from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
 from mobayes.scale import ln_b_from_sigma, ln_posterior_odds
@@ -45,7 +46,7 @@ def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expecta
     if is_sampled(future):
         pulls = _sobol_pulls(future.pull_count, future.outcomes)
         ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.variation.priors)))
-        for rows in _by_counts(sweeper.variation, point, pulls):
+        for rows in counted(_by_counts(sweeper.variation, point, pulls), "Groups of outcomes"):
             found = at_pulls(pulls[rows])
             ln_b[rows], ln_b_error[rows] = found.ln_b, found.ln_b_error
         return _from_sobol_points(chances, ln_b, ln_b_error)

@@ -9,6 +9,7 @@ import numpy as np
 from mobayes.analyses.axes import FieldAxis
 from mobayes.analyses.variation import Point, Variation
 from mobayes.core.errors import InputError, MobayesError
+from mobayes.core.progress import counted
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.screening import fit_badly
@@ -69,7 +70,7 @@ class Sweep:
         self.input_error, self.fits_badly = np.zeros(shape), np.zeros(shape, dtype=bool)
         self.refusals: dict[tuple[int, int], MobayesError] = {}
         self._likelihoods: dict[int, Likelihood] = {}  # of each row that has one
-        for row, point in enumerate(points):
+        for row, point in enumerate(counted(points, "Preparing points")):
             try:
                 self._likelihoods[row] = self.variation.likelihood_at(point, None if pulls is None else pulls[row])
             except InputError as error:
@@ -106,7 +107,7 @@ class _SolvedSweep(Sweep):
         groups: dict[Point, list[int]] = {}
         for row in self._likelihoods:
             groups.setdefault(variation.edges_at(points[row]), []).append(row)
-        for rows in groups.values():
+        for rows in counted(groups.values(), "Values of the prior's range"):
             changed = {}
             for column, prior in enumerate(variation.priors_at(points[rows[0]])):
                 if isinstance(prior, InputError):

@@ -4,22 +4,32 @@ import atexit
 import gc
 import io
 import os
+import stat
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.core.errors import InputError, MobayesError, match_name
+from mobayes.core.progress import paused, show_progress, stage
 from mobayes.core.protection import note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Command(click.Command):
-    """Refuses an option given twice, where click would keep the last in silence, and checks the outputs."""
+    """Refuses an option given twice, where click would keep the last in silence, and checks the outputs.
+
+    Every command shows its progress. ``doing`` names its work, wherever no stage of the work names itself.
+    """
+
+    def __init__(self, *args: Any, doing: str = "Working", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.doing = doing
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, _, order = self.make_parser(ctx).parse_args(list(args))
@@ -29,7 +39,7 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with checked_outputs(ctx):
+        with show_progress(self.doing), checked_outputs(ctx):
             if "workers" in ctx.params:
                 _remark_on_mpi()
             return super().invoke(ctx)
@@ -82,8 +92,8 @@ def _out_of_memory() -> str:
     return f"This needs more memory than {available}. Allow it more, or ask for fewer toys, points or rows."
 
 
-def command(name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
-    return click.command(name, cls=Command)
+def command(name: str | None = None, **settings: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(name, cls=Command, **settings)
 
 
 def combine(*decorators: Decorator) -> Decorator:
@@ -99,7 +109,14 @@ def combine(*decorators: Decorator) -> Decorator:
 
 def say(message: str) -> None:
     """A message, as opposed to a result."""
-    click.echo(message, err=True)
+    with paused():
+        click.echo(message, err=True)
+
+
+def echo(result: str) -> None:
+    """A result, on standard output."""
+    with paused():
+        click.echo(result)
 
 
 def print_whole(pieces: Iterable[str]) -> None:
@@ -115,8 +132,18 @@ def print_whole(pieces: Iterable[str]) -> None:
             raise InputError(
                 f"Cannot keep the output in a temporary file: {error.strerror}. Set TMPDIR to a folder with room."
             ) from None
-        while text := waiting.read(1 << 20):
-            click.echo(text, nl=False, color=True)  # or click would take escape codes out of the user's cells
+        with stage("Writing the table"), nullcontext() if _prints_to_own_file() else paused():
+            while text := waiting.read(1 << 20):
+                click.echo(text, nl=False, color=True)  # or click would take escape codes out of the user's cells
+
+
+def _prints_to_own_file() -> bool:
+    """Whether standard output cannot meet standard error, as it may on a terminal or at the end of a pipe."""
+    try:
+        output, error = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
+    except (OSError, ValueError, AttributeError):
+        return False
+    return stat.S_ISREG(output.st_mode) and not os.path.samestat(output, error)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
@@ -132,7 +159,7 @@ def show(result: Any, as_json: bool, csv: str | None = None, latex: str | None =
     if as_json and not hasattr(result, "to_json"):
         from mobayes.core.files import to_json
 
-        click.echo(to_json(result.to_dict()))
+        echo(to_json(result.to_dict()))
     else:
         _write_and_print(result, result, as_json, csv, latex, {})
 
@@ -159,7 +186,8 @@ def write_figure(path: str | None, draw: Callable[[], Any]) -> None:
     if path is not None:
         from mobayes.present.figures.canvas import save_figure
 
-        save_figure(draw(), path)
+        with stage(f"Drawing {os.path.basename(path)}"):
+            save_figure(draw(), path)
         say(f"Wrote {path}")
 
 
@@ -193,7 +221,7 @@ def _write_and_print(
             printed = result.to_latex(**style)
         else:
             printed = result.to_json() if as_json else str(text)
-        click.echo(printed.rstrip("\n"))
+        echo(printed.rstrip("\n"))
 
 
 def check_style(latex: str | None, quantity: str | None, layout: str | None, **_: Any) -> None:

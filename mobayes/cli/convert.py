@@ -10,7 +10,7 @@ from mobayes.cli.options import prior_odds_option
 from mobayes.core.errors import InputError
 
 
-@command()
+@command(doing="Converting")
 @click.option("--delta-chi2", type=float, metavar="X", help="χ²(IO) − χ²(NO).")
 @click.option("--score", type=float, metavar="S", help="A classifier's score for NO, between 0 and 1.")
 @click.option("--ln-b", type=float, metavar="X", help="ln Z(NO) − ln Z(IO).")

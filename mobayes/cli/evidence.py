@@ -7,6 +7,7 @@ import click
 from mobayes.cli.base import (
     check_style,
     command,
+    echo,
     fail_if_refused,
     given,
     json_option,
@@ -16,11 +17,10 @@ from mobayes.cli.base import (
     stored_results,
 )
 from mobayes.cli.options import engine_options, many_cases, model_options, one_case, presets_option
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
 
-@command()
+@command(doing="Computing the Bayes factor")
 @one_case
 @model_options
 @engine_options
@@ -29,12 +29,11 @@ def evidence(param: str, data: str | None, as_json: bool, **options: Any) -> Non
     """The Bayes factor of NO over IO under one prior."""
     from mobayes.analyses import bayes
 
-    with progress_bar() as progress:
-        result = bayes.evidence(param, data, progress=progress, **given(options))
+    result = bayes.evidence(param, data, **given(options))
     show(result, as_json)
 
 
-@command()
+@command(doing="Computing the Bayes factors")
 @many_cases
 @model_options
 @engine_options
@@ -51,8 +50,7 @@ def table(
 
     style = {name: options.pop(name) for name in ("quantity", "layout")}
     check_style(latex, **style)
-    with progress_bar() as progress:
-        results = bayes.table(param or None, data or None, progress=progress, **given(options))
+    results = bayes.table(param or None, data or None, **given(options))
     show_table(results, as_json, csv, latex, **style)
     fail_if_refused(results)
 
@@ -66,7 +64,7 @@ def list_names(presets: str | None, as_json: bool) -> None:
     from mobayes.core.files import to_json
 
     groups = catalogue(presets)
-    click.echo(to_json(groups) if as_json else catalogue_text(groups))
+    echo(to_json(groups) if as_json else catalogue_text(groups))
 
 
 @command()
@@ -84,4 +82,4 @@ def cite(source: str | None, param: tuple[str, ...], data: tuple[str, ...], as_j
         raise InputError("Give either stored results or the options of an analysis, not both.")
     results = None if source is None else stored_results(source)
     text = citations.cite(results, params=param or None, data=data or None, **given(options | {"workers": None}))
-    click.echo(to_json({"bibtex": text}) if as_json else text)
+    echo(to_json({"bibtex": text}) if as_json else text)

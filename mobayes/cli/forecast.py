@@ -6,7 +6,6 @@ import click
 
 from mobayes.cli.base import combine, command, given, show_table, table_formats
 from mobayes.cli.options import engine_options, many_cases, model_options
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
 forecast_options = combine(
@@ -23,7 +22,7 @@ forecast_options = combine(
 )
 
 
-@command()
+@command(doing="Forecasting")
 @forecast_options
 @many_cases
 @model_options
@@ -33,8 +32,7 @@ def forecast(param: tuple[str, ...], as_json: bool, csv: str | None, latex: str 
     """What future measurements may show: ln B, its band, and the chances of 3σ and 5σ."""
     from mobayes.analyses import forecasts
 
-    with progress_bar() as progress:
-        found = forecasts.forecast(params=param or None, progress=progress, **given(options))
+    found = forecasts.forecast(params=param or None, **given(options))
     show_table(found, as_json, csv, latex)
     if found.missing:
         raise InputError("Some analyses were refused, as said above.")

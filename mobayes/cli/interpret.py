@@ -6,6 +6,7 @@ import click
 
 from mobayes.cli.base import (
     command,
+    echo,
     given,
     say,
     show,
@@ -13,11 +14,10 @@ from mobayes.cli.base import (
     write_figure,
 )
 from mobayes.cli.options import engine_options, figure_options, model_options, one_case
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError, match_name
 
 
-@command()
+@command(doing="Splitting ln B into its parts")
 @one_case
 @model_options
 @engine_options
@@ -36,8 +36,7 @@ def explain(
     """Where ln B comes from, its range over the priors, and a check of fit."""
     from mobayes.analyses import explanation
 
-    with progress_bar() as progress:
-        found = explanation.explain(param, data, progress=progress, **given(options))
+    found = explanation.explain(param, data, **given(options))
     show(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.waterfall import plot_explanation
@@ -45,7 +44,7 @@ def explain(
         write_figure(output, lambda: plot_explanation(found, width=width))
 
 
-@command()
+@command(doing="Computing the posterior")
 @click.option("--param", required=True, multiple=True, metavar="PRIOR", help="A prior; repeat to overlay several.")
 @click.option("--data", multiple=True, metavar="NAMES", help="Data sets joined by +; repeat to overlay several.")
 @model_options
@@ -88,8 +87,7 @@ def posterior(
     cases = [(prior, names) for names in data or [None] for prior in param]
     if len(cases) > 1 and (samples, csv, latex) != (None, None, None):
         raise InputError("--samples, --csv and --latex write one posterior. Give --param and --data once.")
-    with progress_bar() as progress:
-        found = [posteriors.posterior(*case, progress=progress, **given(options)) for case in cases]
+    found = [posteriors.posterior(*case, **given(options)) for case in cases]
     if len(found) == 1:
         show(found[0], as_json, csv, latex)
     else:
@@ -108,8 +106,8 @@ def _show_several(found: list[Any], as_json: bool) -> None:
     from mobayes.core.files import to_json
 
     if not as_json:
-        click.echo("\n\n".join(map(str, found)))
+        echo("\n\n".join(map(str, found)))
         return
     for note in dict.fromkeys(note for each in found for note in each.result.notes):
         say(note)
-    click.echo(to_json([each.to_dict() for each in found]))
+    echo(to_json([each.to_dict() for each in found]))

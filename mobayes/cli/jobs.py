@@ -8,11 +8,10 @@ import click
 from mobayes.cli.base import Command, check_style, command, fail_if_refused, paper_formats, say, show_table
 from mobayes.cli.options import stored_odds_option, workers_option
 from mobayes.cli.outputs import PRINTED
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import ComputationError, InputError
 
 
-@command()
+@command(doing="Running the job")
 @click.argument("job", metavar="JOB.toml")
 @click.option("--out", required=True, metavar="DIR", help="Where the runs are stored.")
 @workers_option
@@ -27,10 +26,7 @@ def run(
 
     check_style(**formats)
     try:
-        with progress_bar() as progress:
-            result = run_job(
-                job, out, prior_odds=prior_odds, workers=workers, scheduler=scheduler, progress=progress, report=say
-            )
+        result = run_job(job, out, prior_odds=prior_odds, workers=workers, scheduler=scheduler, report=say)
     except KeyboardInterrupt:
         say(f"Interrupted. The finished runs are in {out}; the same command does the rest.")
         raise

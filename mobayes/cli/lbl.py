@@ -10,8 +10,8 @@ from mobayes.cli.lbl_options import (
     counts_argument,
     free_experiment,
 )
-from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import prior_odds_option
+from mobayes.cli.progress import computing
 
 
 @click.group(cls=Group)

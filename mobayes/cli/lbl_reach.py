@@ -10,8 +10,8 @@ from mobayes.cli.lbl_options import (
     free_experiment,
     seed_option,
 )
-from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import figure_options, prior_odds_option
+from mobayes.cli.progress import computing
 
 _exposure = click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import command, given, json_option, say, show, write_figure
+from mobayes.cli.base import command, echo, given, json_option, say, show, write_figure
 from mobayes.cli.lbl_options import (
     counts_argument,
     experiment_option,
@@ -12,10 +12,10 @@ from mobayes.cli.lbl_options import (
     seed_option,
     toys_option,
 )
-from mobayes.cli.lbl_progress import computing
 from mobayes.cli.options import figure_options, prior_odds_option
-from mobayes.cli.progress import working
+from mobayes.cli.progress import computing
 from mobayes.core.errors import InputError
+from mobayes.core.progress import stage
 
 _sample = click.option(
     "--sample", metavar="fixed|training", help="True parameters, or (default) drawn from the priors."
@@ -95,13 +95,13 @@ def compare(
     if toys_file is not None:
         if options["toys"] is not None:
             raise InputError("Give either --toys or --toys-file, not both.")
-        with working("Reading toys"):
+        with stage("Reading toys"):
             options["toys"] = load_toys(toys_file)
     with computing("Comparing the methods"):
         found = comparison.compare(**given(options))
     show(found, as_json)
     if csv is not None:
-        with working("Writing the verdicts"):
+        with stage("Writing the verdicts"):
             found.write_csv(csv)
     if output is not None:
         from mobayes.present.figures.comparison import plot_comparison
@@ -129,4 +129,4 @@ def _wrote(path: str, what: Any, as_json: bool) -> None:
 
     say(f"Wrote {path}: {what!r}")
     if as_json:
-        click.echo(to_json({"output": path, "experiment": what.experiment.name}))
+        echo(to_json({"output": path, "experiment": what.experiment.name}))

@@ -9,7 +9,7 @@ from mobayes.cli.options import stored_odds_option, width_option
 from mobayes.core.errors import InputError, match_name
 
 
-@command()
+@command(doing="Drawing")
 @click.argument("sources", nargs=-1, required=True, metavar="(DIR | RESULTS.json)...")
 @click.option("-o", "--output", required=True, metavar="FIGURE", help="A .pdf, .png, .svg, .eps or .jpg file.")
 @click.option(

@@ -4,13 +4,12 @@ from typing import Any
 
 import click
 
-from mobayes.cli.base import command, fail_if_refused, given, json_option, say
+from mobayes.cli.base import command, echo, fail_if_refused, given, json_option, say
 from mobayes.cli.options import engine_options, many_cases, model_options
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import ComputationError
 
 
-@command()
+@command(doing="Writing the report")
 @click.argument("study", metavar="[STUDY.toml]", required=False)
 @click.option("-o", "--output", required=True, metavar="DIR", help="The directory of the report.")
 @click.option("--lead", metavar="PRIOR", help="The prior for the masses. Default: D-linear, or else the first.")
@@ -28,13 +27,10 @@ def report(
     """
     from mobayes.present.report import writing
 
-    with progress_bar() as progress:
-        written = writing.report(
-            study, output, params=param or None, data=data or None, progress=progress, say=say, **given(options)
-        )
+    written = writing.report(study, output, params=param or None, data=data or None, say=say, **given(options))
     for problem in written.problems:
         say(problem)
-    click.echo(written.to_json() if as_json else written)
+    echo(written.to_json() if as_json else str(written))
     fail_if_refused(written.results)
     if written.failures:
         raise ComputationError("Some rows could not be computed, as said above. The report has the others.")

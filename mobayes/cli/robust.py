@@ -8,7 +8,7 @@ from mobayes.cli.base import command, given, show, table_formats, write_figure
 from mobayes.cli.options import data_option, figure_options, model_options
 
 
-@command()
+@command(doing="Bounding ln B")
 @data_option
 @click.option("--up-to", type=float, metavar="EV", help="The largest lightest mass. Default: where the data end it.")
 @click.option("--near", multiple=True, metavar="PRIOR", help="Adds the class of priors near this one; repeat for more.")

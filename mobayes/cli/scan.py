@@ -7,11 +7,10 @@ import click
 from mobayes.cli.base import command, given, show_table, table_formats, write_figure
 from mobayes.cli.forecast import forecast_options
 from mobayes.cli.options import engine_options, figure_options, many_cases, model_options
-from mobayes.cli.progress import progress_bar
 from mobayes.core.errors import InputError
 
 
-@command()
+@command(doing="Scanning")
 @click.option(
     "--over",
     required=True,
@@ -47,8 +46,7 @@ def scan(
     """ln B along one setting or over two, for each prior, and where it reaches 3σ and 5σ."""
     from mobayes.analyses import scanning
 
-    with progress_bar() as progress:
-        found = scanning.scan(params=param or None, progress=progress, **given(options))
+    found = scanning.scan(params=param or None, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.scan import plot_scan

@@ -1,5 +1,6 @@
 """Writing a file so that it is whole or absent, and reading one with a clear error."""
 
+import io
 import json
 import lzma
 import math
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from mobayes.core.errors import InputError
+from mobayes.core.progress import paused, stage
 from mobayes.core.protection import PathLike as PathLike
 from mobayes.core.protection import check_writable, is_stream, note_input, sha256, standard_descriptor
 
@@ -64,7 +66,8 @@ def _into_stream(path: PathLike) -> Iterator[Path]:
         yield scratch
         descriptor = standard_descriptor(path)  # opening it anew would empty a file that the shell appends to
         sys.stdout.flush()
-        with scratch.open("rb") as source, open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+        target = path if descriptor is None else os.dup(descriptor)
+        with paused(), scratch.open("rb") as source, open(target, "wb") as stream:
             shutil.copyfileobj(source, stream)
 
 
@@ -78,10 +81,13 @@ def write_text(path: PathLike, text: str) -> None:
 def reading(path: PathLike) -> Iterator[TextIO]:
     """A user's UTF-8 text file, unpacked as it is read if its name ends in .gz, .xz or .bz2."""
     note_input(path)
-    library = _COMPRESSION.get(Path(path).suffix.lower(), "io")
+    library = _COMPRESSION.get(Path(path).suffix.lower())
     try:
-        with import_module(library).open(path, "rt", encoding="utf-8-sig") as stream:
-            yield stream
+        with open(path, "rb") as stored, stage(f"Reading {Path(path).name}") as progress:
+            progress.follow(stored.raw.tell, os.fstat(stored.fileno()).st_size)
+            unpacked = stored if library is None else import_module(library).open(stored)
+            with io.TextIOWrapper(unpacked, encoding="utf-8-sig") as stream:
+                yield stream
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (EOFError, zlib.error, lzma.LZMAError) as error:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.errors import MobayesError
+from mobayes.core.progress import counted
 from mobayes.inference.doubts import Doubts
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.estimate import Estimate
@@ -91,7 +92,9 @@ class Solution:
     def _solve_the_rest(self, engine: Quadrature) -> None:
         """One at a time, each cell that the shared nodes left open, or whose box could exclude the best fit."""
         for ordering, side in self._sides.items():
-            for row, column in np.argwhere(np.isnan(side.ln_z) | side.cut).tolist():
+            for row, column in counted(
+                np.argwhere(np.isnan(side.ln_z) | side.cut).tolist(), f"Evidences of {ordering}"
+            ):
                 if (row, column) in self.refusals:
                     continue
                 try:
@@ -107,7 +110,7 @@ class Solution:
         accepted = set[tuple[int, int]]()  # of doubts and priors
         terms = {id(term): term for likelihood in self.likelihoods for term in likelihood.factors}
         varied = {key for key, term in terms.items() if term.variations()}
-        for row, likelihood in enumerate(self.likelihoods):
+        for row, likelihood in enumerate(counted(self.likelihoods, "Errors from the inputs")):
             inexact = tuple(term for term in likelihood.factors if id(term) in varied)
             if not inexact:
                 continue

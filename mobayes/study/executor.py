@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from mobayes.core.errors import InputError, MobayesError, whole
+from mobayes.core.progress import stage
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor
@@ -74,7 +75,7 @@ def compute(
         progress = _no_progress
     done: dict[tuple[Case, Ordering], dict[int, Evidence]] = {(case, each): {} for case in cases for each in ORDERINGS}
     errors: dict[Case, InputError] = {}
-    with running(list(tasks), workers) as finished:
+    with running(list(tasks), workers) as finished, stage("Runs", len(tasks)) as shown:
         progress(0, len(tasks))
         for count, (task, outcome) in enumerate(finished, 1):
             if isinstance(outcome, InputError) and not all_or_none:
@@ -83,6 +84,7 @@ def compute(
                 raise outcome
             else:
                 done[tasks[task], task.problem.ordering][task.repeat] = outcome.evidence
+            shown.done = count
             progress(count, len(tasks))
     if errors and len(errors) == len(cases):
         raise errors[cases[0]]

@@ -18,6 +18,7 @@ import msgspec
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, to_json, write_text
+from mobayes.core.progress import counted
 from mobayes.core.protection import note_input, read_only
 from mobayes.results.evidence import Evidence
 from mobayes.results.nested_run import StoredNestedRun, points_file
@@ -81,7 +82,7 @@ class Store:
         if manifest is None and path.exists():
             self.damaged.append(str(path))
         runs = defaultdict[str, list[Run]](list)
-        for path in sorted((self.path / "runs").glob("[!.]*.json")):
+        for path in counted(sorted((self.path / "runs").glob("[!.]*.json")), "Reading stored runs"):
             run = self._decode(path, Run)
             if run is not None and run.name == path.stem and self._has_chain(run):
                 runs[run.case].append(run)

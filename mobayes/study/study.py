@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self, Unpack
 
 from mobayes.core.errors import InputError, whole, within
+from mobayes.core.progress import counted
 from mobayes.inference.engines import Engine, get_engine
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.likelihoods.double_beta.term import Assumptions
@@ -126,7 +127,7 @@ class Study:
     def cases(self) -> tuple[list[Case], list[Refusal]]:
         """The rows that can be computed, and why each of the others cannot. If none can, the first reason is raised."""
         cases, refused = [], []
-        for prior, analysis in self.pairs():
+        for prior, analysis in counted(list(self.pairs()), "Checking the inputs"):
             try:
                 cases.append(self.case(prior, analysis))
             except InputError as error:

@@ -2,36 +2,24 @@
 
 import subprocess
 import sys
-import time
 
 import pytest
 
 from mobayes import InputError, lbl
-from mobayes.cli import progress
-from mobayes.cli.lbl_progress import COMPILING, computing
+from mobayes.cli.progress import COMPILING, computing
 from mobayes.lbl.assumptions import statement
 from mobayes.lbl.experiment import get_experiment
 from test_reactor import REACTOR
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])
-def test_progress_and_compiling_show_only_on_a_terminal(monkeypatch, tmp_path, on_terminal):
+def test_compiling_is_announced_once_and_only_on_a_terminal(monkeypatch, capsys, on_terminal):
     from numba import njit
 
-    stream = (tmp_path / "stderr").open("a", encoding="utf-8")
-    stream.isatty = lambda: on_terminal
-    monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(progress, "_PATIENCE", 0.0)
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setenv("COLUMNS", "120")
-    with stream, computing("Fitting toys") as update:
-        time.sleep(0.2)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
+    with computing("Fitting toys") as update:
         update(njit(lambda: 1)(), njit(lambda: 2)())
-    said = (tmp_path / "stderr").read_text(encoding="utf-8")
-    if on_terminal:
-        assert said.count(COMPILING) == 1 and "Fitting toys" in said and "50%" in said
-    else:
-        assert not said
+    assert capsys.readouterr().err == (COMPILING + "\n" if on_terminal else "")
 
 
 def test_a_misspelt_header_is_named_as_the_mistake(tmp_path):

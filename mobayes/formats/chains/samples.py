@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole
+from mobayes.core.progress import counted
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.names import misfit_factor, plain
 from mobayes.formats.chains.table import MAX_ROWS, Columns, Table
@@ -34,7 +35,7 @@ class Samples:
         """Read these columns in one pass over the files."""
         wanted = [name for name in dict.fromkeys(names) if name in self.names and name not in self.files[0].values]
         rows = 0
-        for table, columns in zip(self.tables if wanted else [], self.files, strict=False):
+        for table, columns in zip(counted(self.tables if wanted else [], "Chain files"), self.files, strict=False):
             if len(table.names) != len(self.names) or not set(wanted) <= set(table.names):
                 raise InputError(
                     f"The files of the chain '{self.name}' do not have the same columns: see {table.path}."

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mobayes.core.progress import counted
 from mobayes.inference.marginal.evidences import Centre, Evidences
 from mobayes.inference.marginal.nodes import Nodes
 from mobayes.inference.marginal.splittings import ORDERS, Rule, splitting_rule, splitting_terms
@@ -123,7 +124,7 @@ class Batch:
             by_product[id(self.products[index])].append(position)
         groups, worst = list(by_product.values()), np.empty((4, len(indices)))
         step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
-        for start in range(0, len(groups), _PAIRS_AT_ONCE):
+        for start in counted(range(0, len(groups), _PAIRS_AT_ONCE), f"Batches of points for {self.out.ordering}"):
             some = groups[start : start + _PAIRS_AT_ONCE]
             products = [self.products[indices[group[0]]] for group in some]
             parts = [

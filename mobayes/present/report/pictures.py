@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from mobayes.analyses.findings import Findings
 from mobayes.core.errors import MobayesError
+from mobayes.core.progress import counted
 from mobayes.present.figures.classes import plot_robustness
 from mobayes.present.figures.forest import plot_forest
 from mobayes.present.figures.posterior import plot_posterior
@@ -41,7 +42,7 @@ def file_names(analyses: int) -> list[str]:
 def draw(findings: Findings) -> tuple[dict[str, Picture], list[str]]:
     """The pictures by name, and a line for each that could not be drawn."""
     drawn, undrawn = {}, []
-    for name, caption, plot in _planned(findings):
+    for name, caption, plot in counted(list(_planned(findings)), "Figures"):
         try:
             wide, narrow = plot(width="page"), plot(width="column")
             drawn[name] = Picture(caption, _saved(wide, "pdf"), _data_url(wide), _data_url(narrow))
