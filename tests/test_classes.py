@@ -172,5 +172,23 @@ def test_explain_gives_the_range_or_goes_on_without_it(monkeypatch):
     assert "`mobayes robust`" in str(without)
 
 
+def test_a_range_whose_ends_read_the_same_is_one_value():
+    sentence = mobayes.robust("nufit6.1")["any"].sentence
+    assert "NO over IO equal to 19.6: 1.97σ for NO, two-sided" in sentence
+
+
+def test_a_users_prior_goes_by_its_label(tmp_path):
+    (tmp_path / "priors.toml").write_text(
+        '[light]\ntype = "prior"\nvariable = "lightest"\ndist = "expon"\nscale = 0.01\nlabel = "Falling"\n'
+    )
+    found = mobayes.robust(DATA, near="light", presets=tmp_path / "priors.toml")
+    assert "prior Falling times any function" in found["near-light"].sentence
+    (tmp_path / "saved.json").write_text(found.to_json())
+    for figure in (mobayes.plot_robustness(found), mobayes.plot_forest(mobayes.load_results(tmp_path / "saved.json"))):
+        legend = [text.get_text() for text in figure.legends[0].get_texts()]
+        assert {"Falling", "near-Falling"} <= set(legend)
+        assert not any("light" in text for text in legend)
+
+
 def test_cite_takes_the_result():
     assert mobayes.cite(mobayes.robust(DATA)) == mobayes.cite(data=DATA)

@@ -96,11 +96,11 @@ class Explanation(Printable):
     def _any_line(self) -> str:
         if self.any_prior is None or self.any_prior.masses is None:
             return ""
-        (start, end), low, high = self.any_prior.masses, self.any_prior.low, self.any_prior.high
+        start, end = self.any_prior.masses
         masses = f"from {start:.3g} to {end:.3g}" if start else f"up to {end:.3g}"
         return (
-            f"\nAny prior on the lightest mass {masses} eV that treats both orderings alike gives ln B from "
-            f"{low.cells()['ln_b']} to {high.cells()['ln_b']}."
+            f"\nAny prior on the lightest mass {masses} eV that treats both orderings alike gives "
+            f"{self.any_prior.ln_b_span}."
         )
 
     def blocks(self) -> list[Block]:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError, finite, match_name, within
+from mobayes.core.formatting import readable
 from mobayes.inference.classes.bounds import Extreme, input_error, over_any, over_decreasing, over_near, posteriors
 from mobayes.inference.classes.coverage import LARGEST_MASS, check_start, mass_range
 from mobayes.inference.classes.grid import Grid
@@ -20,6 +21,7 @@ from mobayes.inference.solution import solve
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
+from mobayes.results.bayes_factor import prior_label
 from mobayes.results.classes import Bound, Curves, ExtremePrior, NamedPrior, PriorClass, Robustness
 from mobayes.study.analysis import Data
 from mobayes.study.options import ModelOptions, given_options
@@ -166,7 +168,7 @@ class _Classes:
         self.notes += reviews[0].notes
         self.prior_records += [record for record in reviews[0].inputs if record.get("kind") == "prior"]
         members = (
-            f"prior {prior.label} times any function of the lightest mass between 1 and {factor:g}, the same for both "
+            f"prior {itself.shown} times any function of the lightest mass between 1 and {factor:g}, the same for both "
             "orderings,"
         )
         return self._class(f"near-{prior.name}", members, [end.extreme for end in ends], prior.label, factor)
@@ -218,8 +220,17 @@ def _named_priors(
         order = np.argsort(posterior.masses.lightest)
         median = np.interp(0.5, np.cumsum(posterior.shares[order]), posterior.masses.lightest[order])
         ln_b = solution.estimate(0, place)
-        named.append(NamedPrior(prior.label, ln_b.value, ln_b.error, float(median)))
+        named.append(NamedPrior(prior.label, ln_b.value, ln_b.error, float(median), *_own_names(prior, priors)))
     return named, notes
+
+
+def _own_names(prior: Prior, priors: Sequence[Prior]) -> tuple[str, str]:
+    """The label and markup that the user gave a prior, unless another of the ``priors`` is called the same."""
+    record, changed = prior.record(), prior.changed_ranges()
+    label, tex = readable(record.get("label", "")), "" if changed else record.get("tex", "")
+    if label and any(label in (each.name, each.record().get("label")) for each in priors if each.name != prior.name):
+        return "", ""
+    return label and prior_label(label, changed), tex
 
 
 def _best_fits(likelihood: Likelihood, doubts: Doubts) -> tuple[Estimate, dict[Ordering, Masses], list[str]]:

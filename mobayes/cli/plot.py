@@ -77,7 +77,6 @@ def _only_scan(sources: tuple[str, ...], loaded: list[Any], kind: str | None) ->
 
 def _selected(loaded: list[Any], param: str | None, data: str | None) -> list[Any]:
     """The Bayes factors of all sources with that prior and those data, and then the bands of those data."""
-    from dataclasses import replace
 
     from mobayes.results.classes import Robustness
     from mobayes.results.table import Table
@@ -96,6 +95,7 @@ def _selected(loaded: list[Any], param: str | None, data: str | None) -> list[An
             table = table.select(param)
             priors = {each.prior_label for each in table}
         else:
-            priors = {match_name(param, [each.param for band in bands for each in band.priors], "prior")}
-        bands = [replace(band, priors=[each for each in band.priors if each.param in priors]) for band in bands]
+            shown = {name: each.shown for band in bands for each in band.priors for name in (each.param, each.shown)}
+            priors = {shown[match_name(param, shown, "prior")]}
+        bands = [band.with_only(priors) for band in bands]
     return [*table, *bands]

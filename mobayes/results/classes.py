@@ -1,7 +1,8 @@
 """The range of ln B over each class of priors, as data and in words."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mobayes.core.errors import match_name
@@ -87,6 +88,11 @@ class Bound(Odds):
         return f"{self.cells()['sigma']}σ for {self.favoured}"
 
 
+def _span(low: str, high: str, before_one: str = "") -> str:
+    """A range in words, or its one value if both ends read the same."""
+    return before_one + low if low == high else f"from {low} to {high}"
+
+
 @dataclass(frozen=True)
 class PriorClass:
     """A class of priors with its least and greatest ln B. ``members`` says which priors it holds."""
@@ -115,12 +121,17 @@ class PriorClass:
     def sentence(self) -> str:
         """The result in a form that a paper can quote."""
         low, high = self.low.cells(), self.high.cells()
-        errors = f" (ln B from {low['ln_b']} to {high['ln_b']})" if max(self.ln_b_error) > 0.005 else ""
+        errors = f" ({self.ln_b_span})" if max(self.ln_b_error) > 0.005 else ""
+        size = f"equal to {low['b']}" if low["b"] == high["b"] else f"between {low['b']} and {high['b']}"
         return (
-            f"With {self.data}, {self.members} gives a Bayes factor of NO over IO between {low['b']} and {high['b']}"
-            f"{errors}: from {self.low.significance} to {self.high.significance}, two-sided and "
-            f"{odds_text(self.low.prior_odds)}."
+            f"With {self.data}, {self.members} gives a Bayes factor of NO over IO {size}{errors}: "
+            f"{_span(self.low.significance, self.high.significance)}, two-sided and {odds_text(self.low.prior_odds)}."
         )
+
+    @property
+    def ln_b_span(self) -> str:
+        """The range of ln B in words."""
+        return "ln B " + _span(self.low.cells()["ln_b"], self.high.cells()["ln_b"], "= ")
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("ln_b", "ln_b_error", "bayes_factor", "p_no", "favoured", "sigma", "sigma_one_sided")
@@ -144,6 +155,13 @@ class NamedPrior:
     ln_b: float
     ln_b_error: float
     median_lightest: float
+    label: str = ""  # of a user's own prior, with any range that was changed
+    tex: str = ""
+
+    @property
+    def shown(self) -> str:
+        """Its name in text and figures."""
+        return self.label or self.param
 
 
 @dataclass(frozen=True)
@@ -181,6 +199,16 @@ class Robustness(Printable):
     def __getitem__(self, name: str) -> PriorClass:
         by_name = {each.name: each for each in self.classes}
         return by_name[match_name(name, by_name, "class of priors")]
+
+    def centre(self, near: PriorClass) -> NamedPrior:
+        """The prior that a class ``near-P`` surrounds."""
+        return next(each for each in self.priors if each.param == near.low.prior.base)
+
+    def with_only(self, labels: Collection[str]) -> "Robustness":
+        """The same without the other named priors, and without the classes near those."""
+        near = [each for each in self.classes[2:] if self.centre(each).shown in labels]
+        priors = [each for each in self.priors if each.shown in labels]
+        return replace(self, classes=[*self.classes[:2], *near], priors=priors)
 
     @property
     def title(self) -> str:
@@ -241,7 +269,7 @@ class Robustness(Printable):
         error = self.delta_chi2_error
         delta_chi2 = with_error(self.delta_chi2, error, 2) if error > 0.005 else f"{self.delta_chi2:z.2f}"
         sums = " and ".join(f"{total:.4f} eV ({name})" for name, total in self.best_sums.items())
-        named = ", ".join(f"{each.ln_b:z.2f} ({each.param})" for each in self.priors)
+        named = ", ".join(f"{each.ln_b:z.2f} ({each.shown})" for each in self.priors)
         return [
             f"{self.title}\nThe lightest mass m runs up to {self.up_to:.3g} eV, since {self.up_to_reason}.",
             Tabular(rows, left=3, footnote=EITHER_ERROR if any("±" in row[3] for row in rows) else ""),

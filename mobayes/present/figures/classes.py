@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mobayes.present.figures.canvas import GivenAxes, drawing
-from mobayes.present.figures.labels import name
+from mobayes.present.figures.labels import name, near_name
 from mobayes.present.figures.scales import LN_B, add_odds_scales
 from mobayes.present.figures.style import CLASS_NAMES, CLASS_SHADES, ORDERING_LINES, prior_looks
 from mobayes.results.classes import Robustness
@@ -46,17 +46,18 @@ def _draw(upper: Axes, middle: Axes, lower: Axes, result: Robustness) -> None:
             band = ratio - curves.error, ratio + curves.error
             axes.fill_between(curves.lightest, *band, color="#56B4E9", alpha=0.35, linewidth=0, label="Its error")
     middle.set_ylabel(r"ln $L_\mathrm{NO}/L_\mathrm{IO}$")
-    near = {each.name.removeprefix("near-"): each for each in result.classes[2:]}
-    looks = prior_looks([*(each.param for each in result.priors), *near])
+    looks = prior_looks(each.param for each in result.priors)
     for each in result.priors:
         mass = float(np.clip(each.median_lightest, left, result.up_to))
-        lower.plot(mass, each.ln_b, label=name(each.param, 2.4), clip_on=False, zorder=4, **looks[each.param].point())
+        shown = name(each.shown, 2.4, each.tex)
+        lower.plot(mass, each.ln_b, label=shown, clip_on=False, zorder=4, **looks[each.param].point())
         if mass != each.median_lightest:  # an arrow says that it lies beyond the axis
             arrow, offset = ("←", 9) if mass == left else ("→", -9)
             lower.annotate(arrow, (mass, each.ln_b), (offset, 0), textcoords="offset points", ha="center", va="center")
-    for prior, found in near.items():
-        for end, label in zip(found.ln_b, (name(found.name, 2.4), None), strict=True):
-            lower.axhline(end, label=label, **looks[prior].line() | {"linewidth": 0.8})
+    for near in result.classes[2:]:
+        centre = result.centre(near)
+        for end, label in zip(near.ln_b, (near_name(centre, 2.4), None), strict=True):
+            lower.axhline(end, label=label, **looks[centre.param].line() | {"linewidth": 0.8})
     for axes in (middle, lower):
         axes.set(xscale="log", xlim=(left, result.up_to))
         _shade(axes, result)

@@ -13,12 +13,12 @@ from matplotlib.patches import Patch
 
 from mobayes.core.errors import InputError
 from mobayes.present.figures.canvas import GivenAxes, drawing
-from mobayes.present.figures.labels import name, names
+from mobayes.present.figures.labels import names, near_name
 from mobayes.present.figures.rows import analysis_rows
 from mobayes.present.figures.scales import LN_B, add_sigmas_on_top, shared_odds
 from mobayes.present.figures.style import CLASS_NAMES, CLASS_SHADES, Look, prior_looks
 from mobayes.results.bayes_factor import BayesFactor
-from mobayes.results.classes import Robustness
+from mobayes.results.classes import NamedPrior, Robustness
 
 _LINEAR_UP_TO = 60.0  # with a larger |ln B|, the axis is logarithmic beyond 10
 _BAND_REACH = 10.0  # in ln B: a band may widen the axis by this, or by the markers' own range
@@ -59,9 +59,10 @@ def plot_forest(
     if not rows:
         raise InputError("There are no results to plot.")
     odds = shared_odds([each.prior_odds for each in (*everything, *bands.values())], prior_odds)
-    markup = {prior: "" for row in rows for prior in row.points} | {f.prior_label: f.prior_tex for f in factors}
-    near = [each.name for row in rows if row.band for each in row.band.classes if each.name not in CLASS_SHADES]
-    looks = prior_looks([*markup, *(each.removeprefix("near-") for each in near)])
+    tex = {each.shown: each.tex for _, band in labelled for each in band.priors}
+    tex |= {each.prior_label: each.prior_tex for each in factors}
+    markup = {prior: tex[prior] for row in rows for prior in row.points}
+    looks = prior_looks([*markup, *_centres(rows)])
 
     with drawing(width, ax) as canvas:
         shown = list(names({row.label: row.tex for row in rows}, 1.35 if canvas.narrow else 2.5).values())
@@ -110,7 +111,7 @@ def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> li
             row.band = band
         if not own:
             count = sum(label in known for known in called)
-            points = {each.param: (each.ln_b, each.ln_b_error) for each in band.priors}
+            points = {each.shown: (each.ln_b, each.ln_b_error) for each in band.priors}
             rows.append(_Row(f"{label} ({count + 1})" if count else label, "", points, band))
             called.append((label, label))
     return rows
@@ -119,9 +120,9 @@ def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> li
 def _agrees(row: _Row, band: Robustness) -> bool:
     """Whether the row is free, and not of other data under the same label: then no prior has the band's ln B."""
     gaps = [
-        abs(each.ln_b - row.points[each.param][0]) - 5 * np.hypot(each.ln_b_error, row.points[each.param][1])
+        abs(each.ln_b - row.points[each.shown][0]) - 5 * np.hypot(each.ln_b_error, row.points[each.shown][1])
         for each in band.priors
-        if each.param in row.points
+        if each.shown in row.points
     ]
     return row.band is None and min(gaps, default=0) < 0.01
 
@@ -160,7 +161,7 @@ def _draw_band(axes: Axes, band: Robustness, middle: float, height: float, looks
         place = middle
         if each.name in near:
             place += height * (0.48 - 0.12 * near.index(each.name))
-            axes.plot([low, high], [place, place], **_near_style(each.name, looks))
+            axes.plot([low, high], [place, place], **_near_style(looks[band.centre(each).shown]))
         else:
             axes.barh(place, high - low, height, low, label=CLASS_NAMES[each.name], **_band_style(each.name))
         for edge, beyond, marker in ((left, each.ln_b[0] < left, "<"), (right, each.ln_b[1] > right, ">")):
@@ -173,15 +174,21 @@ def _band_style(name: str) -> dict[str, Any]:
     return {"facecolor": CLASS_SHADES[name], "edgecolor": "0.55", "linewidth": 0.4, "zorder": 1}
 
 
-def _near_style(name: str, looks: dict[str, Look]) -> dict[str, Any]:
-    return looks[name.removeprefix("near-")].line() | {"marker": "|", "markersize": 3, "linewidth": 0.8}
+def _near_style(look: Look) -> dict[str, Any]:
+    return look.line() | {"marker": "|", "markersize": 3, "linewidth": 0.8}
+
+
+def _centres(rows: list[_Row]) -> dict[str, NamedPrior]:
+    """Each prior that has a class near it, by its label."""
+    bands = [row.band for row in rows if row.band]
+    centres = [band.centre(each) for band in bands for each in band.classes if each.name not in CLASS_SHADES]
+    return {each.shown: each for each in centres}
 
 
 def _band_handles(rows: list[_Row], looks: dict[str, Look]) -> list[Artist]:
-    drawn = dict.fromkeys(each.name for row in rows if row.band for each in row.band.classes)
-    return [
-        Patch(label=CLASS_NAMES[each], **_band_style(each))
-        if each in CLASS_SHADES
-        else Line2D([], [], label=name(each, 2.4), **_near_style(each, looks))
-        for each in drawn
-    ]
+    if not any(row.band for row in rows):
+        return []
+    handles: list[Artist] = [Patch(label=CLASS_NAMES[each], **_band_style(each)) for each in CLASS_SHADES]
+    for label, centre in _centres(rows).items():
+        handles.append(Line2D([], [], label=near_name(centre, 2.4), **_near_style(looks[label])))
+    return handles

@@ -10,6 +10,7 @@ from matplotlib.mathtext import MathTextParser
 
 from mobayes.core.formatting import readable
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.classes import NamedPrior
 from mobayes.scale import odds_text
 
 _FILE_TERM = re.compile(r"(?:sum-)?(chain|table|spectra)\(([^()]*)\)")  # how a default label names a file
@@ -77,6 +78,11 @@ def name(label: str, inches: float, tex: str = "") -> str:
 
 def prior_names(results: Iterable[BayesFactor], inches: float) -> dict[str, str]:
     return names({each.prior_label: each.prior_tex for each in results}, inches)
+
+
+def near_name(centre: NamedPrior, inches: float) -> str:
+    """The name of the class near a prior."""
+    return name(f"near-{centre.shown}", inches, centre.tex and f"near-{centre.tex}")
 
 
 def with_odds(label: str, prior_odds: float, separator: str = "\n") -> str:
