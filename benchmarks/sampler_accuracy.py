@@ -4,6 +4,7 @@ The seed is fixed. A miss at 5 repeats is followed up with 20, which include tho
 """
 
 import sys
+import time
 from functools import partial
 from importlib.util import find_spec
 
@@ -19,7 +20,7 @@ print("|---|---|---|---|---|---|---|---|---|")
 missed = False
 for engine in ENGINES:
     for prior, data in CASES:
-        quadrature = seconds(partial(mobayes.evidence, prior, data))
+        quadrature = seconds(partial(mobayes.evidence, prior, data), clock=time.process_time)
         for repeats in (5, 20):
             result = mobayes.evidence(prior, data, engine=engine, nlive=250, repeats=repeats, seed=1, workers=2)
             no, io = result.NO, result.IO

@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Sequence
 
 
-def seconds(function: Callable[[], object], repeats: int = 5) -> float:
-    """The median wall time after one call to warm up."""
+def seconds(function: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter) -> float:
+    """The median time, by default on the wall's clock, after one call to warm up."""
     function()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
