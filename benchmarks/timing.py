@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 
@@ -35,3 +36,10 @@ def process(command: Sequence[object], repeats: int = 5) -> tuple[float, float]:
 
 def report(what: str, value: float, unit: str, target: str = "") -> None:
     print(f"{what:<66} {value:10.3g} {unit:<4} {f'(target {target})' if target else ''}", flush=True)
+
+
+def seconds_in_python(prepare: str, call: str) -> float:
+    """The wall time of a statement in a new process, so that nothing computed before can serve it."""
+    code = f"import time; {prepare}; start = time.perf_counter(); {call}; print(time.perf_counter() - start)"
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    return float(output.split()[-1])
