@@ -70,8 +70,7 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
         labels: The true ordering of each.
         locate: Names the place of a bad value, from its index.
     """
-    from sklearn.isotonic import IsotonicRegression
-    from sklearn.metrics import roc_auc_score
+    from scipy.optimize import isotonic_regression
 
     array, is_no = checked_values("value", values, locate), _is_no(labels, locate)
     if array.shape != is_no.shape:
@@ -81,17 +80,19 @@ def calibrate(values: ArrayLike, labels: ArrayLike, locate: Callable[[int], str]
         raise InputError(
             f"The calibration sample has {size_no} NO and {size_io} IO examples. It needs {FEWEST} of each."
         )
-    if roc_auc_score(is_no, array) < 0.5 - 3 * math.sqrt((1 / size_no + 1 / size_io) / 12):
+    levels, rank = np.unique(array, return_inverse=True)
+    share_no = np.bincount(rank[is_no], minlength=len(levels)) / size_no
+    share_io = np.bincount(rank[~is_no], minlength=len(levels)) / size_io
+    auc = share_no @ (np.cumsum(share_io) - share_io / 2)  # the chance that an NO example is above an IO one
+    if auc < 0.5 - 3 * math.sqrt((1 / size_no + 1 / size_io) / 12):
         raise InputError(
             "In the calibration sample, larger values favour IO. A label of 1 must mean NO. If it does, keep the "
             "labels, and give 1 − score or the opposite sign, in the sample and in the values to convert."
         )
-    weight = np.where(is_no, 1 / size_no, 1 / size_io) * min(size_no, size_io)
-    levels, rank = np.unique(array, return_inverse=True)  # ranks keep apart scores that crowd against 0 or 1
-    regression = IsotonicRegression().fit(
-        np.append(rank, [0, rank.max()]), np.append(is_no, [True, False]), np.append(weight, [1, 1])
-    )
-    return Calibration(levels, regression.predict(np.arange(len(levels))), size_no, size_io)
+    share_no[0] += 1 / min(size_no, size_io)  # the two contrary examples
+    share_io[-1] += 1 / min(size_no, size_io)
+    weights = share_no + share_io
+    return Calibration(levels, isotonic_regression(share_no / weights, weights=weights).x, size_no, size_io)
 
 
 def read_calibration(path: PathLike, column: str, label_column: str = "label") -> Calibration:
