@@ -5,8 +5,8 @@ measured ones. Outside them, and on a panel whose last coefficients are too larg
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
@@ -70,9 +70,15 @@ class Interpolant:
         return np.asarray(np.einsum("...k,...k->...", along, coefficients))
 
 
-@lru_cache(maxsize=64)
+_BUILT: WeakKeyDictionary[Profile, dict[tuple[Ordering, Mixing, Precision], Interpolant]] = WeakKeyDictionary()
+
+
 def interpolant_of(profile: Profile, ordering: Ordering, mixing: Mixing, precision: Precision) -> Interpolant:
-    return Interpolant(profile, ordering, mixing, precision)
+    """Built once, and kept for as long as the profile is: a scan comes back to each of its points several times."""
+    built, key = _BUILT.setdefault(profile, {}), (ordering, mixing, precision)
+    if key not in built:
+        built[key] = Interpolant(profile, ordering, mixing, precision)
+    return built[key]
 
 
 def vector_lengths(masses: Masses, mixing: Mixing) -> tuple[Real, Real, Real]:
