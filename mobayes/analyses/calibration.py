@@ -11,7 +11,8 @@ from scipy.special import logit
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
-from mobayes.formats.sheets import read_sheet
+from mobayes.formats.columns import DecimalMarks, block_numbers
+from mobayes.formats.sheets import blocks_to_hold
 from mobayes.physics.masses import Array
 from mobayes.scale import KINDS, Verdict, checked_values, plain, sigma_from_ln_b
 
@@ -103,12 +104,22 @@ def read_calibration(path: PathLike, column: str, label_column: str = "label") -
         column: The name of the column of raw values.
         label_column: The name of the column of NO/IO or 1/0.
     """
-    sheet = read_sheet(path, [column, label_column], keep_others=False)
-    return calibrate(sheet.numbers(column), sheet.text(label_column), sheet.place)
+    marks, values, labels, lines = DecimalMarks(), [], [], []
+    for block in blocks_to_hold(path, [column, label_column], keep_others=False):  # as text they would fill the memory
+        values.append(block_numbers(block.text(column), f"Column '{column}'", block.place, marks))
+        labels.append(_is_no(block.text(label_column), block.place))
+        lines.append(np.array(block.lines))
+    marks.check()
+    return calibrate(
+        np.concatenate(values), np.concatenate(labels), lambda row: f"line {np.concatenate(lines)[row]} of {path}"
+    )
 
 
 def _is_no(labels: Any, locate: Callable[[int], str]) -> Any:
-    names, index = np.unique(np.ravel(labels).astype(str), return_inverse=True)
+    flat = np.ravel(labels)
+    if flat.dtype == bool:
+        return flat
+    names, index = np.unique(flat.astype(str), return_inverse=True)
     for position, name in enumerate(names):
         if name.strip().casefold() not in _LABELS:
             raise InputError(

@@ -9,11 +9,12 @@ import numpy as np
 
 from mobayes.analyses.calibration import Calibration
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike
+from mobayes.core.files import PathLike, too_large
 from mobayes.core.formatting import Block, Printable
 from mobayes.formats.column_text import Columns, csv_pieces
 from mobayes.formats.columns import DecimalMarks, block_numbers
 from mobayes.formats.sheets import Sheet, read_blocks, read_sheet
+from mobayes.formats.sizes import survey
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, convert_as
 
@@ -98,6 +99,8 @@ def convert_blocks(
 
     No block is to be shown until the last has come: a later row can put an earlier decimal comma in doubt.
     """
+    if survey([path], MAX_STREAMED_MEGABYTES * 10**6).bytes > MAX_STREAMED_MEGABYTES * 10**6:
+        raise too_large(path, MAX_STREAMED_MEGABYTES)
     marks = DecimalMarks()
     for sheet in read_blocks(path, [column], MAX_STREAMED_MEGABYTES):
         values = block_numbers(sheet.text(column), f"Column '{column}'", sheet.place, marks)

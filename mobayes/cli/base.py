@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import math
 import os
 import stat
 import sys
@@ -19,6 +20,8 @@ from mobayes.core.progress import paused, show_progress, stage
 from mobayes.core.protection import note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_TIGHT_CAP = 16e9  # bytes of address space, of which a thread for each core of a large machine would take much
 
 
 class Command(click.Command):
@@ -64,6 +67,8 @@ class Group(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         atexit.register(gc.freeze)  # a last sweep through all of NumPy and SciPy takes longer than an evidence
+        if _memory_cap() < _TIGHT_CAP and "OMP_NUM_THREADS" not in os.environ:
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # it would set aside 80 MB for each core, unused
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -81,14 +86,21 @@ class Group(click.Group):
             sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _out_of_memory() -> str:
-    available = "this machine has free"
+def _memory_cap() -> float:
+    """The bytes of address space that this process may take, as a batch system or ``ulimit -v`` sets them."""
     if sys.platform != "win32":
         import resource
 
         limit, _ = resource.getrlimit(resource.RLIMIT_AS)
         if limit != resource.RLIM_INFINITY:
-            available = f"this process's limit of {limit / 1e9:.1f} GB (ulimit -v)"
+            return limit
+    return math.inf
+
+
+def _out_of_memory() -> str:
+    available = "this machine has free"
+    if _memory_cap() < math.inf:
+        available = f"this process's limit of {_memory_cap() / 1e9:.1f} GB (ulimit -v)"
     return f"This needs more memory than {available}. Allow it more, or ask for fewer toys, points or rows."
 
 

@@ -78,12 +78,12 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[TextIO]:
+def reading(path: PathLike, doing: str = "Reading") -> Iterator[TextIO]:
     """A user's UTF-8 text file, unpacked as it is read if its name ends in .gz, .xz or .bz2."""
     note_input(path)
     library = _COMPRESSION.get(Path(path).suffix.lower())
     try:
-        with open(path, "rb") as stored, stage(f"Reading {Path(path).name}") as progress:
+        with open(path, "rb") as stored, stage(f"{doing} {Path(path).name}") as progress:
             progress.follow(stored.raw.tell, os.fstat(stored.fileno()).st_size)
             unpacked = stored if library is None else import_module(library).open(stored)
             with io.TextIOWrapper(unpacked, encoding="utf-8-sig") as stream:
@@ -99,11 +99,15 @@ def reading(path: PathLike) -> Iterator[TextIO]:
 def read_text(path: PathLike, max_megabytes: int) -> str:
     """The whole of a user's text file, refusing one over the size limit."""
     with reading(path) as stream:
-        too_large = os.stat(path).st_size > max_megabytes * 10**6
-        text = "" if too_large else stream.read(max_megabytes * 10**6 + 1)
-    if too_large or len(text) > max_megabytes * 10**6:
-        raise InputError(f"{path} is larger than the limit of {max_megabytes} MB for this kind of file.")
+        is_over = os.stat(path).st_size > max_megabytes * 10**6
+        text = "" if is_over else stream.read(max_megabytes * 10**6 + 1)
+    if is_over or len(text) > max_megabytes * 10**6:
+        raise too_large(path, max_megabytes)
     return text
+
+
+def too_large(path: PathLike, max_megabytes: int) -> InputError:
+    return InputError(f"{path} is larger than the limit of {max_megabytes} MB for this kind of file.")
 
 
 def hashes(*paths: PathLike) -> dict[str, str]:

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, hashes, read_text
-from mobayes.formats.nufit_blocks import Block, Blocks
+from mobayes.core.files import PathLike, hashes
+from mobayes.formats.nufit_blocks import Block, Blocks, read_abridged
 from mobayes.likelihoods.curves.curve import digest
 from mobayes.likelihoods.oscillation import OscillationTable, Projection
 from mobayes.physics.masses import DEFAULT_MIXING, Array, Mixing, Ordering
 
-MAX_MEGABYTES = 500  # unpacked
 _FAR = 25.0  # in χ² above the best fit: a node beyond this holds under 4e-6 of the best node's likelihood
 _RELEASE = re.compile(r"(v\d+\.release.*?)-[NI]O\b", re.IGNORECASE)  # as in v53.release-SKyes-NO.txt.xz
 _SPLITTING = {"NO": "31", "IO": "32"}
@@ -80,7 +79,7 @@ def check_one_fit(*paths: PathLike) -> None:
 
 
 def _read(path: PathLike, ordering: Ordering) -> _File:
-    blocks = Blocks(path, read_text(path, MAX_MEGABYTES))
+    blocks = Blocks(path, read_abridged(path))
     splittings, angles = blocks.get("DMS", "DMA"), blocks.get("T13", "T12")
     if splittings is None:
         raise InputError(

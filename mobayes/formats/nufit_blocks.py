@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike
+from mobayes.core.files import PathLike, reading
 from mobayes.formats.number_table import check_length, parse_number_table
+from mobayes.formats.sizes import pieces
 from mobayes.physics.masses import Array
 
+MAX_MEGABYTES = 500  # unpacked; a release has 47,
+MAX_KEPT_MEGABYTES = 100  # and 4 in the blocks that are read
 _ABSURD = 1e9  # a Δχ² this large marks a failed minimisation
 _TAG = re.compile(r"(\w+(?:/\w+)*)\s+projection\b:?", re.IGNORECASE)
 _COLUMNS = {  # NuFIT's tag for each, and its name in a header
@@ -54,6 +57,36 @@ class _Heading:
     columns: list[str]
     start: int
     end: int
+
+
+def read_abridged(path: PathLike) -> str:
+    """The text of a file, with empty lines in place of the rows of NuFIT's blocks that are never read."""
+    kept: list[str] = []
+    size, is_skipped = 0, False
+    with reading(path) as stream:
+        for piece in pieces(path, stream, MAX_MEGABYTES):
+            parts, start = [], 0
+            for heading in _headings(piece):
+                parts += [_rows(piece[start : heading.start], is_skipped), piece[heading.start : heading.end]]
+                start, is_skipped = heading.end, _is_never_read(heading)
+            kept.append("".join([*parts, _rows(piece[start:], is_skipped)]))
+            size += len(kept[-1])
+            if size > MAX_KEPT_MEGABYTES * 10**6:
+                raise InputError(
+                    f"{path} has more than the limit of {MAX_KEPT_MEGABYTES} MB in the tables that are read."
+                )
+    return "".join(kept)
+
+
+def _rows(text: str, is_skipped: bool) -> str:
+    return "\n" * text.count("\n") if is_skipped else text
+
+
+def _is_never_read(heading: _Heading) -> bool:
+    """Only a tag shows for certain that a line heads a block of NuFIT's, and not a table of the user's."""
+    parameters = set(heading.columns) - {"CHI2"}
+    is_nufits = _TAG.search(heading.text) is not None and parameters <= set(_COLUMNS)
+    return is_nufits and len(parameters) > 1 and parameters not in ({"DMS", "DMA"}, {"T13", "T12"})
 
 
 class Blocks:

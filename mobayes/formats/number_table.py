@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mobayes.core.errors import InputError
@@ -17,6 +18,7 @@ from mobayes.formats.columns import (
     number_text,
     split_rows,
 )
+from mobayes.formats.sizes import fewest_rows, read_lines
 from mobayes.physics.masses import Array
 
 # A # does not start a comment in a spreadsheet's #N/A, or in the 1.#INF of Windows programs.
@@ -25,6 +27,7 @@ _COMMENT = re.compile(rf"#(?!{SPREADSHEET_ERROR.removeprefix('#')}|INF|IND|QNAN)
 _ORNAMENT = re.compile(r"\n(?:[ \t]*(?:%|!|//|```).*|[ \t|+:]*[-=]{3}[-= \t|+:]*$)", re.MULTILINE)
 _OVERFLOW = re.compile(r"\*\*\*+")  # Fortran fills the whole field, so the stars touch their neighbours
 MAX_LINES = 2_100_000  # a million rows, each followed by an empty line, and a header
+MAX_CELLS = 10_000_000
 _SAMPLE = 1000  # rows that show the layout
 
 
@@ -42,7 +45,7 @@ class NumberTable:
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
-        return f"row {row + 1} (line {self.lines[row]} of {self.path})"
+        return place_of_row(self.path, self.lines, row)
 
     def cells(self, column: int) -> list[str]:
         """A column as text. Where spaces separate the columns, only the first cell of a short row can be placed."""
@@ -65,11 +68,27 @@ class NumberTable:
                 )
 
 
-def parse_number_table(path: PathLike, text: str) -> NumberTable:
+def place_of_row(path: PathLike, lines: Sequence[int], row: int) -> str:
+    return f"row {row + 1} (line {lines[row]} of {path})"
+
+
+def read_number_table(path: PathLike, max_megabytes: int, most_rows: int) -> NumberTable:
+    """The table in a file. Far more than ``most_rows`` are refused here; the exact number is for the caller."""
+    return parse_number_table(path, read_lines(path, max_megabytes), most_rows)
+
+
+def parse_number_table(path: PathLike, text: str, most_rows: int = MAX_LINES) -> NumberTable:
     """The table in ``text``, which was read from ``path``."""
     check_length(path, text)
     bare = _OVERFLOW.sub(" *** ", _ORNAMENT.sub("\n", "\n" + _COMMENT.sub("", text))[1:])
+    row_count = fewest_rows(bare.encode())
+    if row_count > most_rows + _SAMPLE:  # a header may have digits too
+        raise InputError(f"{path} has more than the limit of {most_rows:,} rows for this kind of table.")
     separator = _separator(path, bare)
+    if row_count * statistics.median(map(len, first_rows(path, bare, separator) or [[]])) > MAX_CELLS:
+        raise InputError(
+            f"{path} has more than the limit of {MAX_CELLS:,} cells. Delete the columns that are not used."
+        )
     rows = list(split_rows(path, bare, separator))
     sample = [cells for _, cells in rows[:_SAMPLE] if _has_numbers(cells)]
     counts = Counter(column for cells in sample for column, cell in enumerate(cells) if looks_numeric(cell))

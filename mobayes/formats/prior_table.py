@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, read_text
-from mobayes.formats.number_table import NumberTable, parse_number_table
+from mobayes.core.files import PathLike
+from mobayes.formats.number_table import NumberTable, read_number_table
 from mobayes.formats.rate_table import header
 from mobayes.physics.masses import Array
 
@@ -18,7 +18,7 @@ _OTHER_QUANTITY = re.compile(r"(?<![a-z])(ln|log|cdf|cumul|chi|nll|mev|kev)|χ")
 
 def read_prior_table(path: PathLike) -> tuple[Array, Array]:
     """The rising masses and their densities. The mass comes first, unless a header names the first as the density."""
-    table = parse_number_table(path, read_text(path, MAX_MEGABYTES))
+    table = read_number_table(path, MAX_MEGABYTES, MAX_ROWS)
     table.check_width(table.width)
     masses, densities = (table.numbers(column, gaps=False) for column in _columns(table))
     valid = np.isfinite(masses) & np.isfinite(densities) & (masses >= 0) & (densities >= 0)

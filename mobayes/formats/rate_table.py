@@ -5,13 +5,14 @@ import re
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, read_text
+from mobayes.core.files import PathLike
 from mobayes.formats.columns import first_rows
-from mobayes.formats.number_table import NumberTable, parse_number_table
+from mobayes.formats.number_table import NumberTable, read_number_table
 from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, Table
 from mobayes.physics.masses import Array
 
 MAX_MEGABYTES = 5
+MAX_ROWS = 1_000_000
 _FEWEST_ROWS = 4
 _CHI2 = re.compile(r"chi|χ|2\W*(Δ|delta)?\W*(ln|log|nll)", re.IGNORECASE)
 _OTHER_QUANTITY = re.compile(r"like|ln\W?l|log\W?l|nll|dens|prob|pdf|posterior|^m\W*_?\W*(bb|ee|ββ|beta)|ev\b", re.I)
@@ -19,7 +20,7 @@ _OTHER_QUANTITY = re.compile(r"like|ln\W?l|log\W?l|nll|dens|prob|pdf|posterior|^
 
 def read_rate_table(path: PathLike) -> Table:
     """Two columns of numbers, in any order of rows. S comes first, unless a header names the first as χ²."""
-    table = parse_number_table(path, read_text(path, MAX_MEGABYTES))
+    table = read_number_table(path, MAX_MEGABYTES, MAX_ROWS)
     table.check_width(table.width)
     strengths, chi2 = (table.numbers(column, gaps=False) for column in _columns(table))
     finite = np.isfinite(strengths) & np.isfinite(chi2)

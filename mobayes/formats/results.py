@@ -12,6 +12,7 @@ from mobayes.results.evidence import Evidence
 from mobayes.results.table import Refusal, Table
 
 MAX_MEGABYTES = 100
+MAX_VALUES = 10_000_000  # which is more than --json writes in that size
 
 
 class _Record(msgspec.Struct):
@@ -35,8 +36,11 @@ class _Record(msgspec.Struct):
 
 def read_entries(path: PathLike) -> list[Any]:
     """The records in a file."""
+    text = read_text(path, MAX_MEGABYTES)
+    if text.count(",") > MAX_VALUES:
+        raise InputError(f"{path} has more than the limit of {MAX_VALUES:,} values for saved results.")
     try:
-        document = json.loads(read_text(path, MAX_MEGABYTES))
+        document = json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Save results with --json.") from None
     return document if isinstance(document, list) else [document]

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
-from typing import TextIO
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, reading
@@ -23,12 +21,11 @@ from mobayes.formats.columns import (
     split_rows,
     trimmed,
 )
+from mobayes.formats.sizes import LONGEST_LINE, PIECE, pieces, survey
 from mobayes.physics.masses import Array
 
 MAX_MEGABYTES = 500  # of a table that is held whole,
 MAX_CELLS = 10_000_000  # and of the columns that are kept of it
-_LONGEST_LINE = 1_000_000  # characters; the header is also sought within so many
-_PIECE = 1 << 16  # characters that are read at a time
 _BLOCK_ROWS, _BLOCK_CELLS = 2000, 100_000  # at most, in a block
 _NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
 
@@ -61,30 +58,47 @@ class Sheet:
         return column_numbers(self.text(name), f"Column '{name}'", self.place)
 
 
-def read_sheet(path: PathLike, required: Sequence[str], keep_others: bool = True) -> Sheet:
-    """The whole table of :func:`read_blocks`, or only its ``required`` columns."""
+def read_sheet(path: PathLike, required: Sequence[str], max_cells: int | None = None) -> Sheet:
+    """The whole table of :func:`read_blocks`."""
+    blocks = blocks_to_hold(path, required, max_cells)
+    whole = next(blocks)
+    for block in blocks:
+        whole.lines.extend(block.lines)
+        for column, more in zip(whole.columns, block.columns, strict=True):
+            column.extend(more)
+    return whole
+
+
+def blocks_to_hold(
+    path: PathLike, required: Sequence[str], max_cells: int | None = None, keep_others: bool = True
+) -> Iterator[Sheet]:
+    """The blocks of a table that is held whole. Without ``keep_others``, only the ``required`` columns count."""
+    max_cells = max_cells or MAX_CELLS
+    too_many = InputError(f"{path} has more than the limit of {max_cells:,} cells for a table of this kind.")
     blocks = read_blocks(path, required, MAX_MEGABYTES)
     first = next(blocks)
-    kept = range(len(first.header)) if keep_others else sorted({first.index(name) for name in required})
-    whole = Sheet(path, [first.header[index] for index in kept], [[] for _ in kept], [])
+    most_rows = max_cells // len(first.header if keep_others else required)
+    if not any("\n" in "".join(column) for column in first.columns):  # or else its lines are not its rows
+        most_lines = most_rows + first.lines[0]
+        if survey([path], MAX_MEGABYTES * 10**6, most_lines).rows > most_lines:
+            raise too_many
+    rows = 0
     for block in chain([first], blocks):
-        whole.lines.extend(block.lines)
-        if len(whole.lines) * len(kept) > MAX_CELLS:
-            raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells for a table that is held whole.")
-        for column, index in zip(whole.columns, kept, strict=True):
-            column.extend(block.columns[index])
-    return whole
+        rows += len(block.lines)
+        if rows > most_rows:
+            raise too_many
+        yield block
 
 
 def read_blocks(path: PathLike, required: Sequence[str], max_megabytes: int) -> Iterator[Sheet]:
     """The table whose header names every ``required`` column, in any letter case, below any title."""
     with reading(path) as stream:
-        pieces = _pieces(path, stream, max_megabytes)
-        head = "".join(islice(pieces, _LONGEST_LINE // _PIECE + 1))
+        rest = pieces(path, stream, max_megabytes)
+        head = "".join(islice(rest, LONGEST_LINE // PIECE + 1))  # in which the header is sought
         separator, start = _find_header(path, head, required)
         above, header = next(islice(split_rows(path, head, separator), start, None))
         header = _uncommented(header, separator)
-        texts: Iterator[str] = chain([head], pieces)
+        texts: Iterator[str] = chain([head], rest)
         if len(header) == 1:
             texts = _without_missing_values(path, texts, header[0])
         lines = islice(chain.from_iterable(map(io.StringIO, texts)), above, None)
@@ -96,19 +110,6 @@ def read_blocks(path: PathLike, required: Sequence[str], max_megabytes: int) -> 
                 yield block
     if is_empty:
         raise InputError(f"{path} has a header but no rows.")
-
-
-def _pieces(path: PathLike, stream: TextIO, max_megabytes: int) -> Iterator[str]:
-    """The text, in pieces of whole lines."""
-    size, packed_size = 0, Path(path).stat().st_size
-    while text := stream.read(_PIECE):
-        rest = stream.readline(_LONGEST_LINE)
-        if len(rest) == _LONGEST_LINE:
-            raise InputError(f"{path} has a line that is longer than the limit of 1 MB.")
-        size += len(text) + len(rest)
-        if max(size, packed_size) > max_megabytes * 10**6:
-            raise InputError(f"{path} is larger than the limit of {max_megabytes} MB for this kind of file.")
-        yield text + rest
 
 
 def _without_missing_values(path: PathLike, texts: Iterator[str], name: str) -> Iterator[str]:
@@ -132,7 +133,7 @@ def _batches(rows: Iterator[Row], width: int) -> Iterator[tuple[list[int], list[
         lines.append(line)
         batch.append(cells)
         characters += len("".join(cells)) + len(cells)
-        if len(batch) == size or characters > _LONGEST_LINE:
+        if len(batch) == size or characters > LONGEST_LINE:
             yield lines, batch
             lines, batch, characters = [], [], 0
     yield lines, batch

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, read_text
-from mobayes.formats.nufit import MAX_MEGABYTES, best_angles, check_one_fit
-from mobayes.formats.nufit_blocks import Blocks
+from mobayes.core.files import PathLike
+from mobayes.formats.nufit import best_angles, check_one_fit
+from mobayes.formats.nufit_blocks import Blocks, read_abridged
 from mobayes.formats.number_table import NumberTable, parse_number_table
 from mobayes.likelihoods.splitting_table import FEWEST_ROWS, TabulatedCurve
 from mobayes.physics.masses import ORDERINGS, Array, Mixing, Ordering
@@ -65,7 +65,7 @@ def read_splitting_files(paths: Sequence[PathLike], measures: Sequence[str], con
     """
     if len(paths) not in (1, 2):
         raise InputError(f"Give one file, or the file of NO and the file of IO, not {len(paths)}.")
-    texts = [read_text(path, MAX_MEGABYTES) for path in paths]
+    texts = [read_abridged(path) for path in paths]
     tagged = [name for name, tag in _TAGS.items() if re.search(rf"[#\s]{tag} [Pp]rojection", texts[0])]
     if tagged:
         return _from_nufit(paths, texts, measures or tagged, convention or "nufit")

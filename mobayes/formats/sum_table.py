@@ -1,17 +1,19 @@
 """A file with a column of Σ and one of χ², −ln L or a density."""
 
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from mobayes.core.errors import match_name
-from mobayes.core.files import PathLike, hashes, read_text
-from mobayes.formats.number_table import parse_number_table
+from mobayes.core.files import PathLike, hashes
+from mobayes.formats.number_table import place_of_row, read_number_table
 from mobayes.formats.sum_columns import SumColumns
 from mobayes.likelihoods.curves.curve import checked_scale
-from mobayes.likelihoods.sum_table import KINDS, SumTable, sum_table
+from mobayes.likelihoods.sum_table import KINDS, MOST_ROWS, SumTable, sum_table
 from mobayes.physics.masses import Array
 
 MAX_MEGABYTES = 50
@@ -43,9 +45,10 @@ def read_sum_table(path: PathLike, kind: str, scale: float | None = None) -> Sum
 def read_sum_rows(path: PathLike, kind: str, scale: float | None = None) -> SumRows:
     """The two columns that the header names, or else the first two, if the numbers allow no other reading."""
     kind, scale = match_name(kind, KINDS, "kind of table"), checked_scale(scale)
-    columns = SumColumns(parse_number_table(path, read_text(path, MAX_MEGABYTES)), kind, scale)
+    columns = SumColumns(read_number_table(path, MAX_MEGABYTES, MOST_ROWS), kind, scale)
     mass = columns.mass()
     sums = columns.factor(mass) * columns.table.numbers(mass, gaps=False)
     value = columns.value(mass)
     values = np.where(columns.marked_as_failed(), np.nan, columns.numbers(value))
-    return SumRows(sums, values, columns.table.place, columns.described(mass, value))
+    place = partial(place_of_row, path, array("q", columns.table.lines))  # so that the cells can be freed
+    return SumRows(sums, values, place, columns.described(mass, value))

@@ -92,9 +92,8 @@ class Solution:
     def _solve_the_rest(self, engine: Quadrature) -> None:
         """One at a time, each cell that the shared nodes left open, or whose box could exclude the best fit."""
         for ordering, side in self._sides.items():
-            for row, column in counted(
-                np.argwhere(np.isnan(side.ln_z) | side.cut).tolist(), f"Evidences of {ordering}"
-            ):
+            cells = np.argwhere(np.isnan(side.ln_z) | side.cut).tolist()
+            for row, column in counted(cells, f"Evidences of {ordering}"):
                 if (row, column) in self.refusals:
                     continue
                 try:

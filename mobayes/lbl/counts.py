@@ -17,6 +17,7 @@ from mobayes.physics.masses import Array
 
 COLUMNS = ("channel", "e_lo", "e_hi", "count")
 MAX_COUNT = 1e12
+MAX_CELLS = 1_000_000  # of a file
 Counts = ArrayLike | PathLike | Sequence[PathLike]
 _EDGE_TOLERANCE = 0.005  # of a bin's width, for edges that were rounded
 
@@ -29,7 +30,7 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
     """
     experiment = get_experiment(experiment)
-    bins, sheet = experiment.bins(), read_sheet(path, COLUMNS)
+    bins, sheet = experiment.bins(), read_sheet(path, COLUMNS, MAX_CELLS)
     names = sheet.text("channel")
     low, high, values = sheet.numbers("e_lo"), sheet.numbers("e_hi"), sheet.numbers("count")
     _check_points(sheet)

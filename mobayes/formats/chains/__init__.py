@@ -61,7 +61,8 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
         rows = select(samples, used, sampler, options.burn_in)
     term = sum_samples(mass.factor * rows.mass, rows.weights, f"sum-chain({samples.name})", nested=sampler == NESTED)
 
-    unused = [part.label for part in files if all(part is not each for each in used)]
+    used_files = {part.file for part in used}
+    unused = [part.label for part in files if part.file not in used_files]
     read = [part for part in used if part.label not in rows.stuck]
     facts = {
         "format": samples.layout.format,

@@ -51,12 +51,12 @@ def automatic_burn_in(part: Part, fit: Fit | None) -> int:
     return max(int(BURN_IN * len(part)), part.adapting + arrival)
 
 
-def check_agreement(chain: str, parts: list[Part]) -> None:
+def check_agreement(chain: str, parts: list[Part], independent: bool = False) -> None:
     """Refuse a chain if one part's samples of the mass lie elsewhere, or spread otherwise, than the others'.
 
     The statistics are the weighted means of a sample's rank, and of the rank's distance from the middle. A part's
     variance allows for autocorrelation. It is at least what the typical part would have at its length, since one that
-    hardly moves looks precise.
+    hardly moves looks precise. A nested run's rows are ``independent``: their sorting is no autocorrelation.
     """
     parts = [part for part in parts if len(part) > 1 and part.weights.sum() > 0]
     if len(parts) < 2:
@@ -64,7 +64,7 @@ def check_agreement(chain: str, parts: list[Part]) -> None:
     some = pooled(parts).rows(slice(None, None, 1 + sum(map(len, parts)) // 50_000))
     some = some.rows(np.argsort(some.mass))
     below = np.cumsum(some.weights) / max(some.weights.sum(), 1e-300)
-    estimates = [_means(np.interp(part.mass, some.mass, below), part.weights) for part in parts]
+    estimates = [_means(np.interp(part.mass, some.mass, below), part.weights, independent) for part in parts]
     means, variances = np.array(estimates).transpose(1, 0, 2)  # each [part, statistic]
     rows = np.array([[len(part)] for part in parts])
     variances = np.maximum(variances, np.median(variances * rows, axis=0) / rows)
@@ -87,11 +87,13 @@ def check_agreement(chain: str, parts: list[Part]) -> None:
         )
 
 
-def _means(ranks: Array, weights: Array) -> tuple[Array, Array]:
+def _means(ranks: Array, weights: Array, independent: bool) -> tuple[Array, Array]:
     """The two statistics, both uniform from 0 to 1 over all samples, and their variances."""
     values = np.column_stack([ranks, np.abs(2 * ranks - 1)])
     shares = weights / weights.sum()
     means = shares @ values
+    if independent:
+        return means, shares**2 @ (values - means) ** 2
     starts = np.linspace(0, len(ranks), min(_BLOCKS, len(ranks)), endpoint=False).astype(int)
     return means, variance_of_sum(np.add.reduceat(shares[:, None] * (values - means), starts))
 

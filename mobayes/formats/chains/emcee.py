@@ -23,11 +23,15 @@ def read(file: Any) -> tuple[Layout, dict[str, Array]]:
         )
     group = file[names[0]]
     done = slice(int(group.attrs["iteration"]))  # the steps after these are only room that was set aside
-    chain = hdf5.load(group["chain"], done)
-    layout = Layout("emcee", sampler=MCMC, weights=(), walkers=chain.shape[1])
+    has_blobs = "blobs" in group and group["blobs"].dtype.names
+    steps, walkers, _ = group["chain"].shape
+    arrays = [group["chain"], group["log_prob"], *([group["blobs"]] if has_blobs else [])]
+    hdf5.check_size(file, min(steps, done.stop) * walkers, arrays, leading=2)
+    chain = group["chain"][done]
+    layout = Layout("emcee", sampler=MCMC, weights=(), walkers=walkers)
     columns = hdf5.columns_of(chain.reshape(-1, chain.shape[2]))
-    if "blobs" in group and group["blobs"].dtype.names:
-        blobs = hdf5.columns_of(hdf5.load(group["blobs"], done))
+    if has_blobs:
+        blobs = hdf5.columns_of(group["blobs"][done])
         layout.parameters = dict.fromkeys(blobs, Parameter(derived=True))
         columns |= blobs
-    return layout, columns | {"log_prob": hdf5.load(group["log_prob"], done).ravel().astype(float)}
+    return layout, columns | {"log_prob": group["log_prob"][done].ravel()}

@@ -19,10 +19,11 @@ from mobayes.formats.chains.headers import find_header
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.locate import HDF5, ChainFiles
 from mobayes.formats.chains.names import is_known
-from mobayes.formats.chains.rows import TextTable, open_text
+from mobayes.formats.chains.rows import TextTable, check_size, open_text
 from mobayes.formats.chains.samples import Samples
 from mobayes.formats.chains.table import ArrayTable, Table, numbered
 
+MAX_FILES = 10_000
 _NOT_READ = (".npy", ".npz", ".pkl", ".pickle", ".py_mcsamples", ".fits", ".nc", ".parquet", ".xlsx")
 
 
@@ -35,9 +36,12 @@ def open_chain(files: ChainFiles) -> Samples:
             f"{first} is in a binary format that is not read. Save the samples as CSV, with their weights; or, from "
             "desilike, with write_getdist."
         )
+    if len(files.samples) > MAX_FILES:
+        raise InputError(f"The chain '{files.root.name}' has more than the limit of {MAX_FILES:,} files. Join some.")
     texts = [table for table in map(open_text, files.samples) if table.width]
     if not texts:
         raise InputError(f"The chain '{files.root.name}' has too few samples: its files have no rows of numbers.")
+    check_size(texts, f"The chain '{files.root.name}'")
     if cosmosis.wrote(texts[0]):
         for table in texts:
             table.names = cosmosis.header(table)

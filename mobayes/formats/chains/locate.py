@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,11 +55,13 @@ def locate(source: PathLike) -> ChainFiles:
     path = Path(source).absolute()
     folder = path if path.is_dir() else path.parent
     try:
-        names = sorted(each.name for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
+        files = sorted(each.name for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
     except OSError as error:
         raise InputError(f"Cannot read the chain {source}: {error.strerror}.") from None
+    names = dict.fromkeys(files)  # in order, and quick to search among thousands
     runs = _montepython_runs(folder, names)
-    chains = runs + _chains(folder, [name for name in names if not any(folder / name in run.samples for run in runs)])
+    of_runs = {sample.name for run in runs for sample in run.samples}
+    chains = runs + _chains(folder, dict.fromkeys(name for name in names if name not in of_runs))
     if path.is_dir() or (runs and path.name == "log.param"):
         candidates = runs or [each for each in chains if _is_described(each.root.name, names)]
         candidates = candidates or [each for each in chains if _has_rows(each)]
@@ -75,7 +78,7 @@ def locate(source: PathLike) -> ChainFiles:
     return candidates[0]
 
 
-def _montepython_runs(folder: Path, names: list[str]) -> list[ChainFiles]:
+def _montepython_runs(folder: Path, names: Collection[str]) -> list[ChainFiles]:
     """A folder with ``log.param`` is one analysis, which may have been run with more than one sampler."""
     if "log.param" not in names:
         return []
@@ -84,7 +87,7 @@ def _montepython_runs(folder: Path, names: list[str]) -> list[ChainFiles]:
     return [ChainFiles(folder, [folder / name for name in group], folder / "log.param") for group in groups if group]
 
 
-def _chains(folder: Path, names: list[str]) -> list[ChainFiles]:
+def _chains(folder: Path, names: Collection[str]) -> list[ChainFiles]:
     """Every chain in a folder."""
     groups = defaultdict[tuple[str, str], list[tuple[int, str]]](list)  # by root, and the sign before the number
     chains = []
@@ -106,19 +109,22 @@ def _chains(folder: Path, names: list[str]) -> list[ChainFiles]:
     log_param = above if folder.name in ("NS", "PC") and above.is_file() else None
     for (root, sign), members in groups.items():
         if sign and (root, sign) not in joined:
-            for stem in dict.fromkeys(_stem(name) for _, name in members):
-                chains.append(ChainFiles(folder / stem, [folder / name for _, name in members if _stem(name) == stem]))
+            by_stem = defaultdict[str, list[Path]](list)
+            for _, name in members:
+                by_stem[_stem(name)].append(folder / name)
+            chains += [ChainFiles(folder / stem, paths) for stem, paths in by_stem.items()]
         elif sign or not {(root, "."), (root, "_")} & joined:  # beside numbered files, ROOT.txt has the same samples
             chains.append(ChainFiles(folder / root, [folder / name for _, name in sorted(members)], log_param))
+    roots = {each.root for each in chains}
     for kind in _STAND_INS:
         for name in names:
-            run = folder / name.removesuffix(kind)
-            if _stand_in_kind(name) == kind and all(each.root != run for each in chains):
+            if _stand_in_kind(name) == kind and (run := folder / name.removesuffix(kind)) not in roots:
                 chains.append(ChainFiles(run, [folder / name], log_param, kind))
+                roots.add(run)
     return chains
 
 
-def _are_siblings(root: str, members: list[tuple[int, str]], names: list[str]) -> bool:
+def _are_siblings(root: str, members: list[tuple[int, str]], names: Collection[str]) -> bool:
     """Samplers count their chains from 0 or 1. A few may have been deleted, or more if a file describes the root."""
     numbers = {number for number, _ in members}
     if len(numbers) == 1 and f"{root}.txt" not in names:
@@ -138,7 +144,7 @@ def _stand_in_kind(name: str) -> str:
     return next((kind for kind in _STAND_INS if name.endswith(kind)), "")
 
 
-def _refers_to(name: str, chain: ChainFiles, names: list[str]) -> bool:
+def _refers_to(name: str, chain: ChainFiles, names: Collection[str]) -> bool:
     """Whether a name is a chain's root, or that of a file that belongs to it."""
     if chain.log_param and chain.root == chain.log_param.parent:
         if name in names:
@@ -152,7 +158,7 @@ def _refers_to(name: str, chain: ChainFiles, names: list[str]) -> bool:
     return name in (root, f"{root}.", f"{root}_", *(_stem(each.name) for each in chain.samples))
 
 
-def _is_side_file(name: str, names: list[str]) -> bool:
+def _is_side_file(name: str, names: Collection[str]) -> bool:
     """A file of settings, or one of a nested run that does not hold its posterior."""
     if name.endswith((*_SETTINGS, "phys_live.txt", "phys_live-birth.txt", "live.points", "__rejected.txt")):
         return True
@@ -161,7 +167,7 @@ def _is_side_file(name: str, names: list[str]) -> bool:
     return any(root + suffix in names for root in roots for suffix in nested)
 
 
-def _is_described(root: str, names: list[str]) -> bool:
+def _is_described(root: str, names: Collection[str]) -> bool:
     return any(root + suffix in names for suffix in _DESCRIPTIONS)
 
 

@@ -29,14 +29,25 @@ def read(file: Any) -> tuple[Layout, dict[str, Array]]:
     counts = group.attrs["shell_n"]
     starts = group.attrs["shell_end_exp"] if group.attrs["_discard_exploration"] else np.zeros_like(counts)
 
+    has_blobs = "blobs_0" in group and group["blobs_0"].dtype.names
+    lengths = [max(len(group[f"log_l_{shell}"]) - int(start), 0) for shell, start in enumerate(starts)]
+    hdf5.check_size(
+        file, sum(lengths), [group["points_0"], group["log_l_0"], *([group["blobs_0"]] if has_blobs else [])]
+    )
+
     def joined(kind: str) -> Any:
-        shells = [hdf5.load(group[f"{kind}_{shell}"], slice(int(start), None)) for shell, start in enumerate(starts)]
-        return np.concatenate(shells)
+        """The shells end to end, without a second copy of them all."""
+        first, filled = group[f"{kind}_0"], 0
+        whole = np.empty((sum(lengths), *first.shape[1:]), first.dtype)
+        for shell, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+            whole[filled : filled + length] = group[f"{kind}_{shell}"][int(start) :]
+            filled += length
+        return whole
 
     columns, log_l = hdf5.columns_of(joined("points")), joined("log_l")
     layout = Layout("nautilus", sampler=NESTED, weights=("log_weight",))
     layout.parameters = dict.fromkeys(columns, Parameter(low=0.0, high=1.0, unknown_unit=_UNIT_CUBE))
-    if "blobs_0" in group and group["blobs_0"].dtype.names:
+    if has_blobs:
         blobs = hdf5.columns_of(joined("blobs"))
         layout.parameters |= dict.fromkeys(blobs, Parameter(derived=True))
         columns |= blobs

@@ -1,5 +1,6 @@
 """The separate runs within a chain: its files, or the walkers of an ensemble."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from mobayes.formats.chains.weights import Weights
 from mobayes.physics.masses import Array
 
 _STUB = 0.02  # a file this much shorter than the longest is a trial run, or has barely started
+_START = 20  # rows, which tell nearly all files apart
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,15 @@ def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
 
 def distinct(parts: list[Part]) -> list[Part]:
     """Without stubs, or files that another begins with: a packed copy, or the chain that a restart continues."""
-    kept: list[Part] = []
-    for part in sorted(parts, key=len, reverse=True):
-        stub = kept and len(part) < _STUB * len(kept[0])
-        if not stub and not any(np.array_equal(part.mass, other.mass[: len(part)]) for other in kept):
-            kept.append(part)
-    return sorted(kept, key=lambda part: part.file)
+    longest = max(map(len, parts))
+    by_start = defaultdict[tuple[float, ...], list[Part]](list)  # so that thousands of files are not compared in pairs
+    long_enough = sorted((part for part in parts if len(part) >= _STUB * longest), key=len, reverse=True)
+    shortest = len(long_enough[-1])
+    for part in long_enough:
+        alike = by_start[tuple(part.mass[: min(shortest, _START)].tolist())]
+        if not any(np.array_equal(part.mass, other.mass[: len(part)]) for other in alike):
+            alike.append(part)
+    return sorted((part for alike in by_start.values() for part in alike), key=lambda part: part.file)
 
 
 def by_walker(parts: list[Part], walkers: int) -> list[Part]:

@@ -8,10 +8,12 @@ from mobayes.core.errors import InputError
 from mobayes.formats.chains.layout import Layout, number
 from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import NESTED
-from mobayes.formats.chains.rows import TextTable, open_text
+from mobayes.formats.chains.rows import MAX_GIGABYTES, TextTable, open_text
 from mobayes.formats.chains.table import ArrayTable, Table, numbered
+from mobayes.formats.sizes import survey
 from mobayes.physics.masses import Array
 
+MAX_DEAD_NUMBERS = 40_000_000  # in a file of dead points, which is held whole
 _PAST_THE_PEAK = 3.0  # how far the logarithm of the weights has fallen, at least, when a run ends
 
 
@@ -56,7 +58,17 @@ def weighted_dead_points(
 
 def _rows(table: TextTable, names: list[str], further: int) -> Array:
     table.names = names + [""] * further
-    found = table.read(names)
+    most_rows = MAX_DEAD_NUMBERS // table.width
+    too_many = InputError(
+        f"{table.path} has more than the limit of {MAX_DEAD_NUMBERS:,} numbers for points without weights. "
+        "Give the sampler's file of weighted samples."
+    )
+    most_lines = most_rows + len(table.above)
+    if survey([table.path], MAX_GIGABYTES * 10**9, most_lines).rows > most_lines:
+        raise too_many
+    found = table.read(names, most_rows + 1)
+    if len(found.values["logL"]) > most_rows:
+        raise too_many
     if found.faults:
         raise InputError(next(iter(found.faults.values())))
     if not len(found.values["logL"]):

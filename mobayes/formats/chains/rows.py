@@ -14,12 +14,14 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.core.files import reading
 from mobayes.formats.chains.names import is_known
-from mobayes.formats.chains.table import MAX_ROWS, Columns
+from mobayes.formats.chains.table import MAX_COLUMNS, MAX_ROWS, Columns, check_columns, check_rows
 from mobayes.formats.columns import SPREADSHEET_ERROR, column_numbers, number_text
+from mobayes.formats.sizes import LONGEST_LINE, long_line, survey
 from mobayes.physics.masses import Array
 
 MAX_GIGABYTES = 20  # of one file, unpacked
-_LONGEST_LINE = 1_000_000
+MAX_LINES = 20_000_000  # of one file, with the empty ones
+MAX_COMMENTS = 1_000_000  # among its rows
 _MOST_ABOVE = {"lines of text": 1000, "comments": 100_000, "characters": 20_000_000}  # above the first row
 _SEPARATORS = ("\t", ";", "|", ",", None)  # None is any white space
 
@@ -42,7 +44,8 @@ class TextTable:
     def read(self, names: Sequence[str], rows: int | None = None) -> Columns:
         """Columns by name. A running chain's unfinished last line is left out."""
         found, stores = Columns({}), {name: array("d") for name in names}
-        pick = itemgetter(*map(self.names.index, names), 0)  # with two items or more it returns a tuple
+        places = {name: place for place, name in reversed(list(enumerate(self.names)))}  # the first of each name
+        pick = itemgetter(*(places[name] for name in names), 0)  # with two items or more it returns a tuple
         width, separator, count, short = len(self.names), self.separator, 0, ""
         with reading(self.path) as stream:
             for first_line, lines in self._pieces(stream):
@@ -68,8 +71,11 @@ class TextTable:
                 for name, column in zip(names, zip(*picked, strict=True), strict=False):
                     stores[name].frombytes(self._numbers(name, column, numbers, found).tobytes())
                 count += len(picked)
-                if count > MAX_ROWS:
-                    raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} rows. Thin the chain.")
+                check_rows(self.path, count)
+                if first_line + len(lines) > MAX_LINES or len(found.comments) > MAX_COMMENTS:
+                    raise InputError(
+                        f"{self.path} has more than the limit of {MAX_LINES:,} lines, or of {MAX_COMMENTS:,} comments."
+                    )
                 if rows is not None and count >= rows:
                     break
         found.values = {name: np.asarray(store) for name, store in stores.items()}
@@ -90,12 +96,14 @@ class TextTable:
     def _pieces(self, stream: TextIO) -> Iterator[tuple[int, list[str]]]:
         """Whole lines from the first row on, a few megabytes at a time, each lot with the number of its first line."""
         for _ in self.above:
-            stream.readline(_LONGEST_LINE)
+            stream.readline(LONGEST_LINE)
         number, rest, previous, size = len(self.above) + 1, "", "", 0
         while chunk := stream.read(1 << 20):
             size += len(chunk)
-            if max(size, self.path.stat().st_size) > MAX_GIGABYTES * 10**9 or len(rest) > _LONGEST_LINE:
-                raise InputError(f"{self.path} is over the limit of {MAX_GIGABYTES} GB, or of 1 MB in a line.")
+            if size > MAX_GIGABYTES * 10**9:
+                raise _too_large(self.path)
+            if len(rest) > LONGEST_LINE:
+                raise long_line(self.path)
             *lines, rest = (rest + (chunk if self.separator else chunk.replace('"', " "))).split("\n")
             previous = lines[-1] if lines else previous
             yield number, lines
@@ -116,15 +124,19 @@ def open_text(path: Path) -> TextTable:
     above: list[str] = []
     seen = dict.fromkeys(_MOST_ABOVE, 0)
     with reading(path) as stream:
-        while line := stream.readline(_LONGEST_LINE):
+        while line := stream.readline(LONGEST_LINE):
+            if len(line) == LONGEST_LINE and not line.endswith("\n"):
+                raise long_line(path)
             line = line.removesuffix("\n")
             if _is_comment(line):
                 seen["comments"] += 1
             else:
-                separator = max(_SEPARATORS, key=lambda each: _numeric(split_line(line, each)))
+                separator = max(_SEPARATORS, key=lambda each: _numeric(split_line(line, each)[:MAX_COLUMNS]))
                 cells = split_line(line if separator else line.partition(" #")[0], separator)
                 if _is_row(cells, separator, above):
-                    return TextTable(path, above, _without_padding(cells, separator, above), separator)
+                    table = TextTable(path, above, _without_padding(cells, separator, above), separator)
+                    check_columns(path, table.width)
+                    return table
                 seen["lines of text"] += 1
             seen["characters"] += len(line)
             above.append(line)
@@ -132,6 +144,22 @@ def open_text(path: Path) -> TextTable:
                 if seen[what] > most:
                     raise InputError(f"{path} has no row of numbers in its first {most:,} {what}. Is it a chain?")
     return TextTable(path, above, [])
+
+
+def check_size(tables: Sequence[TextTable], what: str) -> None:
+    """Refuse too many rows or bytes in these files together, before any row is parsed."""
+    for table in tables:
+        if table.path.stat().st_size > MAX_GIGABYTES * 10**9:
+            raise _too_large(table.path)
+    above, most_bytes = sum(len(table.above) for table in tables), len(tables) * MAX_GIGABYTES * 10**9
+    size = survey([table.path for table in tables], most_bytes, MAX_ROWS + above)
+    check_rows(what, size.rows - above)
+    if size.bytes > most_bytes:
+        raise _too_large(what)
+
+
+def _too_large(what: object) -> InputError:
+    return InputError(f"{what} is larger than the limit of {MAX_GIGABYTES} GB a file, unpacked. Thin the chain.")
 
 
 def split_line(line: str, separator: str | None) -> list[str]:

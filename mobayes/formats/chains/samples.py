@@ -8,10 +8,10 @@ from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.progress import counted
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.names import misfit_factor, plain
-from mobayes.formats.chains.table import MAX_ROWS, Columns, Table
+from mobayes.formats.chains.table import Columns, Table, check_rows
 from mobayes.physics.masses import Array
 
-_PREVIEW = 20_000  # rows
+_PREVIEW_ROWS, _PREVIEW_CELLS = 20_000, 20_000_000  # at most
 
 
 class Samples:
@@ -43,8 +43,7 @@ class Samples:
             found = table.read(wanted)
             count = min(map(len, [*found.values.values(), *columns.values.values()]))  # a running chain grows
             rows += count
-            if rows > MAX_ROWS:
-                raise InputError(f"The chain '{self.name}' has more than the limit of {MAX_ROWS:,} rows. Thin it.")
+            check_rows(f"The chain '{self.name}'", rows)
             columns.values = {name: values[:count] for name, values in (columns.values | found.values).items()}
             columns.faults |= found.faults
             columns.comments = found.comments
@@ -69,7 +68,8 @@ class Samples:
     def preview(self) -> dict[str, Array]:
         """The first rows of every column of the longest file."""
         lengths = [len(next(iter(columns.values.values()), ())) for columns in self.files]
-        return self.tables[int(np.argmax(lengths))].read(list(dict.fromkeys(self.names)), _PREVIEW).values
+        rows = min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(self.names))
+        return self.tables[int(np.argmax(lengths))].read(list(dict.fromkeys(self.names)), rows).values
 
     def misfit_name(self) -> str | None:
         """The first column that measures how well a row fits."""

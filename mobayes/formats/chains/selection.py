@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from mobayes.core.errors import InputError
 from mobayes.formats.chains.convergence import BURN_IN, Fit, automatic_burn_in, check_agreement
 from mobayes.formats.chains.options import NESTED
@@ -48,14 +46,9 @@ def select(samples: Samples, files: list[Part], sampler: str, burn_in: float | N
             "stuck there, or that is another analysis. Take it out, or run the chain for longer."
         )
     parts = [part for part in parts if part.label not in stuck]
-    check_agreement(samples.name, [_shuffled(part) for part in parts] if sampler == NESTED else parts)
+    check_agreement(samples.name, parts, independent=sampler == NESTED)
     rows = pooled(parts)
     return Selection(rows.mass, rows.weights, share, sum(cuts), stuck)
-
-
-def _shuffled(part: Part) -> Part:
-    """A nested run's rows are independent, but their sorting would pass for autocorrelation."""
-    return part.rows(np.random.default_rng(0).permutation(len(part)))
 
 
 def listed(labels: list[str]) -> str:
