@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/.core
 	@$(BIN)/mobayes evidence --param D --data osc+cosmo09
 
+# Many tests start a process of their own, which would otherwise compile the package's source again.
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -95,7 +95,7 @@ def share(part, whole):
         ("limit", 0.0, "high"),
         ("hint", 0.3, "range"),
         ("discovery", 1.0, "range"),
-        ("discovery", 0.5, "low"),
+        pytest.param("discovery", 0.5, "low", marks=pytest.mark.full),
     ],
 )
 def test_plain_monte_carlo_agrees(search, probability, elements):

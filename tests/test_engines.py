@@ -27,7 +27,10 @@ def with_custom(function):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
     ("prior", "expected"),  # ln Z and KL of NO and IO, from tests/reference
-    [("A", (-13.31965, 11.24886, -18.37537, 14.25911)), ("E", (-33.13000, 30.47423, -35.16330, 30.76868))],
+    [
+        ("A", (-13.31965, 11.24886, -18.37537, 14.25911)),
+        pytest.param("E", (-33.13000, 30.47423, -35.16330, 30.76868), marks=pytest.mark.full),
+    ],
 )
 def test_evidence_and_kl_within_their_errors(engine, prior, expected):
     result = mobayes.evidence(prior, "osc+cosmo09", engine=engine, nlive=80, seed=1, workers=2)

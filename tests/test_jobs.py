@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -139,19 +140,30 @@ def test_bad_job_file_names_the_cause(cli, text, cause):
     assert not os.path.exists("out")
 
 
-def test_failed_crashed_and_hung_runs_do_not_stop_the_rest(cli, tmp_path):
+def in_child(action):
     parent = os.getpid()
+    return lambda m: action() if os.getpid() != parent else 0.0
 
-    def in_child(action):
-        return lambda m: action() if os.getpid() != parent else 0.0
 
-    broken = (lambda: 1 / 0, lambda: math.nan, lambda: os.kill(os.getpid(), signal.SIGKILL), lambda: time.sleep(999))
-    result = mobayes.run_job(custom_job(*map(in_child, broken), lambda m: 0.0, timeout=12), "out", workers=2)
-    assert [each.data for each in result] == ["osc+../Mine 4"]
-    assert len(result.failures) == 8
-    assert not [child for child in psutil.Process().children() if "_child" in " ".join(child.cmdline())]
+def runs_left():
+    return [child for child in psutil.Process().children() if "_child" in " ".join(child.cmdline())]
+
+
+def test_a_hung_run_is_stopped_and_the_next_is_started(cli):
+    result = mobayes.run_job(custom_job(in_child(lambda: time.sleep(999)), timeout=0.7), "out", workers=1)
+    assert ["did not finish" in reason for reason in result.failures.values()] == [True, True]
+    assert not runs_left()
+    assert "did not finish" in cli("summary", "out").stderr
+
+
+def test_failed_and_crashed_runs_do_not_stop_the_rest(cli, tmp_path):
+    broken = (lambda: 1 / 0, lambda: math.nan, lambda: os.kill(os.getpid(), signal.SIGKILL))
+    result = mobayes.run_job(custom_job(*map(in_child, broken), lambda m: 0.0), "out", workers=2)
+    assert [each.data for each in result] == ["osc+../Mine 3"]
+    assert len(result.failures) == 6
+    assert not runs_left()
     report = cli("summary", "out").stderr
-    assert all(cause in report for cause in ("ZeroDivisionError", "NaN", "killed by a signal", "did not finish"))
+    assert all(cause in report for cause in ("ZeroDivisionError", "NaN", "killed by a signal"))
     assert "missing 1 of 1 IO runs" in cli("plot", "out", "-o", "partial.png").stderr
     assert (tmp_path / "partial.png").exists()
 
@@ -161,7 +173,7 @@ def test_failed_runs_exit_1(cli):
     assert (result.exit_code, "4 runs failed" in result.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [pytest.param(signal.SIGINT, marks=pytest.mark.full), signal.SIGKILL])
 def test_interrupted_job_resumes_to_the_same_summary(how, spawn, tmp_path, uninterrupted):
     process = spawn("mobayes", "run", job(SAMPLED), "--out", "out")
     until(lambda: stored(tmp_path / "out"))
@@ -186,6 +198,15 @@ def test_long_runs_end_with_their_job(how, spawn):
     assert os.listdir("tmp") == []
 
 
+def test_truncated_files_are_redone(cli):
+    whole = numbers(mobayes.run_job(job(EXACT), "out"))
+    for path in (min(Path("out/runs").iterdir()), "out/job.json"):
+        os.truncate(path, 10)
+    assert cli("summary", "out").stderr.count("damaged") == 2
+    assert numbers(mobayes.run_job("job.toml", "out")) == whole
+
+
+@pytest.mark.full
 def test_more_repeats_extend_a_job_and_truncated_files_are_redone(cli, tmp_path, uninterrupted):
     mobayes.run_job(job(SAMPLED.replace("repeats = 2", "repeats = 1")), "out", workers=2)
     os.truncate("out/runs/D_osc_NO_000.json", 100)
@@ -268,6 +289,7 @@ def test_killed_dask_worker_loses_nothing(cluster, spawn, uninterrupted):
     assert numbers(mobayes.summary("out")) == uninterrupted
 
 
+@pytest.mark.full
 def test_ctrl_c_stops_the_runs_on_dask_workers(cluster, spawn):
     address, start_worker = cluster
     worker = start_worker()
