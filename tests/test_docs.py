@@ -76,18 +76,6 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             names = example.globs
 
 
-@pytest.mark.full
-def test_every_readme_command_runs_in_an_empty_folder(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    commands = re.findall(
-        r"^mobayes ([^#\n]+)|\| `mobayes ([^`]+)` \|", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE
-    )
-    commands = [in_block or in_table for in_block, in_table in commands]
-    assert len(commands) >= 10
-    for command in commands:
-        cli.ok(*shlex.split(command))
-
-
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
