@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -49,9 +50,10 @@ def spawn():
     started = []
 
     def start(*args):
-        started.append(
-            psutil.Popen([sys.executable, "-m", *args], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        )
+        # A shell ignores Ctrl-C in what it starts in the background, and children inherit that.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        started.append(psutil.Popen([sys.executable, "-m", *args], preexec_fn=heed_ctrl_c, **quiet))
         return started[-1]
 
     yield start

@@ -304,7 +304,7 @@ class Likelihood:
         what = f"The data '{self.name}' have" if self.terms else "No data were given, so there is"
         raise InputError(
             f"{what} no oscillation term, and without measured splittings the orderings cannot be told apart. "
-            "Add one, such as 'nufit6.0' or 'osc'."
+            "Add one, such as 'nufit6.1' or 'osc'."
         )
 
     def log_likelihood(self, masses: Masses) -> Real:
@@ -331,8 +331,8 @@ def _check_independent(first: Term, second: Term) -> None:
     for term in (first, second):
         if not term.contains:
             raise InputError(
-                f"{both}. '{term.name}' has no list `contains`, so it is taken to hold every such measurement, and "
-                "some would count twice. Keep one."
+                f"{both}, which may share measurements that would then count twice. Keep one. They can be joined only "
+                f"if each lists its experiments, and '{term.name}' has no list `contains`."
             )
     shared = _shared(first, second)
     if shared:

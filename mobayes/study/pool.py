@@ -48,7 +48,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, Callable[[], bool]]]:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "A scheduler needs Dask. Install the extra 'cluster': pip install '.[cluster]' in a clone."
+            "A scheduler needs Dask. Install it by `pip install distributed`, or mobayes with its extra 'cluster'."
         ) from None
     try:
         client = Client(address, set_as_default=False)
