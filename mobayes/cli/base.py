@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from mobayes.cli.compiling import compiling_announced
 from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.core.errors import InputError, MobayesError, match_name
 from mobayes.core.progress import paused, show_progress, stage
@@ -42,7 +43,7 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with show_progress(self.doing), checked_outputs(ctx):
+        with show_progress(self.doing), compiling_announced(), checked_outputs(ctx):
             if "workers" in ctx.params:
                 _remark_on_mpi()
             return super().invoke(ctx)

@@ -11,7 +11,7 @@ from mobayes.cli.lbl_options import (
     free_experiment,
 )
 from mobayes.cli.options import prior_odds_option
-from mobayes.cli.progress import computing
+from mobayes.core.progress import stage
 
 
 @click.group(cls=Group)
@@ -28,7 +28,7 @@ def fit(counts: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """The likelihood fit and the exact Bayes factor of one spectrum, or of one from each experiment together."""
     from mobayes.lbl import fitting
 
-    with computing("Fitting"):
+    with stage("Fitting"):
         found = fitting.fit(counts, **given(options))
         found.to_dict()  # the Bayes factor is computed when it is first read
     show(found, as_json)

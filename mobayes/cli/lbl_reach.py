@@ -11,7 +11,7 @@ from mobayes.cli.lbl_options import (
     seed_option,
 )
 from mobayes.cli.options import figure_options, prior_odds_option
-from mobayes.cli.progress import computing
+from mobayes.core.progress import stage
 
 _exposure = click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
 
@@ -37,7 +37,7 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     from mobayes.lbl.asimov import asimov as compute_asimov
     from mobayes.lbl.counts import counts_csv
 
-    with computing("Fitting"):
+    with stage("Fitting"):
         result = compute_asimov(**given(options))
         result.to_dict()  # the Bayes factor is computed when it is first read
     show(result, as_json)
@@ -61,8 +61,8 @@ def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex:
     """√Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
     from mobayes.lbl import curves
 
-    with computing("Fitting spectra") as progress:
-        found = curves.curve(progress=progress, **given(options))
+    with stage("Fitting spectra") as fitting:
+        found = curves.curve(progress=fitting.update, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.curve import plot_curve
@@ -97,8 +97,8 @@ def sensitivity(
     """Each method's median sigma and rate of wrong verdicts, against the true δCP and the exposure."""
     from mobayes.lbl.sensitivity import sensitivity as compute_sensitivity
 
-    with computing("Fitting toys") as progress:
-        found = compute_sensitivity(progress=progress, **given(options))
+    with stage("Fitting toys") as fitting:
+        found = compute_sensitivity(progress=fitting.update, **given(options))
     show_table(found, as_json, csv, latex)
     if output is not None:
         from mobayes.present.figures.sensitivity import plot_sensitivity

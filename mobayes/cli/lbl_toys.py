@@ -13,7 +13,6 @@ from mobayes.cli.lbl_options import (
     toys_option,
 )
 from mobayes.cli.options import figure_options, prior_odds_option
-from mobayes.cli.progress import computing
 from mobayes.core.errors import InputError
 from mobayes.core.progress import stage
 
@@ -34,7 +33,7 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
     """Draw Poisson toys of both orderings."""
     from mobayes.lbl.toys import simulate as simulate_toys
 
-    with computing("Drawing toys"):
+    with stage("Drawing toys"):
         toys = simulate_toys(**given(options))
         toys.save(output)
     _wrote(output, toys, as_json)
@@ -52,7 +51,7 @@ def train(output: str, as_json: bool, **options: Any) -> None:
     """Train and calibrate the classifier (needs the extra nn)."""
     from mobayes.lbl import classifier
 
-    with computing("Training"):
+    with stage("Training"):
         model = classifier.train(**given(options))
     model.save(output)
     _wrote(output, model, as_json)
@@ -68,7 +67,7 @@ def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) ->
     """The network's verdict on one spectrum."""
     from mobayes.lbl import classifier
 
-    with computing("Scoring"):
+    with stage("Scoring"):
         found = classifier.score(counts, model, **given(options))
     show(found, as_json)
 
@@ -97,7 +96,7 @@ def compare(
             raise InputError("Give either --toys or --toys-file, not both.")
         with stage("Reading toys"):
             options["toys"] = load_toys(toys_file)
-    with computing("Comparing the methods"):
+    with stage("Comparing the methods"):
         found = comparison.compare(**given(options))
     show(found, as_json)
     if csv is not None:
@@ -119,7 +118,7 @@ def two_flavour(as_json: bool, **options: Any) -> None:
     """The two-flavour benchmark: a regressor for the splitting against the fit."""
     from mobayes.lbl import regression
 
-    with computing("Training and fitting"):
+    with stage("Training and fitting"):
         found = regression.two_flavour(**given(options))
     show(found, as_json)
 

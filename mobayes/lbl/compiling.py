@@ -1,54 +1,70 @@
-"""Compiling with numba."""
+"""Compiling with numba, which is imported only when compiled code is first called: that alone takes half a second."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
-
-from numba import njit
-from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_inlined: list[Callable[..., Any]] = []
+_waiting: list[Callable[[], None]] = []  # to be called before the next compiling
 
 
 def compiled(function: F) -> F:
-    """Compile on first use. The machine code is kept on disk if there is anywhere to write it."""
-    try:
-        return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found both the install and the user's cache folder read-only
-        return cast(F, njit(nogil=True, **_OPTIONS)(function))
+    """Compile on first use. The machine code is kept on disk if there is anywhere to write it.
 
-
-def internal(function: F) -> F:
-    """For a function that only compiled code calls, and that allocates no array.
-
-    It then needs neither a wrapper for Python nor reference counts, which are slow both to compile and to run.
+    numba renews that code only when the function's own file changes, so keep everything that it calls in that file.
     """
-    return cast(F, njit(**_INTERNAL)(function))
+
+    @cache
+    def machine_code() -> Any:
+        numba = _numba()
+        try:
+            return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        except RuntimeError:  # numba found both the install and the user's cache folder read-only
+            return numba.njit(nogil=True, **_OPTIONS)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return machine_code()(*arguments)
+
+    return cast(F, call)
 
 
 def inlined(function: F) -> F:
-    """The same, and merged into its callers so that their loops use vector instructions."""
-    return cast(F, njit(forceinline=True, **_INTERNAL)(function))
+    """Let compiled code call a function, merged into its loops. Called from Python, it stays plain Python."""
+    _inlined.append(function)
+    return function
 
 
-class _FirstCompile(event.Listener):
-    def __init__(self, announce: Callable[[], None]) -> None:
-        self._announce, self._announced = announce, False
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+    from numba.extending import register_jitable
 
-    def on_start(self, _: event.Event) -> None:
-        if not self._announced:
-            self._announced = True
-            self._announce()
+    class Announcer(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            while _waiting:
+                _waiting.pop()()
 
-    def on_end(self, _: event.Event) -> None:
-        pass
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    for function in _inlined:
+        register_jitable(forceinline=True, **_OPTIONS)(function)
+    return numba
 
 
 @contextmanager
 def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
     """Call ``announce`` before the first compiling inside the block. Code that is loaded from disk does not count."""
-    with event.install_listener("numba:compile", _FirstCompile(announce)):
+    _waiting.append(announce)
+    try:
         yield
+    finally:
+        if announce in _waiting:
+            _waiting.remove(announce)

@@ -53,8 +53,8 @@ def draw(model: AnyModel, rng: np.random.Generator, size: int, vary: bool) -> tu
 def _from_table(model: Model, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
     points = np.column_stack([parameter.draw(rng, size) for parameter in model.parameters])
     mean = model.expected(points)
-    for group, shape in enumerate(model.rates.shape):
-        mean[:, model.rates.group == group] *= rng.gamma(shape, 1 / shape, (size, 1))
+    for group, shape in enumerate(model.poisson.shape):
+        mean[:, model.poisson.group == group] *= rng.gamma(shape, 1 / shape, (size, 1))
     return points, mean
 
 

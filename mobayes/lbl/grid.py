@@ -1,17 +1,32 @@
-"""ln L of many toys at every node of a grid of parameters, or at those nodes that can matter."""
+"""ln L of many toys on a grid of parameters: its peaks and its sum, from those parts of the grid that can matter."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mobayes.physics.masses import Array
 
-_WORTH_CUTTING = 5000  # nodes
-_TOYS_AT_ONCE = 100  # that share one part of a grid
-_SPARSE = 41  # one node in this many gives a lower limit on the highest ln L
+_MOST_PEAKS = 24  # of one toy
+_VALUES_AT_ONCE = 300_000  # of ln L
+_WORTH_CUTTING = 20_000_000  # toys times nodes, below which the whole grid is scanned
+_LEAST_SLAB = 100  # nodes, likewise
+_TOYS_AT_ONCE = 1000  # whose ceilings are found together
+_SPARSE = 101  # one node in this many gives a first lower limit on the highest ln L
+_LEFT_OUT = 1e-6  # the largest share of a sum
+_NEGLIGIBLE = -70.0  # ln L below the largest
+
+
+class Piece(NamedTuple):
+    """ln L of some toys at some consecutive nodes."""
+
+    toys: Any
+    nodes: slice
+    log_l: Array  # [toy, node]
+    highest: Array  # [toy]
 
 
 @dataclass(frozen=True)
@@ -23,49 +38,125 @@ class Grid:
     slopes: Array  # [bin + 1, node]: ln L is the counts, followed by a 1, times this
     typical: Array  # [slab, bin]: the mean of the counts expected in each slab
 
-    def scan(self, counts: Any) -> Iterator[tuple[slice, Array, Array]]:
-        """For each block of toys: its place, its counts as floats, and ln L at every node."""
-        rows = min(max(500_000 // len(self.nodes), 24), 4096)
-        for start in range(0, len(counts), rows):
-            block = np.asarray(counts[start : start + rows], dtype=float, order="C")
-            yield slice(start, start + rows), block, np.column_stack([block, np.ones(len(block))]) @ self.slopes
+    def peaks(self, counts: Array, margin: float) -> tuple[Any, Array]:
+        """The toys and points [parameter, peak] of the local maxima of ln L within ``margin`` of a toy's highest."""
+        counts, highest, found = _with_ones(counts), np.full(len(counts), -np.inf), []
+        for piece in self._pieces(counts, margin, highest):
+            sizes = (piece.log_l.shape[1] // self._slab_size, *self.sizes[1:])
+            row, column = _local_maxima(piece.log_l, highest[piece.toys] - margin, sizes)
+            found.append((piece.toys[row], piece.nodes.start + column, piece.log_l[row, column]))
+        toy, node, height = (np.concatenate(each) for each in zip(*found, strict=True))
+        kept = height >= highest[toy] - margin
+        if self._is_cut(len(counts)):
+            kept[kept] = self._tops_next_slabs(counts[toy[kept]], node[kept])
+            kept |= height == highest[toy]
+        toy, node, height = toy[kept], node[kept], height[kept]
+        if np.bincount(toy).max() > _MOST_PEAKS:
+            order = np.lexsort((-height, toy))
+            order = order[np.arange(len(toy)) - np.searchsorted(toy[order], toy[order]) < _MOST_PEAKS]
+            toy, node = toy[order], node[order]
+        return toy, self.nodes[node].T.copy()
 
-    def parts(self, counts: Any, margin: float) -> Iterator[tuple[slice, "Grid"]]:
-        """Groups of toys, each with a grid that has the same peaks within ``margin`` of each toy's highest ln L."""
-        if len(self.nodes) < _WORTH_CUTTING or len(counts) < _TOYS_AT_ONCE:
-            yield slice(None), self
-            return
-        sparse = np.ascontiguousarray(self.slopes[:, ::_SPARSE])
-        for start in range(0, len(counts), _TOYS_AT_ONCE):
-            toys = slice(start, start + _TOYS_AT_ONCE)
-            block = np.asarray(counts[toys], dtype=float)
-            floor = (block @ sparse[:-1] + sparse[-1]).max(axis=1) - margin
-            needed = (self.ceilings(block) >= floor[:, None]).any(axis=0)
-            # With its neighbours, so that no needed slab comes to lie beside one that was far from it.
-            yield toys, self._of_slabs(np.convolve(needed, np.ones(3))[1:-1] > 0)
+    def log_sums(self, counts: Array, weights: Array) -> tuple[Array, Array]:
+        """For each toy, ln Σ weight · L for weights that sum to 1, and the highest ln L.
+
+        L over its highest value is taken in single precision, which is three times as quick and good to 1e-6.
+        """
+        margin = -math.log(_LEFT_OUT * weights.min())
+        weights, floor = weights.astype(np.float32), np.full(len(weights), _NEGLIGIBLE, np.float32)
+        log_sum, highest = np.full((2, len(counts)), -np.inf)
+        for toys, nodes, log_l, top in self._pieces(_with_ones(counts), margin, highest):
+            terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, np.float32))
+            np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)
+            terms *= weights[nodes]
+            log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms.sum(axis=1), dtype=float))
+        return log_sum, highest
 
     def ceilings(self, counts: Array) -> Array:
         """An upper limit [toy, slab] on ln L.
 
         ln L(n) = ln L(t) + Σ (n − t) · slope for the slab's typical counts t, and each term is at most its largest
-        value in the slab.
+        value in the slab: (n − t) · least + max(n − t, 0) · (most − least).
         """
         at_typical, least, most = self._extremes
-        excess = counts[:, None] - self.typical
-        return at_typical + np.maximum(excess * least, excess * most).sum(axis=-1)
+        ceilings = counts @ least + (at_typical - (self.typical.T * most).sum(axis=0))
+        larger = np.empty_like(ceilings)
+        for count, typical, spread in zip(counts.T, self.typical.T.copy(), most - least, strict=True):
+            np.maximum(count[:, None], typical, out=larger)
+            larger *= spread
+            ceilings += larger
+        return ceilings
 
     @cached_property
     def _extremes(self) -> tuple[Array, Array, Array]:
-        """In each slab: the highest ln L of its typical counts, and the least and greatest slopes [slab, bin]."""
+        """In each slab: the highest ln L of its typical counts, and the least and greatest slopes [bin, slab]."""
         by_slab = self.slopes.reshape(len(self.slopes), len(self.typical), -1)
         slopes, constant = by_slab[:-1], by_slab[-1]
         at_typical = np.einsum("sb,bsn->sn", self.typical, slopes) + constant
-        return at_typical.max(axis=1), slopes.min(axis=2).T, slopes.max(axis=2).T
+        return at_typical.max(axis=1), slopes.min(axis=2), slopes.max(axis=2)
 
-    def _of_slabs(self, keep: Any) -> "Grid":
-        if keep.all():
-            return self
-        nodes = self.nodes.reshape(len(keep), -1, self.nodes.shape[1])[keep]
-        slopes = self.slopes.reshape(len(self.slopes), len(keep), -1).compress(keep, axis=1)
-        sizes = np.array([keep.sum(), *self.sizes[1:]])
-        return Grid(nodes.reshape(-1, nodes.shape[2]), sizes, slopes.reshape(len(slopes), -1), self.typical[keep])
+    @cached_property
+    def _sparse(self) -> Array:
+        return np.ascontiguousarray(self.slopes[:, ::_SPARSE])
+
+    @property
+    def _slab_size(self) -> int:
+        return len(self.nodes) // len(self.typical)
+
+    def _is_cut(self, toys: int) -> bool:
+        return toys * len(self.nodes) >= _WORTH_CUTTING and self._slab_size >= _LEAST_SLAB
+
+    def _pieces(self, counts: Array, margin: float, highest: Array) -> Iterator[Piece]:
+        """Pieces that hold every ln L within ``margin`` of its toy's highest. ``highest`` is raised as they come."""
+        every_toy = np.arange(len(counts))
+        if not self._is_cut(len(counts)):
+            yield from self._scan(counts, every_toy, slice(0, len(self.nodes)), margin, highest)
+            return
+        for start in range(0, len(counts), _TOYS_AT_ONCE):
+            toys = every_toy[start : start + _TOYS_AT_ONCE]
+            ceilings = self.ceilings(counts[toys, :-1])
+            at_least = (counts[toys] @ self._sparse).max(axis=1)
+            wanted = (ceilings >= at_least[:, None] - margin).any(axis=0)
+            for slab in np.argsort(-ceilings.mean(axis=0)):  # the likeliest first, since they rule out others
+                if wanted[slab]:
+                    needing = toys[ceilings[:, slab] >= np.maximum(at_least, highest[toys]) - margin]
+                    nodes = slice(slab * self._slab_size, (slab + 1) * self._slab_size)
+                    yield from self._scan(counts, needing, nodes, margin, highest)
+
+    def _scan(self, counts: Array, toys: Any, nodes: slice, margin: float, highest: Array) -> Iterator[Piece]:
+        rows = max(_VALUES_AT_ONCE // (nodes.stop - nodes.start), 24)
+        for start in range(0, len(toys), rows):
+            some = toys[start : start + rows]
+            log_l = counts[some] @ self.slopes[:, nodes]
+            top = log_l.max(axis=1)
+            highest[some] = np.maximum(highest[some], top)
+            matters = top >= highest[some] - margin
+            if matters.all():
+                yield Piece(some, nodes, log_l, top)
+            elif matters.any():
+                yield Piece(some[matters], nodes, log_l[matters], top[matters])
+
+    def _tops_next_slabs(self, counts: Array, node: Any) -> Any:
+        """Whether ln L at each node is at least that at the same place in the slabs on either side."""
+        here, tops = self.slopes[:, node], np.ones(len(node), dtype=bool)
+        for other in (node - self._slab_size, node + self._slab_size):
+            other = np.where((other >= 0) & (other < len(self.nodes)), other, node)
+            tops &= np.einsum("nb,bn->n", counts, here - self.slopes[:, other]) >= 0
+        return tops
+
+
+def _with_ones(counts: Array) -> Array:
+    return np.column_stack([counts, np.ones(len(counts))])
+
+
+def _local_maxima(log_l: Array, floor: Array, sizes: Any) -> tuple[Any, Any]:
+    """The toys and nodes of those in ``log_l`` [toy, node] above ``floor``. Of equal neighbours, the first counts."""
+    flat, places, stride = log_l.ravel(), np.flatnonzero(log_l >= floor[:, None]), 1
+    for size in reversed(sizes):
+        if size > 1:
+            along, value = places // stride % size, flat[places]
+            above_last = (along == 0) | (value > flat.take(places - stride, mode="clip"))
+            above_next = (along == size - 1) | (value >= flat.take(places + stride, mode="clip"))
+            places = places[above_last & above_next]
+        stride *= size
+    return np.divmod(places, log_l.shape[1])

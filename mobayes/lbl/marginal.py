@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.lbl import kernels, sampled_surface
+from mobayes.lbl import sampled_surface
 from mobayes.lbl.experiment import AnyExperiment, Experiment
 from mobayes.lbl.general.design import Design
 from mobayes.lbl.general.integrand import fastest_phase
@@ -29,6 +29,7 @@ from mobayes.lbl.model import MAX_TABLE, mesh, tabulate, tabulated_model
 from mobayes.lbl.parameters import ANGLES
 from mobayes.lbl.spectra import fastest_oscillation
 from mobayes.lbl.surface import FEWEST_NODES, Surface
+from mobayes.lbl.table import angle_basis
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Real, Window
 
 _WORST_ERROR = 0.05  # of ln L, from the interpolation
@@ -59,12 +60,12 @@ class _Detector:
         refine = 1.2 if self.model.parameters.energy_scale.free else 3
         self.widths = self.model.prior_widths() / refine
         self.scale_rule = self.model.rules(self.widths).energy_scale
-        self._saturated = self.model.saturated(self.counts)
+        self._saturated = self.model.poisson.saturated(self.counts)
 
     def log_likelihoods(self, dm21: float, abs_dm32: Array, basis: Array) -> Iterator[Array]:
         """For each |dm32|, −χ²/2 as [energy scale, pair of angles]. ``basis`` has a row for each pair."""
         for table in tabulate(self.experiment, self.ordering, abs_dm32, self.scale_rule.nodes, dm21):
-            yield self.model.log_likelihood(self.counts, basis @ table) - self._saturated
+            yield self.model.poisson.log_likelihood(self.counts, basis @ table) - self._saturated
 
     def over_scale(self, log_l: Array) -> Array:
         """ln L for each pair of angles, averaged over the energy scale."""
@@ -89,7 +90,7 @@ class CountsLikelihood:
         s23sq = max((rules.s23sq for rules in all_rules), key=lambda rule: len(rule.nodes))
         self._weights = np.outer(delta.weights, s23sq.weights).ravel()
         if len(self._weights) > 1:
-            self._basis = np.array([kernels.angle_basis(*pair) for pair in mesh([delta.nodes, s23sq.nodes])])
+            self._basis = angle_basis(mesh([delta.nodes, s23sq.nodes]))
         else:
             self._basis = np.ones((1, 1))
         numbers_per_pair = sum(each.scale_rule.nodes.size * each.counts.size for each in self._detectors)

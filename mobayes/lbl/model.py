@@ -10,14 +10,16 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import xlogy
 
 from mobayes.core.errors import InputError
-from mobayes.lbl import kernels
+from mobayes.lbl.blocks import by_blocks
+from mobayes.lbl.descent import Box, Search
 from mobayes.lbl.experiment import AnyExperiment, Experiment
 from mobayes.lbl.grid import Grid
 from mobayes.lbl.parameters import DELTA, DM32, NAMES, PROBES, ByParameter, Parameter, Rule
+from mobayes.lbl.poisson import Poisson
 from mobayes.lbl.spectra import expected_counts, fastest_oscillation, probabilities_per_splitting
+from mobayes.lbl.table import Axis, Table, angle_basis
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 
 MAX_TABLE = 200_000_000  # numbers in a table or a grid
@@ -68,10 +70,10 @@ class AnyModel(Protocol):
         """The likelihood of counts [toy, bin], averaged over the priors."""
 
 
-class _Search(NamedTuple):
+class _Fitter(NamedTuple):
     grid: Grid  # with a node in every basin of χ²
     margin: float  # how far below the grid's best ln L a basin could still win
-    box: kernels.Box
+    search: Search
 
 
 class Model:
@@ -79,25 +81,23 @@ class Model:
 
     names = NAMES
 
-    def __init__(self, rates: kernels.Rates, parameters: ByParameter[Parameter], frequency: float) -> None:
-        self.rates, self.parameters, self._frequency = rates, parameters, frequency
-        self._members = (rates.group[:, None] == np.arange(len(rates.shape))).astype(float)  # [bin, normalisation]
+    def __init__(self, table: Table, poisson: Poisson, parameters: ByParameter[Parameter], frequency: float) -> None:
+        self.table, self.poisson, self.parameters, self._frequency = table, poisson, parameters, frequency
         self.true_point = np.array([each.true for each in parameters])
 
     def expected(self, points: Array) -> Array:
         """Counts at each row of (|dm32|, δ, s23², energy scale)."""
-        return kernels.expected(self.rates, np.ascontiguousarray(points, dtype=float))
+        return self.table.expected(np.asarray(points, dtype=float))
 
     def fit(self, counts: Any, abs_dm32: float | None = None) -> Minimum:
         """The global minimum of χ² for counts [toy, bin]. |dm32| can be held fixed."""
-        grid, margin, box = self._search if abs_dm32 is None else self._make_search(abs_dm32)
-        chi2, point = np.empty(len(counts)), np.empty((len(counts), len(self.parameters)))
-        for toys, part in grid.parts(counts, margin):
-            for place, block, log_l in part.scan(counts[toys]):
-                cost, point[toys][place] = kernels.minimise(
-                    self.rates, block, log_l, part.nodes, part.sizes, margin, box
-                )
-                chi2[toys][place] = np.maximum(cost + 2 * self.saturated(block), 0)
+        grid, margin, search = self._fitter if abs_dm32 is None else self._make_fitter(abs_dm32)
+
+        def fit_block(block: Array) -> tuple[Array, Array]:
+            best = search.minimise(block, *grid.peaks(block, margin))
+            return np.maximum(best.cost + 2 * self.poisson.saturated(block), 0), best.points.T
+
+        chi2, point = by_blocks(fit_block, counts)
         if self.parameters.delta.periodic:
             point[:, DELTA] %= math.tau
         return Minimum(chi2, point)
@@ -105,40 +105,18 @@ class Model:
     def marginalise(self, counts: Any) -> Average:
         """The likelihood of counts [toy, bin], averaged over the priors."""
         grid, weights = self._quadrature
-        average = Average(*np.zeros((3, len(counts))))
-        for place, block, log_l in grid.scan(counts):
-            log_sum, largest = kernels.log_sums(log_l, weights)
-            saturated = self.saturated(block)
-            average.log_l[place] = log_sum - saturated
-            average.lowest_chi2[place] = -2 * (largest - saturated)
-        return average
+
+        def average_block(block: Array) -> tuple[Array, Array]:
+            log_sum, highest = grid.log_sums(block, weights)
+            saturated = self.poisson.saturated(block)
+            return log_sum - saturated, -2 * (highest - saturated)
+
+        log_l, lowest_chi2 = by_blocks(average_block, counts)
+        return Average(log_l, lowest_chi2, np.zeros(len(counts)))
 
     def normalisations(self, counts: Array, points: Array) -> Array:
         """The best factor less 1, as [toy, normalisation], for counts [toy, bin] at points [toy, parameter]."""
-        mean = self.expected(points) @ self._members
-        return (counts @ self._members - mean) / (mean + self.rates.shape)
-
-    def saturated(self, counts: Array) -> Array:
-        """ln L of a model that predicts the counts exactly, from which χ² is measured."""
-        seen, shape = counts @ self._members, self.rates.shape
-        alone = counts @ (self.rates.group < 0)
-        return xlogy(counts, counts).sum(axis=-1) - alone - ((seen + shape) * np.log1p(seen / shape)).sum(axis=-1)
-
-    def slopes(self, mean: Array) -> Array:
-        """The coefficients [..., bin + 1] of ln L in the counts and a 1, for expected counts [..., bin]."""
-        excess = np.log1p(mean @ self._members / self.rates.shape)
-        constant = -(mean @ (self.rates.group < 0)) - excess @ self.rates.shape
-        return np.concatenate(
-            [np.log(np.maximum(mean, 1e-30)) - excess @ self._members.T, constant[..., None]], axis=-1
-        )
-
-    def log_likelihood(self, counts: Array, mean: Array) -> Array:
-        """ln L of one spectrum, for expected counts [..., bin]. It is ``slopes`` applied without building them."""
-        excess = np.log1p(mean @ (self._members / self.rates.shape))
-        normalised = excess @ (counts @ self._members + self.rates.shape)
-        alone = mean @ (self.rates.group < 0).astype(float)
-        log_mean = np.maximum(mean, 1e-30)
-        return np.log(log_mean, out=log_mean) @ counts - normalised - alone
+        return self.poisson.normalisations(counts, self.expected(points))
 
     def rules(self, widths: Array | None = None) -> ByParameter[Rule]:
         """A rule over each parameter's prior, for peaks of these ``widths``: by default the model's own."""
@@ -157,7 +135,7 @@ class Model:
     @cached_property
     def grid_size(self) -> float:
         """The numbers in the grid of the average, or half of those in the fit's cheaper grid if that is more."""
-        bins = max(len(self.rates.group), 24)
+        bins = max(self.table.bins, 24)
         if (rough := self._rule_nodes(self.prior_widths()) * bins) > MAX_TABLE:
             return rough
         axes, _, _ = self._search_axes(None)
@@ -169,35 +147,38 @@ class Model:
 
     def widths(self, ranges: Sequence[tuple[float, float]]) -> Array:
         """The narrowest that the likelihood gets along each parameter in the ranges, from the Fisher information."""
-        probes = mesh([np.unique(np.linspace(*span, count)) for span, count in zip(ranges, (41, 9, 5, 3), strict=True)])
-        mean, widths = self.expected(probes), np.ones(4)
+        probes = [np.unique(np.linspace(*span, count)) for span, count in zip(ranges, (41, 9, 5, 3), strict=True)]
+        mean, widths = self.table.on_grid(probes), np.ones(4)
         for index, parameter in enumerate(self.parameters):
             if parameter.free:
                 span = parameter.bounds[1] - parameter.bounds[0]
-                slope = (self.expected(probes + 1e-6 * span * np.eye(4)[index]) - mean) / (1e-6 * span)
-                widths[index] = ((slope**2 / (mean + 1e-6)).sum(axis=1).max() + span**-2) ** -0.5
+                moved = [axis + 1e-6 * span * (place == index) for place, axis in enumerate(probes)]
+                slope = (self.table.on_grid(moved) - mean) / (1e-6 * span)
+                widths[index] = ((slope**2 / (mean + 1e-6)).sum(axis=-1).max() + span**-2) ** -0.5
         return widths
 
     @cached_property
     def _quadrature(self) -> tuple[Grid, Array]:
         nodes, weights = zip(*self.rules(), strict=True)
-        return self._grid(nodes, penalised=False), mesh(weights).prod(axis=1)
+        return self._grid(nodes), mesh(weights).prod(axis=1)
 
     @cached_property
-    def _search(self) -> _Search:
-        return self._make_search(None)
+    def _fitter(self) -> _Fitter:
+        return self._make_fitter(None)
 
-    def _make_search(self, abs_dm32: float | None) -> _Search:
+    def _make_fitter(self, abs_dm32: float | None) -> _Fitter:
         axes, margin, box = self._search_axes(abs_dm32)
-        return _Search(self._grid(axes, penalised=True), margin, box)
+        grid, search = self._grid(axes), Search(self.table, self.poisson, self.parameters, box)
+        grid.slopes[-1] -= search.penalty(grid.nodes.T) / 2
+        return _Fitter(grid, margin, search)
 
-    def _search_axes(self, abs_dm32: float | None) -> tuple[list[Array], float, kernels.Box]:
+    def _search_axes(self, abs_dm32: float | None) -> tuple[list[Array], float, Box]:
         bounds = [parameter.bounds for parameter in self.parameters]
         widths = self.widths(bounds)
         if abs_dm32 is not None:
             bounds[DM32] = (abs_dm32, abs_dm32)
         lows, highs = np.array(bounds, dtype=float).T.copy()
-        axes, margin, box = [], 1.0, kernels.Box(lows, highs, widths)
+        axes, margin, box = [], 1.0, Box(lows, highs, widths)
         for index, ((low, high), width, parameter) in enumerate(zip(bounds, widths, self.parameters, strict=True)):
             count = int(np.clip((high - low) / (1.5 * width), *_SEARCH_NODES[index]))
             if index == DM32:
@@ -212,20 +193,14 @@ class Model:
             margin += ((high - low) / (count - 1) / width) ** 2 / 4  # twice what half a step costs
         return axes, margin, box
 
-    def _grid(self, axes: Sequence[Array], penalised: bool) -> Grid:
+    def _grid(self, axes: Sequence[Array]) -> Grid:
         sizes = np.array([len(axis) for axis in axes])
         self._check_size(sizes.prod())
-        nodes = mesh(axes)
-        mean = self.expected(nodes)
-        slopes = self.slopes(mean)
-        if penalised:
-            slopes[:, -1] -= 0.5 * (((nodes - self.rates.prior_mean) * self.rates.prior_inverse_sd) ** 2).sum(axis=1)
-        return Grid(
-            nodes, sizes, np.ascontiguousarray(slopes.T), mean.reshape(sizes[DM32], -1, mean.shape[1]).mean(axis=1)
-        )
+        mean = self.table.on_grid(axes).reshape(sizes[DM32], -1, self.table.bins)
+        return Grid(mesh(axes), sizes, self.poisson.slopes(mean.reshape(-1, self.table.bins)), mean.mean(axis=1))
 
     def _check_size(self, nodes: float) -> None:
-        if nodes * max(len(self.rates.group), 24) > MAX_TABLE:
+        if nodes * max(self.table.bins, 24) > MAX_TABLE:
             raise InputError(
                 f"The experiment is so precise that its priors need {nodes:.2g} grid points, over the limit of "
                 f"{MAX_TABLE:,} points times bins. Use fewer bins, or narrow the priors to what other data allow."
@@ -252,7 +227,7 @@ def tabulate(
         raise InputError("The experiment is too large to tabulate. Use fewer bins, or a narrower `fit_range`.")
     if not (delta.free or s23sq.free):
         return expected_counts(experiment, ordering, abs_dm32, np.array([[delta.low, s23sq.low]]), scales, dm21)
-    to_basis = np.linalg.inv([kernels.angle_basis(*probe) for probe in PROBES])
+    to_basis = np.linalg.inv(angle_basis(PROBES))
     return to_basis @ expected_counts(experiment, ordering, abs_dm32, PROBES, scales, dm21)
 
 
@@ -308,13 +283,13 @@ def tabulated_model(experiment: Experiment, ordering: Ordering) -> Model:
     splittings, scales = _table_axes(experiment, ordering)
     names = [channel.name for channel in experiment.channels]
     group_of = {name: g for g, each in enumerate(experiment.normalisations) for name in names if each.scales(name)}
-    rates = kernels.Rates(
-        table=np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
-        dm32_axis=kernels.Axis(float(splittings[0]), float(_DM32_STEP / frequency)),
-        scale_axis=kernels.Axis(float(scales[0]), _SCALE_STEP),
+    table = Table(
+        values=np.ascontiguousarray(tabulate(experiment, ordering, splittings, scales)),
+        dm32=Axis(splittings[0], _DM32_STEP / frequency, len(splittings)),
+        scale=Axis(scales[0], _SCALE_STEP, len(scales)),
+    )
+    poisson = Poisson(
         group=np.array([group_of.get(name, -1) for name, _, _ in experiment.bins()]),
         shape=np.array([each.sd**-2 for each in experiment.normalisations]),
-        prior_mean=np.array([each.centre for each in parameters]),
-        prior_inverse_sd=np.array([1 / each.sd if each.sd else 0.0 for each in parameters]),
     )
-    return Model(rates, parameters, frequency)
+    return Model(table, poisson, parameters, frequency)

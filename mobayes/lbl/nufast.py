@@ -1,7 +1,9 @@
-"""The compiled core of the NuFast algorithm (Denton and Parke, arXiv:2405.02400).
+"""The core of the NuFast algorithm (Denton and Parke, arXiv:2405.02400).
 
 In constant matter, 2E·H = U diag(0, dm21, dm31) U† + diag(a, 0, 0). Its third eigenvalue comes from Newton's method,
 the other two from the trace and determinant, and the mixing in matter from the eigenvector-eigenvalue identity.
+
+The formulas take numbers in the compiled loops at the end of this file, and arrays when called from Python.
 """
 
 import math
@@ -19,7 +21,7 @@ _BLOCK = 256
 
 
 @inlined
-def _sine(x: float) -> float:
+def _sine(x: Any) -> Any:
     """Free of calls and branches, so that the loops around it use vector instructions."""
     turns = np.rint(x * (1 / math.pi))
     r = (x - turns * _PI_HEAD) - turns * _PI_TAIL
@@ -31,12 +33,10 @@ def _sine(x: float) -> float:
 
 
 @inlined
-def _independent(
-    s12: float, s13: float, s23: float, cos: float, sin: float, dm21: float, dm31: float, a: float, phase: float
-) -> Any:
-    """P(e→e), P(μ→μ), and the CP-even and CP-odd parts of P(μ→e). The first is NaN where accuracy is in doubt."""
+def independent(s12: Any, s13: Any, s23: Any, cos: Any, sin: Any, dm21: Any, dm31: Any, a: Any, phase: Any) -> Any:
+    """P(e→e), P(μ→μ), the CP-even and CP-odd parts of P(μ→e), and whether their accuracy is beyond doubt."""
     c12, c13, c23 = 1 - s12, 1 - s13, 1 - s23
-    root = math.sqrt(s12 * c12 * s13 * s23 * c23)
+    root = np.sqrt(s12 * c12 * s13 * s23 * c23)
     e1, e2 = c12 * c13, s12 * c13
     mu2, mu3 = c12 * c23 + s12 * s13 * s23 - 2 * root * cos, s23 * c13
     mu1, tau2, tau3 = 1 - mu2 - mu3, 1 - e2 - mu2, c23 * c13
@@ -48,11 +48,11 @@ def _independent(
     trace, pairs, det = dm21 + dm31 + a, product + a * trace_e, a * det_e
 
     dmee = dm31 - s12 * dm21
-    third = dm31 + 0.5 * (a - dmee + math.copysign(math.sqrt((dmee - a) ** 2 + 4 * a * dmee * s13), dmee))
+    third = dm31 + 0.5 * (a - dmee + np.copysign(np.sqrt((dmee - a) ** 2 + 4 * a * dmee * s13), dmee))
     third -= (((third - trace) * third + pairs) * third - det) / ((3 * third - 2 * trace) * third + pairs)
     step = (((third - trace) * third + pairs) * third - det) / ((3 * third - 2 * trace) * third + pairs)
     third -= step
-    gap21 = math.sqrt((trace - third) ** 2 - 4 * det / third)
+    gap21 = np.sqrt((trace - third) ** 2 - 4 * det / third)
     second = 0.5 * (trace - third + gap21)
     gap32 = third - second
     gap31 = gap32 + gap21
@@ -76,43 +76,55 @@ def _independent(
     odd = -8 * jarlskog * sin21 * sin31 * sin32
 
     # Newton's remainder and rounding, as they grow when eigenvalues come close, and as the phases magnify them.
-    scale, near = abs(dm21) + abs(dm31) + abs(a), min(abs(gap31), abs(gap32))
-    gap = min(near, gap21)
+    scale, near = abs(dm21) + abs(dm31) + abs(a), np.minimum(abs(gap31), abs(gap32))
+    gap = np.minimum(near, gap21)
     eigenvalue_error = (step * step + 2e-16 * scale * scale) * scale
     trusted = eigenvalue_error * scale * (1 + gap * phase) < 1e-9 * near * abs(third) * gap * gap
-    return p_ee if trusted else np.nan, p_mm, even, odd
+    return p_ee, p_mm, even, odd, trusted
+
+
+@inlined
+def all_nine(p_ee: Any, p_mm: Any, even: Any, odd: Any) -> Any:
+    """P(α → β) in the order of 3α + β, from unitarity."""
+    p_me, p_em = even + odd, even - odd
+    p_et, p_mt = 1 - p_ee - p_em, 1 - p_me - p_mm
+    return p_ee, p_em, p_et, p_me, p_mm, p_mt, 1 - p_ee - p_me, 1 - p_em - p_mm, 1 - p_et - p_mt
 
 
 @inlined
 def _store(out: Array, start: int, count: int, work: Array) -> None:
-    """The other probabilities follow from unitarity."""
+    """Write rows of ``out`` from the four independent numbers, which ``work`` holds a block apart."""
     for i in range(count):
-        p_ee, p_mm = work[i], work[_BLOCK + i]
-        p_me, p_em = work[2 * _BLOCK + i] + work[3 * _BLOCK + i], work[2 * _BLOCK + i] - work[3 * _BLOCK + i]
-        p_et, p_mt = 1 - p_ee - p_em, 1 - p_me - p_mm
+        nine = all_nine(work[i], work[_BLOCK + i], work[2 * _BLOCK + i], work[3 * _BLOCK + i])
         row = out[start + i]
-        row[0], row[1], row[2] = p_ee, max(p_em, 0.0), max(p_et, 0.0)
-        row[3], row[4], row[5] = max(p_me, 0.0), max(p_mm, 0.0), max(p_mt, 0.0)
-        row[6], row[7], row[8] = max(1 - p_ee - p_me, 0.0), max(1 - p_em - p_mm, 0.0), max(1 - p_et - p_mt, 0.0)
+        for k in range(9):
+            row[k] = 0.0 if nine[k] < 0 else nine[k]
 
 
 @compiled
-def one_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
-    """``mixing`` is s12², s13², s23², cos δ, sin δ, dm21, dm31; ``phase`` is L/4E in eV⁻²; ``out`` is [n, 9]."""
-    s12, s13, s23, cos, sin, dm21, dm31 = mixing
+def each_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
+    """Write the probabilities to ``out`` [set, n, 9]. The first of the nine is NaN where accuracy is in doubt.
+
+    Args:
+        mixing: [set, 7]: s12², s13², s23², cos δ, sin δ, dm21 and dm31.
+        potential: [set, n]: 2EV in eV².
+        phase: [set, n]: L/4E in eV⁻².
+    """
     work = np.empty(4 * _BLOCK)
-    for start in range(0, len(phase), _BLOCK):
-        a, x = potential[start : start + _BLOCK], phase[start : start + _BLOCK]
-        for i in range(len(x)):
-            work[i], work[_BLOCK + i], work[2 * _BLOCK + i], work[3 * _BLOCK + i] = _independent(
-                s12, s13, s23, cos, sin, dm21, dm31, a[i], x[i]
-            )
-        _store(out, start, len(x), work)
+    for k in range(len(mixing)):
+        s12, s13, s23, cos, sin, dm21, dm31 = mixing[k]
+        for start in range(0, phase.shape[1], _BLOCK):
+            a, x = potential[k, start : start + _BLOCK], phase[k, start : start + _BLOCK]
+            for i in range(len(x)):
+                p_ee, p_mm, even, odd, trusted = independent(s12, s13, s23, cos, sin, dm21, dm31, a[i], x[i])
+                work[i] = p_ee if trusted else np.nan
+                work[_BLOCK + i], work[2 * _BLOCK + i], work[3 * _BLOCK + i] = p_mm, even, odd
+            _store(out[k], start, len(x), work)
 
 
 @compiled
-def many_sets(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
-    """The same with ``mixing`` of shape [7, n]."""
+def each_point(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
+    """The same where each point has its own mixing: ``mixing`` is [7, n], and the others have no axis of sets."""
     work, m = np.empty(4 * _BLOCK), np.empty(7 * _BLOCK)
     for start in range(0, len(phase), _BLOCK):
         a, x = potential[start : start + _BLOCK], phase[start : start + _BLOCK]
@@ -121,14 +133,8 @@ def many_sets(mixing: Array, potential: Array, phase: Array, out: Array) -> None
                 m[k * _BLOCK + i] = mixing[k, start + i]
         for i in range(len(x)):
             s12, s13, s23, cos, sin = m[i], m[_BLOCK + i], m[2 * _BLOCK + i], m[3 * _BLOCK + i], m[4 * _BLOCK + i]
-            work[i], work[_BLOCK + i], work[2 * _BLOCK + i], work[3 * _BLOCK + i] = _independent(
-                s12, s13, s23, cos, sin, m[5 * _BLOCK + i], m[6 * _BLOCK + i], a[i], x[i]
-            )
+            dm21, dm31 = m[5 * _BLOCK + i], m[6 * _BLOCK + i]
+            p_ee, p_mm, even, odd, trusted = independent(s12, s13, s23, cos, sin, dm21, dm31, a[i], x[i])
+            work[i] = p_ee if trusted else np.nan
+            work[_BLOCK + i], work[2 * _BLOCK + i], work[3 * _BLOCK + i] = p_mm, even, odd
         _store(out, start, len(x), work)
-
-
-@compiled
-def each_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
-    """The same for each row of ``mixing`` [set, 7], with the other arguments [set, n] and ``out`` [set, n, 9]."""
-    for k in range(len(mixing)):
-        one_set(mixing[k], potential[k], phase[k], out[k])

@@ -1,6 +1,7 @@
 """Three-flavour oscillation probabilities in constant matter, or in layers of it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,6 @@ from mobayes.physics.masses import Array
 PHASE = 1.2669325535785776  # Δm² L / 4E for eV², km and GeV
 POTENTIAL = 1.52588e-4  # eV² for g/cm³ and GeV
 MAX_POINTS = 100_000_000
-_WORTH_A_KERNEL = 10_000  # points; for fewer, compiling a second kernel costs more than it saves
 _MAX_PHASE = 1e6  # radians; beyond it, rounding spoils the eighth digit
 
 
@@ -66,17 +66,40 @@ def probabilities(
     potential = np.broadcast_to(POTENTIAL * sign * fraction * density * energy, shape).flatten()
     phase = np.broadcast_to(PHASE * baseline / energy, shape).flatten()
     out = np.empty((len(phase), 9))
-    if columns[0].size == 1 and len(phase) >= _WORTH_A_KERNEL:
+    if columns[0].size == 1:
         mixing = np.array(columns).reshape(7, 1)
-        nufast.one_set(mixing.ravel(), potential, phase, out)
+        nufast.each_set(mixing.reshape(1, 7), potential[None], phase[None], out[None])
     else:
         mixing = np.array([np.broadcast_to(column, shape) for column in columns]).reshape(7, len(phase))
-        nufast.many_sets(mixing, potential, phase, out)
+        nufast.each_point(mixing, potential, phase, out)
     doubtful = np.flatnonzero(np.isnan(out[:, 0]))
     for start in range(0, len(doubtful), 100_000):
         part = doubtful[start : start + 100_000]
         out[part] = _diagonalised(np.broadcast_to(mixing, (7, len(phase)))[:, part], potential[part], phase[part])
     return out.reshape(*shape, 3, 3)
+
+
+def one_transition(initial: int, final: int, mixing: Sequence[ArrayLike], potential: Array, phase: Array) -> Array:
+    """P(initial → final) in constant matter, without checks or compiled code. All arrays broadcast.
+
+    The eigenvalues in matter depend on neither δ nor s23², so an axis along which only those vary costs little.
+
+    Args:
+        initial, final: 0, 1 or 2 for e, μ or τ.
+        mixing: s12², s13², s23², cos δ, sin δ, dm21 and dm31.
+        potential: 2EV in eV².
+        phase: L/4E in eV⁻².
+    """
+    arguments = (*mixing, potential, phase)
+    with np.errstate(all="ignore"):  # what fails is not trusted
+        *four, trusted = nufast.independent(*arguments)
+        probability = np.maximum(nufast.all_nine(*four)[3 * initial + final], 0)
+    if not trusted.all():
+        probability, trusted, *by_point = np.broadcast_arrays(probability, trusted, *arguments)
+        doubtful = np.array([each[~trusted] for each in by_point])
+        probability = probability.copy()
+        probability[~trusted] = _diagonalised(doubtful[:7], doubtful[7], doubtful[8])[:, 3 * initial + final]
+    return probability
 
 
 def through_layers(mixing: Array, potential: Array, phase: Array, blur: Array | None = None) -> Array:

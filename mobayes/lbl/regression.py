@@ -10,13 +10,14 @@ from scipy.optimize import brentq
 
 from mobayes.core.errors import InputError, whole
 from mobayes.core.formatting import Printable, Rows
-from mobayes.lbl import kernels
 from mobayes.lbl.drawing import draw
 from mobayes.lbl.experiment import PAPER, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
 from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
 from mobayes.lbl.parameters import DM32, ByParameter, Parameter
+from mobayes.lbl.poisson import Poisson
 from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.table import Axis, Table
 from mobayes.lbl.toys import TWO_FLAVOUR
 from mobayes.physics.masses import Array
 
@@ -33,18 +34,11 @@ class Disappearance:
         self._phases = 2 * 1.27 * baseline / (edges[1:] + edges[:-1])
         step = min(2e-6, 0.002 / self._phases.max())
         nodes = table_axis(*_RANGE, step)
-        rates = kernels.Rates(
-            table=self.oscillated(nodes)[:, None, None, :].copy(),
-            dm32_axis=kernels.Axis(float(nodes[0]), float(step)),
-            scale_axis=kernels.Axis(0.0, 1.0),
-            group=np.full(len(unoscillated), -1),
-            shape=np.zeros(0),
-            prior_mean=np.zeros(4),
-            prior_inverse_sd=np.zeros(4),
-        )
+        table = Table(self.oscillated(nodes)[:, None, None, :], Axis(nodes[0], step, len(nodes)), Axis(0.0, 1.0, 1))
+        poisson = Poisson(group=np.full(len(unoscillated), -1), shape=np.zeros(0))
         unused = Parameter.fixed(0.0)
         parameters = ByParameter(dm32=Parameter(TRUE_DM2, *_RANGE), delta=unused, s23sq=unused, energy_scale=unused)
-        self.model = Model(rates, parameters, 2 * self._phases.max())
+        self.model = Model(table, poisson, parameters, 2 * self._phases.max())
 
     def oscillated(self, dm2: Any) -> Array:
         return self.unoscillated * (1 - 0.9951 * np.sin(np.multiply.outer(dm2, self._phases)) ** 2)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks
 
 MAX_TOYS = 20_000_000  # in all
+_TOYS_AT_ONCE = 6000  # from a table, which fits many together more quickly
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,6 +78,12 @@ class Sensitivity(Printable):
         return [self.rows(), caption, *odds_remarks(self.prior_odds)]
 
 
+class _Cell(NamedTuple):
+    truth: Ordering
+    number: int  # of the value of δCP
+    delta: float
+
+
 def sensitivity(
     experiment: ExperimentLike = None,
     *,
@@ -125,23 +132,34 @@ def sensitivity(
         require_independent(base)
     else:
         require_priors(base)
-    records, cells = [], [(truth, k) for truth in ORDERINGS for k in range(points)]
+    records, cells = [], [_Cell(truth, k, math.tau * k / points) for truth in ORDERINGS for k in range(points)]
     assumed = {"experiment": base.name, "known": known(base), "prior_odds": prior_odds}
     for done, factor in enumerate(factors):
         scaled = base.with_exposure(factor)
         network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
-        for index, (truth, k) in enumerate(cells):
-            delta, rng = math.tau * k / points, np.random.default_rng([SENSITIVITY, truth == "IO", k, seed])
-            mean = np.maximum(spectrum(truth, scaled, delta=delta), 0)
-            fitted = fit(rng.poisson(mean, (toys, len(mean))), scaled)
-            for method, ln_b in ln_b_by_method(fitted, network, chosen).items():
-                silent = fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors
-                about = {"exposure": factor, "truth": truth, "delta": delta, "method": method}
-                records.append(about | _summarise(ln_b, silent, truth, prior_odds) | assumed)
+        together = max(_TOYS_AT_ONCE // toys, 1) if quick else 1
+        for start in range(0, len(cells), together):
+            group = cells[start : start + together]
+            fitted = fit(np.concatenate([_draw(scaled, cell, toys, seed) for cell in group]), scaled)
+            verdicts = {
+                method: (ln_b, fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors)
+                for method, ln_b in ln_b_by_method(fitted, network, chosen).items()
+            }
+            for place, cell in enumerate(group):
+                own = slice(place * toys, (place + 1) * toys)
+                for method, (ln_b, silent) in verdicts.items():
+                    about = {"exposure": factor, "truth": cell.truth, "delta": cell.delta, "method": method}
+                    records.append(about | _summarise(ln_b[own], silent[own], cell.truth, prior_odds) | assumed)
             if progress:
-                progress(done * len(cells) + index + 1, len(factors) * len(cells))
+                progress(done * len(cells) + start + len(group), len(factors) * len(cells))
     notes = _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
     return Sensitivity(base, toys, records, notes, prior_odds)
+
+
+def _draw(experiment: AnyExperiment, cell: _Cell, toys: int, seed: int) -> Any:
+    rng = np.random.default_rng([SENSITIVITY, cell.truth == "IO", cell.number, seed])
+    mean = np.maximum(spectrum(cell.truth, experiment, delta=cell.delta), 0)
+    return rng.poisson(mean, (toys, len(mean)))
 
 
 def _summarise(ln_b: Array, no_verdict: Any, truth: Ordering, prior_odds: float) -> dict[str, float]:

@@ -8,10 +8,12 @@ from mobayes.core.errors import InputError, finite, match_name, within
 from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.kinds.channels import Channel
 from mobayes.lbl.kinds.priors import parameter
-from mobayes.lbl.oscillation import PHASE, probabilities
+from mobayes.lbl.oscillation import PHASE, POTENTIAL, one_transition
 from mobayes.lbl.parameters import Rule
 from mobayes.lbl.response import FLAVOURS, energy_rule, largest_phase, shares, spectrum_density
 from mobayes.physics.masses import Array, Ordering, match_ordering
+
+_POINTS_AT_ONCE = 2000  # splittings times energies, whose arrays then stay in the processor's cache
 
 
 def spectrum(
@@ -47,14 +49,15 @@ def spectrum(
         abs_dm32 = within(dm32, "dm32 for NO", 2e-4, 0.02)
     else:
         abs_dm32 = -within(dm32, "dm32 for IO", -0.02, -2e-4)
-    angles = np.array([[priors.delta.true if delta is None else delta, priors.s23sq.true if s23sq is None else s23sq]])
+    delta = priors.delta.true if delta is None else finite(delta, "δCP")
+    s23sq = priors.s23sq.true if s23sq is None else within(s23sq, "s23sq", 0, 1)
     scales = np.array([within(energy_scale, "The energy scale", -0.6, 0.6)])
     if isinstance(experiment, Experiment) and experiment.fits_a_table() and not parameters:
-        return expected_counts(experiment, order, np.array([abs_dm32]), angles, scales)[0, 0, 0]
+        return expected_counts(experiment, order, np.array([abs_dm32]), np.array([[delta, s23sq]]), scales)[0, 0, 0]
     values = {
         "dm32": abs_dm32,
-        "delta": finite(angles[0, 0], "δCP"),
-        "s23sq": within(angles[0, 1], "s23sq", 0, 1),
+        "delta": delta,
+        "s23sq": s23sq,
         **({"energy_scale": energy_scale} if energy_scale else {}),
     }
     return _from_design(experiment, order, values, parameters or {})
@@ -82,28 +85,23 @@ def expected_counts(
     """Counts as [|dm32|, energy scale, (δ, s23²) pair, bin]. The reconstructed energy is (1 + scale) times the true."""
     dm21 = parameter(experiment.dm21).true if dm21 is None else dm21
     dm31 = (abs_dm32 if ordering == "NO" else -abs_dm32) + dm21
+    s12sq, s13sq = parameter(experiment.s12sq).true, parameter(experiment.s13sq).true
+    electrons = experiment.electron_fraction * experiment.central_density()
     blocks = []
     for channel in experiment.channels:
         assert channel.events is not None and channel.final is not None  # it has no components
         energy, weights = _response(experiment, channel, scales, float(abs_dm32.max()))
         pairs = angles if channel.depends_on_angles() else angles[:1]
-        delta, s23sq = pairs.T
+        delta, s23sq = pairs.T[:, :, None, None]
+        sign = -1 if channel.antineutrino else 1
+        flavours = FLAVOURS.index(channel.initial), FLAVOURS.index(channel.final)
+        mixing = (s12sq, s13sq, s23sq, np.cos(delta), sign * np.sin(delta), dm21)
+        potential, phase = sign * POTENTIAL * electrons * energy, PHASE * experiment.baseline / energy
         pieces = []
-        for part in np.array_split(dm31, 1 + dm31.size * len(pairs) * energy.size // 50_000):
-            probability = probabilities(
-                s12sq=parameter(experiment.s12sq).true,
-                s13sq=parameter(experiment.s13sq).true,
-                s23sq=s23sq[:, None],
-                delta=delta[:, None],
-                dm21=dm21,
-                dm31=part[:, None, None],
-                baseline=experiment.baseline,
-                energy=energy,
-                density=experiment.central_density(),
-                electron_fraction=experiment.electron_fraction,
-                antineutrino=channel.antineutrino,
-            )[..., FLAVOURS.index(channel.initial), FLAVOURS.index(channel.final)]
-            pieces.append(np.tensordot(probability, weights, (2, 2)).swapaxes(1, 2))
+        for part in np.array_split(dm31, min(1 + dm31.size * energy.size // _POINTS_AT_ONCE, dm31.size)):
+            probability = one_transition(*flavours, (*mixing, part[:, None]), potential, phase)
+            probability = np.broadcast_to(probability, (len(pairs), len(part), len(energy)))
+            pieces.append(np.tensordot(probability, weights, (2, 2)).transpose(1, 2, 0, 3))
         signal = channel.events * np.asarray(channel.efficiency) * np.concatenate(pieces)
         total = experiment.exposure * (signal + np.asarray(channel.background or 0.0))
         blocks.append(np.broadcast_to(total, (len(dm31), len(scales), len(angles), total.shape[-1])))

@@ -1,32 +1,93 @@
-"""The short cuts of the tabulated model give what the whole grid gives."""
+"""The short cuts of the tabulated model give what the whole grid gives, and its derivatives are right."""
 
 import numpy as np
 import pytest
+from scipy.ndimage import generate_binary_structure, maximum_filter
+from scipy.optimize import minimize
 from scipy.special import logsumexp
 
+from direct import deviance
 from mobayes import lbl
-from mobayes.lbl import kernels
+from mobayes.lbl import grid as grid_module
+from mobayes.lbl.descent import newton_step
 from mobayes.lbl.experiment import get_experiment
-from mobayes.lbl.model import tabulated_model
+from mobayes.lbl.model import mesh, tabulated_model
+
+NAMES = ["nova-paper", "nova-free", "nova-systematics"]
 
 
-@pytest.mark.parametrize("name", ["nova-free", "nova-systematics"])
-def test_leaving_out_slabs_changes_no_fit(name):
-    model, rng = tabulated_model(get_experiment(name), "IO"), np.random.default_rng(1)
-    counts = rng.poisson(lbl.spectrum("NO", name), (110, len(model.rates.group)))
-    counts[100:105] = rng.poisson(lbl.spectrum("NO", name, dm32=1.2e-3), counts[:5].shape)
-    counts[105] = 0
-    grid, margin, _ = model._search
-    for _, block, log_l in grid.scan(counts):
-        highest = log_l.reshape(len(block), grid.sizes[0], -1).max(axis=2)
-        assert (grid.ceilings(block) >= highest - 1e-9).all()
-    assert len(next(grid.parts(counts, margin))[1].nodes) < len(grid.nodes)
-    on_whole_grid = np.concatenate([model.fit(half).chi2 for half in (counts[:55], counts[55:])])
-    assert model.fit(counts).chi2 == pytest.approx(on_whole_grid, abs=1e-7)
+def model_and_counts(name):
+    """Toys of the other ordering, some of them far outside the priors, and an empty spectrum."""
+    means = [lbl.spectrum("NO", name)] * 9 + [lbl.spectrum("NO", name, dm32=1.2e-3)] * 3 + [np.zeros(22)]
+    return tabulated_model(get_experiment(name), "IO"), np.random.default_rng(1).poisson(means).astype(float)
 
 
-def test_log_sums_agree_with_scipy():
-    rng = np.random.default_rng(2)
-    log_l, weights = 500 - rng.exponential(20, (30, 101)), rng.uniform(0.1, 1, 101)
-    log_l[:, 3] = -1e30
-    assert kernels.log_sums(log_l.copy(), weights)[0] == pytest.approx(logsumexp(log_l, 1, weights), abs=1e-10)
+def everywhere(grid, counts):
+    return counts @ grid.slopes[:-1] + grid.slopes[-1]
+
+
+@pytest.fixture(params=[0, np.inf], ids=["slabs", "whole"])
+def either_scan(request, monkeypatch):
+    monkeypatch.setattr(grid_module, "_WORTH_CUTTING", request.param)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_peaks_are_those_of_the_whole_grid(name, either_scan):
+    model, counts = model_and_counts(name)
+    grid, margin, _ = model._fitter
+    log_l, (toys, points) = everywhere(grid, counts), grid.peaks(counts, margin)
+    assert (grid.ceilings(counts) >= log_l.reshape(len(counts), grid.sizes[0], -1).max(axis=2) - 1e-9).all()
+    for toy, row in enumerate(log_l):
+        around = maximum_filter(row.reshape(grid.sizes), footprint=generate_binary_structure(4, 1), mode="nearest")
+        peaks = np.flatnonzero((row == around.ravel()) & (row >= row.max() - margin))
+        highest = peaks[np.argsort(-row[peaks])[:24]]
+        assert sorted(map(tuple, points.T[toys == toy])) == sorted(map(tuple, grid.nodes[highest]))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_log_sums_agree_with_scipy(name, either_scan):
+    model, counts = model_and_counts(name)
+    grid, weights = model._quadrature
+    log_l, (log_sum, highest) = everywhere(grid, counts), grid.log_sums(counts, weights)
+    assert log_sum == pytest.approx(logsumexp(log_l, 1, weights), abs=1e-6)
+    assert highest == pytest.approx(log_l.max(axis=1), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_counts_on_a_grid_are_those_at_its_points(name):
+    model, rng = model_and_counts(name)[0], np.random.default_rng(2)
+    axes = [np.unique(each.draw(rng, 3)) for each in model.parameters]
+    np.testing.assert_allclose(model.table.on_grid(axes).reshape(-1, 22), model.expected(mesh(axes)), rtol=1e-12)
+
+
+def test_derivatives_agree_with_differences():
+    (model, counts), rng = model_and_counts("nova-systematics"), np.random.default_rng(3)
+    search, toys, widths = model._fitter.search, np.arange(len(counts)), model._search_axes(None)[2].width
+    points = np.array([each.draw(rng, len(counts)) for each in model.parameters])
+    here = search.quadratic(counts, toys, points)
+    for index, step in enumerate(1e-4 * np.diag(widths)[..., None]):
+        above, below = search.quadratic(counts, toys, points + step), search.quadratic(counts, toys, points - step)
+        np.testing.assert_allclose(here.gradient[index], (above.cost - below.cost) / 2e-4, atol=1e-6)
+        np.testing.assert_allclose(here.hessian[index], (above.gradient - below.gradient) / 2e-4, atol=1e-6)
+
+
+def test_a_step_is_newtons_where_that_is_short_and_downhill_everywhere():
+    rng = np.random.default_rng(4)
+    root, gradient = rng.normal(size=(200, 4, 4)), rng.normal(size=(200, 4))
+    positive, indefinite = root @ root.swapaxes(1, 2) + np.eye(4), root + root.swapaxes(1, 2)
+    step = newton_step(gradient.T.copy(), positive.T.copy(), np.full(200, 100.0))
+    np.testing.assert_allclose(step.T, -np.linalg.solve(positive, gradient[..., None])[..., 0], atol=1e-12)
+    assert ((newton_step(gradient.T.copy(), indefinite.T.copy(), np.ones(200)) * gradient.T).sum(axis=0) < 0).all()
+
+
+def test_scipy_cannot_lower_a_fit_inside_the_box_or_on_its_edge():
+    model, counts = model_and_counts("nova-free")
+    found, (low, high, width) = model.fit(counts), model._search_axes(None)[2]
+    assert np.isin(found.point[:, 2], (0.4, 0.6)).any() and not np.isin(found.point[:, 2], (0.4, 0.6)).all()
+    for seen, chi2, point in zip(counts, found.chi2, found.point, strict=True):
+
+        def cost(x, seen=seen):
+            return deviance(seen[None], model.expected(x[None] * width))[0, 0]
+
+        assert cost(point / width) == pytest.approx(chi2, abs=1e-7)
+        assert minimize(cost, point / width, bounds=np.transpose([low, high] / width)).fun > chi2 - 1e-7

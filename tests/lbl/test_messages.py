@@ -1,25 +1,38 @@
 """What the long-baseline commands say besides their results."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
 from mobayes import InputError, lbl
-from mobayes.cli.progress import COMPILING, computing
+from mobayes.cli.compiling import COMPILING
 from mobayes.lbl.assumptions import statement
+from mobayes.lbl.compiling import compiled
 from mobayes.lbl.experiment import get_experiment
+from mobayes.lbl.fitting import fit
 from test_reactor import REACTOR
 
 
-@pytest.mark.parametrize("on_terminal", [True, False])
-def test_compiling_is_announced_once_and_only_on_a_terminal(monkeypatch, capsys, on_terminal):
-    from numba import njit
+def test_compiling_is_announced_once_and_only_when_it_happens(cli, monkeypatch, tmp_path):
+    def fit_after_compiling(*arguments, **options):
+        assert [each() for each in kernels] == [1, 2]
+        return fit(*arguments, **options)
 
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
-    with computing("Fitting toys") as update:
-        update(njit(lambda: 1)(), njit(lambda: 2)())
-    assert capsys.readouterr().err == (COMPILING + "\n" if on_terminal else "")
+    kernels = [compiled(eval(f"lambda: {value}")) for value in (1, 2)]  # without a file, they cannot be kept on disk
+    (tmp_path / "counts.csv").write_text(lbl.counts_csv(lbl.spectrum("NO", "nova-paper")))
+    command = ("lbl", "fit", tmp_path / "counts.csv", "--experiment", "nova-paper", "--json")
+    monkeypatch.setattr("mobayes.lbl.fitting.fit", fit_after_compiling)
+    monkeypatch.delenv("MOBAYES_PROGRESS")
+    first, second = cli(*command), cli(*command)
+    assert (first.stderr.splitlines().count(COMPILING), COMPILING in second.stderr) == (1, False)
+    assert json.loads(first.stdout) == json.loads(second.stdout)
+
+
+def test_the_presets_need_no_compiled_code():
+    code = "import sys; from mobayes import lbl; lbl.fit(lbl.simulate(1, experiment='nova-free').counts).ln_b"
+    assert not subprocess.run([sys.executable, "-c", f"{code}; sys.exit('numba' in sys.modules)"]).returncode
 
 
 def test_a_misspelt_header_is_named_as_the_mistake(tmp_path):

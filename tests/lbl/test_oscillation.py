@@ -5,6 +5,7 @@ from scipy.linalg import expm
 import mobayes
 from helpers import reference
 from mobayes.lbl import probabilities
+from mobayes.lbl.oscillation import PHASE, POTENTIAL, one_transition
 
 USUAL = {"s12sq": 0.307, "s13sq": 0.0216, "s23sq": 0.535, "delta": 1.0, "dm21": 7.5e-5, "dm31": 2.5e-3}
 USUAL |= {"baseline": 810.0, "energy": 2.0, "density": 2.84}
@@ -44,6 +45,15 @@ def test_unusual_parameters_match_the_matrix_exponential():
     expected = [by_matrix_exponential(*each) for each in zip(*args, anti, strict=True)]
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-8)
     assert result.min() >= 0
+
+    *angles, delta, dm21, dm31, baseline, energy, density = args
+    sign = np.where(anti, -1, 1)
+    mixing = (*angles, np.cos(delta), sign * np.sin(delta), dm21, dm31)
+    for initial, final in np.ndindex(3, 3):
+        uncompiled = one_transition(
+            initial, final, mixing, sign * POTENTIAL * density * energy / 2, PHASE * baseline / energy
+        )
+        np.testing.assert_allclose(uncompiled, np.array(expected)[:, initial, final], rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize("name", [*USUAL, "electron_fraction"])

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from helpers import ROOT
-from mobayes import InputError, lbl
+from mobayes import InputError
 
 MODEL = ROOT / "tests" / "stored" / "model-v1.npz"
 
@@ -80,7 +80,7 @@ def test_runs_where_no_cache_can_be_written(tmp_path):
         blocked.touch()
     environment = {key: value for key, value in os.environ.items() if "CACHE" not in key}
     environment |= {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
-    script = "import mobayes.lbl.kernels; print(mobayes.lbl.spectrum('NO').sum())"
+    script = "from mobayes import lbl; print(lbl.probabilities(0.3, 0.02, 0.5, 1, 7e-5, 2e-3, 810, 2).sum())"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert float(done.stdout) == pytest.approx(lbl.spectrum("NO").sum())
+    assert float(done.stdout) == pytest.approx(3)

@@ -13,8 +13,8 @@ from scipy.ndimage import minimum_filter
 from mobayes.lbl.general.beams import Indices
 from mobayes.lbl.general.objective import Objective
 from mobayes.lbl.general.rates import Differences
-from mobayes.lbl.kernels import angle_basis
 from mobayes.lbl.parameters import ANGLES, DELTA, DM32, PROBES, S23SQ
+from mobayes.lbl.table import angle_basis
 from mobayes.physics.masses import Array
 
 MIRROR = 0.511  # the s23² at which νμ disappear most, 1 / (2 c13²)
@@ -133,8 +133,8 @@ class Scan:
         """[dm32, angles, term], from the seven functions of the angles that span the counts in constant matter."""
         probes = self._points(splittings, PROBES).reshape(-1, len(self._base))
         counts = self._objective.compared(self._objective.rates.expected(probes))
-        at_angles, at_probes = (np.array([angle_basis(*pair) for pair in each]) for each in (angles, PROBES))
-        return at_angles @ np.linalg.inv(at_probes) @ counts.reshape(len(splittings), len(PROBES), -1)
+        from_probes = angle_basis(angles) @ np.linalg.inv(angle_basis(PROBES))
+        return from_probes @ counts.reshape(len(splittings), len(PROBES), -1)
 
     def _linearised(self, centres: Array) -> tuple[Array, Array]:
         """The counts, and Q [dm32, term, direction] such that the other parameters lower |r|² by |Qᵀr|².
