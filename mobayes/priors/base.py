@@ -1,12 +1,13 @@
 """What every prior provides."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self
 
 from mobayes.core.errors import InputError, interval
-from mobayes.physics.masses import Array, Masses, Ordering, Points, Range, Real, Window
+from mobayes.physics.masses import Array, Masses, Ordering, Points, Range, Real, Window, gaps, sum_floor
 from mobayes.results.bayes_factor import prior_label
 
 DEFAULT_BOX = (1e-6, 10.0)
@@ -110,6 +111,19 @@ class Prior(ABC):
     @abstractmethod
     def lightest_limits(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> tuple[Real, Real]:
         """The range of ln m_lightest, which is empty where the upper limit is not above the lower."""
+
+    def largest_gap(self) -> float:
+        """The m_heavy² − m_lightest², in eV², at which a cap on the heaviest mass leaves that range empty."""
+        return math.inf
+
+    def largest_sum(self) -> float:
+        """A cap on Σ, in eV. Quadrature is right without either cap, but slow if one cuts the measured splittings."""
+        return math.inf
+
+    def caps(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
+        """Whether either cap rules these splittings out."""
+        heavy_gap, floor = gaps(ordering, dm21, abs_dm31)[1], sum_floor(ordering, dm21, abs_dm31)
+        return bool(heavy_gap >= self.largest_gap() or floor >= self.largest_sum())
 
     def landmarks(self) -> tuple[float, ...]:
         """Values of ln m_lightest near which the density changes fast."""

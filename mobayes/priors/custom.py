@@ -131,6 +131,9 @@ class CustomPrior(Prior):
         room = self.bounds[1] ** 2 - gaps(ordering, dm21, abs_dm31)[1]
         return math.log(self.bounds[0]), 0.5 * np.log(np.maximum(room, 1e-300))
 
+    def largest_gap(self) -> float:
+        return self.bounds[1] ** 2 - self.bounds[0] ** 2
+
     def from_cube(self, cube: Sequence[float]) -> list[float]:
         """The lightest mass and the two steps in m² are log-uniform. :meth:`log_weight` makes up the difference."""
         low, high = self.bounds

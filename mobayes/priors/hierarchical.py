@@ -94,6 +94,9 @@ class LogMasses(LogNormal):
         room = self.bounds[1] ** 2 - gaps(ordering, dm21, abs_dm31)[1]  # the box cuts the heaviest mass
         return math.log(self.bounds[0]), 0.5 * np.log(np.maximum(room, 1e-300))
 
+    def largest_gap(self) -> float:
+        return self.bounds[1] ** 2 - self.bounds[0] ** 2
+
     def _hyperparameters(self, cube: Sequence[float]) -> tuple[float, float]:
         (mu_low, mu_high), (sigma_low, sigma_high) = self.mu_range, self.sigma_range
         return mu_low * (mu_high / mu_low) ** cube[0], sigma_low * (sigma_high / sigma_low) ** cube[1]

@@ -127,8 +127,12 @@ class SumPrior(OneMassPrior):
         lower, upper = (ln_lightest_at_sum(ordering, total, dm21, abs_dm31) for total in (low, high))
         return np.maximum(lower, _MASSLESS), np.maximum(upper, _MASSLESS)
 
+    def largest_sum(self) -> float:
+        return min(self.distribution.support[1], _HEAVIEST)
+
     def sum_landmarks(self) -> tuple[float, ...]:
-        return self.distribution.landmarks
+        lowest = self.distribution.support[0]
+        return (lowest, *self.distribution.landmarks) if lowest > 0 else self.distribution.landmarks
 
     def check_allows(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> None:
         floor, highest = sum_floor(ordering, dm21, abs_dm31), self.distribution.support[1]

@@ -96,3 +96,6 @@ class LinearSum(LinearLightest):
         # The box's lower edge is below both splittings, so for dm31 < 1 eV² it is below the floor of Σ too.
         low = _MASSLESS if self.bounds[0] < 1 else ln_lightest_at_sum(ordering, self.bounds[0], dm21, abs_dm31)
         return np.maximum(low, _MASSLESS), ln_lightest_at_sum(ordering, self.bounds[1], dm21, abs_dm31)
+
+    def largest_sum(self) -> float:
+        return self.bounds[1]

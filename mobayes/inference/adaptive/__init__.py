@@ -7,8 +7,9 @@ import numpy as np
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Values, integrate
-from mobayes.inference.adaptive.surface import Surface
-from mobayes.inference.adaptive.window import holds_posterior, measured_window, search_window
+from mobayes.inference.adaptive.patchwork import Patchwork
+from mobayes.inference.adaptive.surface import Evaluator, Surface
+from mobayes.inference.adaptive.window import measured_window, search_window
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array
 from mobayes.results.evidence import Evidence
@@ -25,10 +26,11 @@ class Adaptive:
 
     def run(self, problem: Problem) -> Evidence:
         surface = self.locate(problem)
-        whole = _over_splittings(surface)
-        ln_z = whole.log_f.item()
-        rounding = 1e-14 * abs(ln_z)
-        error = whole.error.item() + _OUTSIDE_WINDOW + rounding
+        evaluate = surface.evaluator()
+        whole = _over_splittings(surface, evaluate)
+        if isinstance(evaluate, Patchwork) and _error(whole) > self.tolerance:  # its coarse grid misjudged a share
+            whole = _over_splittings(surface, surface.integrand.over_lightest)
+        ln_z, error = whole.log_f.item(), _error(whole)
         if not error <= self.tolerance:
             raise ComputationError(
                 f"The quadrature of {problem} reached an error of {error:.1g} in ln Z, not its tolerance of "
@@ -42,14 +44,19 @@ class Adaptive:
         tolerance = self.tolerance / 5  # four sources of error share it
         integrand = Integrand(problem, tolerance, measured_window(problem))
         surface = Surface(integrand)
-        if holds_posterior(integrand, surface.window, surface.log_posterior()):
+        if surface.holds_posterior():
             return surface
         return Surface(Integrand(problem, tolerance, search_window(integrand)))
 
 
-def _over_splittings(surface: Surface) -> Values:
+def _error(whole: Values) -> float:
+    rounding = 1e-14 * abs(whole.log_f.item())
+    return float(whole.error.item() + _OUTSIDE_WINDOW + rounding)
+
+
+def _over_splittings(surface: Surface, evaluate: Evaluator) -> Values:
     """The outer two integrals, in ln dm21 and ln |dm31|."""
-    integrand, evaluate = surface.integrand, surface.evaluator()
+    integrand = surface.integrand
     edges21, edges31 = (np.log(edges) for edges in surface.edges(_FIRST_EDGES, GAPS_PER_PANEL))
 
     def over_dm31(_: Indices, ln_dm21: Array) -> Values:
@@ -62,7 +69,12 @@ def _over_splittings(surface: Surface) -> Values:
             return Values(inner.log_f + log_l + ln_dm31, inner.log_l + log_l, inner.error)
 
         lowest = np.log(dm21) if integrand.problem.ordering == "NO" else np.full_like(dm21, -np.inf)
-        by_row = integrate(log_integrand, np.maximum(edges31, lowest), integrand.tolerance).as_values()
+        edges, log_small = np.maximum(edges31, lowest), np.array(-np.inf)
+        if isinstance(evaluate, Patchwork):  # its seams are rough where they have no weight, so do not chase them there
+            seams = np.log(np.clip(evaluate.seams(dm21), *surface.window[1]))
+            edges = np.sort(np.hstack([edges, np.maximum(seams, lowest)]))
+            log_small = evaluate.ln_z - np.log(2 * np.ptp(edges21) * dm21[:, 0])
+        by_row = integrate(log_integrand, edges, integrand.tolerance, log_small).as_values()
         found = by_row.reshape(ln_dm21.shape)
         return Values(found.log_f + ln_dm21, found.log_l, found.error)
 

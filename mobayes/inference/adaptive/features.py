@@ -108,14 +108,28 @@ def find_features(problem: Problem, window: Window, smallest: float) -> Features
     return Features(search.window, search.follow(found) if found else ())
 
 
+def is_featureless(problem: Problem, window: Window, smallest: float) -> bool:
+    """Whether the search meets nothing, even where these data leave no weight. It then holds beside any other data."""
+    search = _Search(problem, window, smallest, irrelevant=math.inf, carries_weight=math.inf)
+    return not search.first_look() and search.window == window
+
+
 class _LogLikelihoods(NamedTuple):
     own: Array  # of the user's terms
     total: Array  # of all terms
 
 
 class _Search:
-    def __init__(self, problem: Problem, window: Window, smallest: float) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        window: Window,
+        smallest: float,
+        irrelevant: float = _IRRELEVANT,
+        carries_weight: float = _CARRIES_WEIGHT,
+    ) -> None:
         self.problem, self.window, self.smallest = problem, window, smallest
+        self.irrelevant, self.carries_weight = irrelevant, carries_weight
         self.own = searched_terms(problem)
         self.others = Likelihood(tuple(term for term in problem.likelihood.factors if not isinstance(term, Custom)))
         oscillation = problem.likelihood.oscillation
@@ -145,7 +159,7 @@ class _Search:
         found, masses = [], (float(np.clip(_COMBED_FROM, *self.masses)), self.masses[1])
         for axis, ends in ((LIGHTEST, masses), (DM31, self.window[1])):
             own, total = self._values(lines, axis, np.arange(*ends, _COMB_STRIDE * self._step(axis, ends)))
-            met = sorted({line for line, _ in rough_runs(own, total > self.best - _IRRELEVANT, self.smallest)})
+            met = sorted({line for line, _ in rough_runs(own, total > self.best - self.irrelevant, self.smallest)})
             if met:
                 found += self._scan(axis, ends, lines[met])
         return found
@@ -187,7 +201,10 @@ class _Search:
             return self._scan(axis, (low, high), lines)
         for each in found:
             place = each.points[0][axis]
-            if not low < place < high and self._values(np.array(each.points)).total[0] > self.best - _CARRIES_WEIGHT:
+            if (
+                not low < place < high
+                and self._values(np.array(each.points)).total[0] > self.best - self.carries_weight
+            ):
                 low, high = max(min(low, each.low - 4 * error), least), min(max(high, each.high + 4 * error), most)
         self.window = ((low, high), self.window[1]) if axis == DM21 else (self.window[0], (low, high))
         return [each for each in found if low <= each.points[0][axis] <= high]
@@ -198,7 +215,7 @@ class _Search:
         grid = np.arange(*ends, step)
         own, total = self._values(lines, axis, grid)
         self.best = max(self.best, total.max(initial=-math.inf))
-        wanted, found = total > self.best - _IRRELEVANT, []
+        wanted, found = total > self.best - self.irrelevant, []
         for stride in _STRIDES[axis]:
             for line, run in rough_runs(own[:, ::stride], wanted[:, ::stride], self.smallest):
                 nodes, values = grid[::stride][run], own[line, ::stride][run]

@@ -5,12 +5,13 @@ import numpy as np
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import LIGHTEST, find_features
 from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, Values, integrate
+from mobayes.inference.constraint import log_constraint
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Array, Masses, Points, Window, ln_lightest_at_sum
 
 _FIRST_EDGES = (-70.0, -25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 100  # their nodes then stay in the processor's cache
 _MAX_EVALUATIONS = 300_000_000  # a narrow feature that crosses the floor can need 200 million
 
 
@@ -23,7 +24,7 @@ class Integrand:
         self._splitting_terms = Likelihood(tuple(term for term in terms if term.splittings_only))
         self._mass_terms = Likelihood(tuple(term for term in terms if not term.splittings_only))
         of_terms = [total for term in terms for total in term.sum_landmarks()]
-        self._sums = np.array([*of_terms, *problem.prior.sum_landmarks()])
+        self.sums = np.array([*of_terms, *problem.prior.sum_landmarks()])  # landmarks in Σ
         self.features = find_features(problem, window, tolerance)
         around_features = self.features.edges(LIGHTEST, GAPS_PER_PANEL)
         self._edges = np.concatenate([_FIRST_EDGES, problem.prior.landmarks(), around_features])
@@ -69,23 +70,19 @@ class Integrand:
 
     def _first_edges(self, dm21: Array, abs_dm31: Array) -> Array:
         ordering = self.problem.ordering
-        edges = np.empty((len(dm21), 2 + len(self._edges) + len(self._sums)))
+        edges = np.empty((len(dm21), 2 + len(self._edges) + len(self.sums)))
         edges[:, 0], edges[:, 1] = self.problem.prior.lightest_limits(ordering, dm21, abs_dm31)
         low = edges[:, :1].copy()
         high = np.where((ordering == "NO") & (dm21 > abs_dm31), -np.inf, edges[:, 1])[:, None]
         edges[:, 2 : 2 + len(self._edges)] = self._edges
-        if len(self._sums):
-            edges[:, -len(self._sums) :] = ln_lightest_at_sum(ordering, self._sums, dm21[:, None], abs_dm31[:, None])
+        if len(self.sums):
+            edges[:, -len(self.sums) :] = ln_lightest_at_sum(ordering, self.sums, dm21[:, None], abs_dm31[:, None])
         return np.sort(np.maximum(np.minimum(edges, high), low), axis=1)
 
     def _log_constraint(self, integrals: Integrals, dm21: Array, abs_dm31: Array) -> Array:
-        """The constraint's share of ln L, at the nodes with enough weight to move its mean."""
-        panel, node = np.nonzero(integrals.share > 1e-8)
-        row = integrals.row[panel]
-        points = Points(self.problem.ordering, integrals.nodes[panel, node], dm21[row], abs_dm31[row])
-        result = np.zeros_like(integrals.share)
-        result[panel, node] = self.problem.prior.mean_log_constraint(points)
-        return result
+        row = integrals.row[:, None]
+        points = Points(self.problem.ordering, integrals.nodes, dm21[row], abs_dm31[row])
+        return log_constraint(self.problem.prior, points, integrals.share.sum(axis=1))
 
     def _count(self, evaluations: int) -> None:
         self.evaluations += evaluations

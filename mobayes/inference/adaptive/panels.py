@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.inference.chebyshev import panel_rule
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Real
 
 Indices = NDArray[np.intp]
 
@@ -74,10 +74,11 @@ class Integrals:
         return Values(self.log_value, self.mean(self.values.log_l), self.error + self.mean(self.values.error))
 
 
-def integrate(integrand: Integrand, edges: Array, tolerance: float) -> Integrals:
+def integrate(integrand: Integrand, edges: Array, tolerance: float, log_small: Real = -np.inf) -> Integrals:
     """Integrate each row between its sorted ``edges[row]``, halving panels until the relative error is in tolerance.
 
-    A row that does not get there is returned with the error that it has.
+    A row that does not get there is returned with the error that it has. An integral below exp(``log_small[row]``) is
+    refined only until its error is that share of this larger value.
     """
     rows = len(edges)
     row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
@@ -93,8 +94,9 @@ def integrate(integrand: Integrand, edges: Array, tolerance: float) -> Integrals
         total = np.maximum(np.bincount(row, value * scale, rows), 1e-300)
         error = np.maximum(error * scale, half * np.exp(np.minimum(hidden - peak[row], 10))) / total[row]
         row_error, count = np.bincount(row, error, rows).astype(float), np.bincount(row, minlength=rows)
-        open_rows = (row_error > tolerance) & (count < _MAX_PANELS_PER_ROW)
-        split = open_rows[row] & (error * count[row] > tolerance)
+        allowed = tolerance * np.exp(np.clip(log_small - (peak + np.log(total)), 0, 700))
+        open_rows = (row_error > allowed) & (count < _MAX_PANELS_PER_ROW)
+        split = open_rows[row] & (error * count[row] > allowed[row])
         if depth == _MAX_DEPTH or not split.any():
             break
         keep, quarter = ~split, half[split] / 2

@@ -10,6 +10,7 @@ from mobayes.physics.masses import Array, Range, Window
 _NEGLIGIBLE = 16.0  # fall of ln f at an edge beyond which lies about 1e-8 of a Gaussian
 _KEPT = 40.0  # the search keeps more, since its grid can miss the top of a peak
 _GRID = 21
+_TOWARDS_ZERO = np.exp([-1.0, -2.5, -5.0, -9.0, -16.0])
 
 
 def measured_window(problem: Problem) -> Window:
@@ -18,14 +19,29 @@ def measured_window(problem: Problem) -> Window:
     return _clip(wanted[0], limits[0]), _clip(wanted[1], limits[1])
 
 
-def holds_posterior(integrand: Integrand, window: Window, log_f: Array) -> bool:
-    """Whether ln f[dm21, dm31], on a grid that spans the window, is negligible at every edge not set by the prior."""
-    limits = integrand.problem.prior.splitting_limits()
-    return bool(log_f.max() > -np.inf) and all(
-        window[axis][side] == limits[axis][side] or log_f.take(-side, axis).max() < log_f.max() - _NEGLIGIBLE
-        for axis in (0, 1)
-        for side in (0, 1)
-    )
+def is_wide(window: Window) -> bool:
+    """Whether a splitting ranges over more than a factor of four."""
+    return any(high > 4 * low for low, high in window)
+
+
+def graded(ends: Range, fractions: Array) -> Array:
+    """Edges at those fractions of a range, and more in a first gap that spans orders of magnitude."""
+    edges = ends[0] + (ends[1] - ends[0]) * fractions
+    lower = edges[1] * _TOWARDS_ZERO
+    return np.union1d(edges, lower[lower > ends[0]])
+
+
+def widened(problem: Problem, window: Window, log_f: Array) -> Window:
+    """The window, with half its width added beyond each edge at which the posterior is not negligible.
+
+    ln f[dm21, dm31] is on a grid that spans it. An edge that the prior sets stays, so a window that holds the posterior
+    comes back as it is.
+    """
+    ranges = []
+    for axis, ((low, high), limits) in enumerate(zip(window, problem.prior.splitting_limits(), strict=True)):
+        below, above = log_f.max(axis=1 - axis)[[0, -1]] >= log_f.max() - _NEGLIGIBLE
+        ranges.append(_clip((low - below * (high - low) / 2, high + above * (high - low) / 2), limits))
+    return ranges[0], ranges[1]
 
 
 def search_window(integrand: Integrand) -> Window:

@@ -6,11 +6,14 @@ likelihoods whose estimated error is too large. What is still out of tolerance t
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
+from mobayes.core.errors import MobayesError
 from mobayes.inference.marginal.batch import Batch
 from mobayes.inference.marginal.evidences import Evidences
+from mobayes.inference.marginal.users_code import Searches
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Ordering, Window
@@ -29,49 +32,58 @@ def marginalise(
 ) -> Evidences:
     """ln Z of one ordering for every likelihood and prior that shared nodes can give within ``tolerance``."""
     found = Evidences(ordering, priors, likelihoods, tolerance, with_kl)
+    own = [index for index, each in enumerate(likelihoods) if any(isinstance(term, Custom) for term in each.factors)]
+    searches = Searches(ordering, tolerance)
     for group in _groups(priors):
-        for places, windows in _batches(ordering, priors, likelihoods, group).items():
+        searched = range(len(likelihoods)) if isinstance(priors[group[0]], CustomPrior) else own
+        left_out = {index for index in searched if not searches.clear(priors[group[0]], likelihoods[index])}
+        wanted = {index: each for index, each in enumerate(likelihoods) if index not in left_out}
+        for places, windows in _batches(ordering, priors, wanted, group).items():
             found.cut[np.ix_([index for index, (window, cut) in windows.items() if cut != window], places)] = True
-            Batch(found, list(places), windows).solve()
+            # The nodes reach beyond a prior's box, where a user's function need not be defined.
+            with suppress(MobayesError) if searched else nullcontext():
+                Batch(found, list(places), windows).solve()
+    found.best_log_l[own] = np.nan  # the check of fit leaves a user's term out
     return found
 
 
 def _groups(priors: Sequence[Prior]) -> list[list[int]]:
-    """The places of the smooth priors, and of each other one alone, so that its kinks do not hold up the rest.
-
-    A user's function is in no group, since fixed nodes could miss its features.
-    """
+    """The places of the smooth priors, and of each other one alone, so that its kinks do not hold up the rest."""
     smooth = [place for place, prior in enumerate(priors) if prior.smooth]
-    others = [place for place, prior in enumerate(priors) if not prior.smooth and not isinstance(prior, CustomPrior)]
-    return [smooth, *([place] for place in others)]
+    others = [[place] for place, prior in enumerate(priors) if not prior.smooth]
+    return [smooth, *others] if smooth else others
 
 
 def _batches(
-    ordering: Ordering, priors: Sequence[Prior], likelihoods: Sequence[Likelihood], group: list[int]
+    ordering: Ordering, priors: Sequence[Prior], likelihoods: dict[int, Likelihood], group: list[int]
 ) -> dict[tuple[int, ...], _Windows]:
     """Priors go together unless their boxes cut a likelihood's window of splittings differently."""
     batches = defaultdict[tuple[int, ...], _Windows](dict)
-    by_limits = defaultdict[Window, list[int]](list)
-    for place, prior in enumerate(priors):
-        if place in group:
-            by_limits[prior.splitting_limits()].append(place)
     windows: dict[int, Window] = {}
-    cuts: dict[Window, dict[Window, list[int]]] = {}
-    for index, likelihood in enumerate(likelihoods):
-        if any(isinstance(term, Custom) for term in likelihood.factors):
-            continue  # fixed nodes could miss a feature of a user's function
+    cuts: dict[Window, list[tuple[Window, list[int]]]] = {}
+    for index, likelihood in likelihoods.items():
         oscillation = likelihood.oscillation
         if id(oscillation) not in windows:
             windows[id(oscillation)] = oscillation.window(ordering)
         window = windows[id(oscillation)]
         if window not in cuts:
-            cuts[window] = defaultdict(list)
-            for limits, places in by_limits.items():
-                cuts[window][_overlap(window, limits)] += places
-        for cut, places in cuts[window].items():
+            cuts[window] = _by_cut(ordering, {place: priors[place] for place in group}, window)
+        for cut, places in cuts[window]:
             if cut[0][0] < cut[0][1] and cut[1][0] < cut[1][1]:
                 batches[tuple(places)][index] = window, cut
     return batches
+
+
+def _by_cut(ordering: Ordering, priors: dict[int, Prior], window: Window) -> list[tuple[Window, list[int]]]:
+    """What the priors leave of the window, with their places. One whose cap reaches into it stands alone."""
+    together, alone = defaultdict[Window, list[int]](list), []
+    for place, prior in priors.items():
+        cut = _overlap(window, prior.splitting_limits())
+        if prior.caps(ordering, window[0][1], window[1][1]):
+            alone.append((cut, [place]))
+        else:
+            together[cut].append(place)
+    return [*together.items(), *alone]
 
 
 def _overlap(window: Window, limits: Window) -> Window:

@@ -1,7 +1,7 @@
 """Refining shared nodes until each likelihood of a batch is within tolerance."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,11 @@ from mobayes.core.progress import counted
 from mobayes.inference.marginal.evidences import Centre, Evidences
 from mobayes.inference.marginal.nodes import Nodes
 from mobayes.inference.marginal.splittings import ORDERS, Rule, splitting_rule, splitting_terms
-from mobayes.inference.marginal.sums import RowSums, interpolation_errors, over_splittings, panel_errors, row_sums
+from mobayes.inference.marginal.sums import Demands, RowSums, over_splittings, panel_errors, row_sums, within
+from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Term
-from mobayes.physics.masses import Array, Window
+from mobayes.physics.masses import Array, Points, Real, Window
+from mobayes.priors.custom import CustomPrior
 
 Indices = NDArray[np.intp]
 
@@ -45,10 +47,12 @@ class Batch:
             self.products[index] = distinct.setdefault(tuple(map(id, terms)), terms)
         uses = Counter(key for keys in distinct for key in keys)
         terms_by_id = {id(term): term for terms in distinct.values() for term in terms}
-        self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1]
+        self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1 or len(distinct) <= _FEW]
         marked = terms_by_id.values() if len(distinct) <= _FEW else [t for t in terms_by_id.values() if t.tabulated]
         priors = [out.priors[place] for place in places]
-        self.smooth = all(prior.smooth for prior in priors) and not any(t.tabulated for t in terms_by_id.values())
+        self.searched = any(isinstance(each, Custom | CustomPrior) for each in (*priors, *terms_by_id.values()))
+        rough = self.searched or any(term.tabulated for term in terms_by_id.values())
+        self.smooth = all(prior.smooth for prior in priors) and not rough
         self.caution = _SMOOTH if self.smooth else 1.0
         sums = [total for term in marked for total in term.sum_landmarks()]
         sums += [total for prior in priors for total in prior.sum_landmarks()]
@@ -80,7 +84,7 @@ class Batch:
         spans = np.array([rule.span for rule in {id(rule): rule for rule in rules.values()}.values()])
         low, high = spans[..., 0].min(axis=0).tolist(), spans[..., 1].max(axis=0).tolist()
         orders, panel_order = (5, 5), 17
-        if self.out.tolerance > _LOOSE:
+        if self.out.tolerance > _LOOSE and not self.searched:  # a search leaves to the nodes only what these would see
             orders, panel_order = (3, 3 if self.smooth else 5), 9
         nodes = Nodes(
             self.out.ordering,
@@ -90,9 +94,11 @@ class Batch:
             orders=orders,
             panel_order=panel_order,
         )
+        if (nodes.limits[:, 1] <= nodes.limits[:, 0]).any():  # G is −inf in a row, and no series follows that
+            return []
         left, pulled = np.array(list(rules)), list[int]()
         for _ in range(_ROUNDS):
-            known = {id(term): term.log_likelihood(nodes.points.masses) for term in self.shared}
+            known = {id(term): nodes.evaluated(term, partial(_log_l, term)) for term in self.shared}
             errors = self._attempt(nodes, left, rules, known)
             too_large = errors[:3] > self.share
             open_still = too_large.any(axis=0) & (errors.sum(axis=0) > self.allowed) & np.isfinite(errors[0])
@@ -104,7 +110,7 @@ class Batch:
                 nodes = self._with_more_panels(nodes, left[too_large[0]], known)
             else:
                 small, large = (2 * n - 1 if too_large[1 + axis].any() else n for axis, n in enumerate(nodes.orders))
-                nodes = replace(nodes, orders=(small, large))
+                nodes = nodes.with_orders((small, large))
             if max(nodes.orders) > _MOST_ROWS or nodes.edges.size * nodes.panel_order > _MOST_NODES:
                 break
         return pulled
@@ -123,26 +129,24 @@ class Batch:
         for position, index in enumerate(indices.tolist()):
             by_product[id(self.products[index])].append(position)
         groups, worst = list(by_product.values()), np.empty((4, len(indices)))
+        demands = Demands(self.allowed, self.caution, self.out.with_kl)
         step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
         for start in counted(range(0, len(groups), _PAIRS_AT_ONCE), f"Batches of points for {self.out.ordering}"):
             some = groups[start : start + _PAIRS_AT_ONCE]
             products = [self.products[indices[group[0]]] for group in some]
-            parts = [
-                row_sums(nodes, products[k : k + step], known, self.out.with_kl) for k in range(0, len(some), step)
-            ]
+            parts = [row_sums(nodes, products[k : k + step], known, demands) for k in range(0, len(some), step)]
             sums = RowSums.joined(parts)
-            of_products = np.concatenate([self.caution * sums.error[None], interpolation_errors(nodes, sums.log_value)])
             places = np.concatenate(some)
             product_of = np.repeat(np.arange(len(some)), [len(group) for group in some])
-            so_far = np.nan_to_num(of_products, nan=np.inf).max(axis=2)
+            so_far = np.nan_to_num(sums.errors, nan=np.inf).max(axis=2)
             worst[:3, places], worst[3, places] = so_far[:, product_of], 0.0
-            hopeful = (so_far.sum(axis=0) <= self.allowed)[product_of]  # the others need finer nodes, whatever the rule
+            hopeful = within(sums.errors, self.allowed)[product_of]  # the others need finer nodes, whatever the rule
             places, product_of = places[hopeful], product_of[hopeful]
             for first in range(0, len(places), _PAIRS_AT_ONCE):
                 place, product = places[first : first + _PAIRS_AT_ONCE], product_of[first : first + _PAIRS_AT_ONCE]
                 own = [rules[index] for index in indices[place].tolist()]
                 totals = over_splittings(nodes, sums, product, own[:1] if all(r is own[0] for r in own) else own)
-                errors = np.nan_to_num(np.concatenate([of_products[:, product], totals.rule_error[None]]), nan=np.inf)
+                errors = np.nan_to_num(np.concatenate([sums.errors[:, product], totals.rule_error[None]]), nan=np.inf)
                 worst[:, place] = errors.max(axis=2)
                 solved = worst[:, place].sum(axis=0) <= self.allowed
                 rows = indices[place[solved]]
@@ -155,3 +159,7 @@ class Batch:
                 for index, each in zip(rows.tolist(), product[solved].tolist(), strict=True):
                     self.out.centres[index].append(Centre(nodes, self.places, sums.centre[each]))
         return worst
+
+
+def _log_l(term: Term, points: Points) -> Real:
+    return term.log_likelihood(points.masses)

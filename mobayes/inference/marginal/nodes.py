@@ -4,18 +4,26 @@ Each row is one pair of splittings on a Chebyshev grid. Along a row, ln m_lighte
 Clenshaw-Curtis rule. Every prior's limits are edges of panels, so no rule meets a jump.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.inference.chebyshev import panel_rule
-from mobayes.physics.masses import Array, Masses, Ordering, Points, Window, ln_lightest_at_sum
+from mobayes.physics.masses import Array, Masses, Ordering, Points, Real, Window, ln_lightest_at_sum
 from mobayes.priors import Prior
 
 _FIRST_EDGES = (-25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
+
+
+class _Earlier(NamedTuple):
+    """What was evaluated before the last refinement."""
+
+    panels: Points
+    values: dict[int, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +35,38 @@ class Nodes:
     orders: tuple[int, int]  # rows along dm21 and along |dm31|; both odd, so that one row is at the centre
     panel_order: int
     halvings: tuple[NDArray[np.bool_], ...] = ()  # for each round of refinement, the panels that it halved
+    earlier: _Earlier | None = None
+    _values: dict[int, Array] = field(default_factory=dict, init=False)
 
     def with_halved(self, panels: NDArray[np.bool_]) -> "Nodes":
-        return replace(self, halvings=(*self.halvings, panels))
+        return replace(self, halvings=(*self.halvings, panels), earlier=_Earlier(self.panels, self._values))
+
+    def with_orders(self, orders: tuple[int, int]) -> "Nodes":
+        return replace(self, orders=orders, earlier=_Earlier(self.panels, self._values))
+
+    def evaluated(self, owner: object, function: Callable[[Points], Real]) -> Array:
+        """[row, node]: the function of a prior or a term. It is called only for panels that are new to that owner."""
+        key, shape = id(owner), self.points.ln_lightest.shape
+        if key in self._values:
+            return self._values[key]
+        if self.earlier is None or key not in self.earlier.values:
+            values = np.broadcast_to(function(self.points), shape)
+        else:
+            values = self.earlier.values[key].reshape(-1, self.panel_order)[self._earlier_places]
+            values[self._earlier_places < 0] = function(self._new_panels)
+        self._values[key] = values.reshape(shape)
+        return self._values[key]
+
+    @cached_property
+    def _earlier_places(self) -> NDArray[np.intp]:
+        """The place of each panel among those before the last refinement; −1 for a new one."""
+        before = {} if self.earlier is None else {name: k for k, name in enumerate(_names(self.earlier.panels))}
+        return np.array([before.get(name, -1) for name in _names(self.panels)])
+
+    @cached_property
+    def _new_panels(self) -> Points:
+        new, panels = self._earlier_places < 0, self.panels
+        return Points(self.ordering, panels.ln_lightest[new], panels.dm21[new], panels.abs_dm31[new])
 
     @property
     def rows(self) -> int:
@@ -79,6 +116,12 @@ class Nodes:
         return Points(self.ordering, ln_lightest.reshape(self.rows, -1), *self.splittings)
 
     @cached_property
+    def panels(self) -> Points:
+        """The same points as [panel, node], row after row."""
+        splittings = (np.repeat(each, self.edges.shape[1] - 1, axis=0) for each in self.splittings)
+        return Points(self.ordering, self.points.ln_lightest.reshape(-1, self.panel_order), *splittings)
+
+    @cached_property
     def centre(self) -> Masses:
         """The masses along the middle row."""
         points, row = self.points, self.rows // 2
@@ -92,12 +135,17 @@ class Nodes:
         log_density = np.empty(inside.shape)
         with np.errstate(all="ignore"):  # a density need not be defined outside its limits
             for index, prior in enumerate(self.priors):
-                log_density[index] = np.where(inside[index], prior.log_density(self.points), -np.inf)
+                log_density[index] = np.where(inside[index], self.evaluated(prior, prior.log_density), -np.inf)
         log_scale = np.maximum(log_density.max(axis=(1, 2)), -1e300)
         density = np.exp(log_density - log_scale[:, None, None]).transpose(1, 2, 0)
         half = np.diff(self.edges, axis=1)[..., None, None] / 2
         rule = (half * panel_rule(self.panel_order).columns(2)).reshape(self.rows, -1, 3)
         return PriorWeights(rule[..., None] * density[:, :, None, :], log_scale)
+
+
+def _names(panels: Points) -> list[tuple[float, ...]]:
+    """Each panel's splittings and ends."""
+    return list(map(tuple, np.hstack([panels.dm21, panels.abs_dm31, panels.ln_lightest[:, [0, -1]]]).tolist()))
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,21 @@ G is smooth, so its Chebyshev interpolant gives it at the nodes of any rule for 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from numpy.typing import NDArray
 
 from mobayes.inference.chebyshev import panel_rule, truncation
+from mobayes.inference.constraint import log_constraint
 from mobayes.inference.marginal.nodes import Nodes
 from mobayes.inference.marginal.splittings import Rule
 from mobayes.likelihoods.term import Term
-from mobayes.physics.masses import Array, Points
+from mobayes.physics.masses import Array
 
 _FLOOR = -600.0  # of ln L below its peak; exp is slow where it underflows
 _TRUSTED = 1e-200  # a smaller sum could be made of that floor
-_CARRIES_WEIGHT = 1e-8  # a node's share
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class RowSums:
     """For each product of terms that read the masses."""
 
     log_value: Array  # [product, row, prior]: G
-    error: Array  # [product, prior]: relative, in the worst row
+    errors: Array  # [source, product, prior]: of the worst row, and of interpolation along dm21 and along |dm31|
     best: Array  # [product, row]: the largest ln L
-    mean_log_l: Array | None  # [product, row, prior]
+    mean_log_l: Array | None  # [product, row, prior]; it may be NaN where the errors are too large
     centre: Array  # [product, node]: L along the middle row
 
     @classmethod
@@ -37,7 +38,7 @@ class RowSums:
         means = [part.mean_log_l for part in parts if part.mean_log_l is not None]
         return cls(
             log_value=np.concatenate([part.log_value for part in parts]),
-            error=np.concatenate([part.error for part in parts]),
+            errors=np.concatenate([part.errors for part in parts], axis=1),
             best=np.concatenate([part.best for part in parts]),
             mean_log_l=np.concatenate(means) if means else None,
             centre=np.concatenate([part.centre for part in parts]),
@@ -61,33 +62,44 @@ def scaled_likelihoods(
     return np.maximum(log_l, _FLOOR, out=log_l), best
 
 
-def row_sums(nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int, Array], with_kl: bool) -> RowSums:
+class Demands(NamedTuple):
+    allowed: float  # the sum of the errors
+    caution: float  # a panel's error, as a share of its last Chebyshev coefficients
+    with_kl: bool
+
+
+def within(errors: Array, allowed: float) -> NDArray[np.bool_]:
+    """[product]: whether the errors [source, product, prior], each under its worst prior, add up to no more."""
+    return np.asarray(errors.max(axis=2).sum(axis=0) <= allowed)
+
+
+def row_sums(nodes: Nodes, products: Sequence[tuple[Term, ...]], known: dict[int, Array], demands: Demands) -> RowSums:
     log_l, best = scaled_likelihoods(nodes, products, known)
     by_row, weights = np.exp(log_l).swapaxes(0, 1), nodes.weights
     sums = by_row @ weights.columns.reshape(*weights.columns.shape[:2], -1)
     sums = sums.swapaxes(0, 1).reshape(len(products), nodes.rows, 3, -1)
     value = np.maximum(sums[:, :, 0], 1e-300)
     error = np.where(value > _TRUSTED, (np.abs(sums[:, :, 1]) + np.abs(sums[:, :, 2])) / value, np.inf)
-    mean_log_l = None
-    if with_kl:
+    log_value = np.log(value) + best[..., None] + weights.log_scale
+    errors = np.concatenate([demands.caution * error.max(axis=1)[None], interpolation_errors(nodes, log_value)])
+    mean_log_l = np.full_like(value, np.nan) if demands.with_kl else None
+    if demands.with_kl and within(errors, demands.allowed).any():
         weighted = (by_row * log_l.swapaxes(0, 1)) @ weights.of_integral + by_row @ _constraint(nodes, by_row, value)
         mean_log_l = weighted.swapaxes(0, 1) / value + best[..., None]
-    log_value = np.log(value) + best[..., None] + weights.log_scale
     middle = nodes.rows // 2
     centre = np.where(log_l[:, middle] > _FLOOR, by_row[middle], 0.0)
-    return RowSums(log_value, error.max(axis=1), best, mean_log_l, centre)
+    return RowSums(log_value, errors, best, mean_log_l, centre)
 
 
 def _constraint(nodes: Nodes, by_row: Array, value: Array) -> Array:
-    """The weights times the part of each prior that counts as likelihood. It is costly, so only where it matters."""
-    weights, points = nodes.weights.of_integral, nodes.points
+    """The weights times the part of each prior that counts as likelihood."""
+    weights, shape = nodes.weights.of_integral, (-1, nodes.panel_order)
     result = np.zeros_like(weights)
     for index, prior in enumerate(nodes.priors):
         if prior.constrained:
             largest_share = (by_row / value[:, :, index].T[..., None]).max(axis=1) * weights[..., index]
-            row, node = np.nonzero(largest_share > _CARRIES_WEIGHT)
-            some = Points(nodes.ordering, points.ln_lightest[row, node], points.dm21[row, 0], points.abs_dm31[row, 0])
-            result[row, node, index] = weights[row, node, index] * prior.mean_log_constraint(some)
+            found = log_constraint(prior, nodes.panels, largest_share.reshape(shape).sum(axis=1))
+            result[..., index] = weights[..., index] * found.reshape(nodes.rows, -1)
     return result
 
 
