@@ -18,6 +18,8 @@ _MOST_STEPS = 200
 _MOST_TWINS = 3  # rounds of them
 _FIRST_REACH = 2.0  # widths that a step may go along one direction
 _CONVERGED = 1e-7  # the fall in χ² that a step promises. The step after it would gain about its square.
+_NEARLY_CONVERGED = 0.01  # from here on, a descent is taken to fall at most ten times what it promises
+_SAME_PLACE = 0.1  # widths from a known minimum, within which a descent would end in it
 _ANOTHER_MINIMUM = 1e-5  # a smaller fall in χ² is the same minimum again
 
 
@@ -80,7 +82,7 @@ class Search:
             if not (twins and len(trying)):
                 break
             toy = np.tile(trying, len(twins))
-            found = self._descend(counts, toy, np.concatenate(twins, axis=1)).best(toy)
+            found = self._descend(counts, toy, np.concatenate(twins, axis=1), best).best(toy)
             fall = best.cost[trying] - found.cost
             lower = fall > 0
             best.cost[trying[lower]], best.points[:, trying[lower]] = found.cost[lower], found.points[:, lower]
@@ -96,8 +98,12 @@ class Search:
                 twins[-1][axis] = np.clip(values, self._box.low[axis], self._box.high[axis])
         return twins
 
-    def _descend(self, counts: Array, toy: Any, starts: Array) -> Ends:
-        """Move each start to its local minimum. A step that fails is tried again with a shorter reach."""
+    def _descend(self, counts: Array, toy: Any, starts: Array, known: Ends | None = None) -> Ends:
+        """Move each start to its local minimum. A step that fails is tried again with a shorter reach.
+
+        A descent stops early if it is about to end above another of its toy, or in the toy's ``known`` minimum.
+        """
+        lowest = np.full(len(counts), np.inf) if known is None else known.cost.copy()
         points, here = starts, self.quadratic(counts, toy, starts)
         ends = Ends(here.cost.copy(), starts.copy())
         active, reach = np.arange(len(toy)), np.full(len(toy), _FIRST_REACH)
@@ -113,6 +119,11 @@ class Search:
             done = ~(promise > _CONVERGED)
             ends.cost[active] = here.cost + done * (here.gradient * taken).sum(axis=0) / 2
             ends.points[:, active] = np.where(done, trial, points)
+            np.minimum.at(lowest, toy[active], here.cost)
+            done |= (promise < _NEARLY_CONVERGED) & (here.cost - 10 * promise > lowest[toy[active]])
+            if known is not None:
+                apart = np.abs(trial - known.points[:, toy[active]])[self._free] / self._width
+                done |= apart.max(axis=0) < _SAME_PLACE
             going = np.flatnonzero(~done)
             if not len(going):
                 break

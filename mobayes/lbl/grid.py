@@ -68,8 +68,7 @@ class Grid:
         for toys, nodes, log_l, top in self._pieces(_with_ones(counts), margin, highest):
             terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, np.float32))
             np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)
-            terms *= weights[nodes]
-            log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms.sum(axis=1), dtype=float))
+            log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms @ weights[nodes], dtype=float))
         return log_sum, highest
 
     def ceilings(self, counts: Array) -> Array:
