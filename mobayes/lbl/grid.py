@@ -16,8 +16,7 @@ _WORTH_CUTTING = 20_000_000  # toys times nodes, below which the whole grid is s
 _LEAST_SLAB = 100  # nodes, likewise
 _TOYS_AT_ONCE = 1000  # whose ceilings are found together
 _SPARSE = 101  # one node in this many gives a first lower limit on the highest ln L
-_LEFT_OUT = 1e-6  # the largest share of a sum
-_NEGLIGIBLE = -70.0  # ln L below the largest
+_LEFT_OUT = 1e-7  # the largest share of a sum
 
 
 class Piece(NamedTuple):
@@ -60,14 +59,14 @@ class Grid:
     def log_sums(self, counts: Array, weights: Array) -> tuple[Array, Array]:
         """For each toy, ln Σ weight · L for weights that sum to 1, and the highest ln L.
 
-        L over its highest value is taken in single precision, which is three times as quick and good to 1e-6.
+        L over its highest value is taken in single precision, which is three times as quick and good to about 1e-6.
         """
         margin = -math.log(_LEFT_OUT * weights.min())
-        weights, floor = weights.astype(np.float32), np.full(len(weights), _NEGLIGIBLE, np.float32)
+        weights, floor = weights.astype(np.float32), np.full(len(weights), -margin, np.float32)
         log_sum, highest = np.full((2, len(counts)), -np.inf)
         for toys, nodes, log_l, top in self._pieces(_with_ones(counts), margin, highest):
             terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, np.float32))
-            np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)
+            np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)  # numbers near underflow are slow
             log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms @ weights[nodes], dtype=float))
         return log_sum, highest
 

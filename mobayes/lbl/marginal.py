@@ -60,12 +60,11 @@ class _Detector:
         refine = 1.2 if self.model.parameters.energy_scale.free else 3
         self.widths = self.model.prior_widths() / refine
         self.scale_rule = self.model.rules(self.widths).energy_scale
-        self._saturated = self.model.poisson.saturated(self.counts)
 
     def log_likelihoods(self, dm21: float, abs_dm32: Array, basis: Array) -> Iterator[Array]:
         """For each |dm32|, −χ²/2 as [energy scale, pair of angles]. ``basis`` has a row for each pair."""
         for table in tabulate(self.experiment, self.ordering, abs_dm32, self.scale_rule.nodes, dm21):
-            yield self.model.poisson.log_likelihood(self.counts, basis @ table) - self._saturated
+            yield self.model.poisson.of_one_spectrum(self.counts, table, basis)
 
     def over_scale(self, log_l: Array) -> Array:
         """ln L for each pair of angles, averaged over the energy scale."""

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit
-from sklearn.metrics import roc_curve
 
 from mobayes.physics.masses import Array
 
@@ -14,6 +13,8 @@ _BATCHES = 20
 
 def roc(ln_b: Array, is_no: Any) -> tuple[Array, Array, Array]:
     """False and true positive rates, and the ln B from which a toy counts as NO."""
+    from sklearn.metrics import roc_curve  # which takes a second to import
+
     return roc_curve(is_no, ln_b)
 
 

@@ -13,6 +13,8 @@ from scipy.special import xlogy
 from mobayes.lbl.table import LEAST_COUNT
 from mobayes.physics.masses import Array
 
+_FEW_COUNTS = 300  # √Σn², for an error in ln L of about 1e-5
+
 
 class Poisson:
     """``group`` [bin] is each bin's normalisation, or −1, and ``shape`` [normalisation] is k."""
@@ -32,16 +34,27 @@ class Poisson:
         return xlogy(counts, counts).sum(axis=-1) - self._for_totals(counts, counts)
 
     def log_likelihood(self, counts: Array, mean: Array) -> Array:
-        """ln L for counts and expected counts [..., bin], which broadcast."""
-        log_mean = np.maximum(mean, LEAST_COUNT)
-        np.log(log_mean, out=log_mean)
-        by_bin = log_mean @ counts if counts.ndim == 1 else np.einsum("...b,...b->...", log_mean, counts)
-        return by_bin - self._for_totals(counts, mean)
+        """ln L for counts and expected counts [toy, bin]."""
+        return np.einsum("tb,tb->t", counts, np.log(np.maximum(mean, LEAST_COUNT))) - self._for_totals(counts, mean)
+
+    def of_one_spectrum(self, counts: Array, table: Array, basis: Array) -> Array:
+        """−χ²/2 as [..., pair], where the expected counts are ``basis`` [pair, function] @ table [..., function, bin].
+
+        The logarithms take most of the time. That of μ/n in single precision is off by about 1e-7, which will do
+        where the counts n are few.
+        """
+        precision = np.float32 if np.linalg.norm(counts) < _FEW_COUNTS else np.float64
+        scale = np.where(counts > 0, counts, 1)
+        ratio = ((table / scale).mT @ basis.T).astype(precision, copy=False)
+        np.log(np.maximum(ratio, np.full(len(basis), LEAST_COUNT, precision), out=ratio), out=ratio)
+        due = (table @ (self._members / self.shape)).mT @ basis.T
+        for_totals = (table @ self._alone) @ basis.T + (counts @ self._members + self.shape) @ np.log1p(due)
+        return counts.astype(precision) @ ratio - (for_totals - self._for_totals(counts, counts))
 
     def _for_totals(self, counts: Array, mean: Array) -> Array:
         """What the expected totals take from ln L."""
         excess = np.log1p(mean @ (self._members / self.shape))
-        return mean @ self._alone + np.einsum("...g,...g->...", excess, counts @ self._members + self.shape)
+        return mean @ self._alone + (excess * (counts @ self._members + self.shape)).sum(axis=-1)
 
     def slopes(self, mean: Array) -> Array:
         """The coefficients [bin + 1, node] of ln L in the counts and a 1, for expected counts [node, bin]."""

@@ -1,6 +1,7 @@
 """Expected counts: the unoscillated spectrum times the probability, integrated over each bin."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -111,7 +112,8 @@ def expected_counts(
 def probabilities_per_splitting(experiment: Experiment, pairs: int, scales: Array, largest_dm32: float) -> int:
     """How many :func:`expected_counts` computes for each |dm32|, with that many pairs of angles."""
     return sum(
-        _energies(experiment, channel, scales, largest_dm32).nodes.size * (pairs if channel.depends_on_angles() else 1)
+        _energies(experiment, channel, tuple(scales), largest_dm32).nodes.size
+        * (pairs if channel.depends_on_angles() else 1)
         for channel in experiment.channels
     )
 
@@ -123,15 +125,16 @@ def fastest_oscillation(experiment: Experiment) -> float:
 
 def _response(experiment: Experiment, channel: Channel, scales: Array, largest_dm32: float) -> tuple[Array, Array]:
     """True energies, and the weights [scale, bin, energy] that turn probabilities there into shares of the events."""
-    energy, weight = _energies(experiment, channel, scales, largest_dm32)
+    energy, weight = _energies(experiment, channel, tuple(scales), largest_dm32)
     return energy, shares(channel, energy, scales) * weight
 
 
-def _energies(experiment: Experiment, channel: Channel, scales: Array, largest_dm32: float) -> Rule:
+@lru_cache(maxsize=64)
+def _energies(experiment: Experiment, channel: Channel, scales: tuple[float, ...], largest_dm32: float) -> Rule:
     """True energies, and the share of the unoscillated events for which each stands."""
     shape = channel.spectrum or experiment.spectrum
     assert shape is not None  # an experiment checks this
-    energy, widths = energy_rule([channel], shape, largest_phase(experiment.baseline, largest_dm32), scales)
+    energy, widths = energy_rule([channel], shape, largest_phase(experiment.baseline, largest_dm32), np.array(scales))
     weight = widths * spectrum_density(shape, energy)
     matters = weight >= 1e-18 * weight.max()
     return Rule(energy[matters], weight[matters])

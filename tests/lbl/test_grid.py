@@ -12,6 +12,7 @@ from mobayes.lbl import grid as grid_module
 from mobayes.lbl.descent import newton_step
 from mobayes.lbl.experiment import get_experiment
 from mobayes.lbl.model import mesh, tabulated_model
+from mobayes.lbl.table import angle_basis
 
 NAMES = ["nova-paper", "nova-free", "nova-systematics"]
 
@@ -49,7 +50,7 @@ def test_log_sums_agree_with_scipy(name, either_scan):
     model, counts = model_and_counts(name)
     grid, weights = model._quadrature
     log_l, (log_sum, highest) = everywhere(grid, counts), grid.log_sums(counts, weights)
-    assert log_sum == pytest.approx(logsumexp(log_l, 1, weights), abs=1e-6)
+    assert log_sum == pytest.approx(logsumexp(log_l, 1, weights), abs=2e-6)
     assert highest == pytest.approx(log_l.max(axis=1), abs=1e-9)
 
 
@@ -58,6 +59,16 @@ def test_counts_on_a_grid_are_those_at_its_points(name):
     model, rng = model_and_counts(name)[0], np.random.default_rng(2)
     axes = [np.unique(each.draw(rng, 3)) for each in model.parameters]
     np.testing.assert_allclose(model.table.on_grid(axes).reshape(-1, 22), model.expected(mesh(axes)), rtol=1e-12)
+
+
+@pytest.mark.parametrize("exposure", [1, 1000])
+def test_the_likelihood_of_one_spectrum_is_the_plain_one_in_either_precision(exposure):
+    model, counts = model_and_counts("nova-systematics")
+    table, seen = exposure * model.table.values[200, ::9], exposure * counts[0] * (np.arange(22) != 3)
+    basis = angle_basis(np.random.default_rng(5).uniform((0, 0.4), (6, 0.6), (50, 2)))
+    mean = (basis @ table).reshape(-1, 22)
+    plain = model.poisson.log_likelihood(np.broadcast_to(seen, mean.shape), mean) - model.poisson.saturated(seen)
+    np.testing.assert_allclose(model.poisson.of_one_spectrum(seen, table, basis).ravel(), plain, rtol=0, atol=5e-5)
 
 
 def test_derivatives_agree_with_differences():
