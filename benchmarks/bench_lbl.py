@@ -21,24 +21,7 @@ STUDY = (
     "from mobayes import lbl; model = lbl.train(); "
     "[lbl.compare(10**6, sample, model=model).metrics for sample in ('training', 'fixed')]; lbl.two_flavour()"
 )
-REACTOR = """
-baseline = 52.5
-density = 2.6
-spectrum = { mean = 0.004, width = 0.0013 }
-NO = { dm32 = { uniform = [2.33e-3, 2.57e-3] }, delta = 0, s23sq = 0.5 }
-IO = { dm32 = { uniform = [-2.65e-3, -2.41e-3] }, delta = 0, s23sq = 0.5 }
-normalisations = [{ channels = ["ibd"], sd = 0.02 }]
-
-[[channels]]
-name = "ibd"
-initial = "e"
-final = "e"
-antineutrino = true
-range = [0.0018, 0.008]
-bins = 200
-events = 300000
-resolution = 0.015
-"""
+REACTOR = Path(__file__).parents[1] / "tests" / "lbl" / "reactor.toml"
 
 report(
     "Full study on two cores: training, 4M toys compared, two flavours",
@@ -86,23 +69,21 @@ def first_fit(path: Path) -> float:
     return seconds(lambda: lbl.fit(spectrum, lbl.get_experiment(path).with_exposure(next(exposures))).ln_b)
 
 
-with tempfile.TemporaryDirectory() as folder:
-    Path(folder, "reactor.toml").write_text(REACTOR)
-    report("Fit and Bayes factor of a 200-bin reactor", first_fit(Path(folder, "reactor.toml")), "s", "2")
+report("Fit and Bayes factor of a 200-bin reactor", first_fit(REACTOR), "s", "2")
 if dune := os.environ.get("DUNE_GLB"):
     report("Fit and Bayes factor of DUNE, from reading its files on", first_fit(Path(dune)), "s", "0.5")
 
 
-def command_seconds(cache: str, arguments: str) -> float:
-    """A whole ``lbl`` command, with its compiled code kept in the folder ``cache``."""
-    command = [sys.executable, "-m", "mobayes", "lbl", *arguments.split()]
-    start = time.perf_counter()
-    subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, capture_output=True, check=True)
-    return time.perf_counter() - start
+def first_seconds(*arguments: str) -> float:
+    """A whole ``lbl`` command, with no compiled code on disk."""
+    with tempfile.TemporaryDirectory() as cache:
+        command, start = [sys.executable, "-m", "mobayes", "lbl", *arguments], time.perf_counter()
+        subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, capture_output=True, check=True)
+        return time.perf_counter() - start
 
 
-with tempfile.TemporaryDirectory() as folder:
-    first, second = (command_seconds(folder, "asimov --experiment nova-free --toys 0") for _ in range(2))
-    report("Compiling for the first command", first - second, "s", "3")
-    elapsed = command_seconds(folder, "sensitivity --exposure 1 --method llh --method bayes")
-    report("Sensitivity of nova-free at one exposure, without a network", elapsed, "s", "4")
+report("The first command: asimov of nova-free", first_seconds("asimov", "--experiment", "nova-free"), "s", "3")
+if dune:
+    report("The first command: asimov of DUNE, which compiles", first_seconds("asimov", "--experiment", dune), "s", "3")
+elapsed = first_seconds("sensitivity", "--exposure", "1", "--method", "llh", "--method", "bayes")
+report("Sensitivity of nova-free at one exposure, without a network", elapsed, "s", "4")

@@ -54,7 +54,7 @@ def test_free_bayes_factors_match_monte_carlo():
     np.testing.assert_allclose(lbl.fit(counts, FREE).ln_b, ln_z[0] - ln_z[1], rtol=0, atol=0.01)
 
 
-@pytest.mark.parametrize("toys", [12, pytest.param(300, marks=pytest.mark.full)])
+@pytest.mark.parametrize("toys", [3, pytest.param(300, marks=pytest.mark.full)])
 def test_free_fits_match_a_dense_grid_search(toys):
     counts = lbl.simulate(toys, experiment=FREE, seed=2).counts.astype(float)
     result, steps = lbl.fit(counts, FREE), np.array([4e-5, math.tau / 24, 0.01])
@@ -78,9 +78,10 @@ def test_free_fits_match_a_dense_grid_search(toys):
         np.testing.assert_allclose(np.diag(deviance(counts, means)), getattr(result, f"chi2_{side}"), atol=1e-4)
 
 
-def test_nuisance_parameters_are_marginalised():
+@pytest.mark.parametrize(("power", "noise"), [(13, 0.2), pytest.param(15, 0.1, marks=pytest.mark.full)])
+def test_nuisance_parameters_are_marginalised(power, noise):
     counts, ln_z = lbl.simulate(3, experiment=SYSTEMATICS, seed=3).counts.astype(float), []
-    cube = qmc.Sobol(5, seed=0).random_base2(15).reshape(32, -1, 5)
+    cube = qmc.Sobol(5, seed=0).random_base2(power).reshape(32, -1, 5)
     for low, high in WINDOWS.values():
         sums = []
         for scale, u in zip(np.linspace(-0.1, 0.1, 32), cube, strict=True):
@@ -92,13 +93,12 @@ def test_nuisance_parameters_are_marginalised():
                     logsumexp(-deviance(counts, means * factors[:, BEAM]) / 2, axis=1) + norm.logpdf(scale / 0.02)
                 )
         ln_z.append(logsumexp(sums, axis=0))
-    np.testing.assert_allclose(
-        lbl.fit(counts, SYSTEMATICS).ln_b, ln_z[0] - ln_z[1], rtol=0, atol=0.1
-    )  # the Monte Carlo's own noise
+    np.testing.assert_allclose(lbl.fit(counts, SYSTEMATICS).ln_b, ln_z[0] - ln_z[1], rtol=0, atol=noise)
 
 
-def test_nuisance_parameters_are_profiled():
-    counts = lbl.simulate(2, experiment=SYSTEMATICS, seed=4).counts.astype(float)
+@pytest.mark.parametrize("toys", [1, pytest.param(4, marks=pytest.mark.full)])
+def test_nuisance_parameters_are_profiled(toys):
+    counts = lbl.simulate(2, experiment=SYSTEMATICS, seed=4).counts[:toys].astype(float)
     result = lbl.fit(counts, SYSTEMATICS)
 
     def chi2(x, toy):
@@ -119,8 +119,9 @@ def test_nuisance_parameters_are_profiled():
 @pytest.mark.parametrize(
     ("name", "toys", "limit"),
     [
-        ("nova-free", 20_000, 0.01),
-        ("nova-systematics", 2000, 0.03),
+        ("nova-free", 5000, 0.02),
+        ("nova-systematics", 300, 0.08),
+        pytest.param("nova-free", 20_000, 0.01, marks=pytest.mark.full),
         pytest.param("nova-systematics", 30_000, 0.01, marks=pytest.mark.full),
     ],
 )

@@ -35,7 +35,8 @@ def test_reference_fits_and_bayes_factors():
     np.testing.assert_allclose(result.bayes.ln_b, [row["lnB"] for row in TOYS], rtol=0, atol=1e-6)
 
 
-def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range():
+@pytest.mark.parametrize("toys", [150, pytest.param(1000, marks=pytest.mark.full)])
+def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range(toys):
     nova, rng, grid = lbl.get_experiment(), np.random.default_rng(1), np.linspace(1e-3, 5e-3, 8001)
 
     def means(ordering, sizes):
@@ -43,7 +44,7 @@ def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range():
             :, 0, 0
         ]
 
-    counts = rng.poisson(means("NO", rng.uniform(0.9e-3, 5.1e-3, 1000)) * rng.choice([1, 1, 0.1, 3], (1000, 1)))
+    counts = rng.poisson(means("NO", rng.uniform(0.9e-3, 5.1e-3, toys)) * rng.choice([1, 1, 0.1, 3], (toys, 1)))
     result, ln_z = lbl.fit(counts, nova), []
     for ordering, chi2, window in (("NO", result.chi2_no, 2.33e-3), ("IO", result.chi2_io, 2.41e-3)):
         excess = chi2 - deviance(counts, means(ordering, grid)).min(axis=1)

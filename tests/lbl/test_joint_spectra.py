@@ -36,7 +36,11 @@ def log_l(likelihood, ordering):
 
 
 @pytest.mark.parametrize(
-    "split", [[("numu", "nue"), ("numubar", "nuebar")], [("nue",), ("numu", "numubar"), ("nuebar",)]]
+    "split",
+    [
+        pytest.param([("numu", "nue"), ("numubar", "nuebar")], marks=pytest.mark.full),
+        [("nue",), ("numu", "numubar"), ("nuebar",)],
+    ],
 )
 def test_parts_of_an_experiment_give_the_result_of_the_whole(split):
     likelihood = OSC

@@ -57,20 +57,7 @@ name = "nc"
 sd = 0.2
 on = ["nue.background"]
 """
-REACTOR = f"""baseline = 52.5
-density = 2.6
-spectrum = {{ mean = 0.004, width = 0.0013 }}
-{PRIORS}
-[[channels]]
-name = "reactor"
-initial = "e"
-final = "e"
-antineutrino = true
-range = [0.0018, 0.008]
-bins = 200
-events = 300000
-resolution = 0.015
-"""
+REACTOR = Path(__file__).with_name("reactor.toml").read_text()
 GLOBES = """%!GLoBES
 include "detector.inc"
 $emin = 1  $emax = 3  $bins = 8  $profiletype = 3  $lengthtab = {810}  $densitytab = {2.8}

@@ -62,7 +62,7 @@ def ln_mean_likelihood(experiment, counts, ordering):
     return logsumexp(values, b=w) - without
 
 
-@pytest.mark.parametrize("exposure", [1, 10])
+@pytest.mark.parametrize("exposure", [pytest.param(1, marks=pytest.mark.full), 10])
 def test_a_reactor_spectrum_agrees_with_an_independent_integral(reactor, exposure):
     experiment = reactor.with_exposure(exposure)
     counts = np.random.default_rng(exposure).poisson(lbl.spectrum("NO", experiment)).astype(float)
