@@ -1,6 +1,7 @@
 """What would not fit in 2 GB is refused, with the limit named."""
 
 import gzip
+import json
 import os
 import threading
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 import mobayes
 from mobayes import lbl
 from mobayes.core.errors import InputError
+from mobayes.core.files import to_json
 from mobayes.formats import nufit_blocks, number_table, results, sheets, sizes
 from mobayes.formats.chains import formats, hdf5, polychord, rows, table
 
@@ -199,3 +201,28 @@ def test_json_of_too_many_values_is_refused(tmp_path, monkeypatch):
     (tmp_path / "a.json").write_text(str([[0]] * 20))
     with pytest.raises(InputError, match="limit of 10 values"):
         mobayes.load_results(tmp_path / "a.json")
+
+
+@given(
+    st.recursive(st.none() | st.integers() | st.text(), lambda each: st.lists(each) | st.dictionaries(st.text(), each))
+)
+def test_json_that_is_written_item_by_item_is_the_encoders_own(value):
+    assert to_json(value) == json.dumps(value, indent=2)
+
+
+def test_workers_that_a_cap_leaves_no_room_for_are_refused(monkeypatch):
+    pytest.importorskip("dynesty")
+    monkeypatch.setattr("mobayes.study.pool.memory_cap", lambda: 2e9)
+    with pytest.raises(InputError, match=r"limit of 2\.0 GB \(ulimit -v\) leaves room for 18 workers, not 40"):
+        mobayes.evidence("D", "osc", engine="dynesty", repeats=20, workers=1000)
+
+
+def test_a_scan_counts_its_priors_and_analyses():
+    with pytest.raises(InputError, match="120,000 points × priors are over the limit of 80,000"):
+        mobayes.scan("sum-limit", (0.1, 0.3), data=["osc", "osc+katrin"], points=10_000)
+
+
+def test_too_many_presets_are_refused():
+    presets = {f"limit-{place}": {"type": "sum-limit", "limit": 0.1} for place in range(2001)}
+    with pytest.raises(InputError, match="limit of 2,000 presets"):
+        mobayes.evidence("D", "osc", presets=presets)

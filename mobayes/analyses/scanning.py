@@ -29,6 +29,8 @@ from mobayes.study.study import Params, Study
 
 MOST_VALUES = 10_000  # of one setting
 MOST_POINTS = 250_000  # over all analyses
+MOST_RECORDS = 80_000  # points × priors of a scan, each of which is a whole result
+MOST_CELLS = 2_000_000  # points × priors of a map
 MOST_SLOW_POINTS = 10_000  # of a map over two edges of a prior, or by a sampler
 MOST_SLOW_VALUES = 1_000  # of a forecast, or of a field that has a file read again
 
@@ -167,6 +169,9 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
     limit = MOST_SLOW_POINTS if slow else MOST_POINTS
     if total > limit:
         raise InputError(f"{total:,} points, over all analyses, are over the limit of {limit:,}. Use fewer --points.")
+    results, limit = total * len(study.priors), MOST_RECORDS if len(axes) == 1 else MOST_CELLS
+    if results > limit:
+        raise InputError(f"{results:,} points × priors are over the limit of {limit:,}. Use fewer --points or --param.")
 
 
 def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:

@@ -17,6 +17,7 @@ import click
 from mobayes.cli.compiling import compiling_announced
 from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.core.errors import InputError, MobayesError, match_name
+from mobayes.core.memory import memory_cap
 from mobayes.core.progress import paused, show_progress, stage
 from mobayes.core.protection import note_input_hashes
 
@@ -68,7 +69,7 @@ class Group(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         atexit.register(gc.freeze)  # a last sweep through all of NumPy and SciPy takes longer than an evidence
-        if _memory_cap() < _TIGHT_CAP and "OMP_NUM_THREADS" not in os.environ:
+        if memory_cap() < _TIGHT_CAP and "OMP_NUM_THREADS" not in os.environ:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # it would set aside 80 MB for each core, unused
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -87,21 +88,10 @@ class Group(click.Group):
             sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _memory_cap() -> float:
-    """The bytes of address space that this process may take, as a batch system or ``ulimit -v`` sets them."""
-    if sys.platform != "win32":
-        import resource
-
-        limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-        if limit != resource.RLIM_INFINITY:
-            return limit
-    return math.inf
-
-
 def _out_of_memory() -> str:
     available = "this machine has free"
-    if _memory_cap() < math.inf:
-        available = f"this process's limit of {_memory_cap() / 1e9:.1f} GB (ulimit -v)"
+    if memory_cap() < math.inf:
+        available = f"this process's limit of {memory_cap() / 1e9:.1f} GB (ulimit -v)"
     return f"This needs more memory than {available}. Allow it more, or ask for fewer toys, points or rows."
 
 
@@ -228,12 +218,13 @@ def _write_and_print(
         if latex is not None and latex != PRINTED:
             write_text(latex, result.to_latex(**style).rstrip("\n") + "\n")
     finally:
-        if csv == PRINTED:
-            printed = result.to_csv()
-        elif latex == PRINTED:
-            printed = result.to_latex(**style)
-        else:
-            printed = result.to_json() if as_json else str(text)
+        with stage("Writing the results"):
+            if csv == PRINTED:
+                printed = result.to_csv()
+            elif latex == PRINTED:
+                printed = result.to_latex(**style)
+            else:
+                printed = result.to_json() if as_json else str(text)
         echo(printed.rstrip("\n"))
 
 

@@ -122,6 +122,8 @@ def hashes(*paths: PathLike) -> dict[str, str]:
 
 def to_json(value: Any) -> str:
     """Strict JSON, with ``null`` for a number that overflowed."""
+    if isinstance(value, list) and value:  # item by item, since the encoder needs ten times the room of its text
+        return "[\n  " + ",\n  ".join(to_json(item).replace("\n", "\n  ") for item in value) + "\n]"
     return json.dumps(_finite_only(value), indent=2, allow_nan=False)
 
 

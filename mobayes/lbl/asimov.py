@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mobayes.core.errors import whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
+from mobayes.core.progress import counted
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.drawing import require_independent
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
@@ -51,7 +52,7 @@ class Asimov(Printable):
         if not self.toys:
             return math.nan
         rng, mean, wrong = np.random.default_rng([ASIMOV, self.seed]), self.fit.counts, 0.0
-        for start in range(0, self.toys, _BLOCK):
+        for start in counted(range(0, self.toys, _BLOCK), "Batches of toys"):
             counts = rng.poisson(mean, (min(_BLOCK, self.toys - start), len(mean)))
             for_truth = fit(counts, self.fit.experiment).delta_chi2 * (1 if self.truth == "NO" else -1)
             wrong += np.sum(for_truth < -_TIE) + np.sum(np.abs(for_truth) <= _TIE) / 2

@@ -34,7 +34,8 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     names = sheet.text("channel")
     low, high, values = sheet.numbers("e_lo"), sheet.numbers("e_hi"), sheet.numbers("count")
     _check_points(sheet)
-    channels = dict.fromkeys(channel for channel, _, _ in bins)
+    of_bins, (lows, highs) = np.array([each for each, _, _ in bins]), np.array([edges for _, *edges in bins]).T
+    channels = {channel: np.flatnonzero(of_bins == channel) for channel in dict.fromkeys(of_bins.tolist())}
     counts, rows = np.empty(len(bins)), dict[int, int]()
     for row, name in enumerate(names):
         try:
@@ -42,10 +43,11 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
         except InputError as error:
             raise InputError(f"At {sheet.place(row)}: {error}") from None
         what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {sheet.place(row)},"
-        own = [(index, a, b) for index, (each, a, b) in enumerate(bins) if each == channel]
-        matches = [i for i, a, b in own if abs(a - low[row]) + abs(b - high[row]) <= _EDGE_TOLERANCE * (b - a)]
+        own = channels[channel]
+        a, b = lows[own], highs[own]
+        matches = own[abs(a - low[row]) + abs(b - high[row]) <= _EDGE_TOLERANCE * (b - a)].tolist()
         if not matches:
-            edges = ", ".join(f"{edge:g}" for edge in [own[0][1], *(b for _, _, b in own)])
+            edges = ", ".join(f"{edge:g}" for edge in [a[0], *b])
             raise InputError(
                 f"The bin {what} does not match the experiment {experiment.name}, whose edges are {edges}."
             )

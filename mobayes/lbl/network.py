@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError
+from mobayes.core.memory import memory_cap
 from mobayes.lbl.startup import quiet_startup
 from mobayes.physics.masses import Array
 
@@ -65,12 +65,8 @@ class Network:
 
 def _check_address_space() -> None:
     """Under a low cap TensorFlow fails to load, or aborts the process."""
-    if sys.platform == "win32":
-        return
-    import resource
-
-    cap, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if cap != resource.RLIM_INFINITY and cap < _ADDRESS_SPACE:
+    cap = memory_cap()
+    if cap < _ADDRESS_SPACE:
         raise InputError(
             f"Training needs {_ADDRESS_SPACE / 1e9:g} GB of address space for TensorFlow, and this process may use "
             f"{cap / 1e9:.1f} GB. Raise that limit (ulimit -v), or give a model that was trained elsewhere."

@@ -65,9 +65,12 @@ def additions(options: dict[str, Any]) -> list[Addition]:
 def named(added: list[Addition], presets: Presets) -> list[Addition]:
     """The same with distinct names. A chain is named by the root that its files show, so this reads them."""
     names = [_own_name(each.source, presets) for each in added]
+    by_name: dict[str, list[Source]] = {}
+    for addition, name in zip(added, names, strict=True):
+        by_name.setdefault(name, []).append(addition.source)
     result = []
     for addition, name in zip(added, names, strict=True):
-        namesakes = [each.source for each, other in zip(added, names, strict=True) if other == name]
+        namesakes = by_name[name]
         if namesakes.count(addition.source) > 1:
             raise InputError(f"The data set '{name}' is repeated. Name it once.")
         result.append(replace(addition, name=name if len(namesakes) == 1 else _told_apart(addition.source, namesakes)))

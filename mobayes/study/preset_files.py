@@ -12,6 +12,8 @@ from mobayes.formats.toml import decode, read_toml, with_known_keys
 from mobayes.study.presets import Presets, built_in
 from mobayes.study.sources import KINDS, Source
 
+MAX_PRESETS = 2000
+
 
 def read_presets(path: PathLike) -> Presets:
     """The data sets in a TOML file, each a table under its name.
@@ -44,6 +46,8 @@ class PresetTables:
         self._found: dict[str, Source] = {}
 
     def sources(self) -> dict[str, Source]:
+        if len(self._entries) > MAX_PRESETS:
+            raise InputError(f"There are more than the limit of {MAX_PRESETS:,} presets in {self._origin}.")
         taken = {name.casefold() for name in built_in()}
         for name in self._entries:
             if not isinstance(name, str) or not name or "+" in name or name != name.strip() or name.casefold() in taken:

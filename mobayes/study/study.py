@@ -84,14 +84,19 @@ class Study:
         rivals = [each for each in added if each.option in OF_SUM]
         variants = {"": added}
         if self._side_by_side and len(rivals) > 1:
-            variants = {one.name: [each for each in added if each is one or each not in rivals] for one in rivals}
+            shared = [place for place, each in enumerate(added) if each.option not in OF_SUM]
+            variants = {
+                one.name: [added[each] for each in sorted([place, *shared])]
+                for place, one in enumerate(added)
+                if one.option in OF_SUM
+            }
         own = self._paper_data(added) if self._asked_for is None else self._asked_for
         if 2 * len(self.priors) * len(own) * len(variants) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
         found = [each.within(self.presets, variants[name], name, self.assumptions) for each in own for name in variants]
         labels = [each.label for each in found]
         _refuse_repeats(labels, labels, "data set")
-        _refuse_repeats([each.identity() for each in found], labels, "data set")
+        _refuse_repeats([tuple(each.identity()) for each in found], labels, "data set")
         return found
 
     def engine_for(self, analysis: Analysis) -> Engine:
@@ -180,6 +185,8 @@ def _presets(own: Any) -> Presets:
 def _refuse_repeats(items: list[Any], names: list[str], what: str) -> None:
     if not items:
         raise InputError(f"The list of {what}s is empty. Name at least one.")
-    for index, item in enumerate(items):
-        if item in items[:index]:
-            raise InputError(f"The {what} '{names[index]}' is repeated. Name it once.")
+    seen = set()
+    for item, name in zip(items, names, strict=True):
+        if item in seen:
+            raise InputError(f"The {what} '{name}' is repeated. Name it once.")
+        seen.add(item)

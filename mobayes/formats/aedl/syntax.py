@@ -9,7 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from mobayes.formats.aedl.source import MARK, Files, Place
 
 MAX_DEPTH = 10  # of includes
-MAX_WORDS = 500_000  # a list of plain numbers is one word; DUNE has 4,500
+MAX_WORDS = 200_000  # a list of plain numbers is one word; DUNE has 4,500
 
 _NUMBER = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"
 
