@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from mobayes.core.errors import InputError, finite, whole, within
 from mobayes.core.files import PathLike
+from mobayes.core.progress import stage
 from mobayes.lbl.archive import read_archive, require_made_for, write_archive
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import Counts
@@ -16,13 +17,14 @@ from mobayes.lbl.drawing import require_priors
 from mobayes.lbl.experiment import FREE, PAPER, AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.model import GeneralModel
-from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train, train_network
-from mobayes.lbl.toys import TRAINING, draw_toys
+from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
+from mobayes.lbl.paired_toys import CALIBRATION_PART, PILOT_PART, TRAINING_PART, PairedToys, expected_spectra
+from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain
 
 _HELD_OUT = 10  # one toy in this many calibrates, and does not train
-_TRAINING_COUNTS = 66_000_000  # toys of each ordering times bins, which set the memory that training takes
+_TRAINING_COUNTS = 66_000_000  # toys of each ordering times bins, which set the time that training takes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,33 +94,36 @@ def train(
         toys: Half the size of the sample. The default is 1,000,000, or less for a detailed experiment of many bins.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         seed: Of the toys and the training.
-        epochs: The number of passes over the sample. The default is 6, or 3 for a detailed experiment.
+        epochs: The number of passes over the sample. The default is 3.
         train_fraction: The share of NO in the sample.
     """
     experiment = get_experiment(experiment)
     total = 2 * training_size(toys, experiment)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
-    # With many bins, the network learns the noise of a sample that it sees too often.
-    usual_epochs, batch = (6, 4096) if experiment.fits_a_table() else (3, 1024)
-    epochs = whole(usual_epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
+    epochs = whole(CLASSIFIER.epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
+    seed = whole(seed, "The seed", 0, 2**64 - 1)
     require_priors(experiment)
     if not can_train():
         raise InputError(NO_TENSORFLOW)
+
+    pilot = expected_spectra(experiment, (PILOT // 2, PILOT // 2), (PILOT_PART, 0, seed), total)
+    scaling = input_scaling(np.concatenate(pilot), CLASSIFIER, _terms(experiment))
+    held = normal // _HELD_OUT, (total - normal) // _HELD_OUT
+    taught = normal - held[0], total - normal - held[1]
+    sample = PairedToys(experiment, taught, scaling.matrix[:, 0], TRAINING_PART, seed)
+    network = train_network(sample.blocks, len(sample), scaling, CLASSIFIER._replace(epochs=epochs), seed)
+    slope, offset = _calibration(network, PairedToys(experiment, held, scaling.matrix[:, 0], CALIBRATION_PART, seed))
+    return Classifier(network, experiment, normal / total, slope, offset, math.log(min(held)))
+
+
+def _calibration(network: Network, sample: PairedToys) -> tuple[float, float]:
+    """The slope and offset of a logistic regression of the ordering on the network's output."""
     from sklearn.linear_model import LogisticRegression
 
-    sample = draw_toys(experiment, (normal, total - normal), "training", seed, TRAINING)
-    held = np.arange(total) % _HELD_OUT == 0
-    terms = _terms(experiment)
-    inputs = sample.counts[~held] if terms is None else sample.counts[~held] @ terms
-    network = train_network(inputs, sample.is_no[~held], classify=True, epochs=epochs, batch=batch, seed=seed)
-    if terms is not None:
-        network = network.on_sums(terms)
-    labels = sample.is_no[held]
-    platt = LogisticRegression(tol=1e-8).fit(network(sample.counts[held])[:, None], labels)
-    largest = math.log(min(labels.sum(), (~labels).sum()))
-    return Classifier(
-        network, experiment, normal / total, float(platt.coef_[0, 0]), float(platt.intercept_[0]), largest
-    )
+    with stage("Calibrating the network"):
+        outputs, labels = zip(*((network(counts), is_no) for counts, is_no in sample.blocks()), strict=True)
+        platt = LogisticRegression(tol=1e-8).fit(np.concatenate(outputs)[:, None], np.concatenate(labels))
+    return float(platt.coef_[0, 0]), float(platt.intercept_[0])
 
 
 def _terms(experiment: AnyExperiment) -> Any:

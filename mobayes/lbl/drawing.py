@@ -42,12 +42,16 @@ def draw(model: AnyModel, rng: np.random.Generator, size: int, vary: bool) -> tu
     if not vary:
         mean = np.maximum(model.expected(model.true_point[None]), 0)
         return np.tile(model.true_point, (size, 1)), rng.poisson(mean, (size, mean.shape[1]))
-    if isinstance(model, Model):
-        points, mean = _from_table(model, rng, size)
-    else:
-        assert isinstance(model, GeneralModel)
-        points, mean = _from_design(model, rng, size)
+    points, mean = draw_expected(model, rng, size)
     return points, rng.poisson(mean)
+
+
+def draw_expected(model: AnyModel, rng: np.random.Generator, size: int) -> tuple[Array, Array]:
+    """Parameters from their priors, and the counts to expect at each."""
+    if isinstance(model, Model):
+        return _from_table(model, rng, size)
+    assert isinstance(model, GeneralModel)
+    return _from_design(model, rng, size)
 
 
 def _from_table(model: Model, rng: np.random.Generator, size: int) -> tuple[Array, Array]:

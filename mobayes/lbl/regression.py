@@ -1,7 +1,9 @@
 """The paper's two-flavour benchmark: a regressor for the splitting against the likelihood fit."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,20 +12,24 @@ from scipy.optimize import brentq
 
 from mobayes.core.errors import InputError, whole
 from mobayes.core.formatting import Printable, Rows
-from mobayes.lbl.drawing import draw
+from mobayes.core.progress import counted
+from mobayes.lbl.drawing import draw, draw_expected
 from mobayes.lbl.experiment import PAPER, Experiment, ExperimentLike, get_experiment
 from mobayes.lbl.model import Model, table_axis
-from mobayes.lbl.network import NO_TENSORFLOW, can_train, train_network
+from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
 from mobayes.lbl.parameters import DM32, ByParameter, Parameter
 from mobayes.lbl.poisson import Poisson
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.table import Axis, Table
 from mobayes.lbl.toys import TWO_FLAVOUR
+from mobayes.lbl.training import PILOT, REGRESSOR, input_scaling, train_network
 from mobayes.physics.masses import Array
 
 TRUE_DM2 = 2.45e-3
 _RANGE = (1e-3, 4e-3)
 _RESAMPLES = 1000
+_BLOCK = 1_000_000  # counts at a time
+_CENTRE = 2.5  # the regressor gives the splitting in 1e-3 eV², less this
 
 
 class Disappearance:
@@ -42,6 +48,13 @@ class Disappearance:
 
     def oscillated(self, dm2: Any) -> Array:
         return self.unoscillated * (1 - 0.9951 * np.sin(np.multiply.outer(dm2, self._phases)) ** 2)
+
+    def toys(self, rng: np.random.Generator, size: int, vary: bool) -> Iterator[tuple[Any, Array]]:
+        """Blocks of counts with their true splittings, which are all ``TRUE_DM2`` unless they ``vary``."""
+        block = _BLOCK // len(self.unoscillated)
+        for start in counted(range(0, size, block), "Drawing toys" if vary else "Fitting toys"):
+            points, counts = draw(self.model, rng, min(block, size - start), vary)
+            yield counts.astype(np.min_scalar_type(counts.max())), points[:, DM32]
 
     def interval(self, counts: Array) -> tuple[float, float]:
         """Where χ² first rises by 1 on each side of its minimum, or the end of the range."""
@@ -138,12 +151,21 @@ def two_flavour(
     train_toys = whole(train_toys, "The number of training toys", 1000, 10_000_000)
     setup = disappearance(experiment)
     testing, resampling, training = (np.random.default_rng([TWO_FLAVOUR, part, 0, seed]) for part in range(3))
-    _, counts = draw(setup.model, testing, toys, vary=False)
-    methods = {"llh": lambda sample: setup.model.fit(sample).point[:, DM32]}
+    methods = {"llh": lambda sample: setup.model.fit(sample).point[:, DM32].copy()}
     if can_train():
-        points, examples = draw(setup.model, training, train_toys, vary=True)
-        network = train_network(examples, 1e3 * points[:, DM32] - 2.5, classify=False, epochs=12, batch=1024, seed=seed)
-        methods["nn"] = lambda sample: (network(sample) + 2.5) / 1e3
-    resamples = resampling.poisson(counts[0], (_RESAMPLES, counts.shape[1]))
-    estimates, resampled = ({name: method(each) for name, method in methods.items()} for each in (counts, resamples))
-    return TwoFlavour(setup, estimates, resampled, counts[0], setup.interval(counts[0]))
+        network = _train_regressor(setup, training, train_toys, seed)
+        methods["nn"] = lambda sample: (network(sample) + _CENTRE) / 1e3
+    blocks = (counts for counts, _ in setup.toys(testing, toys, vary=False))
+    first_block = next(blocks)
+    first = first_block[0].astype(int)
+    found = [{name: method(counts) for name, method in methods.items()} for counts in chain([first_block], blocks)]
+    estimates = {name: np.concatenate([block[name] for block in found]) for name in methods}
+    resamples = resampling.poisson(first, (_RESAMPLES, len(first)))
+    resampled = {name: method(resamples) for name, method in methods.items()}
+    return TwoFlavour(setup, estimates, resampled, first, setup.interval(first))
+
+
+def _train_regressor(setup: Disappearance, rng: np.random.Generator, toys: int, seed: int) -> Network:
+    scaling = input_scaling(draw_expected(setup.model, rng, PILOT)[1], REGRESSOR)
+    blocks = [(counts, 1e3 * dm2 - _CENTRE) for counts, dm2 in setup.toys(rng, toys, vary=True)]
+    return train_network(lambda: iter(blocks), toys, scaling, REGRESSOR, seed)

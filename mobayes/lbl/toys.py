@@ -8,6 +8,7 @@ import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.files import PathLike
+from mobayes.core.progress import counted
 from mobayes.lbl.archive import read_archive, write_archive
 from mobayes.lbl.drawing import draw, require_independent, require_priors
 from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, get_experiment
@@ -98,7 +99,7 @@ def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, se
     parameters = {name: np.empty(total) for name in experiment.varied()}
     for side, ordering in enumerate(ORDERINGS):
         model, first = get_model(experiment, ordering, total), side * sizes[0]
-        for start in range(0, sizes[side], block):
+        for start in counted(range(0, sizes[side], block), f"Drawing {ordering} toys"):
             size = min(block, sizes[side] - start)
             rng, place = np.random.default_rng([stream, side, start, seed]), slice(first + start, first + start + size)
             points, drawn = draw(model, rng, size, sample == "training")

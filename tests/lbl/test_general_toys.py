@@ -13,7 +13,6 @@ from mobayes import lbl
 from mobayes.lbl.general import average
 from mobayes.lbl.metrics import measure
 from mobayes.lbl.model import general_model
-from mobayes.lbl.network import Network
 
 STORED = ROOT / "tests" / "stored"
 MODEL = STORED / "model-globes-v2.npz"
@@ -103,14 +102,6 @@ def test_a_model_is_matched_by_content(cli):
 def test_the_network_sees_only_the_total_of_a_rule_that_counts_so():
     model, counts = lbl.load_model(MODEL), lbl.spectrum("NO", "small.glb")
     assert model.ln_b(np.r_[counts[:6], counts[:5:-1]]) == pytest.approx(model.ln_b(counts), abs=1e-9)
-
-
-def test_a_network_on_sums_is_the_same_function():
-    rng = np.random.default_rng(0)
-    shapes = [(2, 64), (64,), (64, 64), (64,), (64, 1), (1,)]
-    network = Network(rng.random(2), 1 + rng.random(2), tuple(rng.normal(size=shape) for shape in shapes))
-    sums, counts = np.array([[1.0, 0], [0, 1], [0, 1], [0, 0]]), rng.poisson(5, (10, 4))
-    assert network.on_sums(sums)(counts) == pytest.approx(network(counts @ sums))
 
 
 def test_the_exact_probability_is_calibrated_and_the_network_comes_near_it():

@@ -45,16 +45,3 @@ def test_a_reactor_states_only_the_priors_that_move_its_counts(tmp_path):
     (tmp_path / "reactor.toml").write_text(REACTOR.replace("s23sq = 0.5", "s23sq = { uniform = [0.4, 0.6] }"))
     priors = statement(get_experiment(tmp_path / "reactor.toml")).splitlines()[1]
     assert "|dm32|" in priors and "δCP" not in priors and "s23²" not in priors
-
-
-@pytest.mark.parametrize("ending", ["pass", "os._exit(1)"])
-def test_start_up_lines_are_dropped_and_errors_kept_even_in_a_crash(ending):
-    lines = (
-        b"WARNING: All log messages before absl::InitializeLog() is called are written to STDERR\n"
-        b"I0000 00:00:1.035073   28023 port.cc:153] oneDNN custom operations are on.\n"
-        b"F0000 00:00:1.035080   28023 guard.cc:1] This machine lacks AVX.\n"
-    )
-    code = "import os; from mobayes.lbl.startup import quiet_startup\n"
-    code += f"with quiet_startup(): os.write(2, {lines!r}); {ending}"
-    said = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).stderr
-    assert said.splitlines() == lines.splitlines()[2:]

@@ -22,9 +22,9 @@ def counts_file(folder, counts):
 
 
 def assert_reaches_the_ceiling(model, gap):
-    training, fixed = (lbl.compare(100_000, sample, model=model).metrics["nn"] for sample in ("training", "fixed"))
+    training, fixed = (lbl.compare(20_000, sample, model=model).metrics["nn"] for sample in ("training", "fixed"))
     assert abs(training["auc_gap"]) < gap
-    assert training["calibration_error"] < 0.01
+    assert training["calibration_error"] < training["calibration_floor"] + 0.005
     assert abs(fixed["auc_gap"]) < 0.015
 
 
@@ -34,12 +34,35 @@ def test_model_stored_in_format_1_reaches_the_ceiling():
 
 @needs_tensorflow
 def test_training_reaches_the_ceiling_even_with_unbalanced_classes(cli, tmp_path):
-    cli.ok("lbl", "train", "-o", tmp_path / "model", "--train-fraction", 0.7)
+    cli.ok("lbl", "train", "-o", tmp_path / "model", "--train-fraction", 0.7, "--toys", 100_000)
     assert_reaches_the_ceiling(tmp_path / "model", 0.002)
     record = cli.json("lbl", "score", counts_file(tmp_path, lbl.spectrum("NO")), "--model", tmp_path / "model", *PAPER)
     converted = cli.json("convert", "--score", record["score"], "--train-fraction", 0.7)
     assert record["ln_b"] == pytest.approx(converted["ln_b"])
     assert record["ln_b"] == pytest.approx(lbl.fit(lbl.spectrum("NO"), "nova-paper").ln_b, abs=0.1)
+
+
+@needs_tensorflow
+@pytest.mark.full
+@pytest.mark.parametrize(("seed", "fraction"), [(0, 0.5), (11, 0.5), (12, 0.5), (0, 0.7)])
+def test_the_default_network_is_within_0_003_of_the_exact_auc_on_the_fixed_sample(seed, fraction):
+    model = lbl.train(seed=seed, train_fraction=fraction)
+    training, fixed = (lbl.compare(sample=each, model=model, seed=seed).metrics["nn"] for each in ("training", "fixed"))
+    assert abs(fixed["auc_gap"]) < (0.003 if fraction == 0.5 else 0.006)  # toys without a partner are noisier
+    assert abs(training["auc_gap"]) < 0.0005
+    assert training["calibration_error"] < 0.006
+
+
+@pytest.mark.full
+def test_model_stored_in_format_1_is_calibrated_on_many_toys():
+    assert lbl.compare(model=STORED).metrics["nn"]["calibration_error"] < 0.01
+
+
+@needs_tensorflow
+def test_a_briefly_trained_regressor_follows_the_fit():
+    record = lbl.two_flavour(500, train_toys=100_000).to_dict()
+    assert record["nn"]["mean"] == pytest.approx(2.45e-3, abs=1e-5)
+    assert record["correlation"] > 0.9
 
 
 @needs_tensorflow
@@ -146,10 +169,3 @@ def test_calibration_error_notices_overconfidence():
         < 0.08
         < metrics.measure(2 * ln_b, is_no)["calibration_error"]
     )
-
-
-def test_a_low_cap_on_memory_is_named(cli, tmp_path, monkeypatch):
-    resource = pytest.importorskip("resource")
-    pytest.importorskip("tensorflow")
-    monkeypatch.setattr(resource, "getrlimit", lambda _: (2 * 10**9, 2 * 10**9))
-    assert "ulimit -v" in cli.refuses("lbl", "train", "--toys", 1000, "-o", tmp_path / "model")
