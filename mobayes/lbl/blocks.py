@@ -8,10 +8,16 @@ import numpy as np
 from mobayes.physics.masses import Array
 
 _COUNTS_AT_ONCE = 150_000  # toys times bins
+_MOST_TOYS_AT_ONCE = 8000
 
 
 def by_blocks(function: Callable[[Array], tuple[Array, ...]], counts: Any) -> list[Array]:
     """The arrays [toy, ...] that ``function`` gives for blocks of counts [toy, bin], joined."""
-    blocks = np.array_split(counts, min(counts.size // _COUNTS_AT_ONCE + 1, len(counts)))
-    found = [function(np.asarray(block, dtype=float, order="C")) for block in blocks]
-    return [np.concatenate(each) for each in zip(*found, strict=True)]
+    size = min(_COUNTS_AT_ONCE // counts.shape[1] + 1, _MOST_TOYS_AT_ONCE)
+    joined: list[Array] = []
+    for start in range(0, len(counts), size):
+        found = function(np.asarray(counts[start : start + size], dtype=float, order="C"))
+        joined = joined or [np.empty((len(counts), *each.shape[1:])) for each in found]
+        for whole, part in zip(joined, found, strict=True):
+            whole[start : start + size] = part
+    return joined

@@ -123,7 +123,7 @@ class Search:
             done |= (promise < _NEARLY_CONVERGED) & (here.cost - 10 * promise > lowest[toy[active]])
             if known is not None:
                 apart = np.abs(trial - known.points[:, toy[active]])[self._free] / self._width
-                done |= apart.max(axis=0) < _SAME_PLACE
+                done |= (apart.max(axis=0) < _SAME_PLACE) & (here.cost >= known.cost[toy[active]])
             going = np.flatnonzero(~done)
             if not len(going):
                 break

@@ -43,12 +43,11 @@ class Grid:
         for piece in self._pieces(counts, margin, highest):
             sizes = (piece.log_l.shape[1] // self._slab_size, *self.sizes[1:])
             row, column = _local_maxima(piece.log_l, highest[piece.toys] - margin, sizes)
-            found.append((piece.toys[row], piece.nodes.start + column, piece.log_l[row, column]))
-        toy, node, height = (np.concatenate(each) for each in zip(*found, strict=True))
-        kept = height >= highest[toy] - margin
-        if self._is_cut(len(counts)):
-            kept[kept] = self._tops_next_slabs(counts[toy[kept]], node[kept])
-            kept |= height == highest[toy]
+            toy, node = piece.toys[row], piece.nodes.start + column
+            is_peak = self._tops_next_slabs(counts[toy], node) if sizes[0] == 1 else np.ones(len(toy), dtype=bool)
+            found.append((toy, node, piece.log_l[row, column], is_peak))
+        toy, node, height, is_peak = (np.concatenate(each) for each in zip(*found, strict=True))
+        kept = (is_peak & (height >= highest[toy] - margin)) | (height == highest[toy])  # whatever the rounding
         toy, node, height = toy[kept], node[kept], height[kept]
         if np.bincount(toy).max() > _MOST_PEAKS:
             order = np.lexsort((-height, toy))
