@@ -13,7 +13,7 @@ def rule(edges, order):
     return (np.asarray(edges)[..., :-1, None] + half * (nodes + 1)).reshape(shape), (half * weights).reshape(shape)
 
 
-def _over_lightest(problem, dm21, dm31, edges):
+def over_lightest(problem, dm21, dm31, edges):
     """ln of the integral over ln m_lightest, and ⟨ln L⟩, for one dm21 and an array of |dm31|."""
     dm21, dm31 = np.full((len(dm31), 1), dm21), dm31[:, None]
     low, high = problem.prior.lightest_limits(problem.ordering, dm21, dm31)
@@ -34,7 +34,7 @@ def evidence(problem, dm21_range, dm31_range, lightest_range=(1e-4, 30), panels=
         rule(np.linspace(*span, count + 1), order)
         for span, count in zip((dm21_range, dm31_range), panels, strict=False)
     )
-    log_g, log_l = np.array([_over_lightest(problem, each, dm31, edges) for each in dm21]).transpose(1, 0, 2)
+    log_g, log_l = np.array([over_lightest(problem, each, dm31, edges) for each in dm21]).transpose(1, 0, 2)
     log_f = log_g + np.log(np.outer(w21, w31))
     ln_z = logsumexp(log_f)
     return ln_z, np.sum(np.exp(log_f - ln_z) * log_l) - ln_z
@@ -71,7 +71,7 @@ def cut_evidence(problem, window, panels=(6, 6), order=6):
     first = np.maximum(low31, dm21 if problem.ordering == "NO" else 0 * dm21)
     last = _last_allowed(problem, dm21, first, np.full_like(dm21, high31))
     dm31, w31 = rule(_towards_both_ends(first[:, None], last[:, None], panels[1]), order)
-    log_g, log_l = np.array([_over_lightest(problem, *row, masses) for row in zip(dm21, dm31, strict=True)]).transpose(
+    log_g, log_l = np.array([over_lightest(problem, *row, masses) for row in zip(dm21, dm31, strict=True)]).transpose(
         1, 0, 2
     )
     log_f = log_g + np.log(w21[:, None] * w31)

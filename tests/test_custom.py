@@ -13,6 +13,7 @@ from mobayes.inference.adaptive.features import DM31, LIGHTEST, find_features
 from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.problem import Problem
+from mobayes.inference.review import review
 from mobayes.physics.masses import Masses, Points
 from mobayes.priors import get_prior
 
@@ -113,6 +114,12 @@ def test_a_feature_on_a_broad_base(shape, quantity, centre, width, prior, orderi
     check(lambda m: base(m) + narrow(m), [(quantity, centre, width)], prior, ordering)
 
 
+def test_a_function_that_sums_the_whole_array_is_called_point_by_point():
+    masses = Masses.from_lightest("NO", np.geomspace(1e-3, 1, 12).reshape(3, 4), np.full((3, 1), 7.5e-5), 2.5e-3)
+    own = mobayes.Custom(lambda m: -np.sum([m.m1, m.m2, m.m3]), name="own")
+    assert own.log_likelihood(masses) == pytest.approx(-masses.total)
+
+
 def test_a_function_of_the_ordering_alone_is_not_called_point_by_point():
     calls = []
 
@@ -124,6 +131,14 @@ def test_a_function_of_the_ordering_alone_is_not_called_point_by_point():
     assert len(calls) < 100
 
 
+def test_a_chain_is_reviewed_at_splittings_that_a_function_allows():
+    term = mobayes.sum_samples(*synthetic.chain(synthetic.SHAPES["planck"], 3000, 1))
+    likelihoods = data(lambda m: np.where(abs(m.dm31) > 2.52e-3, 0, -np.inf)) + term, OSC + term
+    found, plain = (review([Problem(get_prior("D"), each, side) for side in ("NO", "IO")]) for each in likelihoods)
+    assert found.error == pytest.approx(plain.error, rel=0.05)
+
+
+@pytest.mark.full
 def test_a_chain_keeps_its_error_beside_a_function_that_forbids_the_measured_splittings():
     term = mobayes.sum_samples(*synthetic.chain(synthetic.SHAPES["planck"], 3000, 1))
     found = mobayes.evidence("D", data(lambda m: np.where(abs(m.dm31) > 2.52e-3, 0, -np.inf)) + term)
@@ -212,6 +227,16 @@ def test_a_smooth_function_has_no_features_and_costs_few_calls():
     assert sum(sizes) < 300_000
 
 
+def test_a_posterior_and_a_scan_see_a_peak():
+    in_sum = feature("high peak", "sum", 0.3, 1e-3)
+    own = data(lambda m: in_sum(m) / 4)
+    found = mobayes.posterior("D", own)
+    assert found.samples["NO"].quantile("sum", [0.16, 0.84]) == pytest.approx([0.298, 0.302], abs=1e-4)
+    scanned = mobayes.scan("bounds-hi", (1, 10), "D", own, points=2).records()
+    assert scanned[1]["ln_b"] == pytest.approx(found.result.ln_b, abs=1e-3)
+
+
+@pytest.mark.full
 def test_every_analysis_sees_the_peaks():
     in_sum, in_dm31 = feature("high peak", "sum", 0.3, 1e-3), feature("high peak", "dm31", 2.53e-3, 1.5e-6)
     own = data(lambda m: (in_sum(m) + in_dm31(m)) / 4)
@@ -231,7 +256,10 @@ def test_every_analysis_sees_the_peaks():
     "function",
     [
         lambda m: math.log1p(400 * math.exp(-0.5 * ((m.total - 0.3) / 1e-3) ** 2)) if m.total < 1 else 0.0,
-        lambda m: np.log1p(400 * np.exp(-0.5 * ((np.sum([m.m1, m.m2, m.m3]) - 0.3) / 1e-3) ** 2)),
+        pytest.param(
+            lambda m: np.log1p(400 * np.exp(-0.5 * ((np.sum([m.m1, m.m2, m.m3]) - 0.3) / 1e-3) ** 2)),
+            marks=pytest.mark.full,
+        ),
     ],
     ids=["raises", "sums the whole array"],
 )

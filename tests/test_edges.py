@@ -7,13 +7,19 @@ import pytest
 
 import brute_force
 import mobayes
+import synthetic
 from mobayes.inference.adaptive import Adaptive
-from mobayes.inference.adaptive.chart import Chart
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.window import measured_window
+from mobayes.inference.chart import Chart
 from mobayes.inference.constraint import log_constraint
+from mobayes.inference.fit.tension import POOR, tension
+from mobayes.inference.marginal import marginalise
+from mobayes.inference.problem import Problem
+from mobayes.inference.review import review
 from mobayes.inference.solution import solve
 from mobayes.physics.masses import Points, gaps, sum_floor
+from mobayes.priors import get_prior
 from mobayes.study.study import Study
 
 full = pytest.mark.full
@@ -121,15 +127,40 @@ def test_a_prior_that_does_not_declare_its_cap_is_still_right(monkeypatch):
     assert abs(found.ln_z - declared.ln_z) <= found.ln_z_error + declared.ln_z_error
 
 
-def test_a_cut_prior_among_others_on_shared_nodes():
-    priors = [Study.of_one(name, "osc", bounds=(1e-6, 0.051)).priors[0] for name in "ABCD"]
-    likelihoods = [Study.of_one("A", "osc", sum_limit=limit).analyses[0].likelihood for limit in (0.02, 0.1, 0.5)]
-    solution = solve(priors, likelihoods, 1e-3)
-    for row, column in np.ndindex(solution.ln_b.shape):
-        found = solution.evidence(row, column, "IO")
-        exact = Adaptive().run(problem_of(priors[column], likelihoods[row], "IO"))
-        assert abs(found.ln_z - exact.ln_z) <= found.ln_z_error + exact.ln_z_error
-        assert abs(found.kl - exact.kl) <= found.kl_error + exact.kl_error
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=full) for seed in range(1, 20))])
+def test_cut_priors_among_others_on_shared_nodes(seed):
+    rng = np.random.default_rng(seed)
+    lightest, above = 10 ** rng.uniform(-7, -2), 1 + 10 ** rng.uniform(-3, -1.5)
+    box = lightest, math.hypot(lightest, 0.0502) * above
+    priors = [get_prior("A"), get_prior("B", bounds=box), get_prior("C", bounds=box)]
+    priors.append(get_prior("E", bounds=(1e-6, 0.0991 * above)))
+    limits = 10 ** rng.uniform(-1.5, 0, 2)
+    likelihoods = [Study.of_one("A", "nufit6.0", sum_limit=limit).analyses[0].likelihood for limit in limits]
+    for ordering in ("NO", "IO"):
+        found = marginalise(ordering, priors, likelihoods, 5e-4)
+        for row, column in np.ndindex(found.ln_z.shape):
+            fast, exact = (
+                found.evidence(row, column),
+                Adaptive().run(Problem(priors[column], likelihoods[row], ordering)),
+            )
+            assert abs(fast.ln_z - exact.ln_z) <= fast.ln_z_error + exact.ln_z_error
+            assert abs(fast.kl - exact.kl) <= fast.kl_error + exact.kl_error
+
+
+def test_a_scan_under_a_cut_prior_keeps_its_refusals_input_errors_and_bad_fits():
+    priors = [get_prior("C", bounds=(1e-6, high)) for high in (0.051, 0.0505)]
+    term = mobayes.sum_samples(*synthetic.chain(synthetic.SHAPES["planck"], 2000, 0))
+    likelihood = mobayes.likelihood("osc") + term
+    solution = solve(priors, [likelihood], 1e-3)
+    assert "excludes the measured splittings" in str(solution.refusals[0, 1])
+    alone = review([Problem(priors[0], likelihood, ordering) for ordering in ("NO", "IO")])
+    assert solution.input_error[0, 0] == pytest.approx(alone.error)
+
+    limits = np.linspace(0.03, 0.08, 8)
+    likelihoods = [Study.of_one("A", "osc", sum_limit=limit).analyses[0].likelihood for limit in limits]
+    badly = [tension(each, "NO").p_value < POOR for each in likelihoods]
+    assert 0 < sum(badly) < len(badly)
+    assert solve(priors[:1], likelihoods, 1e-3).fits_badly[:, 0].tolist() == badly
 
 
 @pytest.mark.parametrize("ordering", ["NO", "IO"])

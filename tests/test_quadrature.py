@@ -10,6 +10,7 @@ import brute_force
 import mobayes
 from helpers import reference
 from mobayes.inference.adaptive import Adaptive
+from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import Values, integrate
 from mobayes.priors import PRIORS
 from mobayes.study.study import Study
@@ -52,6 +53,16 @@ def test_hard_cases_match_a_dense_fixed_grid(name, options, ordering, dm21, dm31
         assert abs(result.kl - kl) <= result.kl_error
 
 
+@pytest.mark.parametrize("name", ["A", "B"])
+def test_the_step_at_the_edge_of_mu_is_resolved_at_the_best_fit(name):
+    problem = Study.of_one(name, "osc", sum_limit=10).only_case().problem("NO")
+    edges = np.concatenate([-9 - np.geomspace(250, 0.3, 20), np.linspace(-9, 3.5, 1500)])
+    exact, _ = brute_force.over_lightest(problem, 7.5e-5, np.array([2.5e-3]), edges)
+    found = Integrand(problem, 2e-6, (DM21, DM31)).over_lightest(np.array([7.5e-5]), np.array([2.5e-3]))
+    assert abs(found.log_f - exact) <= found.error + 1e-7
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["A", "B"])
 def test_weak_limit_resolves_the_step_at_the_edge_of_mu(name):
     problem = Study.of_one(name, "osc", sum_limit=10).only_case().problem("NO")
@@ -115,7 +126,7 @@ def test_custom_likelihood_that_moves_a_splitting_far_away():
     ],
 )
 def test_unusable_likelihood_gives_no_number(function, message, monkeypatch):
-    monkeypatch.setattr("mobayes.inference.adaptive.integrand._MAX_EVALUATIONS", 5_000_000)
+    monkeypatch.setattr("mobayes.inference.adaptive.integrand._MAX_EVALUATIONS", 1_500_000)
     with pytest.raises(mobayes.ComputationError, match=message):
         mobayes.evidence("D", with_custom(function))
 

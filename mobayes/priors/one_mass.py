@@ -16,6 +16,7 @@ from mobayes.priors.splittings import LinearLightest, LinearSum
 
 _MASSLESS, _HEAVIEST = -60.0, 1e20  # in ln m, and in eV
 _LIGHTEST = 1e-150  # eV: its square is still a float
+_ROUNDING = 1e-14  # relative: a Σ this near an end of its distribution counts as inside
 _NEGLIGIBLE = 1e-8  # of the probability
 
 
@@ -120,7 +121,10 @@ class SumPrior(OneMassPrior):
     def log_density(self, points: Points) -> Array:
         m: Masses = points.masses
         slope = m.lightest**2 * (1 / m.m1 + 1 / m.m2 + 1 / m.m3)  # dΣ / d ln m_lightest
-        return np.asarray(self.distribution.log_density(m.total) + np.log(slope) + self._log_box_density)
+        low, high = self.distribution.support
+        inside = np.clip(m.total, low * (1 + _ROUNDING), high * (1 - _ROUNDING))
+        total = np.where(np.abs(m.total - inside) < 3 * _ROUNDING * m.total, inside, m.total)
+        return np.asarray(self.distribution.log_density(total) + np.log(slope) + self._log_box_density)
 
     def lightest_limits(self, ordering: Ordering, dm21: Array, abs_dm31: Array) -> tuple[Real, Real]:
         low, high = np.clip(self.distribution.support, 0, _HEAVIEST)

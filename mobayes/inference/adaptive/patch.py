@@ -1,4 +1,4 @@
-"""One rectangle of a :class:`~mobayes.inference.adaptive.chart.Chart`, and the Chebyshev series that stands for it."""
+"""One rectangle of a :class:`~mobayes.inference.chart.Chart`, and the Chebyshev series that stands for it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from mobayes.physics.masses import Array, Range
 KL_SLACK = 50  # ⟨ln L⟩ is interpolated to this multiple of the tolerance along each axis
 FIRST_ORDER, LAST_ORDER = 5, 17
 _TRUSTED, _USELESS = 0.3, 3.0  # errors in ln f
+_LAST_THREE = np.array([0.08, 0.7, 2.0])  # of the last coefficients: the least that a series is taken to leave out
 _CONVERGING = 0.02  # the fall of the coefficients over half a series, at which more nodes beat a split
 
 
@@ -60,7 +61,7 @@ class Patch:
         along_shape, along_size = (panel_rule(order).to_coefficients for order in cell.orders)
         coefficients = along_shape @ np.array([values.log_f, values.log_l]) @ along_size.T
         sizes = [np.abs(coefficients).sum(axis=other).T for other in (2, 1)]  # each [degree, ln f or ⟨ln L⟩]
-        of_log_f, of_log_l = np.transpose([truncation(each) for each in sizes])
+        of_log_f, of_log_l = np.transpose([_left_out(each) for each in sizes])
         misfit = np.maximum(of_log_f, of_log_l / (2 * KL_SLACK))
         converging = tuple(bool(each[-2:, 0].sum() < _CONVERGING * each[3:5, 0].sum()) for each in sizes)
         error = float(of_log_f.sum())
@@ -86,3 +87,8 @@ class Patch:
             halves = (low, cut), (cut, high)
             cells = [cell.with_axis(axis, ends, 2 * FIRST_ORDER - 1) for cell in cells for ends in halves]
         return cells
+
+
+def _left_out(sizes: Array) -> Array:
+    """Near a knee the last coefficients can both be small by chance, so less is made of their decay than usual."""
+    return np.asarray(np.maximum(truncation(sizes), _LAST_THREE @ sizes[-3:]))

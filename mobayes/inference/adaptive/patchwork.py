@@ -1,8 +1,8 @@
 """The integral over the lightest mass as a patchwork of Chebyshev series, where one series cannot follow it.
 
-That is so where a prior's edge cuts the splittings, or where their errors are so wide that they reach zero. The patches
-are rectangles in the coordinates of chart.py. Each is computed when it is first needed, and is refined while its error
-times its share of the posterior matters.
+That is so where a prior's edge cuts the splittings, or where their errors are so wide that they reach zero. The
+patches are rectangles in the coordinates of a ``Chart``. Each is computed when it is first needed, and is refined while
+its error times its share of the posterior matters.
 """
 
 from itertools import pairwise, product
@@ -10,11 +10,11 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from mobayes.inference.adaptive.chart import Chart
 from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.panels import Indices, Values
 from mobayes.inference.adaptive.patch import Cell, Patch
 from mobayes.inference.adaptive.window import graded
+from mobayes.inference.chart import Chart
 from mobayes.physics.masses import Array, Window
 
 _BULK = 1.0  # the furthest that the central cell reaches from the best fit, in the logarithm of a splitting
@@ -30,7 +30,8 @@ class Patchwork:
     """Call it like :meth:`Integrand.over_lightest`, after :meth:`refine`."""
 
     def __init__(self, integrand: Integrand) -> None:
-        self.integrand, self.chart = integrand, Chart.of(integrand.problem, integrand.features.window)
+        self.integrand = integrand
+        self.chart = Chart.of(integrand.problem.prior, integrand.problem.ordering, integrand.features.window)
         self.ln_z = -np.inf  # roughly, over the last window that it was refined for
         self._landmarks = self.chart.sizes_at_floors(integrand.sums)
         self._known: dict[tuple[float, float], tuple[float, float, float]] = {}  # the values at each node

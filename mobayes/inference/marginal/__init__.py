@@ -39,10 +39,12 @@ def marginalise(
         left_out = {index for index in searched if not searches.clear(priors[group[0]], likelihoods[index])}
         wanted = {index: each for index, each in enumerate(likelihoods) if index not in left_out}
         for places, windows in _batches(ordering, priors, wanted, group).items():
-            found.cut[np.ix_([index for index, (window, cut) in windows.items() if cut != window], places)] = True
+            batch = Batch(found, list(places), windows)
+            cut_into = [index for index, (window, cut) in windows.items() if cut != window or batch.chart is not None]
+            found.cut[np.ix_(cut_into, places)] = True
             # The nodes reach beyond a prior's box, where a user's function need not be defined.
             with suppress(MobayesError) if searched else nullcontext():
-                Batch(found, list(places), windows).solve()
+                batch.solve()
     found.best_log_l[own] = np.nan  # the check of fit leaves a user's term out
     return found
 

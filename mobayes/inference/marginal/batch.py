@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.core.progress import counted
+from mobayes.inference.adaptive.window import is_wide
+from mobayes.inference.chart import Chart
+from mobayes.inference.marginal.capped import capped_rule
 from mobayes.inference.marginal.evidences import Centre, Evidences
-from mobayes.inference.marginal.nodes import Nodes
+from mobayes.inference.marginal.nodes import Nodes, coordinates
 from mobayes.inference.marginal.splittings import ORDERS, Rule, splitting_rule, splitting_terms
 from mobayes.inference.marginal.sums import Demands, RowSums, over_splittings, panel_errors, row_sums, within
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Points, Real, Window
+from mobayes.priors import Prior
 from mobayes.priors.custom import CustomPrior
 
 Indices = NDArray[np.intp]
@@ -23,10 +27,11 @@ _OUTSIDE_SPAN = 1e-6  # bounds what an unseen kink beyond the span of the splitt
 _RESERVE = 0.125  # of the tolerance, added to every error, since the panels' estimates can cancel by chance
 _SMOOTH = 0.3  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
 _ROUNDS = 14
-_MOST_ROWS = 17  # along each splitting
+_MOST_ROWS, _MOST_ROWS_TO_A_CAP = 17, 33  # along each coordinate
 _MOST_NODES = 150_000
 _VALUES_AT_ONCE = 60_000  # of ln L, which then stay in the processor's cache
 _PAIRS_AT_ONCE = 256
+_MOST_BASIS = 4_000_000  # entries of the matrices that interpolate from the rows to the nodes of the rules
 _SAMPLE = 12  # likelihoods that decide which panels are halved
 _FEW = 3  # products whose every landmark becomes an edge
 _MOST_LANDMARKS = 60
@@ -57,6 +62,18 @@ class Batch:
         sums = [total for term in marked for total in term.sum_landmarks()]
         sums += [total for prior in priors for total in prior.sum_landmarks()]
         self.sums = tuple({float(total) for total in sums if total > 0})
+        self.chart = self._chart(priors[0]) if len(priors) == 1 else None
+
+    def _chart(self, prior: Prior) -> Chart | None:
+        """For a prior whose cap reaches into the splittings, if :func:`capped_rule` serves every likelihood."""
+        ordering = self.out.ordering
+        capped = [window for window, _ in self.windows.values() if prior.caps(ordering, window[0][1], window[1][1])]
+        if not capped or any(cut != window or is_wide(window) for window, cut in self.windows.values()):
+            return None
+        terms = (term for index in self.windows for term in splitting_terms(self.out.likelihoods[index]))
+        if any(term.gaussian_factors(ordering) is None for term in terms):
+            return None
+        return Chart.of(prior, ordering, capped[0])
 
     def solve(self) -> None:
         left = list(self.windows) if len(self.sums) <= _MOST_LANDMARKS and self.allowed > 0 else []
@@ -70,7 +87,9 @@ class Batch:
         for index in indices:
             terms = splitting_terms(self.out.likelihoods[index])
             key = tuple(map(id, terms))
-            if key not in made:
+            if key not in made and self.chart is not None:
+                made[key] = capped_rule(terms, self.chart, level, self.share)
+            elif key not in made:
                 made[key] = splitting_rule(terms, ordering, *self.windows[index], level, self.share / 2)
             rule = made[key]
             if rule is not None and rule.span[0][0] > 0 and rule.span[0][1] < rule.span[1][0]:
@@ -81,19 +100,7 @@ class Batch:
         """Refine the nodes until each likelihood is solved. Returns those for which only the rule is too coarse."""
         if not rules:
             return []
-        spans = np.array([rule.span for rule in {id(rule): rule for rule in rules.values()}.values()])
-        low, high = spans[..., 0].min(axis=0).tolist(), spans[..., 1].max(axis=0).tolist()
-        orders, panel_order = (5, 5), 17
-        if self.out.tolerance > _LOOSE and not self.searched:  # a search leaves to the nodes only what these would see
-            orders, panel_order = (3, 3 if self.smooth else 5), 9
-        nodes = Nodes(
-            self.out.ordering,
-            [self.out.priors[place] for place in self.places],
-            self.sums,
-            span=((low[0], high[0]), (low[1], high[1])),
-            orders=orders,
-            panel_order=panel_order,
-        )
+        nodes = self._first_nodes(list({id(rule): rule for rule in rules.values()}.values()))
         if (nodes.limits[:, 1] <= nodes.limits[:, 0]).any():  # G is −inf in a row, and no series follows that
             return []
         left, pulled = np.array(list(rules)), list[int]()
@@ -111,9 +118,22 @@ class Batch:
             else:
                 small, large = (2 * n - 1 if too_large[1 + axis].any() else n for axis, n in enumerate(nodes.orders))
                 nodes = nodes.with_orders((small, large))
-            if max(nodes.orders) > _MOST_ROWS or nodes.edges.size * nodes.panel_order > _MOST_NODES:
+            most_rows = _MOST_ROWS if self.chart is None else _MOST_ROWS_TO_A_CAP
+            if max(nodes.orders) > most_rows or nodes.edges.size * nodes.panel_order > _MOST_NODES:
                 break
         return pulled
+
+    def _first_nodes(self, rules: list[Rule]) -> Nodes:
+        orders, panel_order = (5, 5), 17
+        if self.out.tolerance > _LOOSE and not self.searched:  # a search leaves to the nodes only what these would see
+            orders, panel_order = (3, 3 if self.smooth else 5), 9
+        covered = np.hstack([rule.span for rule in rules])
+        if self.chart is not None:
+            orders, covered = (5, 17), np.hstack([(rule.dm21, rule.abs_dm31) for rule in rules])
+        places = coordinates(self.chart, *covered)
+        span = np.column_stack([places.min(axis=1), places.max(axis=1)])
+        priors = [self.out.priors[place] for place in self.places]
+        return Nodes(self.out.ordering, priors, self.sums, self.chart, span, orders, panel_order)
 
     def _with_more_panels(self, nodes: Nodes, rough: Indices, known: dict[int, Array]) -> Nodes:
         sample = rough[np.unique(np.linspace(0, len(rough) - 1, _SAMPLE).astype(int))]
@@ -130,6 +150,9 @@ class Batch:
             by_product[id(self.products[index])].append(position)
         groups, worst = list(by_product.values()), np.empty((4, len(indices)))
         demands = Demands(self.allowed, self.caution, self.out.with_kl)
+        at_once = _PAIRS_AT_ONCE
+        if len({id(rule) for rule in rules.values()}) > 1:
+            at_once = min(at_once, 1 + _MOST_BASIS // (nodes.rows * len(rules[indices[0]].dm21)))
         step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
         for start in counted(range(0, len(groups), _PAIRS_AT_ONCE), f"Batches of points for {self.out.ordering}"):
             some = groups[start : start + _PAIRS_AT_ONCE]
@@ -142,8 +165,8 @@ class Batch:
             worst[:3, places], worst[3, places] = so_far[:, product_of], 0.0
             hopeful = within(sums.errors, self.allowed)[product_of]  # the others need finer nodes, whatever the rule
             places, product_of = places[hopeful], product_of[hopeful]
-            for first in range(0, len(places), _PAIRS_AT_ONCE):
-                place, product = places[first : first + _PAIRS_AT_ONCE], product_of[first : first + _PAIRS_AT_ONCE]
+            for first in range(0, len(places), at_once):
+                place, product = places[first : first + at_once], product_of[first : first + at_once]
                 own = [rules[index] for index in indices[place].tolist()]
                 totals = over_splittings(nodes, sums, product, own[:1] if all(r is own[0] for r in own) else own)
                 errors = np.nan_to_num(np.concatenate([sums.errors[:, product], totals.rule_error[None]]), nan=np.inf)
@@ -153,9 +176,11 @@ class Batch:
                 cells = np.ix_(rows, self.places)
                 self.out.ln_z[cells] = totals.ln_z[solved]
                 self.out.error[cells] = (errors.sum(axis=0) + 1e-14 * np.abs(totals.ln_z))[solved] + self.reserve
-                self.out.best_log_l[rows] = totals.best[solved]
                 if totals.mean_log_l is not None:
                     self.out.mean_log_l[cells] = totals.mean_log_l[solved]
+                if self.chart is not None:  # its rule misses a part of the splittings, and no row is at the best fit
+                    continue
+                self.out.best_log_l[rows] = totals.best[solved]
                 for index, each in zip(rows.tolist(), product[solved].tolist(), strict=True):
                     self.out.centres[index].append(Centre(nodes, self.places, sums.centre[each]))
         return worst

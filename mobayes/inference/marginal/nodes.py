@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mobayes.inference.chart import Chart
 from mobayes.inference.chebyshev import panel_rule
-from mobayes.physics.masses import Array, Masses, Ordering, Points, Real, Window, ln_lightest_at_sum
+from mobayes.physics.masses import Array, Masses, Ordering, Points, Real, ln_lightest_at_sum
 from mobayes.priors import Prior
 
 _FIRST_EDGES = (-25.0, -12.0, -8.0, -6.0, -4.6, -3.7, -2.9, -2.0, -1.0, 0.5, 4.0)  # ln(m_lightest / eV)
@@ -31,8 +32,9 @@ class Nodes:
     ordering: Ordering
     priors: Sequence[Prior]
     sums: tuple[float, ...]  # values of Σ that are edges of panels
-    span: Window
-    orders: tuple[int, int]  # rows along dm21 and along |dm31|; both odd, so that one row is at the centre
+    chart: Chart | None  # whose coordinates the grid has; without one they are the logarithms of the splittings
+    span: Array  # [coordinate, low or high]
+    orders: tuple[int, int]  # rows along each coordinate; both odd, so that one row is at the centre
     panel_order: int
     halvings: tuple[NDArray[np.bool_], ...] = ()  # for each round of refinement, the panels that it halved
     earlier: _Earlier | None = None
@@ -75,12 +77,12 @@ class Nodes:
     @cached_property
     def splittings(self) -> tuple[Array, Array]:
         """dm21 and |dm31| of each row, as columns."""
-        ln_span = np.log(self.span)
-        small, large = (
-            np.exp(edges.mean() + np.ptp(edges) / 2 * panel_rule(order).nodes)
-            for edges, order in zip(ln_span, self.orders, strict=True)
+        first, second = (
+            edges.mean() + np.ptp(edges) / 2 * panel_rule(order).nodes
+            for edges, order in zip(self.span, self.orders, strict=True)
         )
-        return np.repeat(small, len(large))[:, None], np.tile(large, len(small))[:, None]
+        first, second = np.repeat(first, len(second))[:, None], np.tile(second, len(first))[:, None]
+        return (np.exp(first), np.exp(second)) if self.chart is None else self.chart.splittings(first, second)
 
     @cached_property
     def limits(self) -> Array:
@@ -130,8 +132,8 @@ class Nodes:
 
     @cached_property
     def weights(self) -> "PriorWeights":
-        ln_lightest = self.points.ln_lightest
-        inside = (self.limits[:, 0] < ln_lightest) & (ln_lightest < self.limits[:, 1])
+        middles = np.repeat((self.edges[:, :-1] + self.edges[:, 1:]) / 2, self.panel_order, axis=1)
+        inside = (self.limits[:, 0] < middles) & (middles < self.limits[:, 1])
         log_density = np.empty(inside.shape)
         with np.errstate(all="ignore"):  # a density need not be defined outside its limits
             for index, prior in enumerate(self.priors):
@@ -141,6 +143,11 @@ class Nodes:
         half = np.diff(self.edges, axis=1)[..., None, None] / 2
         rule = (half * panel_rule(self.panel_order).columns(2)).reshape(self.rows, -1, 3)
         return PriorWeights(rule[..., None] * density[:, :, None, :], log_scale)
+
+
+def coordinates(chart: Chart | None, dm21: Array, abs_dm31: Array) -> Array:
+    """[coordinate, point] on the grid of nodes that have this chart."""
+    return np.log([dm21, abs_dm31]) if chart is None else np.array(chart.coordinates(dm21, abs_dm31))
 
 
 def _names(panels: Points) -> list[tuple[float, ...]]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mobayes.inference.chebyshev import panel_rule, truncation
 from mobayes.inference.constraint import log_constraint
-from mobayes.inference.marginal.nodes import Nodes
+from mobayes.inference.marginal.nodes import Nodes, coordinates
 from mobayes.inference.marginal.splittings import Rule
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array
@@ -121,9 +121,10 @@ def interpolation_errors(nodes: Nodes, log_value: Array) -> Array:
     for axis, order in enumerate(nodes.orders, start=1):
         coefficients = np.tensordot(panel_rule(order).to_coefficients, grid, axes=(1, axis))
         sizes = np.abs(coefficients).max(axis=2) + 1e-300  # in the worst line along that axis
-        if order == 3:  # the next term that survives the average is smaller by (half the span / the scale of G)²
-            low, high = nodes.span[axis - 1]
-            errors.append(sizes[-1] * np.clip(2 * sizes[-1], np.log(high / low) ** 2 / 4, 1.0))
+        if nodes.chart is not None and axis == 2:  # G has a knee along the size, so the decay cannot be carried on
+            errors.append(sizes[-3:].sum(axis=0))
+        elif order == 3:  # the next term that survives the average is smaller by (half the span / the scale of G)²
+            errors.append(sizes[-1] * np.clip(2 * sizes[-1], np.ptp(nodes.span[axis - 1]) ** 2 / 4, 1.0))
         else:
             errors.append(truncation(sizes))
     return np.array(errors)
@@ -164,8 +165,8 @@ def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rul
 def _lagrange_basis(nodes: Nodes, rules: Sequence[Rule]) -> Array:
     """[rule, node, row]. The rows stay the slowest axis in memory, so that each product runs over a long array."""
     along = []
-    splittings = [rule.dm21 for rule in rules], [rule.abs_dm31 for rule in rules]
-    for values, edges, order in zip(splittings, np.log(nodes.span), nodes.orders, strict=True):
-        x = (np.log(np.concatenate(values)) - edges.mean()) / (np.ptp(edges) / 2)
+    splittings = np.hstack([(rule.dm21, rule.abs_dm31) for rule in rules])
+    for values, edges, order in zip(coordinates(nodes.chart, *splittings), nodes.span, nodes.orders, strict=True):
+        x = (values - edges.mean()) / (np.ptp(edges) / 2)
         along.append(panel_rule(order).to_coefficients.T @ chebvander(x, order - 1).T)
     return (along[0][:, None] * along[1]).reshape(nodes.rows, len(rules), -1).transpose(1, 2, 0)

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array, Ordering, Real, Window, gaps, sum_floor
+from mobayes.priors import Prior
 
 _LEAST_ROOM = 1e-11  # 1 − Q/Q_max, below which rounding would show and no weight is left
 _NEAR = 3.0  # a cap on the heaviest mass sets the size if Q_max is below this multiple of the window's largest Q
@@ -29,11 +29,11 @@ class Chart:
     largest: float  # Q_max, in eV²; it may be infinite
 
     @classmethod
-    def of(cls, problem: Problem, window: Window) -> "Chart":
-        heavy_gap = problem.prior.largest_gap()
-        if heavy_gap < _NEAR * gaps(problem.ordering, window[0][1], window[1][1])[1]:
-            return cls(problem.ordering, False, heavy_gap)
-        return cls(problem.ordering, True, problem.prior.largest_sum() ** 2)
+    def of(cls, prior: Prior, ordering: Ordering, window: Window) -> "Chart":
+        heavy_gap = prior.largest_gap()
+        if heavy_gap < _NEAR * gaps(ordering, window[0][1], window[1][1])[1]:
+            return cls(ordering, False, heavy_gap)
+        return cls(ordering, True, prior.largest_sum() ** 2)
 
     @property
     def last_size(self) -> float:
