@@ -64,7 +64,7 @@ def test_a_terminal_has_one_line_from_the_first_second():
 
 
 def test_a_resumed_job_is_timed_by_its_new_runs():
-    with Screen(terminal=False).showing() as screen, stage("Runs", 100, done=80) as runs:
+    with Screen(terminal=False).showing() as screen, stage("Analyses", 1), stage("Runs", 100, done=80) as runs:
         runs.done = 90
         assert screen.at(20) == "Runs 90/100 (20 s, about 20 s left)\n"
 

@@ -174,7 +174,7 @@ def test_a_table_with_a_header_is_refused_after_its_first_block(tmp_path, monkey
     blocks, make = [], sheets._block
     monkeypatch.setattr(sheets, "_block", lambda *args: blocks.append(1) or make(*args))
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,label\n") + gzip.compress(b"0.5,NO\n" * 100_000) * 100)
-    with pytest.raises(InputError, match="limit of 10,000,000 cells"):
+    with pytest.raises(InputError, match="limit of 5,000,000 rows"):
         mobayes.read_calibration(tmp_path / "a.csv.gz", "x")
     assert len(blocks) == 1
 
@@ -226,3 +226,11 @@ def test_too_many_presets_are_refused():
     presets = {f"limit-{place}": {"type": "sum-limit", "limit": 0.1} for place in range(2001)}
     with pytest.raises(InputError, match="limit of 2,000 presets"):
         mobayes.evidence("D", "osc", presets=presets)
+
+
+@pytest.mark.parametrize(("last", "message"), [("x", "'x', which is not a number, at line 9"), ("1,500", "at line 9")])
+def test_a_long_column_is_checked_as_a_whole(tmp_path, monkeypatch, last, message):
+    monkeypatch.setattr(sheets, "_BLOCK_CELLS", 3)
+    (tmp_path / "a.csv").write_text("id;x\n" + "a;0.5\n" + "b;1\n" * 6 + f"c;{last}\n")
+    with pytest.raises(InputError, match=message):
+        mobayes.convert_file(tmp_path / "a.csv", "x", "ln-b")

@@ -75,8 +75,9 @@ class Display:
         """Make way for other output. The lines of a log stay."""
 
     def _shown(self) -> list[Stage]:
+        """A count of one step says nothing."""
         now = self.clock()
-        return [each for each in list(self.stages) if now - each.started >= _BRIEF]
+        return [each for each in list(self.stages) if now - each.started >= _BRIEF and each.total != 1]
 
     def _leading(self) -> Stage | None:
         """The outermost stage that counts its steps."""
@@ -89,7 +90,7 @@ class Display:
     def _times(self) -> str:
         now, leading = self.clock(), self._leading()
         left = None if leading is None else leading.seconds_left(now)
-        return _duration(now - self._started) + ("" if left is None else f", about {_duration(left)} left")
+        return _duration(now - self._started) + ("" if left is None or left < 1 else f", about {_duration(left)} left")
 
     def _write(self, text: str) -> None:
         with suppress(OSError, ValueError):

@@ -5,15 +5,19 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
+
+import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, reading
 from mobayes.formats.columns import (
     SEPARATORS,
     SPREADSHEET_ERROR,
+    DecimalMarks,
     Row,
-    column_numbers,
+    block_numbers,
     first_rows,
     is_number,
     number_text,
@@ -26,6 +30,7 @@ from mobayes.physics.masses import Array
 
 MAX_MEGABYTES = 500  # of a table that is held whole,
 MAX_CELLS = 10_000_000  # and of the columns that are kept of it
+MAX_ROWS = 5_000_000
 _BLOCK_ROWS, _BLOCK_CELLS = 2000, 100_000  # at most, in a block
 _NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
 
@@ -55,7 +60,15 @@ class Sheet:
 
     def numbers(self, name: str) -> Array:
         """A column as floats, refusing a cell that holds no number."""
-        return column_numbers(self.text(name), f"Column '{name}'", self.place)
+        cells, marks, numbers = self.text(name), DecimalMarks(), np.empty(len(self.lines))
+        for start in range(0, len(cells), _BLOCK_CELLS):  # a block at a time, since each is copied to be checked
+            block, place = slice(start, start + _BLOCK_CELLS), partial(self._place_after, start)
+            numbers[block] = block_numbers(cells[block], f"Column '{name}'", place, marks)
+        marks.check()
+        return numbers
+
+    def _place_after(self, start: int, row: int) -> str:
+        return self.place(start + row)
 
 
 def read_sheet(path: PathLike, required: Sequence[str], max_cells: int | None = None) -> Sheet:
@@ -74,10 +87,11 @@ def blocks_to_hold(
 ) -> Iterator[Sheet]:
     """The blocks of a table that is held whole. Without ``keep_others``, only the ``required`` columns count."""
     max_cells = max_cells or MAX_CELLS
-    too_many = InputError(f"{path} has more than the limit of {max_cells:,} cells for a table of this kind.")
     blocks = read_blocks(path, required, MAX_MEGABYTES)
     first = next(blocks)
-    most_rows = max_cells // len(first.header if keep_others else required)
+    most_rows = min(max_cells // len(first.header if keep_others else required), MAX_ROWS)
+    limit = f"{MAX_ROWS:,} rows" if most_rows == MAX_ROWS else f"{max_cells:,} cells"
+    too_many = InputError(f"{path} has more than the limit of {limit} for a table of this kind.")
     if not any("\n" in "".join(column) for column in first.columns):  # or else its lines are not its rows
         most_lines = most_rows + first.lines[0]
         if survey([path], MAX_MEGABYTES * 10**6, most_lines).rows > most_lines:
