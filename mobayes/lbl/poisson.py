@@ -43,7 +43,7 @@ class Poisson:
         The logarithms take most of the time. That of μ/n in single precision is off by about 1e-7, which will do
         where the counts n are few.
         """
-        precision = np.float32 if np.linalg.norm(counts) < _FEW_COUNTS else np.float64
+        precision: Any = np.float32 if np.linalg.norm(counts) < _FEW_COUNTS else np.float64
         scale = np.where(counts > 0, counts, 1)
         ratio = ((table / scale).mT @ basis.T).astype(precision, copy=False)
         np.log(np.maximum(ratio, np.full(len(basis), LEAST_COUNT, precision), out=ratio), out=ratio)
