@@ -14,9 +14,10 @@ _MOST_PEAKS = 24  # of one toy
 _VALUES_AT_ONCE = 300_000  # of ln L
 _WORTH_CUTTING = 20_000_000  # toys times nodes, below which the whole grid is scanned
 _LEAST_SLAB = 100  # nodes, likewise
-_TOYS_AT_ONCE = 1000  # whose ceilings are found together
+_TOYS_AT_ONCE = 500  # whose ceilings are found together
 _SPARSE = 101  # one node in this many gives a first lower limit on the highest ln L
-_LEFT_OUT = 1e-7  # the largest share of a sum
+_FEW_TOYS = 100  # whose sums are in double precision
+_LEFT_OUT = 1e-9  # the largest share of a sum
 
 
 class Piece(NamedTuple):
@@ -35,7 +36,6 @@ class Grid:
     nodes: Array  # [node, parameter]
     sizes: Any
     slopes: Array  # [bin + 1, node]: ln L is the counts, followed by a 1, times this
-    typical: Array  # [slab, bin]: the mean of the counts expected in each slab
 
     def peaks(self, counts: Array, margin: float) -> tuple[Any, Array]:
         """The toys and points [parameter, peak] of the local maxima of ln L within ``margin`` of a toy's highest."""
@@ -58,39 +58,33 @@ class Grid:
     def log_sums(self, counts: Array, weights: Array) -> tuple[Array, Array]:
         """For each toy, ln Σ weight · L for weights that sum to 1, and the highest ln L.
 
-        L over its highest value is taken in single precision, which is three times as quick and good to about 1e-6.
+        For many toys, L over its highest value is taken in single precision: that is quicker, and good to about 1e-6.
         """
         margin = -math.log(_LEFT_OUT * weights.min())
-        weights, floor = weights.astype(np.float32), np.full(len(weights), -margin, np.float32)
+        precision: Any = np.float64 if len(counts) <= _FEW_TOYS else np.float32
+        weights, floor = weights.astype(precision), np.full(len(weights), -margin, precision)
         log_sum, highest = np.full((2, len(counts)), -np.inf)
         for toys, nodes, log_l, top in self._pieces(_with_ones(counts), margin, highest):
-            terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, np.float32))
+            terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, precision))
             np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)  # numbers near underflow are slow
             log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms @ weights[nodes], dtype=float))
         return log_sum, highest
 
-    def ceilings(self, counts: Array) -> Array:
-        """An upper limit [toy, slab] on ln L.
+    def _ceilings(self, counts: Array) -> Array:
+        """An upper limit [toy, slab] on ln L, which is closest for toys that are alike.
 
-        ln L(n) = ln L(t) + Σ (n − t) · slope for the slab's typical counts t, and each term is at most its largest
-        value in the slab: (n − t) · least + max(n − t, 0) · (most − least).
+        ln L(n) = ln L(t) + Σ (n − t) · slope for their mean counts t, and each term is at most its largest value in
+        the slab.
         """
-        at_typical, least, most = self._extremes
-        ceilings = counts @ least + (at_typical - (self.typical.T * most).sum(axis=0))
-        larger = np.empty_like(ceilings)
-        for count, typical, spread in zip(counts.T, self.typical.T.copy(), most - least, strict=True):
-            np.maximum(count[:, None], typical, out=larger)
-            larger *= spread
-            ceilings += larger
-        return ceilings
+        typical, (least, most) = counts.mean(axis=0), self._extremes
+        at_typical, excess = (typical @ self.slopes).reshape(self.sizes[0], -1).max(axis=1), counts - typical
+        return at_typical + np.minimum(excess, 0) @ least + np.maximum(excess, 0) @ most
 
     @cached_property
-    def _extremes(self) -> tuple[Array, Array, Array]:
-        """In each slab: the highest ln L of its typical counts, and the least and greatest slopes [bin, slab]."""
-        by_slab = self.slopes.reshape(len(self.slopes), len(self.typical), -1)
-        slopes, constant = by_slab[:-1], by_slab[-1]
-        at_typical = np.einsum("sb,bsn->sn", self.typical, slopes) + constant
-        return at_typical.max(axis=1), slopes.min(axis=2), slopes.max(axis=2)
+    def _extremes(self) -> tuple[Array, Array]:
+        """The least and greatest slopes [bin + 1, slab]."""
+        by_slab = self.slopes.reshape(len(self.slopes), self.sizes[0], -1)
+        return by_slab.min(axis=2), by_slab.max(axis=2)
 
     @cached_property
     def _sparse(self) -> Array:
@@ -98,7 +92,7 @@ class Grid:
 
     @property
     def _slab_size(self) -> int:
-        return len(self.nodes) // len(self.typical)
+        return len(self.nodes) // self.sizes[0]
 
     def _is_cut(self, toys: int) -> bool:
         return toys * len(self.nodes) >= _WORTH_CUTTING and self._slab_size >= _LEAST_SLAB
@@ -109,16 +103,24 @@ class Grid:
         if not self._is_cut(len(counts)):
             yield from self._scan(counts, every_toy, slice(0, len(self.nodes)), margin, highest)
             return
-        for start in range(0, len(counts), _TOYS_AT_ONCE):
-            toys = every_toy[start : start + _TOYS_AT_ONCE]
-            ceilings = self.ceilings(counts[toys, :-1])
-            at_least = (counts[toys] @ self._sparse).max(axis=1)
-            wanted = (ceilings >= at_least[:, None] - margin).any(axis=0)
+        at_least, by_dm32 = self._rough_fits(counts)
+        for toys in np.array_split(by_dm32, math.ceil(len(counts) / _TOYS_AT_ONCE)):
+            ceilings = self._ceilings(counts[toys])
+            wanted = (ceilings - at_least[toys, None]).max(axis=0) >= -margin
             for slab in np.argsort(-ceilings.mean(axis=0)):  # the likeliest first, since they rule out others
                 if wanted[slab]:
-                    needing = toys[ceilings[:, slab] >= np.maximum(at_least, highest[toys]) - margin]
+                    needing = toys[ceilings[:, slab] >= np.maximum(at_least[toys], highest[toys]) - margin]
                     nodes = slice(slab * self._slab_size, (slab + 1) * self._slab_size)
                     yield from self._scan(counts, needing, nodes, margin, highest)
+
+    def _rough_fits(self, counts: Array) -> tuple[Array, Any]:
+        """From a sparse grid: a lower limit on each toy's highest ln L, and the toys in the order of their |dm32|."""
+        at_least, node = np.empty(len(counts)), np.empty(len(counts), dtype=int)
+        for start in range(0, len(counts), _TOYS_AT_ONCE):
+            toys = slice(start, start + _TOYS_AT_ONCE)
+            log_l = counts[toys] @ self._sparse
+            at_least[toys], node[toys] = log_l.max(axis=1), log_l.argmax(axis=1)
+        return at_least, np.argsort(node)
 
     def _scan(self, counts: Array, toys: Any, nodes: slice, margin: float, highest: Array) -> Iterator[Piece]:
         rows = max(_VALUES_AT_ONCE // (nodes.stop - nodes.start), 24)

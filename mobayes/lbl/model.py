@@ -196,8 +196,7 @@ class Model:
     def _grid(self, axes: Sequence[Array]) -> Grid:
         sizes = np.array([len(axis) for axis in axes])
         self._check_size(sizes.prod())
-        mean = self.table.on_grid(axes).reshape(sizes[DM32], -1, self.table.bins)
-        return Grid(mesh(axes), sizes, self.poisson.slopes(mean.reshape(-1, self.table.bins)), mean.mean(axis=1))
+        return Grid(mesh(axes), sizes, self.poisson.slopes(self.table.on_grid(axes).reshape(-1, self.table.bins)))
 
     def _check_size(self, nodes: float) -> None:
         if nodes * max(self.table.bins, 24) > MAX_TABLE:

@@ -37,7 +37,8 @@ def test_peaks_are_those_of_the_whole_grid(name, either_scan):
     model, counts = model_and_counts(name)
     grid, margin, _ = model._fitter
     log_l, (toys, points) = everywhere(grid, counts), grid.peaks(counts, margin)
-    assert (grid.ceilings(counts) >= log_l.reshape(len(counts), grid.sizes[0], -1).max(axis=2) - 1e-9).all()
+    ceilings = grid._ceilings(np.column_stack([counts, np.ones(len(counts))]))
+    assert (ceilings >= log_l.reshape(len(counts), grid.sizes[0], -1).max(axis=2) - 1e-9).all()
     for toy, row in enumerate(log_l):
         around = maximum_filter(row.reshape(grid.sizes), footprint=generate_binary_structure(4, 1), mode="nearest")
         peaks = np.flatnonzero((row == around.ravel()) & (row >= row.max() - margin))
@@ -45,12 +46,14 @@ def test_peaks_are_those_of_the_whole_grid(name, either_scan):
         assert sorted(map(tuple, points.T[toys == toy])) == sorted(map(tuple, grid.nodes[highest]))
 
 
+@pytest.mark.parametrize(("few_toys", "error"), [(100, 2e-9), (0, 3e-6)])
 @pytest.mark.parametrize("name", NAMES)
-def test_log_sums_agree_with_scipy(name, either_scan):
+def test_log_sums_agree_with_scipy(name, either_scan, few_toys, error, monkeypatch):
+    monkeypatch.setattr(grid_module, "_FEW_TOYS", few_toys)
     model, counts = model_and_counts(name)
     grid, weights = model._quadrature
     log_l, (log_sum, highest) = everywhere(grid, counts), grid.log_sums(counts, weights)
-    assert log_sum == pytest.approx(logsumexp(log_l, 1, weights), abs=2e-6)
+    assert log_sum == pytest.approx(logsumexp(log_l, 1, weights), abs=error)
     assert highest == pytest.approx(log_l.max(axis=1), abs=1e-9)
 
 
@@ -102,3 +105,13 @@ def test_scipy_cannot_lower_a_fit_inside_the_box_or_on_its_edge():
 
         assert cost(point / width) == pytest.approx(chi2, abs=1e-7)
         assert minimize(cost, point / width, bounds=np.transpose([low, high] / width)).fun > chi2 - 1e-7
+
+
+def test_toys_do_not_depend_on_the_blocks_that_they_share(monkeypatch):
+    model, counts = model_and_counts("nova-free")
+    fitted, averaged = model.fit(counts), model.marginalise(counts)
+    monkeypatch.setattr("mobayes.lbl.blocks._MOST_TOYS_AT_ONCE", 7)
+    monkeypatch.setattr(grid_module, "_WORTH_CUTTING", 0)
+    monkeypatch.setattr(grid_module, "_TOYS_AT_ONCE", 3)
+    assert model.fit(counts).chi2 == pytest.approx(fitted.chi2, abs=1e-7)
+    assert model.marginalise(counts).log_l == pytest.approx(averaged.log_l, abs=2e-9)
