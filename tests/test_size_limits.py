@@ -210,11 +210,18 @@ def test_json_that_is_written_item_by_item_is_the_encoders_own(value):
     assert to_json(value) == json.dumps(value, indent=2)
 
 
-def test_workers_that_a_cap_leaves_no_room_for_are_refused(monkeypatch):
-    pytest.importorskip("dynesty")
-    monkeypatch.setattr("mobayes.study.pool.memory_cap", lambda: 2e9)
-    with pytest.raises(InputError, match=r"limit of 2\.0 GB \(ulimit -v\) leaves room for 18 workers, not 40"):
-        mobayes.evidence("D", "osc", engine="dynesty", repeats=20, workers=1000)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"repeats": 20, "workers": 1000}, "18 workers, not 40"),
+        ({"repeats": 100_000}, "1,400 runs, not 200,000. Allow it more, or make it a job"),
+        ({"nlive": 100_000}, "28,000 live points of dynesty, not 100,000"),
+    ],
+)
+def test_what_a_cap_leaves_no_room_for_is_refused_before_any_run(monkeypatch, options, message):
+    monkeypatch.setattr("mobayes.core.memory.memory_cap", lambda: 2e9)
+    with pytest.raises(InputError, match=rf"limit of 2\.0 GB \(ulimit -v\) leaves room for {message}"):
+        mobayes.evidence("D", "osc", engine="dynesty", **options)
 
 
 def test_a_scan_counts_its_priors_and_analyses():

@@ -99,6 +99,7 @@ def test_a_table_in_dm21(result):
     assert found.ln_b == pytest.approx(mobayes.evidence("D", "nova2025+x", presets=own).ln_b, abs=1e-4)
 
 
+@pytest.mark.full
 def test_nufits_one_dimensional_blocks_agree_with_its_two_dimensional_one():
     paths = [str(published(f"nufit/v53.release-SKyes-{each}.txt.xz")) for each in ("NO", "IO")]
     found = mobayes.evidence("D", "x+desi-dr2", presets={"x": {"type": "splitting-table", "path": paths}})

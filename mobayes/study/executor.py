@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from mobayes.core.errors import InputError, MobayesError, whole
+from mobayes.core.memory import check_room
 from mobayes.core.progress import stage
+from mobayes.inference.engines.nested import NestedSampler
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor
@@ -16,6 +18,7 @@ from mobayes.study.runs import Finished, Outcome, Task, bayes_factor, execute
 from mobayes.study.study import Study, refusal
 
 Progress = Callable[[int, int], None]  # runs finished, and runs in all
+_CHAIN_BYTES_PER_LIVE_POINT = 2000  # under prior A, whose chains are the longest
 
 
 def tasks_of(cases: Sequence[Case], repeats: int) -> dict[Task, Case]:
@@ -70,6 +73,10 @@ def compute(
     refused: list[Refusal] = []
     if cases is None:
         cases, refused = study.cases()
+    if isinstance(study.engine, NestedSampler):
+        runs = len(ORDERINGS) * study.repeats * sum(case.engine.stochastic for case in cases)
+        advice = "make it a job, which keeps its runs on disk"
+        check_room(runs, study.engine.nlive * _CHAIN_BYTES_PER_LIVE_POINT, "runs", advice)
     tasks = tasks_of(cases, study.repeats)
     if progress is None or not any(task.isolated for task in tasks):  # runs in this process are over at once
         progress = _no_progress

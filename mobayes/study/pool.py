@@ -6,29 +6,19 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_
 from contextlib import contextmanager
 
 from mobayes.core.errors import ComputationError, InputError, MobayesError
-from mobayes.core.memory import memory_cap
+from mobayes.core.memory import check_room
 from mobayes.study.runs import Finished, Outcome, Task, execute
 
 _THREAD_BYTES = 76e6  # of address space for each worker's thread: its stack, and its arena for malloc
-_OWN_BYTES = 600e6
 
 
 @contextmanager
 def in_parallel(tasks: Sequence[Task], workers: int, scheduler: str | None) -> Iterator[Finished]:
     """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
     if scheduler is None:
-        _check_room(min(workers, len(tasks)))
+        check_room(min(workers, len(tasks)), _THREAD_BYTES, "workers")
     with _local(workers) if scheduler is None else _cluster(scheduler) as (executor, cancelled):
         yield _finished(executor, tasks, cancelled)
-
-
-def _check_room(workers: int) -> None:
-    most = (memory_cap() - _OWN_BYTES) / _THREAD_BYTES
-    if workers > max(most, 1):
-        raise InputError(
-            f"This process's limit of {memory_cap() / 1e9:.1f} GB (ulimit -v) leaves room for {max(int(most), 1)} "
-            f"workers, not {workers}. Allow it more, or ask for fewer."
-        )
 
 
 def _finished(executor: Executor, tasks: Sequence[Task], cancelled: Callable[[], bool]) -> Finished:

@@ -38,7 +38,23 @@ def test_emcee_with_a_stuck_walker_and_room_for_more_steps(tmp_path):
     assert facts["upper_95"] == pytest.approx(BOUND, rel=0.15)
 
 
-@pytest.mark.parametrize("discard", [pytest.param(False, marks=pytest.mark.full), True])
+def test_a_checkpoint_laid_out_as_nautilus_does(tmp_path):
+    """Two shells along the mass, each after 50 points of exploration that would spoil the bound."""
+    rng = np.random.default_rng(0)
+    with h5py.File(path := tmp_path / "run.hdf5", "w") as file:
+        group = file.create_group("sampler")
+        group.attrs.update(explored=True, _discard_exploration=True, shell_end_exp=[50, 50], shell_n=[3000, 3000])
+        group.attrs["shell_log_v"] = np.log([1 - WIDTH, WIDTH])
+        for shell, ends in enumerate([(WIDTH, 1), (0, WIDTH)]):
+            sums = np.append(np.full(50, 0.9), rng.uniform(*ends, 3000))
+            group[f"points_{shell}"] = np.column_stack([rng.random(3050), sums])
+            group[f"log_l_{shell}"] = np.append(np.zeros(50), -0.5 * (sums[50:] / WIDTH) ** 2)
+    assert "--sum-scale" in refusal(path, column=2)
+    assert read_chain(path, 2, scale=1).facts["upper_95"] == pytest.approx(1.96 * WIDTH, rel=0.05)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("discard", [False, True])
 def test_nautilus(tmp_path, discard):
     nautilus = pytest.importorskip("nautilus")
 

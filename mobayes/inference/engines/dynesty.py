@@ -2,14 +2,20 @@
 
 import numpy as np
 
+from mobayes.core.memory import check_room
 from mobayes.inference.engines.callbacks import callbacks
 from mobayes.inference.engines.nested import NestedSampler
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array
 
+_BYTES_PER_LIVE_POINT = 50e3  # at the end of a run under prior A, which has the most points
+
 
 class Dynesty(NestedSampler):
     name = "dynesty"
+
+    def check_available(self) -> None:
+        check_room(self.nlive, _BYTES_PER_LIVE_POINT, "live points of dynesty")
 
     def sample(self, problem: Problem, seed: int) -> tuple[Array, Array, Array]:
         import dynesty
