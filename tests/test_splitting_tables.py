@@ -104,3 +104,10 @@ def test_nufits_one_dimensional_blocks_agree_with_its_two_dimensional_one():
     paths = [str(published(f"nufit/v53.release-SKyes-{each}.txt.xz")) for each in ("NO", "IO")]
     found = mobayes.evidence("D", "x+desi-dr2", presets={"x": {"type": "splitting-table", "path": paths}})
     assert found.ln_b == pytest.approx(mobayes.evidence("D", "desi-dr2", osc_table=paths).ln_b, abs=0.02)
+
+
+def test_nufits_blocks_are_read_from_among_those_that_are_not(result):
+    unread = text("# T23/DMA projection: sin^2(theta23) Delta_m31^2 Delta_chi^2", X / 5, X, 0 * X)
+    no, io = text("# DMA projection:", X, NO), text("# DMA projection:", -X, IO)
+    found = result(unread + no + unread, unread + io + unread, convention="nufit")
+    assert found.ln_b == result(text("", X, NO), text("", -X, IO), convention="nufit").ln_b
