@@ -12,10 +12,16 @@ _BATCHES = 20
 
 
 def roc(ln_b: Array, is_no: Any) -> tuple[Array, Array, Array]:
-    """False and true positive rates, and the ln B from which a toy counts as NO."""
-    from sklearn.metrics import roc_curve  # which takes a second to import
+    """False and true positive rates, and the ln B from which a toy counts as NO.
 
-    return roc_curve(is_no, ln_b)
+    These are the values of scikit-learn's ``roc_curve``, which takes a second to import and is several times slower.
+    """
+    order = np.argsort(-ln_b)
+    ranked = ln_b[order]
+    ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))  # of each run of equal values
+    true = np.append(0, np.cumsum(is_no[order])[ends])
+    false = np.append(0, ends + 1) - true
+    return false / false[-1], true / true[-1], np.append(np.inf, ranked[ends])
 
 
 def reliability(ln_b: Array, is_no: Any) -> Array:

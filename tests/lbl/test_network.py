@@ -159,6 +159,14 @@ def test_compare_writes_toys_whose_metrics_match_scikit_learn(cli, tmp_path, dra
     assert "Cannot write" in cli.refuses("lbl", "compare", "--csv", tmp_path / "absent" / "toys.csv")
 
 
+@pytest.mark.parametrize("decimals", [-1, 0, 8])
+def test_the_roc_curve_is_scikit_learns_with_and_without_ties(decimals):
+    rng = np.random.default_rng(0)
+    is_no = rng.random(300) < 0.3
+    ln_b = rng.normal(is_no, 1).round(decimals)
+    np.testing.assert_allclose(metrics.roc(ln_b, is_no), sk.roc_curve(is_no, ln_b, drop_intermediate=False))
+
+
 def test_calibration_error_notices_overconfidence():
     rng = np.random.default_rng(0)
     is_no = np.arange(100_000) % 2 == 0
