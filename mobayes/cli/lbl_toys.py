@@ -42,7 +42,7 @@ def simulate(output: str, as_json: bool, **options: Any) -> None:
 @command()
 @click.option("-o", "--output", required=True, metavar="MODEL", help="Where to save the model.")
 @toys_option("1,000,000, or less for a detailed experiment of many bins")
-@click.option("--epochs", type=int, metavar="N", help="Passes over the toys. Default: 3.")
+@click.option("--epochs", type=int, metavar="N", help="Default: 2, or 4 if more than dm32 varies.")
 @click.option("--train-fraction", type=float, metavar="F", help="Share of NO among the toys. Default: 0.5.")
 @paper_experiment
 @seed_option

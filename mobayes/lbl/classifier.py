@@ -19,7 +19,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.model import GeneralModel
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
 from mobayes.lbl.paired_toys import CALIBRATION_PART, PILOT_PART, TRAINING_PART, PairedToys, expected_spectra
-from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network
+from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network, with_newton_step
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain
 
@@ -94,13 +94,14 @@ def train(
         toys: Half the size of the sample. The default is 1,000,000, or less for a detailed experiment of many bins.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         seed: Of the toys and the training.
-        epochs: The number of passes over the sample. The default is 3.
+        epochs: The number of passes over the sample. The default is 2, or 4 if more than dm32 varies.
         train_fraction: The share of NO in the sample.
     """
     experiment = get_experiment(experiment)
     total = 2 * training_size(toys, experiment)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
-    epochs = whole(CLASSIFIER.epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
+    usual_epochs = CLASSIFIER.epochs * (1 if experiment.only_dm32_varies() else 2)
+    epochs = whole(usual_epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
     seed = whole(seed, "The seed", 0, 2**64 - 1)
     require_priors(experiment)
     if not can_train():
@@ -112,6 +113,7 @@ def train(
     taught = normal - held[0], total - normal - held[1]
     sample = PairedToys(experiment, taught, scaling.matrix[:, 0], TRAINING_PART, seed)
     network = train_network(sample.blocks, len(sample), scaling, CLASSIFIER._replace(epochs=epochs), seed)
+    network = with_newton_step(network, sample.blocks())
     slope, offset = _calibration(network, PairedToys(experiment, held, scaling.matrix[:, 0], CALIBRATION_PART, seed))
     return Classifier(network, experiment, normal / total, slope, offset, math.log(min(held)))
 

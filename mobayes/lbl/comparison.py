@@ -19,12 +19,14 @@ from mobayes.lbl.drawing import require_priors
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.average import WORST_ERROR
+from mobayes.lbl.keras_process import end_idle_processes
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text
 
 MAX_TOYS = 2_000_000  # of each ordering
+_MANY_TOYS = 2_000_000  # in all. Beyond this, their verdicts need the memory that TensorFlow holds
 METHODS = {"llh": "Fit (Δχ²/2)", "bayes": "Exact Bayes", "nn": "Network"}
 _LABELS = {
     "auc": "AUC",
@@ -194,4 +196,6 @@ def compare(
     if not isinstance(toys, Toys):
         toys = simulate(whole(toys, "The number of toys", 2, MAX_TOYS), sample or "training", experiment, seed)
     classifier = network_for(toys.experiment, model, train_toys, seed)
+    if len(toys) > _MANY_TOYS:
+        end_idle_processes()
     return Comparison(toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds), classifier)

@@ -1,6 +1,6 @@
 """Running Keras in a process of its own.
 
-TensorFlow maps 1.6 GB, writes to standard error before it reads its own logging level, and aborts when it is short of
+TensorFlow maps 1.5 GB, writes to standard error before it reads its own logging level, and aborts when it is short of
 memory. Apart, it fits under a 2 GB cap, its lines reach no terminal, a crash becomes an error, and it trains while the
 next toys are drawn. It takes seconds to load, so the process is kept for the next network.
 """

@@ -12,12 +12,16 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+# Keras and TensorFlow import these if they are installed, which costs time and address space.
+_UNUSED = ("pandas", "sklearn", "scipy", "matplotlib", "jax", "torch")
+
 
 def train(receive: Callable[[], Any], answer: Callable[[Any], None]) -> None:
     """One network. A classifier's sigmoid is part of its loss, which is the stable way to compute the two."""
     import tensorflow as tf
     from tensorflow import keras
 
+    keras.backend.clear_session()
     start, classify = receive()
     inputs, hidden = start[0].shape
     layers = [keras.layers.Dense(hidden, "relu"), keras.layers.Dense(hidden, "relu"), keras.layers.Dense(1)]
@@ -47,6 +51,7 @@ def train(receive: Callable[[], Any], answer: Callable[[Any], None]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process
+    sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not pass for an answer
 

@@ -30,11 +30,16 @@ class Network:
         flat = counts.reshape(-1, counts.shape[-1])
         out = np.empty(len(flat))
         for start in range(0, len(flat), 4096):
-            x = (flat[start : start + 4096] - self.mean) / self.scale
-            for kernel, bias in zip(self.weights[:-2:2], self.weights[1:-2:2], strict=True):
-                x = np.maximum(x @ kernel + bias, 0)
-            out[start : start + 4096] = x @ self.weights[-2][:, 0] + self.weights[-1]
+            hidden = self.hidden(flat[start : start + 4096])
+            out[start : start + 4096] = hidden @ self.weights[-2][:, 0] + self.weights[-1]
         return out.reshape(counts.shape[:-1])
+
+    def hidden(self, counts: Any) -> Array:
+        """The second hidden layer [toy, unit], for counts [toy, bin]."""
+        x = (counts - self.mean) / self.scale
+        for kernel, bias in zip(self.weights[:-2:2], self.weights[1:-2:2], strict=True):
+            x = np.maximum(x @ kernel + bias, 0)
+        return x
 
     def arrays(self) -> dict[str, Array]:
         return {"mean": self.mean, "scale": self.scale} | {f"weights_{i}": each for i, each in enumerate(self.weights)}

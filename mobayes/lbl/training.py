@@ -1,12 +1,13 @@
-"""The recipe that trains the paper's network: how its inputs are scaled, where it starts, and Adam's steps."""
+"""The recipe that trains the paper's network: how its inputs are scaled, where it starts, and its steps."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from mobayes.core.errors import ComputationError
 from mobayes.core.progress import stage
@@ -16,7 +17,9 @@ from mobayes.physics.masses import Array
 
 PILOT = 4000  # expected spectra that are enough for ``input_scaling``
 _AHEAD = 20  # blocks that are drawn while TensorFlow loads
-_FEWEST_STEPS = 200  # in an epoch: a small sample has smaller batches
+_FEWEST_STEPS = 1500  # in an epoch: a small sample has smaller batches
+_DAMPING = 10.0  # of the Newton step, so that a unit that few toys reach cannot run away
+_ENOUGH_DOUBT = 20_000  # Σ p (1 − p) over the toys, below which that step would fit their noise
 _NEGLIGIBLE = 1e-4  # the variance of ln L along a direction that an experiment of many bins can drop
 
 
@@ -32,9 +35,9 @@ class Recipe(NamedTuple):
 # At a higher rate many units die, and too few are left to draw the slight slope of ln B along dm32.
 CLASSIFIER = Recipe(
     classify=True,
-    epochs=3,
+    epochs=2,
     batch=1024,
-    first_rate=0.004,
+    first_rate=0.003,
     input_sizes=lambda sizes: np.minimum(sizes, 12),
     spread_bends=True,
 )
@@ -96,7 +99,7 @@ def train_network(
         recipe: The loss and the steps.
         seed: Of the starting weights.
     """
-    batch = min(recipe.batch, max(16, examples // _FEWEST_STEPS))
+    batch = min(recipe.batch, max(8, examples // _FEWEST_STEPS))
     total = recipe.epochs * examples
     with keras_process() as keras:
         with stage("Loading TensorFlow"):
@@ -119,6 +122,31 @@ def train_network(
     if not all(np.isfinite(each).all() for each in weights):
         raise ComputationError("The network's training diverged. Try another seed.")
     return Network(scaling.mean, np.ones_like(scaling.mean), weights)
+
+
+def with_newton_step(network: Network, blocks: Iterable[tuple[Any, Any]]) -> Network:
+    """A classifier after one Newton step of its output layer, on the cross-entropy of all the toys at once.
+
+    That layer is a logistic regression on the hidden units h, with gradient Σ (p − label) h and curvature
+    Σ p (1 − p) h hᵀ. The step removes most of the scatter that Adam's batches leave between seeds.
+    """
+    *layers, kernel, bias = network.weights
+    single: list[Any] = [each.astype(np.float32) for each in (network.mean, network.scale, *network.weights)]
+    quick, last = Network(single[0], single[1], tuple(single[2:])), np.append(kernel, bias).astype(np.float32)
+    gradient, curvature = np.zeros(HIDDEN + 1), _DAMPING * np.eye(HIDDEN + 1)
+    with stage("Finishing the output layer"):
+        for counts, labels in blocks:
+            for start in range(0, len(counts), 4096):
+                hidden = quick.hidden(counts[start : start + 4096])
+                hidden = np.column_stack([hidden, np.ones_like(hidden[:, 0])])
+                p = expit(hidden @ last)
+                gradient += (p - labels[start : start + 4096]) @ hidden
+                hidden *= np.sqrt(p * (1 - p))[:, None]
+                curvature += hidden.T @ hidden
+    if curvature[-1, -1] < _ENOUGH_DOUBT:
+        return network
+    step = np.linalg.solve(curvature, gradient)
+    return replace(network, weights=(*layers, kernel - step[:-1, None], bias - step[-1]))
 
 
 def _starting_weights(inputs: Any, recipe: Recipe, seed: int) -> list[Array]:

@@ -48,7 +48,7 @@ def test_training_reaches_the_ceiling_even_with_unbalanced_classes(cli, tmp_path
 def test_the_default_network_is_within_0_003_of_the_exact_auc_on_the_fixed_sample(seed, fraction):
     model = lbl.train(seed=seed, train_fraction=fraction)
     training, fixed = (lbl.compare(sample=each, model=model, seed=seed).metrics["nn"] for each in ("training", "fixed"))
-    assert abs(fixed["auc_gap"]) < (0.003 if fraction == 0.5 else 0.006)  # toys without a partner are noisier
+    assert abs(fixed["auc_gap"]) < 0.003
     assert abs(training["auc_gap"]) < 0.0005
     assert training["calibration_error"] < 0.006
 

@@ -5,13 +5,13 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from mobayes import ComputationError, InputError, lbl
 from mobayes.lbl import keras_process, paired_toys
-from mobayes.lbl.network import can_train
+from mobayes.lbl.network import Network, can_train
 from mobayes.lbl.paired_toys import PairedToys, expected_spectra
-from mobayes.lbl.training import CLASSIFIER, input_scaling
+from mobayes.lbl.training import CLASSIFIER, input_scaling, with_newton_step
 
 needs_tensorflow = pytest.mark.skipif(not can_train(), reason="the extra nn is not installed")
 
@@ -73,6 +73,17 @@ def test_inputs_depend_only_on_the_sums_that_the_network_may_see_and_empty_bins_
     inputs = input_scaling(expected, CLASSIFIER, sums).inputs(np.array([[3, 2, 7, 1, 0], [3, 8, 1, 50, 0]]))
     assert inputs[0] == pytest.approx(inputs[1], abs=1e-5)
     assert 0.1 < np.abs(inputs).max() < 12
+
+
+def test_the_newton_step_finds_a_logistic_law_but_leaves_a_small_sample_alone():
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(5, (150_000, 2))
+    ln_odds = 0.1 * counts[:, 0] - 0.2 * counts[:, 1] + 0.5
+    labels = rng.random(len(counts)) < special.expit(ln_odds)
+    weights = (np.eye(2, 64), np.zeros(64), np.eye(64), np.zeros(64), np.zeros((64, 1)), np.zeros(1))
+    blank = Network(np.zeros(2), np.ones(2), weights)
+    assert np.std(with_newton_step(blank, [(counts, labels)])(counts) - ln_odds) < 0.1 * np.std(ln_odds)
+    assert with_newton_step(blank, [(counts[:1000], labels[:1000])]) is blank
 
 
 @pytest.fixture
