@@ -33,3 +33,12 @@ for label, function in {
 }.items():
     own = mobayes.likelihood("osc") + mobayes.Custom(function, name="own")
     report(f"One Bayes factor, prior D, a function {label}", 1e3 * seconds(partial(mobayes.evidence, "D", own)), "ms")
+own_prior = mobayes.CustomPrior(lambda light, middle, heavy: -np.log(light * middle * heavy))
+own_term = mobayes.likelihood("osc") + mobayes.Custom(lambda m: -0.5 * (m.lightest / 0.06) ** 2, name="own")
+for label, options in {
+    "six priors and a smooth function": {"data": own_term},
+    "a function as the prior": {"data": "osc", "params": [own_prior]},
+    "B and C in a box that cuts": {"data": "osc", "params": ["B", "C"], "bounds": (1e-6, 0.051)},
+}.items():
+    scan = partial(mobayes.scan, "sum-limit", (0.05, 0.5), points=100, **options)
+    report(f"A scan of 100 points, {label}", seconds(scan, 3), "s")

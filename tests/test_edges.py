@@ -117,6 +117,8 @@ def test_the_users_functions_under_a_cutting_box():
     like = np.exp(-0.5 * ((dm21[:, None] - 7.5e-5) / 0.2e-5) ** 2 - 0.5 * ((dm31 - 2.5e-3) / 0.03e-3) ** 2)
     exact = math.log(w21 @ like @ (w_room * 2 * room * (room - 1e-3))) - prior.record()["ln_integral"]
     assert abs(found.ln_z - exact) <= found.ln_z_error
+    shared = marginalise("IO", [prior], [mobayes.likelihood("osc") + own], 1e-3)
+    assert abs(shared.ln_z[0, 0] - exact) <= shared.error[0, 0]
 
 
 def test_a_prior_that_does_not_declare_its_cap_is_still_right(monkeypatch):

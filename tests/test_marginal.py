@@ -113,19 +113,23 @@ def test_splittings_with_errors_of_twelve_percent(prior):
     assert abs(found.ln_z - exact.ln_z) <= found.ln_z_error + exact.ln_z_error
 
 
-def test_a_users_function_shares_the_nodes_only_if_it_has_no_feature():
+@pytest.mark.parametrize("ordering", ["NO", "IO"])
+def test_a_users_function_shares_the_nodes_only_if_it_has_no_feature(ordering):
     def peak(masses):  # where the other data leave no weight, but a scan could put some
         return np.logaddexp(-0.5 * (masses.total / 0.02) ** 2, -0.5 * ((masses.total - 0.6) / 1e-3) ** 2 - 400)
+
+    def far_peak(masses):  # twelve errors from the measured |dm31|
+        return 80 * np.exp(-0.5 * ((abs(masses.dm31) - 2.86e-3) / 3e-6) ** 2)
 
     def only_in_the_box(masses):
         return np.where(masses.lightest < 20, -masses.total, np.nan)
 
-    functions = lambda masses: -0.5 * (masses.lightest / 0.06) ** 2, peak, only_in_the_box
+    functions = lambda masses: -0.5 * (masses.lightest / 0.06) ** 2, peak, far_peak, only_in_the_box
     likelihoods = [OSC + mobayes.Custom(each, name="own") for each in functions]
     priors = [get_prior("D"), mobayes.CustomPrior(lambda light, middle, heavy: -np.log(light * middle * heavy))]
-    found = marginalise("IO", priors, likelihoods, 1e-3)
+    found = marginalise(ordering, priors, likelihoods, 1e-3)
     assert np.isnan(found.ln_z[1:]).all()
     for column, prior in enumerate(priors):
-        exact = Adaptive().run(Problem(prior, likelihoods[0], "IO"))
+        exact = Adaptive().run(Problem(prior, likelihoods[0], ordering))
         assert abs(found.ln_z[0, column] - exact.ln_z) <= found.error[0, column] + exact.ln_z_error
-    assert solve(priors[:1], likelihoods[2:], 1e-3).refusals == {}
+    assert solve(priors[:1], likelihoods[3:], 1e-3).refusals == {}

@@ -29,8 +29,8 @@ def over_sorted_masses(log_density: Callable[[Array, Array, Array], Array], boun
 
     def draw(shares: Array) -> tuple[Array, Array]:
         """ln m as [mass, point], and ln of weights whose mean is the integral."""
-        ln_m = np.interp((lattice + shifts.random((3, 1))) % 1, np.append(0, np.cumsum(shares)), edges)
-        ln_m.sort(axis=0)
+        shifted = lattice + shifts.random((3, 1))
+        ln_m = _sorted(*np.interp(shifted - np.floor(shifted), np.append(0, np.cumsum(shares)), edges))
         width = edges[1] - edges[0]
         bins = np.clip(((ln_m - edges[0]) / width).astype(int), 0, _BINS - 1)
         log_proposal = (np.log(shares / width)[bins] - ln_m).sum(axis=0) + math.log(6)
@@ -49,3 +49,9 @@ def over_sorted_masses(log_density: Callable[[Array, Array, Array], Array], boun
         return Integral(top, 0.0)
     means = np.exp(log_weights - top).mean(axis=1)
     return Integral(top + math.log(means.mean()), float(means.std(ddof=1) / means.mean() / math.sqrt(_SHIFTS)))
+
+
+def _sorted(first: Array, second: Array, third: Array) -> Array:
+    """The least, the middle and the greatest at each point. NumPy's sort is slow on many short rows."""
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    return np.array([np.minimum(low, third), np.clip(third, low, high), np.maximum(high, third)])

@@ -109,8 +109,8 @@ def find_features(problem: Problem, window: Window, smallest: float) -> Features
 
 
 def is_featureless(problem: Problem, window: Window, smallest: float) -> bool:
-    """Whether the search meets nothing, even where these data leave no weight. It then holds beside any other data."""
-    search = _Search(problem, window, smallest, irrelevant=math.inf, carries_weight=math.inf)
+    """Whether the search meets nothing, even at masses that these data rule out, and so beside any other data."""
+    search = _Search(problem, window, smallest, at_any_mass=True)
     return not search.first_look() and search.window == window
 
 
@@ -120,16 +120,11 @@ class _LogLikelihoods(NamedTuple):
 
 
 class _Search:
-    def __init__(
-        self,
-        problem: Problem,
-        window: Window,
-        smallest: float,
-        irrelevant: float = _IRRELEVANT,
-        carries_weight: float = _CARRIES_WEIGHT,
-    ) -> None:
-        self.problem, self.window, self.smallest = problem, window, smallest
-        self.irrelevant, self.carries_weight = irrelevant, carries_weight
+    """With ``at_any_mass``, a feature counts even at masses that the likelihood rules out."""
+
+    def __init__(self, problem: Problem, window: Window, smallest: float, at_any_mass: bool = False) -> None:
+        self.problem, self.window, self.smallest, self.at_any_mass = problem, window, smallest, at_any_mass
+        self.irrelevant = math.inf if at_any_mass else _IRRELEVANT
         self.own = searched_terms(problem)
         self.others = Likelihood(tuple(term for term in problem.likelihood.factors if not isinstance(term, Custom)))
         oscillation = problem.likelihood.oscillation
@@ -201,13 +196,14 @@ class _Search:
             return self._scan(axis, (low, high), lines)
         for each in found:
             place = each.points[0][axis]
-            if (
-                not low < place < high
-                and self._values(np.array(each.points)).total[0] > self.best - self.carries_weight
-            ):
+            if not low < place < high and self._carries_weight(each.points[0]):
                 low, high = max(min(low, each.low - 4 * error), least), min(max(high, each.high + 4 * error), most)
         self.window = ((low, high), self.window[1]) if axis == DM21 else (self.window[0], (low, high))
         return [each for each in found if low <= each.points[0][axis] <= high]
+
+    def _carries_weight(self, point: Point) -> bool:
+        there, measured = self._values(np.array([point, (point[LIGHTEST], *self.measured)])).total
+        return bool(there >= measured - _IRRELEVANT if self.at_any_mass else there > self.best - _CARRIES_WEIGHT)
 
     def _scan(self, axis: int, ends: Range, lines: Array) -> list[Feature]:
         """The features on lines along an axis, each through one of the points ``lines[line, axis]``."""

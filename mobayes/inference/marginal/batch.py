@@ -68,8 +68,13 @@ class Batch:
         """For a prior whose cap reaches into the splittings, if :func:`capped_rule` serves every likelihood."""
         ordering = self.out.ordering
         capped = [window for window, _ in self.windows.values() if prior.caps(ordering, window[0][1], window[1][1])]
-        if not capped or any(cut != window or is_wide(window) for window, cut in self.windows.values()):
+        if not capped:
             return None
+        for window, cut in self.windows.values():
+            if prior.caps(ordering, window[0][0], cut[1][1]):  # a limit on |dm31| beyond the cap cuts nothing more
+                cut = cut[0], (cut[1][0], window[1][1])
+            if cut != window or is_wide(window):
+                return None
         terms = (term for index in self.windows for term in splitting_terms(self.out.likelihoods[index]))
         if any(term.gaussian_factors(ordering) is None for term in terms):
             return None
