@@ -13,6 +13,7 @@ from mobayes.inference.adaptive.integrand import Integrand
 from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.chart import Chart
 from mobayes.inference.constraint import log_constraint
+from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import POOR, tension
 from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
@@ -186,3 +187,10 @@ def test_the_interpolated_constraint_has_the_mean_of_the_exact_one(prior, data, 
     exact = problem.prior.mean_log_constraint(Points(ordering, found.nodes.ravel(), *splittings))
     interpolated = log_constraint(problem.prior, panels, found.share.sum(axis=1))
     assert abs(found.mean(interpolated - exact.reshape(found.nodes.shape))) < 2e-5
+
+
+@pytest.mark.parametrize(("prior", "top"), [("C", 0.06), ("E", 0.12)])
+def test_a_cap_with_errors_that_reach_below_zero(prior, top):
+    problem = problem_of(prior, "wide20", "NO", bounds=(1e-6, top))
+    found, adaptive = Quadrature(1e-3).run(problem), Adaptive(1e-3).run(problem)
+    assert abs(found.ln_z - adaptive.ln_z) <= found.ln_z_error + adaptive.ln_z_error

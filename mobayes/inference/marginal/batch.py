@@ -71,9 +71,11 @@ class Batch:
         if not capped:
             return None
         for window, cut in self.windows.values():
+            if is_wide(window):  # it may even reach below zero
+                return None
             if prior.caps(ordering, window[0][0], cut[1][1]):  # a limit on |dm31| beyond the cap cuts nothing more
                 cut = cut[0], (cut[1][0], window[1][1])
-            if cut != window or is_wide(window):
+            if cut != window:
                 return None
         terms = (term for index in self.windows for term in splitting_terms(self.out.likelihoods[index]))
         if any(term.gaussian_factors(ordering) is None for term in terms):
