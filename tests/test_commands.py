@@ -128,3 +128,10 @@ def test_main_job_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "scipy.special" in loaded
     assert not {"scipy.stats", "scipy.optimize", "matplotlib", "numba", "pandas"} & set(loaded)
+
+
+@pytest.mark.parametrize("group", [(), ("lbl",)])
+def test_help_gives_each_command_a_whole_sentence(cli, group):
+    summaries = cli.ok(*group, "--help").partition("Commands:")[2]
+    assert "common scale of probability" in summaries or "Poisson toys" in summaries
+    assert "..." not in summaries

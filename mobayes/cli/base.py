@@ -26,7 +26,13 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _TIGHT_CAP = 16e9  # bytes of address space, of which a thread for each core of a large machine would take much
 
 
-class Command(click.Command):
+class _Summarised(click.Command):
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole first sentence, which the list of commands wraps. click would cut it at the end of the line."""
+        return super().get_short_help_str(limit=200)
+
+
+class Command(_Summarised):
     """Refuses an option given twice, where click would keep the last in silence, and checks the outputs.
 
     Every command shows its progress. ``doing`` names its work, wherever no stage of the work names itself.
@@ -57,7 +63,7 @@ def _remark_on_mpi() -> None:
         say(f"mpirun started {mpi_copies()} copies, which do not share the runs. Start one, with --workers.")
 
 
-class Group(click.Group):
+class Group(_Summarised, click.Group):
     """Matches command names in any letter case, and turns exceptions into one line and an exit status."""
 
     command_class = Command
