@@ -1,11 +1,18 @@
 """What the benchmarks share."""
 
-import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+
+# A process's peak memory starts from that of its parent, so a command is started by this small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def seconds(function: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter) -> float:
@@ -23,14 +30,13 @@ def process(command: Sequence[object], repeats: int = 5) -> tuple[float, float]:
     """The median wall time of a command, and its peak memory in MB."""
     times, peak = [], 0.0
     for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = status
-        times.append(time.perf_counter() - start)
-        if status:
-            raise RuntimeError(f"{command} failed")
-        peak = max(peak, usage.ru_maxrss / 1024)
+        launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+        done = subprocess.run(launch, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise RuntimeError(f"{command} failed:\n{done.stderr}")
+        elapsed, kilobytes = map(float, done.stdout.split())
+        times.append(elapsed)
+        peak = max(peak, kilobytes / 1024)
     return statistics.median(times), peak
 
 
