@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from timing import report
@@ -17,6 +18,7 @@ os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import libglobes  # noqa: E402
+import numpy as np  # noqa: E402
 
 from mobayes.formats.aedl import read_globes  # noqa: E402
 from mobayes.lbl.general.from_globes import globes_design  # noqa: E402
@@ -38,6 +40,27 @@ def fit_from_scratch(design, counts):
     return GeneralModel(design, "IO").fit(counts)
 
 
+def report_agreement(design, peer):
+    """The largest differences from GLoBES, with each ordering true at four values of δCP and the other one fitted."""
+    models = {ordering: GeneralModel(design, ordering) for ordering in ("NO", "IO")}
+    rates, chi2, excess = [], [], []
+    for (true, fitted), delta in product([("NO", "IO"), ("IO", "NO")], np.radians([-90, 0, 90, 180])):
+        point, other = models[true].true_point, models[fitted].true_point
+        point[1] = other[1] = delta
+        peer.set_truth(point, true)
+        for rule, ours in enumerate(models[true].rule_rates(point).values()):
+            theirs = peer.rates(rule)
+            rates.append(np.max(abs(np.array(ours) - theirs)[theirs > 0] / theirs[theirs > 0]))
+        counts = models[true].expected(point[None])
+        fixed = dict(zip(models[fitted].names[:7], other[:7], strict=True))
+        chi2.append(abs(models[fitted].fit(counts, fixed=fixed).chi2[0] - peer.chi2(other, fitted)))
+        excess.append(models[fitted].fit(counts).chi2[0] - peer.global_fit(design.priors[fitted], fitted))
+    report("  largest relative difference of a rate", max(rates), "", "1e-6")
+    report("  largest difference of χ² with systematics", max(chi2), "", "1e-3")
+    report("  our lowest χ² minus that of GLoBES, at most", max(excess), "", "below 0.01")
+    report("  and at least", min(excess), "")
+
+
 def compare(name, path, peer):
     """NO is true, at the default values, and IO is fitted."""
     report(f"{name}: read and compile", 1e3 * seconds(lambda: globes_design(read_globes(path))), "ms")
@@ -55,8 +78,7 @@ def compare(name, path, peer):
     report("  GLoBES, eight descents", 1e3 * theirs, "ms")
     report("  times as fast, with the set-up", theirs / first, "", "10")
     report("  times as fast, each further fit", theirs / ours, "", "10")
-    excess = model.fit(counts).chi2[0] - peer.global_fit(design.priors["IO"], "IO")
-    report("  our lowest χ² minus that of GLoBES", excess, "", "below 0.01")
+    report_agreement(design, peer)
 
 
 if "MOBAYES_TEST_DATA" not in os.environ:

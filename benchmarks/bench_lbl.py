@@ -38,7 +38,7 @@ with tempfile.TemporaryDirectory() as folder:
 os.sched_setaffinity(0, {0})
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 for toys in (10**6, 10**7):
-    code = f"from mobayes import lbl; lbl.fit(lbl.simulate({toys}).counts).ln_b"
+    code = f"from mobayes import lbl; lbl.fit(lbl.simulate({toys}).counts, 'nova-paper').ln_b"
     elapsed, memory = process([sys.executable, "-c", code], 1)
     report(f"Simulate, fit and marginalise {2 * toys:,} toys", elapsed, "s")
     report("  memory", memory, "MB", "3000")
@@ -69,9 +69,15 @@ def first_fit(path: Path) -> float:
     return seconds(lambda: lbl.fit(spectrum, lbl.get_experiment(path).with_exposure(next(exposures))).ln_b)
 
 
+def each_toy(path: Path, toys: int = 25) -> float:
+    sample = lbl.simulate(toys, experiment=path).counts
+    return seconds(lambda: lbl.fit(sample, path).ln_b, 3) / len(sample)
+
+
 report("Fit and Bayes factor of a 200-bin reactor", first_fit(REACTOR), "s", "2")
 if dune := os.environ.get("DUNE_GLB"):
     report("Fit and Bayes factor of DUNE, from reading its files on", first_fit(Path(dune)), "s", "0.5")
+    report("Fit and Bayes factor of DUNE, each of many toys", each_toy(Path(dune)), "s")
 
 
 def first_seconds(*arguments: str) -> float:
