@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from mobayes.priors.hyperprior import Hyperprior
 # Broad enough for plain Monte Carlo to hit.
 WIDE = Measurement(dm21=(0.02, 0.02), large=(0.06, 0.03), shift=0, mixing=(0.3, 0.02))
 BROAD = GaussianOscillation(name="broad", NO=WIDE, IO=WIDE) + SumGaussian(name="s", mean=0.5, sd=0.2)
-QUICK = ("A", "D", "D-linear", "E")  # the Monte Carlo of the others takes long
+QUICK = ("A", "C", "D", "D-linear", "E")  # the Monte Carlo of the others takes long
 RANGES = {"bounds": (2e-3, 0.6), "mu_range": (0.03, 0.3), "sigma_range": (0.3, 2.0)}
 
 
@@ -92,11 +93,27 @@ def test_monte_carlo_check_notices_a_wrong_range():
         assert_matches(plain_log_likelihood("A", "NO", 1_000_000), Quadrature(1e-3).run(Problem(wrong, BROAD, "NO")))
 
 
-@pytest.mark.parametrize("ranges", [((5e-4, 0.3), (5e-3, 20)), ((1e-3, 0.01), (0.02, 0.1)), ((1, 10), (5, 20))])
+HYPERPRIOR_RANGES = [((5e-4, 0.3), (5e-3, 20)), ((1e-3, 0.01), (0.02, 0.1)), ((1, 10), (5, 20))]
+
+
+@pytest.mark.parametrize("ranges", HYPERPRIOR_RANGES)
 @pytest.mark.parametrize("lightest", [1e-9, 1e-3, 0.05, 0.299, 0.302, 3.0, 200.0])
 @pytest.mark.parametrize("ordering", ORDERINGS)
 def test_closed_form_hyperprior_matches_a_double_integral(ranges, lightest, ordering):
     points = Points(ordering, np.log([lightest]), np.array([7.5e-5]), np.array([2.5e-3]))
+    assert_hyperprior_matches_a_double_integral(ranges, points)
+
+
+@pytest.mark.parametrize("ranges", HYPERPRIOR_RANGES)
+@pytest.mark.parametrize("end", [0, 1])
+def test_hyperprior_holds_for_nearly_equal_masses_at_an_end_of_the_range_of_mu(ranges, end):
+    for offset, splitting in product([0, 1e-13, -1e-8, 1e-5, -1e-3], [1e-28, 1e-10, 1e-5]):
+        lightest = ranges[0][end] * (1 + offset)
+        abs_dm31 = np.array([splitting * lightest**2])
+        assert_hyperprior_matches_a_double_integral(ranges, Points("NO", np.log([lightest]), abs_dm31 / 30, abs_dm31))
+
+
+def assert_hyperprior_matches_a_double_integral(ranges, points):
     ln_m = points.ln_lightest[0] + np.array([0, *np.ravel(points.ln_ratios)])
     (mu_low, mu_high), (sigma_low, sigma_high) = np.log(ranges)
     steps = np.geomspace(1e-7, 20, 90)

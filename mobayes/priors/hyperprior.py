@@ -81,7 +81,18 @@ def _tail_between(spread: Array, distance: Array, t_low: float, t_high: float) -
     matters = decay < 40
     if matters.any():
         result[matters] -= np.exp(-decay[matters]) * _tail_above(spread[matters], distance[matters], t_high)
+    flat = decay < 1e-3
+    if flat.any():  # the two tails cancel, as for nearly equal masses at an end of the range of μ
+        result[flat] = _flat_tail_between(spread[flat], distance[flat], t_low, t_high)
     return result
+
+
+def _flat_tail_between(spread: Array, distance: Array, t_low: float, t_high: float) -> Array:
+    """The same by a Gauss-Legendre rule, which is exact where the Gaussian factors hardly change between the limits."""
+    t = t_low + (t_high - t_low) * _NODES
+    gaussian = np.exp((spread + distance * distance) * (t_low**2 - t * t) / 2)
+    integrand = t * gaussian * erfcx(distance * t / math.sqrt(2)) / 2
+    return np.asarray((t_high - t_low) / 2 * (_WEIGHTS * integrand).sum(axis=0))
 
 
 def _tail_above(spread: Array, distance: Array, t: float) -> Array:
