@@ -23,8 +23,6 @@ from mobayes.core.protection import note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_TIGHT_CAP = 16e9  # bytes of address space, of which a thread for each core of a large machine would take much
-
 
 class _Summarised(click.Command):
     def get_short_help_str(self, limit: int = 45) -> str:
@@ -75,7 +73,7 @@ class Group(_Summarised, click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         atexit.register(gc.freeze)  # a last sweep through all of NumPy and SciPy takes longer than an evidence
-        if memory_cap() < _TIGHT_CAP and "OMP_NUM_THREADS" not in os.environ:
+        if "OMP_NUM_THREADS" not in os.environ:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # it would set aside 80 MB for each core, unused
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

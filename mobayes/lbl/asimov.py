@@ -17,6 +17,7 @@ from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_defaul
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import ASIMOV, fits_quickly, rate_error
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import Array, match_ordering
@@ -44,6 +45,7 @@ class Asimov(Printable):
         return self.fit.dm32_io if self.truth == "NO" else self.fit.dm32_no
 
     @cached_property
+    @one_thread()
     def error_rate(self) -> float:
         """The share of Poisson toys of this spectrum in which the fit picks the wrong ordering. A tie counts as half.
 
@@ -104,6 +106,7 @@ def _default_toys(experiment: AnyExperiment) -> int:
     return 100_000 if experiment.only_dm32_varies() else 2000
 
 
+@one_thread()
 def asimov(
     truth: str = "NO",
     experiment: ExperimentLike = None,

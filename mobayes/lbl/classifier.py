@@ -19,6 +19,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.model import GeneralModel
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
 from mobayes.lbl.paired_toys import CALIBRATION_PART, PILOT_PART, TRAINING_PART, PairedToys, expected_spectra
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network, with_newton_step
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain
@@ -80,6 +81,7 @@ def training_size(toys: int | None, experiment: AnyExperiment, default: int = 1_
     return whole(toys, "The number of training toys", 1000, 20_000_000)
 
 
+@one_thread()
 def train(
     toys: int | None = None,
     experiment: ExperimentLike = None,
@@ -162,6 +164,7 @@ class Score(Verdict):
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
 
 
+@one_thread()
 def score(
     counts: Counts,
     model: Classifier | PathLike,

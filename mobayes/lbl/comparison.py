@@ -21,6 +21,7 @@ from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.average import WORST_ERROR
 from mobayes.lbl.keras_process import end_idle_processes
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text
@@ -52,6 +53,7 @@ class Comparison(Printable):
     classifier: Classifier | None
 
     @cached_property
+    @one_thread()
     def ln_b(self) -> dict[str, Array]:
         """Each method's ln B for every toy."""
         return ln_b_by_method(self.fit, self.classifier)
@@ -153,6 +155,7 @@ def _default_toys(experiment: AnyExperiment) -> int:
     return 100_000 if experiment.only_dm32_varies() else 20_000
 
 
+@one_thread()
 def compare(
     toys: int | Toys | None = None,
     sample: str | None = None,

@@ -14,6 +14,7 @@ from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_defaul
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.general.average import why_no_average
 from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks
@@ -66,6 +67,7 @@ class Curve(Printable):
         return [self.rows(), caption, *odds_remarks(self.prior_odds)]
 
 
+@one_thread()
 def curve(
     experiment: ExperimentLike = None,
     *,

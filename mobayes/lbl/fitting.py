@@ -15,6 +15,7 @@ from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_defaul
 from mobayes.lbl.general.average import why_no_average
 from mobayes.lbl.model import Average, Model, get_model
 from mobayes.lbl.parameters import NAMES
+from mobayes.lbl.threads import one_thread
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 
@@ -105,6 +106,7 @@ class Fit(Printable):
         return known(self.experiment)
 
     @cached_property
+    @one_thread()
     def _averages(self) -> dict[str, Average]:
         """Each ordering's likelihood over its priors. Computed when first needed."""
         flat = self.counts.reshape(-1, self.counts.shape[-1])
@@ -192,6 +194,7 @@ def degrees_of_freedom(experiments: Sequence[AnyExperiment]) -> int:
     return max(1, sum(each.comparisons() - each.free_pulls() for each in experiments) - len(unconstrained))
 
 
+@one_thread()
 def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
     """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
 

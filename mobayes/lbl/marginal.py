@@ -30,6 +30,7 @@ from mobayes.lbl.parameters import ANGLES
 from mobayes.lbl.spectra import fastest_oscillation
 from mobayes.lbl.surface import FEWEST_NODES, Surface
 from mobayes.lbl.table import angle_basis
+from mobayes.lbl.threads import one_thread
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Real, Window
 
 _WORST_ERROR = 0.05  # of ln L, from the interpolation
@@ -229,6 +230,7 @@ def _first_nodes(span: Array, step: float, fewest: int) -> Array:
 
 
 @lru_cache(maxsize=16)
+@one_thread()
 def splitting_table(observations: tuple[Observation, ...], ordering: Ordering, window: Window) -> SplittingTable:
     """The table, which is built once however many priors use it."""
     return SplittingTable(observations, ordering, window)

@@ -21,6 +21,7 @@ from mobayes.lbl.parameters import DM32, ByParameter, Parameter
 from mobayes.lbl.poisson import Poisson
 from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.table import Axis, Table
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import TWO_FLAVOUR
 from mobayes.lbl.training import PILOT, REGRESSOR, input_scaling, train_network
 from mobayes.physics.masses import Array
@@ -134,6 +135,7 @@ class TwoFlavour(Printable):
         return [f"Estimates of the splitting in 1e-3 eV², whose true value is {1e3 * TRUE_DM2:g}", many, one, *remark]
 
 
+@one_thread()
 def two_flavour(
     toys: int = 10_000, experiment: ExperimentLike = None, *, seed: int = 0, train_toys: int = 1_000_000
 ) -> TwoFlavour:

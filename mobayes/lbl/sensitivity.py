@@ -18,6 +18,7 @@ from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_defaul
 from mobayes.lbl.fitting import fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
+from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import SENSITIVITY, fits_quickly, rate_error
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks
@@ -84,6 +85,7 @@ class _Cell(NamedTuple):
     delta: float
 
 
+@one_thread()
 def sensitivity(
     experiment: ExperimentLike = None,
     *,

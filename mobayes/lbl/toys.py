@@ -15,6 +15,7 @@ from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, ge
 from mobayes.lbl.kinds.base import OSCILLATION
 from mobayes.lbl.model import get_model, table_is_faster
 from mobayes.lbl.parameters import NAMES
+from mobayes.lbl.threads import one_thread
 from mobayes.physics.masses import ORDERINGS, Array
 
 SAMPLES = ("fixed", "training")
@@ -69,6 +70,7 @@ def load_toys(path: PathLike) -> Toys:
     return Toys(counts, is_no, parameters, experiment, header["sample"], header.get("seed", 0))
 
 
+@one_thread()
 def simulate(toys: int = 100_000, sample: str = "training", experiment: ExperimentLike = None, seed: int = 0) -> Toys:
     """Draw Poisson toys of both orderings.
 
