@@ -19,6 +19,7 @@ lint: $(VENV)/.lint
 
 full: $(VENV)/.test $(VENV)/.nn
 	$(BIN)/python -m pytest -m full
+	$(BIN)/python benchmarks/reference_accuracy.py
 	$(BIN)/python benchmarks/chain_accuracy.py
 	$(BIN)/python benchmarks/tension_accuracy.py
 	$(BIN)/python benchmarks/sampler_accuracy.py

@@ -166,6 +166,7 @@ def test_errors_of_crossings_cover_the_truth():
 @pytest.mark.parametrize("shape", ["desi", "bound-0.12", "exponential", "planck"])
 def test_errors_of_crossings_cover_the_truth_over_many_chains(shape):
     pulls = crossing_pulls(shape, 10_000, range(60))
+    print(f"{shape}: {np.mean(abs(pulls) < 2):.0%} within two errors")
     assert np.mean(abs(pulls) < 2) > 0.88
     assert np.sqrt(np.mean(pulls**2)) > 0.3
 

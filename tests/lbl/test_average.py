@@ -97,7 +97,9 @@ def test_the_error_is_the_scatter_and_a_seed_repeats():
     model = both(detailed(3))[1]
     counts = np.repeat(toys(model, 1, 3), 60, axis=0)
     found = average(model, counts)
-    assert 0.7 < found.log_l.std() / np.sqrt(np.mean(found.error**2)) < 1.4
+    scatter, error = found.log_l.std(), np.sqrt(np.mean(found.error**2))
+    print(f"ln L scatters by {scatter:.3f}, with an error of {error:.3f}")
+    assert 0.7 < scatter / error < 1.4
     assert found.error.max() <= averaging.ERROR_OF_MANY
     assert np.array_equal(average(model, counts[:9]).log_l, average(model, counts[:9]).log_l)
 
