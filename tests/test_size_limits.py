@@ -224,6 +224,12 @@ def test_what_a_cap_leaves_no_room_for_is_refused_before_any_run(monkeypatch, op
         mobayes.evidence("D", "osc", engine="dynesty", **options)
 
 
+def test_more_spectra_than_a_cap_has_room_for_are_refused_before_the_fit(monkeypatch):
+    monkeypatch.setattr("mobayes.core.memory.memory_cap", lambda: 601.4e6)
+    with pytest.raises(InputError, match=r"leaves room for 10,000 spectra in one fit, not 20,000"):
+        mobayes.lbl.fit(np.ones((20_000, 22), dtype=np.uint16), "nova-paper")
+
+
 def test_a_scan_counts_its_priors_and_analyses():
     with pytest.raises(InputError, match="120,000 points × priors are over the limit of 80,000"):
         mobayes.scan("sum-limit", (0.1, 0.3), data=["osc", "osc+katrin"], points=10_000)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from mobayes.core.formatting import Printable, Rows, by_row, flattened
+from mobayes.core.memory import check_room
 from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.counts import Counts, as_counts
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
@@ -209,6 +210,7 @@ def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float 
     experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
     flat = array.reshape(-1, array.shape[-1])
+    check_room(len(flat), _bytes_of_each(flat, experiment), "spectra in one fit", "fit fewer at a time")
     chi2: dict[str, Any] = {}
     best: dict[str, Any] = {}
     for ordering in ORDERINGS:
@@ -219,6 +221,12 @@ def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float 
         chi2[ordering] = shaped.pop("chi2")
         best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
     return Fit(experiment, array, chi2["NO"], chi2["IO"], best, prior_odds)
+
+
+def _bytes_of_each(counts: Any, experiment: AnyExperiment) -> int:
+    """A spectrum's counts, and under both orderings its χ², best fit and average, with one more for ln B."""
+    numbers = 1 + len(experiment.free_oscillation()) + len(experiment.pull_names()) + len(Average._fields) + 1
+    return int(counts.itemsize * counts.shape[1]) + 2 * 8 * numbers
 
 
 def _best_fits(experiment: AnyExperiment, ordering: Ordering, counts: Any) -> dict[str, Array]:

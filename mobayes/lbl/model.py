@@ -24,6 +24,10 @@ from mobayes.physics.masses import ORDERINGS, Array, Ordering
 
 MAX_TABLE = 200_000_000  # numbers in a table or a grid
 _QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a grid, that take about a second
+_LARGEST_TABLE = 20_000_000  # numbers; with the next two, it keeps the models in use within 2 GB
+_LARGEST_GRID = 50_000_000  # of Model.grid_size
+_LARGEST_KEPT_GRID = 6_000_000
+_GRID_NUMBERS_AT_ONCE = 200_000
 _SPECTRA_PER_SECOND = 20  # that the general model fits and averages, roughly
 _DM32_STEP = 0.02  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
 _SCALE_STEP = 0.005  # likewise, for 1e-6
@@ -91,7 +95,10 @@ class Model:
 
     def fit(self, counts: Any, abs_dm32: float | None = None) -> Minimum:
         """The global minimum of χ² for counts [toy, bin]. |dm32| can be held fixed."""
-        grid, margin, search = self._fitter if abs_dm32 is None else self._make_fitter(abs_dm32)
+        if abs_dm32 is None and self._keeps_grids:
+            grid, margin, search = self._fitter
+        else:
+            grid, margin, search = self._make_fitter(abs_dm32)
 
         def fit_block(block: Array) -> tuple[Array, Array]:
             best = search.minimise(block, *grid.peaks(block, margin))
@@ -104,7 +111,7 @@ class Model:
 
     def marginalise(self, counts: Any) -> Average:
         """The likelihood of counts [toy, bin], averaged over the priors."""
-        grid, weights = self._quadrature
+        grid, weights = self._quadrature if self._keeps_grids else self._make_quadrature()
 
         def average_block(block: Array) -> tuple[Array, Array]:
             log_sum, highest = grid.log_sums(block, weights)
@@ -157,8 +164,16 @@ class Model:
                 widths[index] = ((slope**2 / (mean + 1e-6)).sum(axis=-1).max() + span**-2) ** -0.5
         return widths
 
+    @property
+    def _keeps_grids(self) -> bool:
+        """A large grid is built for each call, which has enough toys to repay that. So only one is held at a time."""
+        return self.grid_size <= _LARGEST_KEPT_GRID
+
     @cached_property
     def _quadrature(self) -> tuple[Grid, Array]:
+        return self._make_quadrature()
+
+    def _make_quadrature(self) -> tuple[Grid, Array]:
         nodes, weights = zip(*self.rules(), strict=True)
         return self._grid(nodes), mesh(weights).prod(axis=1)
 
@@ -196,7 +211,12 @@ class Model:
     def _grid(self, axes: Sequence[Array]) -> Grid:
         sizes = np.array([len(axis) for axis in axes])
         self._check_size(sizes.prod())
-        return Grid(mesh(axes), sizes, self.poisson.slopes(self.table.on_grid(axes).reshape(-1, self.table.bins)))
+        bins, slab = self.table.bins, sizes[1:].prod()  # a slab is the nodes of one |dm32|
+        slopes, step = np.empty((bins + 1, sizes.prod())), _GRID_NUMBERS_AT_ONCE // (slab * bins) + 1
+        for start in range(0, sizes[DM32], step):
+            mean = self.table.on_grid([axes[DM32][start : start + step], *axes[1:]])
+            slopes[:, start * slab : (start + step) * slab] = self.poisson.slopes(mean.reshape(-1, bins))
+        return Grid(mesh(axes), sizes, slopes)
 
     def _check_size(self, nodes: float) -> None:
         if nodes * max(self.table.bins, 24) > MAX_TABLE:
@@ -208,7 +228,7 @@ class Model:
 
 def mesh(axes: Sequence[Array]) -> Array:
     """Every combination of the axes' values, as rows."""
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    return np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
 
 
 def table_axis(low: float, high: float, step: float) -> Array:
@@ -251,18 +271,18 @@ def table_is_faster(experiment: Experiment, spectra: int = 1) -> bool:
     budget = min(_QUICK_TABLE * (1 + spectra / _SPECTRA_PER_SECOND), MAX_TABLE / 2)
     if max(_table_size(experiment, each) for each in ORDERINGS) > budget:
         return False
-    return all(tabulated_model(experiment, each).grid_size <= budget for each in ORDERINGS)
+    return all(tabulated_model(experiment, each).grid_size <= min(budget, _LARGEST_GRID) for each in ORDERINGS)
 
 
 @lru_cache(maxsize=8)
 def _table_size(experiment: Experiment, ordering: Ordering) -> float:
-    """The probabilities that the table needs, or the numbers that it holds if those are more."""
+    """The probabilities that the table needs, or the numbers that it holds if those are more; inf if too many."""
     parameters, bins = experiment.parameters(ordering), len(experiment.bins())
     splittings, scales = _table_axes(experiment, ordering)
     pairs = len(PROBES) if parameters.delta.free or parameters.s23sq.free else 1
     numbers = splittings.size * scales.size * len(PROBES) * bins
-    if numbers > MAX_TABLE:
-        return numbers
+    if numbers > _LARGEST_TABLE:
+        return math.inf
     try:
         return max(numbers, splittings.size * probabilities_per_splitting(experiment, pairs, scales, splittings.max()))
     except InputError:  # too many bins at all the table's energy scales; a design needs them at one only
@@ -275,7 +295,7 @@ def _table_axes(experiment: Experiment, ordering: Ordering) -> tuple[Array, Arra
     return table_axis(*dm32.bounds, dm32_step), table_axis(scale.low, scale.high, _SCALE_STEP)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def tabulated_model(experiment: Experiment, ordering: Ordering) -> Model:
     """The model of one ordering, which is tabulated once."""
     parameters, frequency = experiment.parameters(ordering), fastest_oscillation(experiment)

@@ -1,5 +1,7 @@
 """The short cuts of the tabulated model give what the whole grid gives, and its derivatives are right."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.ndimage import generate_binary_structure, maximum_filter
@@ -115,3 +117,15 @@ def test_toys_do_not_depend_on_the_blocks_that_they_share(monkeypatch):
     monkeypatch.setattr(grid_module, "_TOYS_AT_ONCE", 3)
     assert model.fit(counts).chi2 == pytest.approx(fitted.chi2, abs=1e-7)
     assert model.marginalise(counts).log_l == pytest.approx(averaged.log_l, abs=2e-9)
+
+
+def test_a_large_grid_is_held_once_and_not_kept():
+    experiment = get_experiment("nova-free").with_exposure(30)
+    model, counts = tabulated_model(experiment, "NO"), lbl.spectrum("NO", experiment)[None]
+    grid_bytes = 8 * model.grid_size
+    tracemalloc.start()
+    model.marginalise(counts)
+    model.fit(counts)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert grid_bytes > 100e6 and peak < 1.6 * grid_bytes and kept < 0.01 * grid_bytes
