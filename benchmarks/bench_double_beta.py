@@ -8,14 +8,14 @@ from timing import process, report, seconds
 
 import mobayes
 from mobayes.inference.fit.tension import tension_notes
-from mobayes.likelihoods.double_beta import profile, term
+from mobayes.likelihoods.double_beta import held, term
 
 DATA = "nufit6.0+desi-dr2+kamland-zen2024+legend2025+cuore2025"
 DISCOVERY = {"seen": mobayes.DoubleBetaSource(isotope="Xe136", exposure=3e5, background=10, counts=110)}
 
 
 def afresh(function, *arguments, **keywords):
-    for cached in (profile.profile_of, term._joint, term._changed, tension_notes):
+    for cached in (held.held_profile, term._joint, term._changed, tension_notes):
         cached.cache_clear()
     return function(*arguments, **keywords)
 

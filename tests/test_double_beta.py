@@ -1,6 +1,7 @@
 """Double-beta decay, against reference values, published intervals and plain Monte Carlo."""
 
 import math
+import weakref
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from scipy.stats import poisson
 import mobayes
 from helpers import reference
 from mobayes import DoubleBetaSource, InputError, Masses
+from mobayes.likelihoods.double_beta import held
+from mobayes.likelihoods.double_beta.profile import Profile
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor, with_majorana_probability
 from mobayes.physics.double_beta import ISOTOPES
 
@@ -200,6 +203,26 @@ def test_a_scan_keeps_the_options(field, values):
     )
     changed = {"limit": values[1]} if field == "limit" else {"limit": 3.8e26, "matrix_elements": (1.11, values[1])}
     assert scan.trace("D").result(2).ln_b == pytest.approx(own(options=options, **changed).ln_b, abs=2e-3)
+
+
+def test_a_scan_holds_a_limited_number_of_tables_and_gives_the_same(monkeypatch):
+    alive = weakref.WeakSet()
+
+    def counted_profile(*arguments):
+        profile = Profile(*arguments)
+        alive.add(profile)
+        return profile
+
+    def scan():
+        return mobayes.scan("legend2025.limit", (3e26, 9e26), "D", "nufit6.0+legend2025", points=4)
+
+    expected = scan().trace("D").ln_b
+    held.held_profile.cache_clear()
+    monkeypatch.setattr(held, "_MOST_BYTES", 5e5)
+    monkeypatch.setattr(held, "Profile", counted_profile)
+    found = scan()
+    assert 1 <= len(alive) <= 3
+    assert found.trace("D").ln_b == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_job_resumes_only_under_the_same_assumptions(tmp_path):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -97,11 +96,6 @@ class Profile:
         low = np.interp(floor, self._rising, self.grid, left=-np.inf)
         high = np.interp(floor, self._rising_backwards, self.grid[::-1], left=2 * _END)
         return np.sqrt(np.maximum(np.exp(low) - _OFFSET, 0)), np.sqrt(np.exp(high) - _OFFSET)
-
-
-@lru_cache(maxsize=32)  # every prior, and each point of a scan over other data, needs the same one
-def profile_of(searches: tuple[Search, ...], quantile: float | None) -> Profile:
-    return Profile(searches, quantile)
 
 
 def _log_mean(log_l: Array, weights: Array) -> Array:

@@ -43,7 +43,6 @@ class Shape(ABC):
         """What it could as well have been, given that doubt: nothing, another shape, or the two extremes."""
         return ()
 
-    @cached_property
     def _scan(self) -> tuple[Array, Array]:
         ln_rates = np.arange(*LN_RATES, 0.005)
         return ln_rates, self.log_likelihood(np.exp(ln_rates))
@@ -51,7 +50,7 @@ class Shape(ABC):
     @cached_property
     def width(self) -> float:
         """The scale in ln rate on which it bends near its top: the relative error of a discovery, and at most BROAD."""
-        ln_rates, log_l = self._scan
+        ln_rates, log_l = self._scan()
         near_top = log_l[1:-1] >= log_l.max() - 3
         bend = np.abs(np.diff(log_l, 2)[near_top]).max(initial=0) / (ln_rates[1] - ln_rates[0]) ** 2
         return float(bend**-0.5) if bend > BROAD**-2 else BROAD
@@ -59,7 +58,7 @@ class Shape(ABC):
     @cached_property
     def half_life_limit(self) -> float | None:
         """The half-life below which Δχ² exceeds 2.71. None if it never does, or if it does for no decay too."""
-        ln_rates, log_l = self._scan
+        ln_rates, log_l = self._scan()
         level = log_l.max() - CHI2_AT_90 / 2
         if log_l[0] < level or log_l[-1] >= level:
             return None

@@ -10,16 +10,10 @@ import numpy as np
 
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
+from mobayes.likelihoods.double_beta.held import HeldProfile, held_profile
 from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
 from mobayes.likelihoods.double_beta.phases import LAST_TERM, Average, at_one_point, over_phases
-from mobayes.likelihoods.double_beta.profile import (
-    INVERTED_FLOOR,
-    Profile,
-    Search,
-    excludes_inverted,
-    log_product,
-    profile_of,
-)
+from mobayes.likelihoods.double_beta.profile import INVERTED_FLOOR, Profile, Search, excludes_inverted, log_product
 from mobayes.likelihoods.double_beta.shapes import BROAD, END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope
@@ -111,9 +105,13 @@ class DoubleBeta(Term):
                     limits[part.name] = (low, high)
         return limits
 
-    @cached_property
+    @property
     def profile(self) -> Profile:
-        return profile_of(self.searches, self.assumptions.quantile)
+        return self._held.get()
+
+    @cached_property
+    def _held(self) -> HeldProfile:
+        return held_profile(self.searches, self.assumptions.quantile)
 
     def log_likelihood(self, masses: Masses) -> Real:
         if self.assumptions.majorana_probability == 0:
@@ -142,7 +140,7 @@ class DoubleBeta(Term):
             return _exact_zero(majorana)
         return _exact_zero(np.logaddexp(math.log(probability) + majorana, math.log1p(-probability) + self.no_decay))
 
-    @property
+    @cached_property
     def only_limits(self) -> bool:
         """Whether no m_ββ fits noticeably better than no decay."""
         return self.assumptions.majorana_probability == 0 or self.profile.top < self.no_decay + 0.01

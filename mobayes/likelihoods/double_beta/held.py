@@ -1,0 +1,38 @@
+"""Profiles that are built when needed, and dropped when too many are held.
+
+A scan over a search's own number has new profiles at every point, and comes back to each of them several times.
+"""
+
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from mobayes.likelihoods.double_beta.profile import Profile, Search
+
+_MOST_BYTES = 250e6
+_BYTES_PER_NODE = 72  # of a profile's grid
+_BYTES_OF_INTERPOLANTS = 40_000  # which live as long as their profile does
+
+
+class HeldProfile:
+    def __init__(self, searches: tuple[Search, ...], quantile: float | None) -> None:
+        self._searches, self._quantile = searches, quantile
+        self._profile: Profile | None = None
+
+    def get(self) -> Profile:
+        profile = self._profile
+        if profile is None:
+            profile = self._profile = Profile(self._searches, self._quantile)
+            _BYTES[self] = _BYTES_PER_NODE * len(profile.grid) + _BYTES_OF_INTERPOLANTS
+            while len(_BYTES) > 1 and sum(_BYTES.values()) > _MOST_BYTES:
+                oldest = next(iter(_BYTES))
+                oldest._profile = None
+                del _BYTES[oldest]
+        return profile
+
+
+_BYTES: WeakKeyDictionary[HeldProfile, int] = WeakKeyDictionary()  # of those that are built, the oldest first
+
+
+@lru_cache(maxsize=32)  # every prior, and each point of a scan over other data, needs the same one
+def held_profile(searches: tuple[Search, ...], quantile: float | None) -> HeldProfile:
+    return HeldProfile(searches, quantile)
