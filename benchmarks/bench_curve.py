@@ -16,8 +16,15 @@ if not dune.is_file():
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
-for arguments, target in (("asimov", ""), ("curve", "10"), ("curve --method llh", "")):
-    elapsed, memory = process([sys.executable, "-m", "mobayes", "lbl", *arguments.split(), "--experiment", dune], 3)
+for arguments, target, repeats in (
+    ("asimov", "", 3),
+    ("curve", "10", 3),
+    ("curve --method llh", "", 3),
+    ("compare", "", 1),
+    ("sensitivity", "", 1),
+):
+    command = [sys.executable, "-m", "mobayes", "lbl", *arguments.split(), "--experiment", dune]
+    elapsed, memory = process(command, repeats)
     report(f"DUNE: mobayes lbl {arguments}", elapsed, "s", target)
     report("  memory", memory, "MB", "1000")
 code = f"from mobayes import lbl; lbl.simulate(experiment={str(dune)!r})"

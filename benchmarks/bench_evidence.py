@@ -33,6 +33,9 @@ for label, function in {
 }.items():
     own = mobayes.likelihood("osc") + mobayes.Custom(function, name="own")
     report(f"One Bayes factor, prior D, a function {label}", 1e3 * seconds(partial(mobayes.evidence, "D", own)), "ms")
+at_floor = mobayes.Custom(lambda m: np.logaddexp(0, 5 - 0.5 * ((m.total - 0.1) / 2e-4) ** 2), name="own")
+time = seconds(partial(mobayes.evidence, "B", mobayes.likelihood("osc+cosmo12") + at_floor), 3)
+report("One Bayes factor, prior B, a function with a narrow peak at a floor", time, "s")
 own_prior = mobayes.CustomPrior(lambda light, middle, heavy: -np.log(light * middle * heavy))
 own_term = mobayes.likelihood("osc") + mobayes.Custom(lambda m: -0.5 * (m.lightest / 0.06) ** 2, name="own")
 for label, options in {

@@ -14,6 +14,12 @@ convention = "dm31"
 dm21 = [7.5e-5, 0.9e-5]
 splitting = [2.5e-3, 0.3e-3]
 
+[wider]
+type = "oscillation"
+convention = "dm31"
+dm21 = [7.5e-5, 1.5e-5]
+splitting = [2.5e-3, 0.5e-3]
+
 [xenon]
 type = "double-beta"
 isotope = "Xe136"

@@ -18,7 +18,7 @@ class Work:
 def works(size: int) -> list[Work]:
     """Those that have a size, at ``size`` times the usual one. The others are listed for a size of 1 only."""
     sized = on_files(size) + on_points(size) + on_toys(size)
-    return sized + of_one_size() if size == 1 else sized
+    return sized + of_one_size() + slowest() if size == 1 else sized
 
 
 def on_files(size: int) -> list[Work]:
@@ -180,4 +180,33 @@ def of_one_size() -> list[Work]:
             f"save_figure(plot_robustness(robust('{SEARCHES}', near='D')), 'classes.pdf')",
         ),
         Work("`lbl fit`", "lbl fit counts.csv", "lbl.fit('counts.csv').ln_b"),
+    ]
+
+
+def slowest() -> list[Work]:
+    """The longest that a command is known to take with its default sizes."""
+    return [
+        Work("`lbl sensitivity`, all defaults", "lbl sensitivity", "lbl.sensitivity()", needs_network=True),
+        Work(
+            "`lbl sensitivity` of `nova-systematics`",
+            "lbl sensitivity --experiment nova-systematics",
+            "lbl.sensitivity('nova-systematics')",
+            needs_network=True,
+        ),
+        Work(
+            "`lbl compare` of `nova-systematics`",
+            "lbl compare --experiment nova-systematics",
+            "lbl.compare(experiment='nova-systematics').metrics",
+            needs_network=True,
+        ),
+        Work(
+            "`evidence`, dynesty under prior B",
+            f"evidence --param B --data {DATA} --engine dynesty",
+            f"evidence('B', '{DATA}', engine='dynesty')",
+        ),
+        Work(
+            "`scan`, 21 limits on Σ with 20% errors",
+            "scan --data wider --presets own.toml --over sum-limit --range 0.05 0.3",
+            "scan('sum-limit', (0.05, 0.3), data='wider', presets='own.toml')",
+        ),
     ]
