@@ -5,13 +5,13 @@ LIBGLOBES names the shared library, unless it is on the system's path. Without i
 """
 
 import os
-import statistics
 import sys
 import time
 from functools import partial
 from itertools import product
 from pathlib import Path
 
+import timing
 from timing import report
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -24,16 +24,7 @@ from mobayes.formats.aedl import read_globes  # noqa: E402
 from mobayes.lbl.general.from_globes import globes_design  # noqa: E402
 from mobayes.lbl.general.model import GeneralModel  # noqa: E402
 
-
-def seconds(function, repeats=5):
-    """The median processor time after one call to warm up, which other programs on the core disturb little."""
-    function()
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function()
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+seconds = partial(timing.seconds, clock=time.process_time)  # which other programs on the core disturb little
 
 
 def fit_from_scratch(design, counts):

@@ -57,10 +57,16 @@ start = time.perf_counter()
 counts = lbl.simulate(10**6).counts
 report("2M training toys", time.perf_counter() - start, "s", "10")
 report("Fit of both orderings, each toy", 5 * seconds(lambda: lbl.fit(counts[::10], "nova-paper"), 3), "µs", "20")
+
+
+def each_toy(experiment: str | Path, toys: int) -> float:
+    """The seconds of a fit and Bayes factor, among that many toys of each ordering."""
+    sample = lbl.simulate(toys, experiment=experiment).counts
+    return seconds(lambda: lbl.fit(sample, experiment).ln_b, 3) / len(sample)
+
+
 for name, target in (("nova-free", "2"), ("nova-systematics", "")):
-    sample = lbl.simulate(1000, experiment=name).counts
-    elapsed = seconds(lambda name=name, sample=sample: lbl.fit(sample, name).ln_b, 3)
-    report(f"Fit and Bayes factor of {name}, each toy", elapsed / 2, "ms", target)
+    report(f"Fit and Bayes factor of {name}, each toy", 1e3 * each_toy(name, 1000), "ms", target)
 
 
 def first_fit(path: Path) -> float:
@@ -69,15 +75,10 @@ def first_fit(path: Path) -> float:
     return seconds(lambda: lbl.fit(spectrum, lbl.get_experiment(path).with_exposure(next(exposures))).ln_b)
 
 
-def each_toy(path: Path, toys: int = 25) -> float:
-    sample = lbl.simulate(toys, experiment=path).counts
-    return seconds(lambda: lbl.fit(sample, path).ln_b, 3) / len(sample)
-
-
 report("Fit and Bayes factor of a 200-bin reactor", first_fit(REACTOR), "s", "2")
 if dune := os.environ.get("DUNE_GLB"):
     report("Fit and Bayes factor of DUNE, from reading its files on", first_fit(Path(dune)), "s", "0.5")
-    report("Fit and Bayes factor of DUNE, each of many toys", each_toy(Path(dune)), "s")
+    report("Fit and Bayes factor of DUNE, each of many toys", each_toy(Path(dune), 25), "s")
 
 
 def first_seconds(*arguments: str) -> float:
