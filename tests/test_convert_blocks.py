@@ -13,13 +13,13 @@ from mobayes.cli import main
 from mobayes.core.errors import InputError
 from mobayes.core.files import to_json
 from mobayes.core.formatting import Printable, csv_table
-from mobayes.formats import sheets
 from mobayes.formats.column_text import csv_pieces, json_pieces
+from mobayes.formats.tables import text as text_tables
 
 
 @pytest.fixture
 def convert(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(text_tables, "_BLOCK_ROWS", 3)
 
     def convert(text, *options):
         (tmp_path / "x.csv").write_text(text, encoding="utf-8")
@@ -63,14 +63,14 @@ def test_a_late_refusal_prints_no_row(convert, first, last, message):
 
 
 def test_only_a_table_that_is_held_whole_has_a_limit_on_cells(convert, tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_CELLS", 10)
+    monkeypatch.setattr(text_tables, "MAX_CELLS", 10)
     assert convert("id,x\n" + "a,1\n" * 6).stdout.count("\n") == 7
     with pytest.raises(InputError, match="limit of 10 cells"):
         mobayes.convert_file(tmp_path / "x.csv", "x", "ln-b")
 
 
 def test_running_out_of_memory_is_said_plainly(convert, monkeypatch):
-    monkeypatch.setattr(sheets, "_block", lambda *_: np.empty(2**58))
+    monkeypatch.setattr(text_tables, "_block", lambda *_: np.empty(2**58))
     result = convert("x\n1\n")
     assert result.exit_code == 2
     assert "needs more memory than" in result.stderr

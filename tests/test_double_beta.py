@@ -287,8 +287,8 @@ def test_a_table_as_people_save_it(tmp_path, header, line):
         ("1e25 9\n1e26 4\n1e27 1\n1e28 0", "not a half-life"),
         ("1 0\n2 1\n3 4\n4 9", "a row at S = 0"),
         ("0 1\n1 0.5\n2 0.1\n3 0", "must be rising"),
-        ("S -lnL\n0 0\n1 1\n2 4\n3 9", "column '-lnl'"),
-        ("m_bb chi2\n0 0\n1 1\n2 4\n3 9", "column 'm_bb'"),
+        ("S sigma\n0 0\n1 1\n2 2\n3 3", "No column .* is Δχ²"),
+        ("m_bb chi2\n0 0\n1 1\n2 4\n3 9", "'m_bb' is m_β or m_ββ"),
         ("0 0\n1 1\n1 2\n2 4\n3 9", "two values"),
     ],
 )

@@ -14,8 +14,10 @@ import mobayes
 from mobayes import lbl
 from mobayes.core.errors import InputError
 from mobayes.core.files import to_json
-from mobayes.formats import nufit_blocks, number_table, results, sheets, sizes
+from mobayes.formats import nufit_blocks, results
 from mobayes.formats.chains import formats, hdf5, polychord, rows, table
+from mobayes.formats.tables import named, numbers, sizes
+from mobayes.formats.tables import text as text_tables
 
 
 def chain_text(count, seed=0, between="\n"):
@@ -25,13 +27,6 @@ def chain_text(count, seed=0, between="\n"):
 
 def never(*args, **kwargs):
     pytest.fail("It was parsed before it was refused.")
-
-
-def test_a_long_table_is_refused_before_its_numbers_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(number_table, "MAX_LINES", 100)
-    (tmp_path / "table.txt").write_text("0 1\n" * 5000)
-    with pytest.raises(InputError, match="limit of 100 lines"):
-        mobayes.read_sum_table(tmp_path / "table.txt", "chi2")
 
 
 def test_the_rows_of_a_chain_are_counted_over_its_files(tmp_path, monkeypatch):
@@ -92,13 +87,12 @@ def test_a_pipe_is_not_used_up_by_measuring_it(cli, tmp_path):
 @pytest.mark.parametrize(
     ("module", "name", "value", "more", "message"),
     [
-        (rows, "MAX_LINES", 1000, "\n" * 1000, "limit of 1,000 lines"),
-        (rows, "MAX_COMMENTS", 10, "# remark\n" * 11, "10 comments"),
-        (rows, "MAX_GIGABYTES", 1e-6, "", "limit of 1e-06 GB"),
+        (numbers, "MAX_COMMENTS", 10, "# remark\n" * 11, "10 comments"),
+        (rows, "MAX_GIGABYTES", 1e-6, "", "limit of 0.001 MB"),
         (table, "MAX_COLUMNS", 1, "", "2 columns, more than the limit of 1"),
         (formats, "MAX_FILES", 0, "", "limit of 0 files"),
     ],
-    ids=["lines", "comments", "bytes", "columns", "files"],
+    ids=["comments", "bytes", "columns", "files"],
 )
 def test_each_limit_of_a_chain_is_named(tmp_path, monkeypatch, module, name, value, more, message):
     monkeypatch.setattr(module, name, value)
@@ -162,17 +156,16 @@ def test_only_the_steps_that_emcee_has_taken_count(tmp_path, monkeypatch):
     [("0 1\n" * 1_100_000, "limit of 1,000,000 rows"), ("0 1 2\n" * 400, "limit of 1,000 cells")],
     ids=["rows", "cells"],
 )
-def test_a_table_of_numbers_is_refused_unparsed(tmp_path, monkeypatch, text, message):
-    monkeypatch.setattr(number_table, "MAX_CELLS", 1000)
-    monkeypatch.setattr(number_table, "split_rows", never)
+def test_a_table_of_numbers_has_limits(tmp_path, monkeypatch, text, message):
+    monkeypatch.setattr(named, "MAX_CELLS", 1000)
     (tmp_path / "table.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         mobayes.read_sum_table(tmp_path / "table.txt", "chi2")
 
 
 def test_a_table_with_a_header_is_refused_after_its_first_block(tmp_path, monkeypatch):
-    blocks, make = [], sheets._block
-    monkeypatch.setattr(sheets, "_block", lambda *args: blocks.append(1) or make(*args))
+    blocks, make = [], text_tables._block
+    monkeypatch.setattr(text_tables, "_block", lambda *args: blocks.append(1) or make(*args))
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,label\n") + gzip.compress(b"0.5,NO\n" * 100_000) * 100)
     with pytest.raises(InputError, match="limit of 5,000,000 rows"):
         mobayes.read_calibration(tmp_path / "a.csv.gz", "x")
@@ -181,7 +174,7 @@ def test_a_table_with_a_header_is_refused_after_its_first_block(tmp_path, monkey
 
 def test_a_packed_table_is_measured_before_it_is_converted(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("mobayes.analyses.conversion.MAX_STREAMED_MEGABYTES", 2)
-    monkeypatch.setattr(sheets, "_block", never)
+    monkeypatch.setattr(text_tables, "_block", never)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x\n" + b"0.5\n" * 600_000))
     assert "limit of 2 MB" in cli.refuses("convert", "--file", tmp_path / "a.csv.gz", "--column", "x", "--as", "score")
 
@@ -190,10 +183,10 @@ def test_only_the_blocks_of_nufit_that_are_read_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(nufit_blocks, "MAX_KEPT_MEGABYTES", 0.1)
     unread, read = "# T23/DMA/DCP projection\n", "# DMS/DMA projection\n-4.1 2.5 0\n"
     (tmp_path / "a.txt").write_text(unread + "0.5 2.5 180 1.5\n" * 20_000 + read)
-    assert nufit_blocks.read_abridged(tmp_path / "a.txt") == unread + "\n" * 20_000 + read
+    assert nufit_blocks.NufitFile(tmp_path / "a.txt").text == unread + "\n" * 20_000 + read
     (tmp_path / "a.txt").write_text(read + "-4.1 2.5 1.5\n" * 20_000)
     with pytest.raises(InputError, match=r"limit of 0\.1 MB in the tables that are read"):
-        nufit_blocks.read_abridged(tmp_path / "a.txt")
+        nufit_blocks.NufitFile(tmp_path / "a.txt")
 
 
 def test_json_of_too_many_values_is_refused(tmp_path, monkeypatch):
@@ -243,7 +236,7 @@ def test_too_many_presets_are_refused():
 
 @pytest.mark.parametrize(("last", "message"), [("x", "'x', which is not a number, at line 9"), ("1,500", "at line 9")])
 def test_a_long_column_is_checked_as_a_whole(tmp_path, monkeypatch, last, message):
-    monkeypatch.setattr(sheets, "_BLOCK_CELLS", 3)
+    monkeypatch.setattr(text_tables, "_BLOCK_CELLS", 3)
     (tmp_path / "a.csv").write_text("id;x\n" + "a;0.5\n" + "b;1\n" * 6 + f"c;{last}\n")
     with pytest.raises(InputError, match=message):
         mobayes.convert_file(tmp_path / "a.csv", "x", "ln-b")

@@ -44,6 +44,10 @@ LAYOUTS = {
     "two columns each": [text("dm32 normal dm32 inverted", X, NO, -X, IO)],
     "numbered rows": [text("No. dm32 IO NO", range(61), X, IO, NO)],
     "the splitting last": [text("chi2_IO chi2_NO dm32", IO, NO, X)],
+    "−ln L": [text("dm32 nll_NO nll_IO", X, NO / 2, IO / 2)],
+    "ln L": [text("dm32 lnL", X, -NO / 2), text("dm32 lnL", -X, -IO / 2)],
+    "TeX": [text(r"dm32 -2\Delta\lnL", X, NO), text(r"dm32 -2\Delta\lnL", -X, IO)],
+    "ROOT": [text("#Deltam^{2}_{32} (10^{-3} eV^{2}),-2#Deltaln(L)", [*-X, *X], [*IO, *NO], separator=",")],
     "a far failed point": [text("dm32 NO IO", X, np.where(X[-3] == X, np.nan, NO), IO)],
 }
 
@@ -68,11 +72,11 @@ FAULTS = {
     "wrong sign": [text("", -X, IO), text("", X, NO)],
     "is not of NO": [text("dm32 chi2_IO", X, IO), text("dm32 chi2_NO", X, NO)],
     "names dm31": [text("dm31 NO IO", X, NO, IO)],
-    "does not hold Δχ²": [text("dm32 nll_NO nll_IO", X, NO / 2, IO / 2)],
+    "'sigma_NO' is": [text("dm32 sigma_NO sigma_IO", X, NO**0.5, IO**0.5)],
     "any of these units": [text("dm32 NO IO", 10 * X, NO, IO)],
     "does not cover": [text("dm32 NO IO", X[:38], NO[:38], IO[:38])],
     "too near the best fit": [text("dm32 NO IO", X, np.where(X[25] == X, np.nan, NO), IO)],
-    "stray value": [text("dm32 NO IO", X, np.where(X[25] == X, 9999, NO), IO)],
+    "a failed fit at line 27": [text("dm32 NO IO", X, np.where(X[25] == X, 9999, NO), IO)],
     "repeats a splitting": [text("dm32 NO IO", [*X, X[5]], [*NO, 1], [*IO, 1])],
 }
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import mobayes
 from mobayes.core.errors import InputError
-from mobayes.formats.sum_header import Name
 from mobayes.formats.sum_table import read_sum_rows
+from mobayes.formats.tables.vocabulary import Quantity, read_name
 
 SUMS = np.arange(16) / 50
 CHI2 = (((SUMS + 0.036) / 0.043) ** 2).round(4)
@@ -55,14 +55,12 @@ def read(tmp_path_factory):
         table("mnu,dchi2,chi2", "{s},{c},{total}"),
         table("mnu,-lnL,-2lnL,L", "{s},{nll},{c},{p}"),
         table(",mnu,chi2", "{i},{s},{c}"),
-        table(",x,y", "{i},{s},{c}"),
         table(",0,1", "{i},{s},{c}"),
         table("0,1", "{s},{c}"),
         table("#,chi2,mnu", "{i},{c},{s}"),
         table("     chi2   mnu", "{i}  {c}  {s}"),
         table('"chi2" "mnu"', '"{i}" {c} {s}'),
         table("# chi2 profile", "{s} {c}"),
-        table("# Planck mnu", "{s} {c}"),
         table("# chi2 vs mnu", "{s} {c} {h}"),
         table("Profile likelihood, Planck 2018 + DESI 2024\n16", "{s} {c}"),
         table("# best fit: -lnL = 1393.5", "{s} {c}"),
@@ -100,19 +98,44 @@ def test_a_header_settles_any_order_of_columns_and_rows(read, columns, separator
 
 
 @pytest.mark.parametrize(
-    ("kind", "names"),
+    ("quantity", "names"),
     [
-        ("chi2", r"chi2;dchi2;Δχ²;-2lnL;-2 ln L;m2lnL;$\Delta\chi^2$;chisq;-2*log(L);2NLL;chi-squared;total_chi2"),
-        ("chi2", "−2Δln L;minus2logL;2*deltaNLL;Delta_chi^2;chi**2;-2 log likelihood;Delta(-2lnL)"),
-        ("nll", r"minus_lnL;-logL;nll;-ln L;−ln(L/Lmax);minuslogpost;neg_log_like;-loglkl;$-\ln\mathcal{L}$;deltaNLL"),
-        ("nll", "negative log-likelihood;-log(Like);-Δ ln L;mloglike"),
-        ("density", "posterior;pdf;L/Lmax;P/P_max;p;P(mnu);likelihood;probability density;exp(-chi2/2);L"),
-        ("nll", "lnL;loglike;log_likelihood;logpost;ln P;log-likelihood;dlnL"),
-        (None, "H0;logA;ln10^10A_s;chi2_err;y;value;like;omega_b;logprior;phase;lensing;ns;mnu"),
+        ("CHI2", r"chi2;dchi2;Δχ²;-2lnL;-2 ln L;m2lnL;$\Delta\chi^2$;chisq;-2*log(L);2NLL;chi-squared;total_chi2"),
+        ("CHI2", "−2Δln L;minus2logL;2*deltaNLL;Delta_chi^2;chi**2;-2 log likelihood;Delta(-2lnL);chi2_NO;ΔΧ²"),
+        ("CHI2", r"-2\Delta\lnL;#Delta#chi^{2};-2#Deltaln(L);-2 #Delta ln #it{L};chi2 - chi2_min;chi2(S)"),
+        ("NLL", r"minus_lnL;-logL;nll;-ln L;−ln(L/Lmax);minuslogpost;neg_log_like;-loglkl;$-\ln\mathcal{L}$;deltaNLL"),
+        ("NLL", "negative log-likelihood;-log(Like);-Δ ln L;mloglike"),
+        ("DENSITY", "posterior;pdf;P/P_max;p;P(mnu);probability density;dP/dm;density [1/eV]"),
+        ("DENSITY_PER_LOG", r"dP/dlnm;dP/dlog10(m);$dP/d\ln m$;density per dex"),
+        ("LIKELIHOOD", "L/Lmax;likelihood;exp(-chi2/2);L;profile likelihood"),
+        ("LOG_L", "lnL;loglike;log_likelihood;logpost;ln P;log-likelihood;dlnL"),
+        ("SUM", r"mnu;Σ;sum_mnu;#Sigma m_{#nu};$\sum m_\nu$ [eV];M_tot_NH;cosmological_parameters--mnu"),
+        ("DM31", r"dm31;dm2_13;|Δm²31|;#Deltam^{2}_{31};Delta_m31^2/[1e-3_eV^2];dmsq31"),
+        ("UNKNOWN", "H0;logA;ln10^10A_s;chi2_err;chi2_BAO;y;value;omega_b;phase;ns;signal_events;P(ln m);S [eV]"),
     ],
 )
-def test_kind_that_a_name_suggests(kind, names):
-    assert {name: Name(name).kind for name in names.split(";")} == dict.fromkeys(names.split(";"), kind)
+def test_what_a_name_stands_for(quantity, names):
+    found = {name: read_name(name).quantity for name in names.split(";")}
+    assert found == dict.fromkeys(names.split(";"), Quantity[quantity])
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [
+        ("Mnu_meV", 1e-3),
+        ("mnuMeV", None),
+        ("Σ [10^-2 eV]", 1e-2),
+        ("sum_m eV", 1),
+        ("S [1e-27/yr]", 1e-27),
+        (r"1/T_{1/2} (10^{-27} yr^{-1})", 1e-27),
+        ("S = 1e25 yr/T", 1e-25),
+        ("Delta m^2_21 [x 10^{-5} eV^2]", 1e-5),
+        ("dm32 (10⁻³ eV²/c⁴)", 1e-3),
+        ("deltaCP/pi", np.pi),
+    ],
+)
+def test_the_unit_in_a_name(name, unit):
+    assert read_name(name).unit == unit
 
 
 @pytest.mark.parametrize(
@@ -121,33 +144,33 @@ def test_kind_that_a_name_suggests(kind, names):
         (table("# Mnu_eV minus_lnL", "{s} {nll}"), "chi2", "Give --table-kind nll"),
         (table("# Sum m_nu (eV) -2 ln L", "{s} {c}"), "nll", "Give --table-kind chi2"),
         (table("# A profile of -ln L for Planck", "{s} {nll}"), "chi2", "Give --table-kind nll"),
-        (table("# A table of -lnL\n# x y", "{s} {nll}"), "chi2", "Give --table-kind nll"),
-        (table("# mnu -lnL H0 Om\n# a note", "{s} {nll} {h}"), "chi2", "Give --table-kind nll"),
+        (table("# A table of -lnL", "{s} {nll}"), "chi2", "Give --table-kind nll"),
+        (table("# mnu -lnL H0 Om\n# a note", "{s} {nll} {h}"), "chi2", "does not fit its 3 columns"),
         (table("mnu minuslogpost chi2__BAO", "{s} {nll} {part}"), "chi2", "Give --table-kind nll"),
-        (table("mnu chi2_CMB total", "{s} {part} {c}"), "chi2", "only a part of 'total'"),
-        (table("mnu chi2_CMB chi2_BAO", "{s} {part} {c}"), "chi2", "combine them"),
+        (table("mnu chi2_CMB total", "{s} {part} {c}"), "chi2", "'chi2_CMB' is unknown"),
+        (table("mnu chi2_CMB chi2_BAO", "{s} {part} {c}"), "chi2", "'chi2_BAO' is unknown"),
         (table("m_ncdm[meV] chi2", "{mev} {c}"), "chi2", "0.003 for the mass of one"),
         (table("mnu,chi2", '{s},"{total:,.2f}"'), "chi2", "thousands separator"),
         (table("mnu,chi2", "{s},{total:,.2f}"), "chi2", "thousands separator"),
         (table("", "{s};{total:_.2f}").replace(".", ",").replace("_", "."), "chi2", "thousands separator"),
         (table("", "{s},{c}") + "0.32,6B.5\n", "chi2", "'6B.5', which is not a number"),
-        (table("x,L/Lmax", "{s},{p}"), "nll", "Give --table-kind density"),
+        (table("mnu,L/Lmax", "{s},{p}"), "nll", "Give --table-kind density"),
         (table("mnu H0 dchi2", "{s} {h} {c}"), "density", "Give --table-kind chi2"),
         (table("mnu lnL", "{s} {lnl}"), "nll", "change its sign"),
         (table("mnu loglike", "{s} {nll}"), "chi2", "--table-kind nll"),
-        (table("mnu chi2_lcdm chi2_w0wa", "{s} {c} {part}"), "chi2", "'chi2_lcdm' and 'chi2_w0wa'"),
+        (table("mnu chi2_lcdm chi2_w0wa", "{s} {c} {part}"), "chi2", "--table-columns"),
         (table("", "{s} {part} {c}"), "chi2", "which of the columns 2 and 3"),
         (table("", "{s} {h} {c}"), "chi2", "which of the columns 2 and 3"),
         (table("", "{p} {s}"), "density", "may not be Σ"),
         (table("", "{c} {s}"), "chi2", "may not be Σ"),
         (table("mnu 2lnL", "{s} {lnl}"), "chi2", "change its sign"),
-        (table("mnu,p-value", "{s},{p}"), "density", "is not χ², −ln L or a density"),
-        (table("mnu chi2/dof", "{s} {part}"), "chi2", "is not χ², −ln L or a density"),
-        (table("m_lightest chi2", "{s} {c}"), "chi2", "is not Σ"),
-        (table("log10(mnu) chi2", "{s} {c}"), "chi2", "is not Σ"),
+        (table("mnu,p-value", "{s},{p}"), "density", "is unknown"),
+        (table("mnu chi2/dof", "{s} {part}"), "chi2", "is unknown"),
+        (table("m_lightest chi2", "{s} {c}"), "chi2", "is the lightest mass"),
+        (table("log(mnu) chi2", "{s} {c}"), "chi2", "ln or log10"),
         (table("m_ncdm chi2", "{s} {c}"), "chi2", "--sum-scale"),
-        (table("", "{s},{c}") + "0.32,1,068.5\n", "chi2", "3 fields in row 17"),
-        (table("", "{s},{c}") + "about 0.4,90\n", "chi2", "'about 0.4', which is not a number, at row 17"),
+        (table("", "{s},{c}") + "0.32,1,068.5\n", "chi2", "has 3 fields"),
+        (table("", "{s},{c}") + "about 0.4,90\n", "chi2", "'about 0.4', which is not a number, at line 18"),
         (table("name,mnu,chi2", "a,{s},{c}") + "Total,2.4,300\n", "chi2", "sums up"),
         ("mnu chi2\n", "chi2", "no rows"),
     ],

@@ -11,8 +11,8 @@ from scipy.special import logit
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
-from mobayes.formats.columns import DecimalMarks, block_numbers
-from mobayes.formats.sheets import blocks_to_hold
+from mobayes.formats.tables.cells import NumberParser
+from mobayes.formats.tables.text import blocks_to_hold
 from mobayes.physics.masses import Array
 from mobayes.scale import KINDS, Verdict, checked_values, plain, sigma_from_ln_b
 
@@ -104,12 +104,12 @@ def read_calibration(path: PathLike, column: str, label_column: str = "label") -
         column: The name of the column of raw values.
         label_column: The name of the column of NO/IO or 1/0.
     """
-    marks, values, labels, lines = DecimalMarks(), [], [], []
+    parser, values, labels, lines = NumberParser(f"Column '{column}'"), [], [], []
     for block in blocks_to_hold(path, [column, label_column], keep_others=False):  # as text they would fill the memory
-        values.append(block_numbers(block.text(column), f"Column '{column}'", block.place, marks))
+        values.append(parser.numbers(block.text(column), block.place))
         labels.append(_is_no(block.text(label_column), block.place))
         lines.append(np.array(block.lines))
-    marks.check()
+    parser.check_commas()
     return calibrate(
         np.concatenate(values), np.concatenate(labels), lambda row: f"line {np.concatenate(lines)[row]} of {path}"
     )

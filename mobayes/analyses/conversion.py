@@ -12,9 +12,9 @@ from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, too_large
 from mobayes.core.formatting import Block, Printable
 from mobayes.formats.column_text import Columns, csv_pieces
-from mobayes.formats.columns import DecimalMarks, block_numbers
-from mobayes.formats.sheets import Sheet, read_blocks, read_sheet
-from mobayes.formats.sizes import survey
+from mobayes.formats.tables.cells import NumberParser
+from mobayes.formats.tables.sizes import survey
+from mobayes.formats.tables.text import TextColumns, read_blocks, read_text_columns
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, convert_as
 
@@ -25,17 +25,17 @@ MAX_STREAMED_MEGABYTES = 5000
 class ConvertedFile(Printable):
     """A file's own rows beside the verdict for each."""
 
-    sheet: Sheet
+    table: TextColumns
     verdict: Verdict
 
     def columns(self) -> Columns:
         """The file's columns, then those of the common scale. An own column whose name is taken gains ``input_``."""
         added: Columns = {
-            key: np.broadcast_to(values, len(self.sheet.lines)) for key, values in self.verdict.to_dict().items()
+            key: np.broadcast_to(values, len(self.table.lines)) for key, values in self.verdict.to_dict().items()
         }
         added["favoured"] = added["favoured"].tolist()
         own: Columns = {}
-        for name, cells in zip(self.sheet.header, self.sheet.columns, strict=True):
+        for name, cells in zip(self.table.header, self.table.columns, strict=True):
             while name in added or name in own:
                 name = f"input_{name}"
             own[name] = cells
@@ -50,7 +50,7 @@ class ConvertedFile(Printable):
     def to_csv(self) -> str:
         """Every number at full precision. One that overflows is left empty."""
         columns, size = self.columns(), 10_000
-        starts = range(0, len(self.sheet.lines), size)
+        starts = range(0, len(self.table.lines), size)
         return "".join(csv_pieces({name: each[at : at + size] for name, each in columns.items()} for at in starts))
 
     def document(self) -> list[dict[str, Any]]:
@@ -83,8 +83,8 @@ def convert_file(
         prior_odds: Of NO over IO, for the probabilities and the sigmas that come out.
     """
     prior_odds = checked_odds(prior_odds)
-    sheet = read_sheet(path, [column])
-    return _converted(sheet, sheet.numbers(column), kind, train_fraction, calibration, prior_odds)
+    table = read_text_columns(path, [column])
+    return _converted(table, table.numbers(column), kind, train_fraction, calibration, prior_odds)
 
 
 def convert_blocks(
@@ -101,20 +101,20 @@ def convert_blocks(
     """
     if survey([path], MAX_STREAMED_MEGABYTES * 10**6).bytes > MAX_STREAMED_MEGABYTES * 10**6:
         raise too_large(path, MAX_STREAMED_MEGABYTES)
-    marks = DecimalMarks()
-    for sheet in read_blocks(path, [column], MAX_STREAMED_MEGABYTES):
-        values = block_numbers(sheet.text(column), f"Column '{column}'", sheet.place, marks)
+    parser = NumberParser(f"Column '{column}'")
+    for table in read_blocks(path, [column], MAX_STREAMED_MEGABYTES):
+        values = parser.numbers(table.text(column), table.place)
         try:
-            converted = _converted(sheet, values, kind, train_fraction, calibration, prior_odds)
+            converted = _converted(table, values, kind, train_fraction, calibration, prior_odds)
         except InputError:
-            marks.check()  # a misread comma would be the cause
+            parser.check_commas()  # a misread comma would be the cause
             raise
         yield converted
-    marks.check()
+    parser.check_commas()
 
 
 def _converted(
-    sheet: Sheet,
+    table: TextColumns,
     values: Array,
     kind: str,
     train_fraction: float | None,
@@ -122,7 +122,7 @@ def _converted(
     prior_odds: float,
 ) -> ConvertedFile:
     if calibration is not None:
-        verdict = calibration.convert(kind, values, train_fraction, sheet.place, prior_odds=prior_odds)
+        verdict = calibration.convert(kind, values, train_fraction, table.place, prior_odds=prior_odds)
     else:
-        verdict = replace(convert_as(kind, values, train_fraction, sheet.place), prior_odds=prior_odds)
-    return ConvertedFile(sheet, verdict)
+        verdict = replace(convert_as(kind, values, train_fraction, table.place), prior_odds=prior_odds)
+    return ConvertedFile(table, verdict)

@@ -61,8 +61,10 @@ model_options = combine(
     _repeatable("--burn-in", type=float, metavar="F", help="Share of each chain file to drop. Default: 0.3 or more."),
     _repeatable("--sum-table", metavar="FILE", help="Two columns: Σ in eV, and what --table-kind says."),
     _repeatable("--table-kind", metavar="chi2|nll|density", help="The table's second column."),
+    _repeatable("--table-columns", metavar="NAMES", help="In place of the table's header, such as mnu,-,chi2."),
     _repeatable("--sum-scale", type=float, metavar="X", help="Turns a chain's or table's column into Σ in eV."),
     click.option("--osc-table", type=(str, str), metavar="NO_FILE IO_FILE", help="The tables of a NuFIT release."),
+    click.option("--osc-convention", metavar="NAME", help="What their large splitting is, such as nufit or dm32."),
     click.option(
         "--matrix-elements", metavar="range|low|high", help="Of double-beta decay: averaged (default), or one end."
     ),

@@ -1,65 +1,68 @@
-"""A double-beta search as a table of the signal strength S = 1e26 yr/T and Δχ²."""
-
-import re
+"""A double-beta search as a table of Δχ² over the signal strength S = 1e26 yr/T."""
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
-from mobayes.formats.columns import first_rows
-from mobayes.formats.number_table import NumberTable, read_number_table
-from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, Table
+from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, read_named_table
+from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, MASSES, RATES
+from mobayes.formats.tables.vocabulary import Quantity as Q
+from mobayes.likelihoods.curves.failed import failed_points
+from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, UNIT_HALF_LIFE, Table
 from mobayes.physics.masses import Array
 
-MAX_MEGABYTES = 5
-MAX_ROWS = 1_000_000
+_KIND = TableKind(megabytes=5, rows=1_000_000, example=("S [1e-26/yr]", "chi2"))
 _FEWEST_ROWS = 4
-_CHI2 = re.compile(r"chi|χ|2\W*(Δ|delta)?\W*(ln|log|nll)", re.IGNORECASE)
-_OTHER_QUANTITY = re.compile(r"like|ln\W?l|log\W?l|nll|dens|prob|pdf|posterior|^m\W*_?\W*(bb|ee|ββ|beta)|ev\b", re.I)
+_LARGEST_RATE = 1e-15  # 1/yr; a column of smaller numbers can be in no other unit
+_SECOND_MINIMUM = 1.0  # in χ²: a bump of this height is no noise of a minimiser
 
 
-def read_rate_table(path: PathLike) -> Table:
-    """Two columns of numbers, in any order of rows. S comes first, unless a header names the first as χ²."""
-    table = read_number_table(path, MAX_MEGABYTES, MAX_ROWS)
-    table.check_width(table.width)
-    strengths, chi2 = (table.numbers(column, gaps=False) for column in _columns(table))
-    finite = np.isfinite(strengths) & np.isfinite(chi2)
-    if not finite.all():
-        raise InputError(f"S and Δχ² must be finite, and are not in {table.place(int(finite.argmin()))}.")
+def read_rate_table(path: PathLike, columns: GivenNames = None) -> Table:
+    """The rows may be in any order. Without a header, the columns are S and Δχ²."""
+    table = read_named_table(path, _KIND, columns)
+    if table.is_bare:
+        table.check_remarks(RATES, MASSES)
+        table.check_remarks((Q.CHI2,), (Q.NLL, Q.LOG_L))
+        rate, value = table.two_bare_columns()
+    else:
+        rate, value = table.find_one("the rate 1/T", *RATES), table.find_one("Δχ²", *LOG_LIKELIHOODS)
+    strengths = _strengths(table, rate)
+    chi2 = table.chi2(value, strengths)
+    order = np.argsort(strengths, kind="stable")
+    _check_no_failed_fit(table, order, chi2[order])
     strengths, chi2 = np.unique([strengths, chi2], axis=1)
-    _check(path, strengths, chi2)
+    _check_range(path, strengths, chi2)
     return Table(tuple(strengths.tolist()), tuple(chi2.tolist()))
 
 
-def _columns(table: NumberTable) -> list[int]:
-    """Those of S and of Δχ²."""
-    columns = table.numeric
-    if len(columns) == 3 and header(table).get(columns[0]) in ("", "index", "id", "row"):
-        columns = columns[1:]  # the first holds the rows' numbers
-    if len(columns) != 2:
-        raise InputError(f"{table.path} has {len(columns)} columns of numbers. Keep two: S = 1e26 yr/T, and Δχ².")
-    names = [header(table).get(column, "") for column in columns]
-    for name in names:
-        if _OTHER_QUANTITY.search(name) and not _CHI2.search(name):
-            raise InputError(
-                f"{table.path} has a column '{name}'. Give S = 1e26 yr/T and Δχ² = −2 ln L, and name them so."
-            )
-    return columns[::-1] if _CHI2.search(names[0]) and not _CHI2.search(names[1]) else columns
+def _strengths(table: NamedTable, column: int) -> Array:
+    name, values = table.names[column], table.axis(column, Q.SIGNAL_STRENGTH, default_unit=None)
+    if name.unit is not None or (name.quantity == Q.DECAY_RATE and values.max() < _LARGEST_RATE):
+        return values * UNIT_HALF_LIFE
+    if name.quantity == Q.DECAY_RATE:
+        raise InputError(f"The column '{name.text}' of {table.path} has no unit. {table.remedy}")
+    table.axis(column, Q.SIGNAL_STRENGTH, default_unit=1 / UNIT_HALF_LIFE)  # which refuses a title with another
+    return values
 
 
-def header(table: NumberTable) -> dict[int, str]:
-    """The name of each column, from the last line above the numbers that has one for each."""
-    for line in reversed(table.above):
-        bare = line.lstrip("#%!/ ")
-        if table.separator == " ":
-            bare = re.sub(r"\s*[\[(][^\])]*(yr|year)[^\])]*[\])]|(?<=delta)\s+", "", bare, flags=re.IGNORECASE)
-        for cells in first_rows(table.path, bare, table.separator):
-            if len(cells) == table.width:
-                return {column: cell.strip().casefold() for column, cell in enumerate(cells)}
-    return {}
+def _check_no_failed_fit(table: NamedTable, rows: np.ndarray, chi2: Array) -> None:
+    """Δχ² of a signal strength has one minimum, so a row that makes a second is a failed fit too."""
+    failed = failed_points(-chi2 / 2)
+    if failed.any():
+        raise InputError(f"Δχ² at {table.place(rows[failed.argmax()])} is a failed fit. Correct or delete that row.")
+    lower_on_both_sides = np.maximum(np.minimum.accumulate(chi2), np.minimum.accumulate(chi2[::-1])[::-1])
+    bump = chi2 - lower_on_both_sides
+    if bump.max() > _SECOND_MINIMUM:
+        top = int(bump.argmax())
+        bends = np.abs(np.diff(np.pad(chi2, 1, mode="edge"), 2))
+        worst = top - 1 + int(bends[top - 1 : top + 2].argmax())
+        raise InputError(
+            f"Δχ² has a second minimum near {table.place(rows[worst])}, as after a failed fit. Correct or delete "
+            "that row."
+        )
 
 
-def _check(path: PathLike, strengths: Array, chi2: Array) -> None:
+def _check_range(path: PathLike, strengths: Array, chi2: Array) -> None:
     """The table must say what no decay gives, and where large rates are excluded."""
     repeated = strengths[1:][np.diff(strengths) == 0]
     if len(repeated):
@@ -68,7 +71,8 @@ def _check(path: PathLike, strengths: Array, chi2: Array) -> None:
         raise InputError(f"{path} has {len(strengths)} rows, and a table needs at least {_FEWEST_ROWS}.")
     if not 1e-7 < strengths[-1] < 1e8:
         raise InputError(
-            f"S in {path} runs up to {strengths[-1]:g}. It must be 1e26 yr/T, not a half-life or a rate in 1/yr."
+            f"S in {path} runs up to {strengths[-1]:g}. It must be 1e26 yr/T, not a half-life. For a rate in 1/yr, "
+            "name its column '1/T [1/yr]'."
         )
     if strengths[0] > 0:
         raise InputError(

@@ -9,25 +9,25 @@ import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
-from mobayes.formats.nufit import best_angles, check_one_fit
-from mobayes.formats.nufit_blocks import Blocks, read_abridged
-from mobayes.formats.number_table import NumberTable, parse_number_table
+from mobayes.formats.nufit import best_angles, check_one_fit, check_splitting
+from mobayes.formats.nufit_blocks import MAX_MEGABYTES, NufitFile
+from mobayes.formats.tables.header import mentioned_in
+from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, parse_named_table
+from mobayes.formats.tables.vocabulary import ANGLES, LARGE_SPLITTINGS, LOG_LIKELIHOODS, SPLITTINGS, Name, read_name
+from mobayes.formats.tables.vocabulary import Quantity as Q
+from mobayes.likelihoods.curves.failed import FAR_CHI2, failed_points
+from mobayes.likelihoods.oscillation import CONVENTIONS
 from mobayes.likelihoods.splitting_table import FEWEST_ROWS, TabulatedCurve
 from mobayes.physics.masses import ORDERINGS, Array, Mixing, Ordering
 
-MOST_ROWS = 200_000
+_KIND = TableKind(MAX_MEGABYTES, rows=200_000, example=("dm32", "chi2_NO", "chi2_IO"))
 _TAGS = {"dm21": "DMS", "splitting": "DMA"}
+_QUANTITIES = {"dm21": (Q.DM21, Q.SPLITTING), "splitting": LARGE_SPLITTINGS}
 _EXPECTED = {"dm21": (5e-5, 2e-4), "splitting": (1e-3, 5e-3)}  # eV²: less than a decade, so only one unit can fit
 _UNITS = {
     "dm21": {"eV²": 1.0, "1e-5 eV²": 1e-5, "meV²": 1e-6},
     "splitting": {"eV²": 1.0, "1e-3 eV²": 1e-3, "meV²": 1e-6},
 }
-_INDICES = {"dm31": ("31", "31"), "dm32": ("32", "32"), "nufit": ("31", "32")}  # of each convention, for NO and IO
-_NAMED_SPLITTING = re.compile(r"(?:m|msq)[\W_]*(?:[2²][\W_]*)?(31|32|ee)(?!\d)", re.IGNORECASE)
-_NAMED_ORDERING = re.compile(r"(?<![a-z])(?:(n[oh]|normal)|i[oh]|inverted|inverse)(?![a-z])", re.IGNORECASE)
-_CHI2 = re.compile(r"chi|χ|(?<![\w^)])2[\s*×_]*(?:δ|d|delta)?[\s_]*(?:ln|log|nll)", re.IGNORECASE)
-_NOT_CHI2 = re.compile(r"nll|(?:ln|log)[\s_(]*l|likelihood|posterior|densit|prob|pdf|sigma|σ|signif", re.IGNORECASE)
-_FAR = 25.0  # in χ² above the best fit: a failed point beyond this can be left out
 
 
 @dataclass(frozen=True)
@@ -43,124 +43,122 @@ class SplittingFiles:
 
 @dataclass(frozen=True)
 class _Rows:
-    """One ordering's part of a file, in the file's own units."""
+    """One ordering's part of a file."""
 
-    x: Array
-    chi2: Array  # NaN at a failed point
+    x: Array  # in eV² if its name has a unit
+    chi2: Array  # NaN where there is none
     lines: Array
     path: PathLike
-    header: str
+    name: Name  # of the splitting
 
     def where(self, kept: np.ndarray) -> "_Rows":
         return replace(self, x=self.x[kept], chi2=self.chi2[kept], lines=self.lines[kept])
 
 
-def read_splitting_files(paths: Sequence[PathLike], measures: Sequence[str], convention: str | None) -> SplittingFiles:
+def read_splitting_files(
+    paths: Sequence[PathLike], measures: Sequence[str], convention: str | None, columns: GivenNames = None
+) -> SplittingFiles:
     """Read one file for both orderings, or those of NO and IO.
 
     Args:
         paths: The file or files.
         measures: Any of ``"dm21"`` and ``"splitting"``. If it is empty: all that NuFIT's files hold, or ``splitting``.
-        convention: Of the large splitting. A header that names another is refused.
+        convention: Of the large splitting. Without it, the headers must name that splitting.
+        columns: A name for each column, in place of the headers.
     """
     if len(paths) not in (1, 2):
         raise InputError(f"Give one file, or the file of NO and the file of IO, not {len(paths)}.")
-    texts = [read_abridged(path) for path in paths]
-    tagged = [name for name, tag in _TAGS.items() if re.search(rf"[#\s]{tag} [Pp]rojection", texts[0])]
+    files = [NufitFile(path) for path in paths]
+    tagged = [name for name, tag in _TAGS.items() if files[0].has(tag, tagged=True)]
     if tagged:
-        return _from_nufit(paths, texts, measures or tagged, convention or "nufit")
+        return _from_nufit(files, measures or tagged, convention)
     if len(measures) > 1:
         raise InputError(f"{paths[0]} is a table in one splitting. Make a preset for each, with `measures` to match.")
-    (name,) = measures or ["splitting"]
-    tables = [_table(path, text) for path, text in zip(paths, texts, strict=True)]
-    rows = _of_one_file(tables[0], name) if len(tables) == 1 else _of_two_files(*tables)
-    curves, unit = _curves(rows, name, convention)
-    files = " and ".join(Path(path).name for path in paths)
-    return SplittingFiles({name: curves}, convention, f"Read from {files}, with {name} in {unit}")
+    (measured,) = measures or ["splitting"]
+    tables = [parse_named_table(each.path, iter([each.text]), _KIND, columns) for each in files]
+    rows = _of_one_file(tables[0], measured) if len(tables) == 1 else _of_two_files(tables, measured)
+    if measured == "splitting":
+        convention = _convention(rows, convention)
+    curves, unit = _curves(rows, measured)
+    names = " and ".join(Path(path).name for path in paths)
+    return SplittingFiles({measured: curves}, convention, f"Read from {names}, with {measured} in {unit}")
 
 
-def _from_nufit(
-    paths: Sequence[PathLike], texts: list[str], measures: Sequence[str], convention: str
-) -> SplittingFiles:
-    if len(paths) != 2:
-        raise InputError(f"{paths[0]} is NuFIT's file for one ordering. Give the file of NO and the file of IO.")
-    check_one_fit(*paths)
-    files = [Blocks(path, text) for path, text in zip(paths, texts, strict=True)]
-
-    def rows(name: str) -> tuple[_Rows, _Rows]:
-        return _of_two_files(*(_table(each.path, each.text_of(_TAGS[name])) for each in files))
-
-    if "splitting" not in measures and all(each.has("DMA") for each in files):
-        rows("splitting")  # only its signs show that the files are in the right order
-    curves = {name: _curves(rows(name), name, convention)[0] for name in measures}
-    blocks = [each.get("T13", "T12") for each in files]
+def _from_nufit(files: list[NufitFile], measures: Sequence[str], convention: str | None) -> SplittingFiles:
+    """Some copies of these files have the wrong header, so a ``convention`` overrules it."""
+    if len(files) != 2:
+        raise InputError(f"{files[0].path} is NuFIT's file for one ordering. Give the file of NO and the file of IO.")
+    check_one_fit(*(each.path for each in files))
+    for ordering, file in zip(ORDERINGS, files, strict=True):
+        if file.has("DMA"):  # only its signs show that the files are in the right order
+            check_splitting(file.block("DMA"), ordering, convention, "`convention`")
+    curves = {
+        name: _curves(_of_two_files([each.block(_TAGS[name]) for each in files], name), name)[0] for name in measures
+    }
     angles = None
-    if blocks[0] is not None and blocks[1] is not None:
-        angles = best_angles(paths[0], blocks[0])[0], best_angles(paths[1], blocks[1])[0]
-    tags, names = " and ".join(_TAGS[name] for name in measures), " and ".join(Path(path).name for path in paths)
-    return SplittingFiles(curves, convention, f"Read from the blocks {tags} of {names}", angles, is_nufit=True)
+    if all(each.has("T13", "T12") for each in files):
+        angles = best_angles(files[0])[0], best_angles(files[1])[0]
+    tags = " and ".join(_TAGS[name] for name in measures)
+    names = " and ".join(Path(each.path).name for each in files)
+    return SplittingFiles(curves, convention or "nufit", f"Read from the blocks {tags} of {names}", angles, True)
 
 
-def _table(path: PathLike, text: str) -> NumberTable:
-    if text.strip().count("\n") > MOST_ROWS:
-        raise InputError(f"{path} has more than {MOST_ROWS:,} lines, too many for a table in one splitting.")
-    table = parse_number_table(path, text)
-    table.check_width(table.width)
-    header = _header(table)
-    if (other := _NOT_CHI2.search(header)) and not _CHI2.search(header):
-        raise InputError(f"By its header ('{other[0]}'), {path} does not hold Δχ². Convert its values to −2 ln L.")
-    first = table.numbers(table.numeric[0])
-    if len(table.numeric) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
-        table = replace(table, numeric=table.numeric[1:])  # the first column only counts the rows
-    named = zip(table.numeric, _names(table), strict=False)
-    masses = [column for column, name in named if not _CHI2.search(name) and not _orderings_named(name)]
-    if len(masses) == 1 and len(table.numeric) < 4:
-        table = replace(table, numeric=masses + [column for column in table.numeric if column not in masses])
-    return table
+def _columns(table: NamedTable, measured: str) -> tuple[list[int], list[int]]:
+    """Those of the splitting, and those of χ²."""
+    if table.is_bare:
+        table.check_remarks((Q.CHI2,), (Q.NLL, Q.LOG_L, Q.DENSITY))
+        if len(table.data_columns) != 2:
+            raise InputError(f"{table.path} does not say which column is of which ordering. {table.remedy}")
+        return table.data_columns[:1], table.data_columns[1:]
+    wanted = _QUANTITIES[measured]
+    if measured == "splitting" and table.columns_of(*SPLITTINGS) == table.columns_of(Q.DM21) != []:
+        raise InputError(f'{table.path} is a table in dm21. Set `measures = "dm21"`.')
+    splittings = table.columns_of(*wanted) or table.find("the splitting", *wanted)
+    others = [column for column in table.columns_of(*ANGLES, *SPLITTINGS) if column not in splittings]
+    if others and len(np.unique(table.numbers.values[splittings[0]])) < 0.4 * len(table.numbers.lines):
+        raise InputError(
+            f"{table.path} is a map (an osc-map) that also varies {table.listed(others)}. A `splitting-table` has one "
+            "row for each splitting, with χ² minimised over every other parameter."
+        )
+    return splittings, table.columns_of(*LOG_LIKELIHOODS, Q.ORDERING) or table.find("Δχ²", Q.CHI2)
 
 
-def _names(table: NumberTable) -> list[str]:
-    """The name of each column of numbers, or none if the header is not one name for each column."""
-    names = _header(table).lstrip("# ").split(None if table.separator == " " else table.separator)
-    return [names[column] for column in table.numeric] if len(names) == table.width else []
+def _rows(table: NamedTable, splitting: int, value: int) -> _Rows:
+    name = table.names[splitting]
+    if name.quantity not in (Q.DM21, Q.DM31, Q.DM32, Q.DMEE):  # a title may say which it is
+        titled = {each.quantity: each for line in table.remarks for each in mentioned_in(line)}
+        specific = [titled[each] for each in (Q.DM31, Q.DM32, Q.DMEE) if each in titled]
+        if len(specific) == 1:
+            name = replace(name, text=specific[0].text, quantity=specific[0].quantity)
+    x = table.axis(splitting, Q.SPLITTING, default_unit=None)
+    return _Rows(x, table.chi2(value, x), np.array(table.numbers.lines), table.path, name)
 
 
-def _header(table: NumberTable) -> str:
-    """The last line above the numbers that has any letters."""
-    return next((line for line in reversed(table.above) if any(map(str.isalpha, line))), "")
-
-
-def _rows(table: NumberTable, x: int, chi2: int) -> _Rows:
-    """``x`` and ``chi2`` count among the columns of numbers."""
-    values = table.numbers(table.numeric[x], gaps=False), table.numbers(table.numeric[chi2])
-    return _Rows(*values, np.array(table.lines), table.path, _header(table))
-
-
-def _orderings_named(text: str) -> list[Ordering]:
-    return ["NO" if found[1] else "IO" for found in _NAMED_ORDERING.finditer(text)]
-
-
-def _of_two_files(*tables: NumberTable) -> tuple[_Rows, _Rows]:
+def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_Rows, _Rows]:
+    found = []
     for ordering, table in zip(ORDERINGS, tables, strict=True):
-        if len(table.numeric) != 2:
+        splittings, values = _columns(table, measured)
+        if len(splittings) + len(values) != 2:
             raise InputError(
-                f"{table.path} has {len(table.numeric)} columns of numbers. The file of one ordering must have two: "
-                "the splitting and Δχ²."
+                f"{table.path} has {table.listed(splittings + values)}. The file of one ordering must have one "
+                f"splitting and one Δχ². {table.remedy}"
             )
-        named = set(_orderings_named(_header(table))) or set(_orderings_named(Path(table.path).stem))
+        named = {name.ordering for name in table.names} - {None}
+        named = named or {read_name(word).ordering for word in re.split(r"[\W\d_]", Path(table.path).stem)} - {None}
         if named and ordering not in named:
             raise InputError(
                 f"By its name or header, {table.path} is not of {ordering}. Give the NO file first and the IO file "
                 "second."
             )
-    return _rows(tables[0], 0, 1), _rows(tables[1], 0, 1)
+        found.append(_rows(table, splittings[0], values[0]))
+    return found[0], found[1]
 
 
-def _of_one_file(table: NumberTable, name: str) -> tuple[_Rows, _Rows]:
-    columns = len(table.numeric)
-    if columns == 2:
-        rows = _rows(table, 0, 1)
-        if name == "dm21":
+def _of_one_file(table: NamedTable, measured: str) -> tuple[_Rows, _Rows]:
+    splittings, values = _columns(table, measured)
+    if len(splittings) == len(values) == 1:
+        rows = _rows(table, splittings[0], values[0])
+        if measured == "dm21":
             return rows, rows
         if not ((rows.x > 0).any() and (rows.x < 0).any()):
             raise InputError(
@@ -168,57 +166,55 @@ def _of_one_file(table: NumberTable, name: str) -> tuple[_Rows, _Rows]:
                 "IO with their negative sign."
             )
         return rows.where(rows.x > 0), rows.where(rows.x < 0)
-    if columns > 4:
-        raise InputError(f"{table.path} has {columns} columns of numbers. Keep the splitting, and Δχ² for NO and IO.")
-    first, second = _rows(table, 0, 1), _rows(table, 2 if columns == 4 else 0, columns - 1)
-    order = _orderings_named(" ".join(_names(table)) or _header(table))
-    if columns == 4 and order[::2] == order[1::2]:  # both columns of each pair are named
-        order = order[::2]
-    if sorted(order) != ["IO", "NO"]:
-        raise InputError(f"{table.path} does not say which column is of which ordering. Head them with NO and IO.")
-    if (first.x > 0).any() and (first.x < 0).any() and columns == 3:  # each column is filled on its own side
-        sign = 1 if order[0] == "NO" else -1
-        first, second = first.where(sign * first.x > 0), second.where(sign * second.x < 0)
-    return (first, second) if order[0] == "NO" else (second, first)
+    pairs = list(zip(splittings * 2 if len(splittings) == 1 else splittings, values, strict=False))
+    by_ordering = {table.names[value].ordering or table.names[x].ordering: (x, value) for x, value in pairs}
+    if len(values) != 2 or len(splittings) > 2 or set(by_ordering) != set(ORDERINGS):
+        raise InputError(f"{table.path} does not say which column is of which ordering. {table.remedy}")
+    if any(table.names[x].ordering not in (None, ordering) for ordering, (x, _) in by_ordering.items()):
+        raise InputError(f"{table.path} has its splittings and its Δχ² in different orders. {table.remedy}")
+    normal, inverted = (_rows(table, *by_ordering[ordering]) for ordering in ORDERINGS)
+    if len(splittings) == 1 and (normal.x > 0).any() and (normal.x < 0).any():  # each is filled on its own side
+        return normal.where(normal.x > 0), inverted.where(inverted.x < 0)
+    return normal, inverted
 
 
-def _curves(
-    rows: tuple[_Rows, _Rows], name: str, convention: str | None
-) -> tuple[tuple[TabulatedCurve, TabulatedCurve], str]:
+def _convention(rows: tuple[_Rows, _Rows], stated: str | None) -> str | None:
+    """The convention that the headers name. One that is stated must agree with each of them."""
+    fitting = dict(CONVENTIONS)
+    for side, (ordering, each) in enumerate(zip(ORDERINGS, rows, strict=True)):
+        if (ordering == "NO" and (each.x < 0).any()) or each.x.min() < 0 < each.x.max():
+            raise InputError(
+                f"The splittings in {each.path} have the wrong sign for {ordering}. Give the NO file first and the IO "
+                "file second, each with the splitting itself and not its logarithm."
+            )
+        if each.name.quantity.value in CONVENTIONS:
+            named = CONVENTIONS[each.name.quantity.value][side]
+            fitting = {name: shifts for name, shifts in fitting.items() if shifts[side] == named}
+    if stated is not None and stated not in fitting:
+        remedy = f"Give the convention {' or '.join(fitting)}, or" if fitting else "Give"
+        said = [f"{each.name.quantity.value} for {ordering}" for ordering, each in zip(ORDERINGS, rows, strict=True)]
+        raise InputError(
+            f"The header of {rows[0].path} names {' and '.join(said)}, which is not the convention '{stated}'. "
+            f"{remedy} the field `columns` if the header is wrong."
+        )
+    both_named = all(each.name.quantity.value in CONVENTIONS for each in rows)
+    return next(iter(fitting), None) if stated is None and both_named else stated
+
+
+def _curves(rows: tuple[_Rows, _Rows], measured: str) -> tuple[tuple[TabulatedCurve, TabulatedCurve], str]:
     """The curves of NO and IO, and the unit of the files."""
     curves, units = [], []
     for ordering, each in zip(ORDERINGS, rows, strict=True):
-        if name == "splitting":
-            _check_convention(each, ordering, convention)
         each = _usable(each, ordering)
-        sizes, unit = _sizes(each, name, ordering)
+        sizes, unit = _sizes(each, measured, ordering)
         order = np.argsort(sizes)
         curves.append(TabulatedCurve(sizes[order], each.chi2[order], f"The {ordering} table of {each.path}"))
         units.append(unit)
     return (curves[0], curves[1]), " and ".join(dict.fromkeys(units))
 
 
-def _check_convention(rows: _Rows, ordering: Ordering, convention: str | None) -> None:
-    if (ordering == "NO" and (rows.x < 0).any()) or rows.x.min() < 0 < rows.x.max():
-        raise InputError(
-            f"The splittings in {rows.path} have the wrong sign for {ordering}. Give the NO file first and the IO file "
-            "second, each with the splitting itself and not its logarithm."
-        )
-    named = {found.casefold() for found in _NAMED_SPLITTING.findall(rows.header)}
-    if convention is not None and len(named) == 1:
-        (found,) = named
-        if convention not in _INDICES or _INDICES[convention][ordering == "IO"] != found:
-            remedy = "Use a table in dm31 or dm32" if found == "ee" else "Correct `convention`"
-            raise InputError(
-                f"The header of {rows.path} names dm{found}, which is not the splitting of the convention "
-                f"'{convention}' for {ordering}. {remedy}."
-            )
-
-
 def _usable(rows: _Rows, ordering: Ordering) -> _Rows:
     """Sorted, with a repeated row taken once, and without failed points far from the best fit."""
-    if not np.isfinite(rows.x).all():
-        raise InputError(f"Line {rows.lines[np.isfinite(rows.x).argmin()]} of {rows.path} gives no splitting.")
     rows = rows.where(np.argsort(rows.x, kind="stable"))
     known = np.where(np.isfinite(rows.chi2), rows.chi2, np.inf)
     repeated = np.append(False, np.diff(rows.x) == 0)
@@ -228,34 +224,35 @@ def _usable(rows: _Rows, ordering: Ordering) -> _Rows:
             f"Line {rows.lines[clashes.argmax()]} of {rows.path} repeats a splitting with another Δχ². Give one value "
             "for each splitting and ordering, with any other parameter minimised over."
         )
-    rows, known = rows.where(~repeated), known[~repeated]
-    failed = np.isinf(known)
+    rows = rows.where(~repeated)
+    failed = failed_points(-rows.chi2 / 2)
     if (~failed).sum() < FEWEST_ROWS:
         raise InputError(
             f"{rows.path} has {(~failed).sum()} rows for {ordering}, and at least {FEWEST_ROWS} are needed."
         )
-    near = np.pad(known < known.min() + _FAR, 1)
+    near = np.pad(~failed & (rows.chi2 < rows.chi2[~failed].min() + FAR_CHI2), 1)
     between = np.maximum.accumulate(~failed) & np.maximum.accumulate(~failed[::-1])[::-1]  # and not beyond an end
     harmful = failed & between & (near[:-2] | near[2:])
     if harmful.any():
         raise InputError(
-            f"{rows.path} has no Δχ² at line {rows.lines[harmful.argmax()]}, too near the best fit to do without. "
-            "Compute it again."
+            f"{rows.path} has a failed fit at line {rows.lines[harmful.argmax()]}, too near the best fit to do "
+            "without. Compute Δχ² there again."
         )
     return rows.where(~failed)
 
 
-def _sizes(rows: _Rows, name: str, ordering: Ordering) -> tuple[Array, str]:
-    """In eV², by the one unit that puts the best fit where that splitting is known to lie."""
-    best, (low, high) = float(rows.x[rows.chi2.argmin()]), _EXPECTED[name]
-    if name == "dm21" and np.log10(low) <= best < np.log10(high):
+def _sizes(rows: _Rows, measured: str, ordering: Ordering) -> tuple[Array, str]:
+    """In eV², by the unit in the header, or else by the one that puts the best fit where it is known to lie."""
+    best, (low, high) = float(rows.x[rows.chi2.argmin()]), _EXPECTED[measured]
+    units = _UNITS[measured] if rows.name.unit is None else {f"the unit of '{rows.name.text}'": 1.0}
+    if measured == "dm21" and np.log10(low) <= best < np.log10(high):
         return 10 ** np.minimum(rows.x, 10), "log10 eV²"
-    for unit, factor in _UNITS[name].items():
+    for unit, factor in units.items():
         if low <= abs(best) * factor < high:
             return abs(rows.x) * factor, unit
-    hint = ' For a table in dm21, set `measures = "dm21"`.' if name == "splitting" else ""
+    hint = ' For a table in dm21, set `measures = "dm21"`.' if measured == "splitting" else ""
     raise InputError(
         f"The {ordering} table of {rows.path} has its smallest Δχ² at {best:g}, which is not between {low:g} and "
-        f"{high:g} eV² in any of these units: {', '.join(_UNITS[name])}. Its first column must be the splitting, and "
-        f"the next Δχ².{hint}"
+        f"{high:g} eV² in any of these units: {', '.join(units)}. Its first column must be the splitting, and the "
+        f"next Δχ².{hint}"
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import csv_table
-from mobayes.formats.sheets import Sheet, read_sheet
+from mobayes.formats.tables.text import TextColumns, read_text_columns
 from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.physics.masses import Array
 
@@ -30,10 +30,10 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
     """
     experiment = get_experiment(experiment)
-    bins, sheet = experiment.bins(), read_sheet(path, COLUMNS, MAX_CELLS)
-    names = sheet.text("channel")
-    low, high, values = sheet.numbers("e_lo"), sheet.numbers("e_hi"), sheet.numbers("count")
-    _check_points(sheet)
+    bins, table = experiment.bins(), read_text_columns(path, COLUMNS, MAX_CELLS)
+    names = table.text("channel")
+    low, high, values = table.numbers("e_lo"), table.numbers("e_hi"), table.numbers("count")
+    _check_points(table)
     of_bins, (lows, highs) = np.array([each for each, _, _ in bins]), np.array([edges for _, *edges in bins]).T
     channels = {channel: np.flatnonzero(of_bins == channel) for channel in dict.fromkeys(of_bins.tolist())}
     counts, rows = np.empty(len(bins)), dict[int, int]()
@@ -41,8 +41,8 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
         try:
             channel = match_name(name.removeprefix("'"), channels, "channel")
         except InputError as error:
-            raise InputError(f"At {sheet.place(row)}: {error}") from None
-        what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {sheet.place(row)},"
+            raise InputError(f"At {table.place(row)}: {error}") from None
+        what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {table.place(row)},"
         own = channels[channel]
         a, b = lows[own], highs[own]
         matches = own[abs(a - low[row]) + abs(b - high[row]) <= _EDGE_TOLERANCE * (b - a)].tolist()
@@ -52,7 +52,7 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
                 f"The bin {what} does not match the experiment {experiment.name}, whose edges are {edges}."
             )
         if matches[0] in rows:
-            raise InputError(f"The bin {what} is repeated: it is on line {sheet.lines[rows[matches[0]]]} too.")
+            raise InputError(f"The bin {what} is repeated: it is on line {table.lines[rows[matches[0]]]} too.")
         if not 0 <= values[row] <= MAX_COUNT:
             fault = "negative" if values[row] < 0 else f"not a number from 0 to {MAX_COUNT:g}"
             raise InputError(f"The count {values[row]:g} of {what} is {fault}.")
@@ -67,13 +67,13 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     return counts
 
 
-def _check_points(sheet: Sheet) -> None:
+def _check_points(table: TextColumns) -> None:
     """Where the energies have decimal commas, the point in a count of 1.107 may well group thousands."""
-    if any("," in cell for cell in sheet.text("e_lo") + sheet.text("e_hi")):
-        for row, cell in enumerate(sheet.text("count")):
+    if any("," in cell for cell in table.text("e_lo") + table.text("e_hi")):
+        for row, cell in enumerate(table.text("count")):
             if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
                 raise InputError(
-                    f"The point in '{cell}', at {sheet.place(row)}, could mark decimals or thousands. "
+                    f"The point in '{cell}', at {table.place(row)}, could mark decimals or thousands. "
                     "Write every column with a decimal point and no thousands separator."
                 )
 

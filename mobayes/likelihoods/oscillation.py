@@ -10,10 +10,17 @@ from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, range_around
 from mobayes.likelihoods.term import Oscillation
-from mobayes.physics.masses import ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
+from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
 
 # A fit's large splitting has the size |dm31| + k · dm21. This is k for NO and for IO.
-CONVENTIONS = {"dm31": (0.0, 0.0), "dm32": (-1.0, 1.0), "nufit": (0.0, 1.0), "bari": (-0.5, 0.5)}
+CONVENTIONS = {
+    "dm31": (0.0, 0.0),
+    "dm32": (-1.0, 1.0),
+    "nufit": (0.0, 1.0),
+    "dm32-dm31": (-1.0, 0.0),
+    "bari": (-0.5, 0.5),
+    "dmee": (-DEFAULT_MIXING["NO"][0], DEFAULT_MIXING["IO"][0]),  # dm31 − s12² dm21
+}
 SIZES = {"dm21": (1e-6, 5e-4), "splitting": (1e-3, 1e-2)}  # eV²; a best fit outside them is in other units
 EDGE_CHI2 = 16.0  # the least by which χ² must have risen at the edges of a table
 
@@ -92,12 +99,14 @@ class GaussianOscillation(Oscillation):
 
 
 class Projection:
-    """Δχ² of one ordering over log10 dm21 and the size of NuFIT's large splitting, as a bicubic spline."""
+    """Δχ² of one ordering over log10 dm21 and the large splitting |dm31| + shift · dm21, as a bicubic spline."""
 
-    def __init__(self, ordering: Ordering, log_dm21: Array, large: Array, chi2: Array, mixing: Mixing) -> None:
+    def __init__(
+        self, ordering: Ordering, log_dm21: Array, large: Array, chi2: Array, shift: float, mixing: Mixing
+    ) -> None:
         from scipy.interpolate import RectBivariateSpline
 
-        self.shift, self.mixing = CONVENTIONS["nufit"][ordering == "IO"], mixing
+        self.shift, self.mixing = shift, mixing
         self.lowest = float(chi2.min())
         edge = min(chi2[[0, -1]].min(), chi2[:, [0, -1]].min()) - self.lowest
         if edge < EDGE_CHI2:
@@ -137,6 +146,7 @@ class OscillationTable(Oscillation):
     """exp(−Δχ²/2) of a NuFIT release. Δχ² is measured from the global minimum, so it holds the ordering's penalty."""
 
     sha256: tuple[str, ...]
+    convention: str | None = None  # if it is not NuFIT's own
     projections: dict[Ordering, Projection] = field(compare=False, repr=False)
 
     tabulated = True

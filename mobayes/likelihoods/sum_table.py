@@ -11,6 +11,7 @@ from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.likelihoods.curves.curve import Curve, digest
 from mobayes.likelihoods.curves.ends import End, Side, continued, open_end, wall, walled_end
+from mobayes.likelihoods.curves.failed import ABSURD, failed_points
 from mobayes.likelihoods.curves.thinning import thinned
 from mobayes.likelihoods.sum_curve import LARGEST_SUM, SumCurve
 from mobayes.physics.masses import Array
@@ -18,8 +19,7 @@ from mobayes.physics.masses import Array
 KINDS = {"chi2": "χ²", "nll": "−ln L", "density": "a density"}
 FEWEST_ROWS, MOST_ROWS = 5, 1_000_000
 _BELOW_SMALLEST = 5.0  # a density of zero is put this far below the smallest ln L in the table
-_ABSURD = 1e10  # a χ² or −ln L of this size is a program's sign of failure
-_SPIKE, _LEAP_AT_END = 25.0, 1000.0  # in ln L
+_LARGEST_NOISE = 0.05  # of a density's peak
 _LEVEL = 0.01  # a change of ln L that counts as none
 _MOST_NAMED = 10
 
@@ -93,14 +93,16 @@ def sum_table(
     kind = match_name(kind, KINDS, "kind of table")
     given_x, given_y = _checked(sums, values, kind, locate)
     with np.errstate(divide="ignore"):
-        given_log_l = np.log(given_y) if kind == "density" else -given_y / (2 if kind == "chi2" else 1)
+        given_log_l = np.log(np.maximum(given_y, 0)) if kind == "density" else -given_y / (2 if kind == "chi2" else 1)
     failed = ~np.isfinite(given_y)
     if kind != "density":
-        failed |= np.abs(given_y) >= _ABSURD
+        failed |= np.abs(given_y) >= ABSURD
     rows = _distinct_rows(given_x, given_y, np.flatnonzero(~failed), locate)
     sha256 = digest(given_x[rows], given_y[rows], list(KINDS).index(kind))
+    if kind == "density":
+        rows = rows[_above_noise(given_y[rows])]
     positive = rows[np.isfinite(given_log_l[rows])]
-    failed[positive[_outliers(given_log_l[positive])]] = True
+    failed[positive[failed_points(given_log_l[positive])]] = True
     rows = rows[~failed[rows]]
     named = tuple(f"Σ = {given_x[row]:.4g} eV at {locate(int(row))}" for row in np.flatnonzero(failed))
 
@@ -154,9 +156,23 @@ def _checked(sums: ArrayLike, values: ArrayLike, kind: str, locate: Callable[[in
         raise InputError(f"A table in Σ needs one value for each Σ, and at most {MOST_ROWS:,} rows.")
     if not np.isfinite(x).all():
         raise InputError(f"At {locate(int(np.argmin(np.isfinite(x))))}, Σ is not finite.")
-    if kind == "density" and (y < 0).any():
-        raise InputError(f"At {locate(int(np.argmax(y < 0)))}, the value is negative, so it cannot be a density.")
+    if kind == "density" and (is_negative := y < -_LARGEST_NOISE * y[np.isfinite(y)].max(initial=0)).any():
+        raise InputError(f"At {locate(int(np.argmax(is_negative)))}, the value is negative, so it cannot be a density.")
     return x, y
+
+
+def _above_noise(density: Array) -> slice:
+    """The rows between tails that are only noise about zero. Such a tail does not show how fast the density falls.
+
+    The noise is the size of the negative values, and of positive ones that stand in threes or fewer between zeros.
+    """
+    run = np.cumsum(density <= 0)  # the rows after each zero share its number
+    is_stray = (density <= 0) | ((np.bincount(run)[run] <= 4) & (run > 0))
+    noise = np.abs(density[is_stray]).max(initial=0)
+    if not 0 < noise <= _LARGEST_NOISE * density.max():
+        return slice(None)
+    significant = np.flatnonzero(density > 3 * noise)
+    return slice(significant[0], significant[-1] + 1)
 
 
 def _distinct_rows(x: Array, y: Array, rows: NDArray[np.intp], locate: Callable[[int], str]) -> NDArray[np.intp]:
@@ -168,32 +184,6 @@ def _distinct_rows(x: Array, y: Array, rows: NDArray[np.intp], locate: Callable[
     return rows[first]
 
 
-def _outliers(log_l: Array) -> NDArray[np.bool_]:
-    """Rows with a stand-in such as 99999 or 0: a run of one value that leaps away from its neighbours and back.
-
-    The leaps must dwarf the steps beside them, which tells them from a coarse table of a steep likelihood.
-    """
-    is_new = np.diff(log_l, prepend=np.nan) != 0
-    run, levels = np.cumsum(is_new) - 1, log_l[is_new]
-    if len(levels) < FEWEST_ROWS:
-        return np.zeros(len(log_l), dtype=bool)
-    steps = np.pad(np.diff(levels), 2)
-    before, into, out_of, after = steps[:-3], steps[1:-2], steps[2:-1], steps[3:]
-    least = np.maximum(_SPIKE, 10 * np.maximum(np.abs(before), np.abs(after)))
-    # The step beside one stand-in can be the leap into the next, so the table's usual step may serve in its place.
-    least = np.minimum(least, np.maximum(_LEAP_AT_END, 10 * np.median(np.abs(np.diff(levels)))))
-    dips = np.minimum(-into, out_of) > least
-    peaks = (np.minimum(into, -out_of) > np.maximum(least, 10 * np.maximum(abs(before), abs(after)))) & (
-        np.bincount(run) == 1
-    )
-    peaks[1:] &= ~dips[:-1]  # a good row between two failed ones
-    peaks[:-1] &= ~dips[1:]
-    for place, leap, beside in ((0, out_of[0], after[0]), (-1, -into[-1], before[-1])):
-        dips[place] = leap > max(_LEAP_AT_END, 100 * abs(beside))
-        peaks[place] = -leap > max(10 * _SPIKE, 100 * abs(beside)) and not dips[1 if place == 0 else -2]
-    return (dips | peaks)[run]
-
-
 def _interpolant(x: Array, log_l: Array) -> Curve:
     """Slopes from the parabola through each row and its neighbours, which is exact for a Gaussian."""
     step = np.pad(np.diff(x), 1, mode="edge")
@@ -201,4 +191,6 @@ def _interpolant(x: Array, log_l: Array) -> Curve:
     slopes = np.gradient(log_l, x, edge_order=2)
     # Beside a wall the parabola would overshoot, so a slope may not far exceed the gentler of its two secants.
     limit = 3 * np.minimum(abs(secant[:-1]), abs(secant[1:])) + 1 / np.maximum(step[:-1], step[1:])
+    bend = np.pad(np.abs(np.diff(secant) / (step[:-1] + step[1:]))[1:-1], 2, mode="edge")
+    limit += np.minimum(bend[:-2], bend[2:]) * np.maximum(step[:-1], step[1:])  # a bend that both neighbours share
     return Curve(x, log_l, np.clip(slopes, -limit, limit))

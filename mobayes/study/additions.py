@@ -24,6 +24,7 @@ QUALIFIERS = {
     "sum_chain": SumChainSource.options,
     "sum_table": SumTableSource.options,
     "spectra": SpectraSource.options,
+    "osc_table": OscTableSource.options,
 }
 
 
@@ -42,7 +43,8 @@ def additions(options: dict[str, Any]) -> list[Addition]:
     found = []
     if "osc_table" in options:
         normal, inverted = pair(options["osc_table"], "osc_table", "files")
-        found.append(Addition("osc_table", OscTableSource(paths=(_path(normal), _path(inverted)))))
+        tables = OscTableSource(paths=(_path(normal), _path(inverted)), convention=options.get("osc_convention"))
+        found.append(Addition("osc_table", tables))
     for fields in _file_fields("spectra", options):
         found.append(Addition("spectra", SpectraSource(**fields)))
     for fields in _file_fields("sum_chain", options):
@@ -126,6 +128,8 @@ def _file_fields(option: str, options: dict[str, Any]) -> list[dict[str, Any]]:
         values = _values(qualifier, options)
         if not files or not values:
             continue
+        if qualifier == "table_columns" and not any("," in str(each) for each in values):  # one list of names
+            values = [tuple(values)]
         if len(values) == 1:
             values *= len(files)
         if len(values) != len(files):

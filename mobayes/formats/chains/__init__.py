@@ -106,7 +106,5 @@ def _likely_columns(samples: Samples, options: ChainOptions) -> list[str]:
     if options.column is not None:
         masses.append(samples.find(options.column, "column"))
     weights = [name for name in samples.names if is_weight(name)] or samples.names[:2]
-    others = [samples.misfit_name() or "", "2"]
-    if not all(samples.layout.parameter(name).flat for name in masses):
-        others += filter(is_log_prior, samples.names)
+    others = [samples.misfit_name() or "", "2", *filter(is_log_prior, samples.names)]
     return masses + weights + others

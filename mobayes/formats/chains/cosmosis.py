@@ -6,7 +6,7 @@ from dataclasses import replace
 from mobayes.core.errors import InputError
 from mobayes.formats.chains import theory
 from mobayes.formats.chains.layout import Layout, Parameter, number
-from mobayes.formats.chains.names import is_weight
+from mobayes.formats.chains.names import is_of_cosmosis, is_weight
 from mobayes.formats.chains.options import MCMC, NESTED
 from mobayes.formats.chains.rows import TextTable
 
@@ -30,14 +30,7 @@ _NO_POSTERIOR = (
 
 def wrote(table: TextTable) -> bool:
     """Its header is a comment that names each parameter as ``section--name``."""
-    names = header(table)
-    return bool(names) and (len(names) == table.width or any(line.startswith("#sampler=") for line in table.above))
-
-
-def header(table: TextTable) -> list[str]:
-    """The first line, unless a title has been put above it."""
-    line = next((line for line in table.above if re.match(r"#\s*\w+--\w", line)), "")
-    return re.sub("[#,;]", " ", line).split()
+    return any(map(is_of_cosmosis, table.header)) and "#" in table.layout.above[table.layout.header_line - 1]
 
 
 def describe(tables: list[TextTable]) -> Layout:
@@ -49,17 +42,17 @@ def describe(tables: list[TextTable]) -> Layout:
                 f"{first.path.name} and {other.path.name} are numbered as one chain, but have different values or "
                 "priors. Put each run in a folder of its own."
             )
-    settings = dict(re.findall(r"^#(\w+)=(\S*)", "\n".join(first.above), re.MULTILINE))
+    settings = dict(re.findall(r"^#(\w+)=(\S*)", "\n".join(first.layout.above), re.MULTILINE))
     sampler = settings.get("sampler", "").casefold()
     if sampler in _NO_POSTERIOR:
         raise InputError(f"{first.path} is from CosmoSIS's '{sampler}' sampler, whose rows are not posterior samples.")
 
-    layout = Layout("CosmoSIS", names=header(first))
+    layout = Layout("CosmoSIS", names=first.header)
     if not any(map(is_weight, layout.names)):
         layout.weights = ()
     if sampler in _INDEPENDENT:
         layout.sampler = NESTED
-        layout.final_count_marker = "nsample="  # the rows above those are earlier states of the same run
+        layout.final_count_marker = "nsample="  # the rows above those may be earlier states of the same run
     elif sampler in (*_ENSEMBLES, "metropolis", "pymc"):
         layout.sampler = MCMC
     if sampler in _ENSEMBLES:
@@ -75,9 +68,8 @@ def describe(tables: list[TextTable]) -> Layout:
             layout.parameters.pop(key, None)
             layout.parameters[name] = Parameter(derived=True)
         elif "--" in name:
-            layout.parameters[name] = _sampled(
-                (values or {}).get(key, ""), None if priors is None else priors.get(key, "")
-            )
+            prior = None if priors is None else _setting(priors, key)
+            layout.parameters[name] = _sampled(_setting(values or {}, key), prior)
     if f"{_COSMOLOGY}--omega_nu" in layout.names:
         for name in layout.names:
             if layout.parameter(name).derived:
@@ -85,6 +77,11 @@ def describe(tables: list[TextTable]) -> Layout:
     cosmology = {key.removeprefix(f"{_COSMOLOGY}--"): value for key, value in (values or {}).items()}
     layout.neutrinos = theory.of_camb(cosmology.get("num_massive_neutrinos", cosmology.get("massive_nu")))
     return layout
+
+
+def _setting(settings: dict[str, str], key: str) -> str:
+    """What stands under ``[DEFAULT]`` holds in every section."""
+    return settings.get(key) or settings.get(f"default--{key.partition('--')[2]}", "")
 
 
 def _sampled(value: str, prior: str | None) -> Parameter:
@@ -104,7 +101,7 @@ def _sampled(value: str, prior: str | None) -> Parameter:
 
 def _embedded(table: TextTable, which: str) -> dict[str, str] | None:
     """The settings of an embedded file by ``section--name``, or None if it is not there."""
-    lines = [line.lstrip("#").strip() for line in table.above]
+    lines = [line.lstrip("#").strip() for line in table.layout.above]
     if f"START_OF_{which}_INI" not in lines:
         return None
     section, settings = _COSMOLOGY, {}

@@ -15,7 +15,6 @@ from mobayes.formats.chains import (
     nautilus,
     polychord,
 )
-from mobayes.formats.chains.headers import find_header
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.locate import HDF5, ChainFiles
 from mobayes.formats.chains.names import is_known
@@ -44,12 +43,12 @@ def open_chain(files: ChainFiles) -> Samples:
     check_size(texts, f"The chain '{files.root.name}'")
     if cosmosis.wrote(texts[0]):
         for table in texts:
-            table.names = cosmosis.header(table)
+            table.names = table.header
         return Samples(files.root.name, cosmosis.describe(texts), list(texts))
     layout = _settings(files)
     tables: list[Table] = []
     for table in texts:
-        header = find_header(table)
+        header = table.header
         bare = not any(map(is_known, header))
         if bare and polychord.wrote(files, table):
             tables.append(polychord.describe(layout, files, table))

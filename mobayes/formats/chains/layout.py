@@ -7,7 +7,7 @@ from typing import Any
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import read_text
-from mobayes.formats.columns import number_text
+from mobayes.formats.tables.cells import number_text
 
 MAX_MEGABYTES = 5  # of a file of settings
 

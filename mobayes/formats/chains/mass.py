@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from mobayes.core.errors import InputError
 from mobayes.formats.chains import theory
-from mobayes.formats.chains.headers import INDEX
-from mobayes.formats.chains.names import is_density, is_mass, is_one_species, is_sum, plain
+from mobayes.formats.chains.names import INDEX, is_density, is_mass, is_one_species, is_sum
 from mobayes.formats.chains.options import ChainOptions
-from mobayes.formats.chains.relations import straight_line
+from mobayes.formats.chains.relations import is_function_of, straight_line
 from mobayes.formats.chains.samples import Samples
+from mobayes.formats.tables.vocabulary import read_name
 
 EV_PER_DENSITY = 93.14  # Σ over Ω_ν h²
 
@@ -43,15 +45,30 @@ def find_mass(samples: Samples, options: ChainOptions) -> Mass:
         )
     if parameter.unknown_unit and options.scale is None:
         raise InputError(f"In the chain '{samples.name}', column {name} {parameter.unknown_unit}")
-    factor = options.scale or _factor(samples, name)
+    _check_one_mass_varies(samples, name)
+    factor = options.scale or _factor(samples, name) * (read_name(name).unit or 1.0)
     model = neutrinos.model
-    if plain(name)[-3:] in ("_nh", "_no"):
-        model = "the normal ordering"
-    elif plain(name)[-3:] in ("_ih", "_io"):
-        model = "the inverted ordering"
+    if ordering := read_name(name).ordering:
+        model = f"the {'normal' if ordering == 'NO' else 'inverted'} ordering"
     elif is_one_species(name) and options.scale is None:
         model = theory.equal_masses(factor)
     return Mass(name, parameter.scale * factor, model)
+
+
+def _check_one_mass_varies(samples: Samples, name: str) -> None:
+    """No column and no factor gives a flat prior on the sum of masses that vary separately."""
+    layout = samples.layout
+    species = [each for each in samples.names if is_one_species(each) and not layout.parameter(each).derived]
+    is_sampled_sum = is_sum(name) and (layout.parameter(name).flat or layout.parameter(name).not_flat)
+    if len(species) < 2 or is_sampled_sum:
+        return
+    columns = samples.preview()
+    varied = [each for each in species if np.ptp(columns[each]) > 0]
+    if any(not is_function_of(columns[varied[0]], columns[each]) for each in varied[1:]):
+        raise InputError(
+            f"The chain '{samples.name}' varies the masses {' and '.join(varied)} separately, so its prior on Σ is not "
+            "flat. Use a run with a flat prior on Σ itself."
+        )
 
 
 def _choose(samples: Samples) -> str:
@@ -76,10 +93,6 @@ def _choose(samples: Samples) -> str:
         return sampled[0]
     if sums:
         return sums[0]
-    if len(species) > 1:
-        raise InputError(
-            f"The chain '{samples.name}' varies {' and '.join(species)} separately, so its prior on Σ is not flat."
-        )
     if masses:
         return masses[0]
     unnamed = [name for name in samples.names if name.isdecimal()]
@@ -133,7 +146,10 @@ def _ratio(samples: Samples, top: str, bottom: str) -> float | None:
     line = straight_line(samples.column(bottom), samples.column(top))
     if line is None or line.offset != 0 or line.slope <= 0:
         return None
-    ratio = line.slope * samples.layout.parameter(top).scale / samples.layout.parameter(bottom).scale
+    top_unit, bottom_unit = (
+        samples.layout.parameter(each).scale * (read_name(each).unit or 1) for each in (top, bottom)
+    )
+    ratio = line.slope * top_unit / bottom_unit
     return float(round(ratio)) if abs(ratio - round(ratio)) < 1e-3 and ratio > 0.5 else ratio
 
 

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from mobayes.core.errors import InputError
 from mobayes.formats.chains.layout import number
 from mobayes.formats.chains.names import misfit_factor
+from mobayes.formats.chains.relations import is_nearly_sorted
 from mobayes.formats.chains.samples import Samples
 from mobayes.formats.chains.weights import Weights
 from mobayes.physics.masses import Array
 
 _STUB = 0.02  # a file this much shorter than the longest is a trial run, or has barely started
 _START = 20  # rows, which tell nearly all files apart
+_ROUNDING = 2e-3  # of a sum of weights
+_RESTART = 3.0  # a fall of ln L from one row to the next, which a nested run has only where it starts again
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,30 @@ def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
                 part = replace(part, adapting=row)
             if layout.final_count_marker and text.startswith(layout.final_count_marker):
                 final = number(text.removeprefix(layout.final_count_marker).partition("#")[0])
-        parts.append(part.rows(slice(-int(final), None)) if final and final > 0 else part)
+        parts.append(_last_state(part, int(final)) if final and 0 < final < len(part) else part)
     return parts
+
+
+def _last_state(part: Part, count: int) -> Part:
+    """The last ``count`` rows, if they bear out that they are a whole run and those above are its earlier states.
+
+    CosmoSIS 3.13 to 3.20 put the count of the unboosted run below a boosted one, all of whose rows belong to it.
+    """
+    last, weights = part.rows(slice(-count, None)), np.nan_to_num(part.weights)
+    if np.isclose(weights.sum(), 1, rtol=_ROUNDING):
+        return part
+    if np.isclose(weights[-count:].sum(), 1, rtol=_ROUNDING):
+        return last
+    if part.misfit is not None:
+        before, after = part.misfit[:-count][-_START:], part.misfit[-count:][:_START]
+        if np.median(after) > np.median(before) + _RESTART:
+            return last
+        if is_nearly_sorted(part.misfit):
+            return part
+    raise InputError(
+        f"{part.label} says nsample={count}, but has {len(part):,} rows, and they do not show whether those above the "
+        f"last {count:,} belong to the run. Delete that comment if they do, or else delete those rows."
+    )
 
 
 def distinct(parts: list[Part]) -> list[Part]:

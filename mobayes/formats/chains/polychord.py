@@ -10,7 +10,7 @@ from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import NESTED
 from mobayes.formats.chains.rows import MAX_GIGABYTES, TextTable, open_text
 from mobayes.formats.chains.table import ArrayTable, Table, numbered
-from mobayes.formats.sizes import survey
+from mobayes.formats.tables.sizes import survey
 from mobayes.physics.masses import Array
 
 MAX_DEAD_NUMBERS = 40_000_000  # in a file of dead points, which is held whole
@@ -19,7 +19,7 @@ _PAST_THE_PEAK = 3.0  # how far the logarithm of the weights has fallen, at leas
 
 def wrote(files: ChainFiles, table: TextTable) -> bool:
     if files.kind == "_equal_weights.txt":  # a name that users give their own files too
-        return number(table.first_row[0]) == 1
+        return number(table.layout.first_row[0]) == 1
     return files.beside(".stats") is not None or files.kind == "_dead-birth.txt"
 
 
@@ -63,7 +63,7 @@ def _rows(table: TextTable, names: list[str], further: int) -> Array:
         f"{table.path} has more than the limit of {MAX_DEAD_NUMBERS:,} numbers for points without weights. "
         "Give the sampler's file of weighted samples."
     )
-    most_lines = most_rows + len(table.above)
+    most_lines = most_rows + len(table.layout.above)
     if survey([table.path], MAX_GIGABYTES * 10**9, most_lines).rows > most_lines:
         raise too_many
     found = table.read(names, most_rows + 1)

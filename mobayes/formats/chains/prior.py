@@ -6,10 +6,11 @@ import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.formats.chains.layout import Parameter
+from mobayes.formats.chains.log_priors import Dependence, dependence_on_mass
 from mobayes.formats.chains.mass import Mass
 from mobayes.formats.chains.names import is_log_prior, is_mass, is_other_mass_variable, is_parameter
 from mobayes.formats.chains.options import ChainOptions
-from mobayes.formats.chains.relations import has_term_in, is_function_of, straight_line
+from mobayes.formats.chains.relations import is_function_of, straight_line
 from mobayes.formats.chains.samples import Samples
 
 FILES, USER, ASSUMED = "files", "user", "assumed"
@@ -36,8 +37,10 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
     parameter = samples.layout.parameter(mass.name)
     if parameter.derived and not parameter.not_flat:
         parameter = _inherited(samples, mass.name)
+    if not parameter.not_flat:
+        parameter = _judged_by_log_priors(samples, mass.name, parameter)
     if not (parameter.flat or parameter.not_flat):
-        parameter = _judged_by_columns(samples, mass.name, parameter)
+        parameter = _judged_by_other_masses(samples, mass.name, parameter)
     if parameter.not_flat:
         raise InputError(
             f"In the chain '{samples.name}', {mass.name} {parameter.not_flat}, so its samples do not follow the "
@@ -58,15 +61,28 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
     return FlatPrior(known_from, low, high)
 
 
-def _judged_by_columns(samples: Samples, name: str, parameter: Parameter) -> Parameter:
-    """Where no settings show the prior, a column of the log prior or of another mass variable can speak against it."""
-    log_prior = next(filter(is_log_prior, samples.names), None)
-    if log_prior is not None and np.ptp(np.nan_to_num(samples.column(log_prior), posinf=0, neginf=0)) > 0:
-        columns = samples.preview()
-        others = [columns[each] for each in _sampled(samples) if not is_mass(each) and each != name]
-        others = [values for values in others if not is_function_of(columns[name], values)]
-        if has_term_in(columns[log_prior], columns[name], others):
+def _judged_by_log_priors(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+    """No column of log-priors may change with the mass, whatever the settings say."""
+    finite = {
+        each: np.nan_to_num(samples.column(each), posinf=0, neginf=0) for each in filter(is_log_prior, samples.names)
+    }
+    varying = [each for each, values in finite.items() if len(values) and np.ptp(values) > 0]
+    if not varying:
+        return parameter
+    columns = samples.preview()
+    others = [columns[each] for each in _sampled(samples) if not is_mass(each) and each != name]
+    others = [values for values in others if np.isfinite(values).any() and not is_function_of(columns[name], values)]
+    for log_prior in varying:
+        dependence = dependence_on_mass(columns[log_prior], columns[name], others)
+        if dependence == Dependence.CERTAIN:
             return replace(parameter, not_flat=f"has a prior that changes with it, in the column {log_prior}")
+        if dependence == Dependence.POSSIBLE:
+            parameter = replace(parameter, doubt=f"seems to enter the prior in the column {log_prior}")
+    return parameter
+
+
+def _judged_by_other_masses(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+    """Where no settings show the prior, a column of another mass variable can speak against it."""
     for other in filter(is_other_mass_variable, _sampled(samples)):
         pair = samples.column(other), samples.column(name)
         if other != name and is_function_of(*pair) and not straight_line(*pair):

@@ -42,29 +42,6 @@ def is_function_of(x: Array, y: Array) -> bool:
     return bool(np.abs(np.diff(y)).sum() < 3 * np.ptp(y))
 
 
-def has_term_in(total: Array, x: Array, others: list[Array]) -> bool:
-    """Whether a log prior is exactly a sum of flat, Gaussian and log-uniform terms, with one in x that is not flat."""
-    usable = (np.abs([total, x, *others]) < 1e29).all(axis=0)  # samplers write 1e30 for a row that failed
-    total = total[usable]
-    own, rest = _terms(x[usable]), [term for each in others for term in _terms(each[usable])]
-    if not own or len(total) < 10 * (len(own) + len(rest)) or np.ptp(total) == 0:
-        return False
-
-    def unexplained(terms: list[Array]) -> float:
-        design = np.column_stack([np.ones_like(total), *terms])
-        return float(np.std(total - design @ np.linalg.lstsq(design, total)[0]))
-
-    without = unexplained(rest)
-    return without > 1e-3 and unexplained(own + rest) < 0.03 * without
-
-
-def _terms(values: Array) -> list[Array]:
-    if len(values) == 0 or np.ptp(values) == 0:
-        return []
-    standard = (values - values.mean()) / values.std()
-    return [standard, standard**2, np.log(values)] if values.min() > 0 else [standard, standard**2]
-
-
 def is_whole(values: Array) -> bool:
     return bool((values == np.round(values)).all())
 

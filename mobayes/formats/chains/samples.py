@@ -7,7 +7,7 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.progress import counted
 from mobayes.formats.chains.layout import Layout
-from mobayes.formats.chains.names import misfit_factor, plain
+from mobayes.formats.chains.names import is_mass, misfit_factor, plain
 from mobayes.formats.chains.table import Columns, Table, check_rows
 from mobayes.physics.masses import Array
 
@@ -50,10 +50,8 @@ class Samples:
 
     def by_file(self, name: str) -> list[Array]:
         """A column that is needed, which must be there once and hold only numbers."""
-        if self.names.count(name) != 1:
-            raise InputError(
-                f"The chain '{self.name}' has {self.names.count(name)} columns named '{name}', and needs one."
-            )
+        if self.names.count(name) != 1 or (f"{name} #2" in self.names and is_mass(name)):
+            raise InputError(f"The chain '{self.name}' needs one column named '{name}', and has none or several.")
         self.load([name])
         for columns in self.files:
             if name in columns.faults:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.formats.chains.headers import INDEX
-from mobayes.formats.chains.names import is_known, is_log_weight, is_mass, is_weight, misfit_factor, plain
+from mobayes.formats.chains.names import INDEX, is_known, is_log_weight, is_mass, is_weight, misfit_factor, plain
 from mobayes.formats.chains.options import MCMC, ChainOptions
 from mobayes.formats.chains.relations import is_nearly_sorted, is_sorted, is_whole, straight_line
 from mobayes.formats.chains.samples import Samples
 from mobayes.physics.masses import Array
 
 _MAY_BE_WEIGHT = re.compile(r".*weight.*|wts?|wgts?|mult|counts?|prob|probability")
-_FACTORS = ({"aweight", "fweight"}, {"old_weight", "log_weight"}, {"old_log_weight", "log_weight"})  # to be multiplied
+_FACTORS = ({"aweight", "fweight"}, {"oldweight", "logweight"}, {"oldlogweight", "logweight"})  # to be multiplied
 _ADVICE = "Name the column of weights with --sum-weights, or give --sum-weights none if all rows count equally."
 
 
@@ -59,7 +58,8 @@ def find_weights(samples: Samples, mass: str, options: ChainOptions) -> Weights:
 
 def _from_table(samples: Samples, mass: str) -> tuple[str, ...]:
     named = [name for name in samples.names if is_weight(name)]
-    if len(named) == 1 or set(map(plain, named)) in _FACTORS:
+    # Importance sampling by CosmoSIS keeps the columns of each earlier run, and adds one for the change of weight.
+    if len(named) == 1 or set(map(plain, named)) in _FACTORS or (named and samples.layout.format == "CosmoSIS"):
         return tuple(named)
     if named:
         one, *others = (np.concatenate(Weights((name,)).by_file(samples, mass)) for name in named)

@@ -31,6 +31,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
         limit: The 90% lower limit on the half-life T, in years.
         coefficients: a and b of Δχ² = a S² + b S, with S = 1e26 yr/T.
         path: A table of S and Δχ².
+        columns: A name for each of its columns, in place of its header.
         exposure: In mol·yr of the isotope, times the efficiency.
         background: The expected number of background events.
         counts: The observed number of events.
@@ -47,6 +48,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
     limit: float | None = None
     coefficients: tuple[float, float] | None = None
     path: str | None = None
+    columns: str | tuple[str, ...] | None = None
     exposure: float | None = None
     background: float | None = None
     counts: float | None = None
@@ -95,7 +97,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
         if self.path is not None:
             from mobayes.formats.rate_table import read_rate_table
 
-            return read_rate_table(self.path)
+            return read_rate_table(self.path, self.columns)
         if self.function is not None:
             return Function.of(self.function, name)
         return Counting(*(finite(getattr(self, field), f"The {field}") for field in given))

@@ -21,6 +21,7 @@ class PriorSource(Source, frozen=True, kw_only=True):
     dist: str | None = None
     parameters: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
     path: str | None = None
+    columns: str | tuple[str, ...] | None = None
 
     @classmethod
     def gathered(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -66,7 +67,7 @@ class PriorSource(Source, frozen=True, kw_only=True):
             raise InputError(f"A prior from a table has no field `{extra}`. Drop that, or the `path`.")
         from mobayes.formats.prior_table import read_prior_table
 
-        masses, densities = read_prior_table(self.path)
+        masses, densities = read_prior_table(self.path, self.variable, self.columns)
         return Tabulated(tuple(masses.tolist()), tuple(densities.tolist()))
 
 

@@ -36,6 +36,7 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
 
     path: str | tuple[str, ...]
     measures: Literal["splitting", "dm21", "both"] | None = None
+    columns: str | tuple[str, ...] | None = None
     convention: str | None = None
     delta_chi2: float | None = None
     bayes_factor: float | None = None
@@ -46,7 +47,7 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
         from mobayes.formats.splitting_tables import read_splitting_files
 
         convention = None if self.convention is None else match_name(self.convention, CONVENTIONS, "convention")
-        found = read_splitting_files(self.files(), self._measured(), convention)
+        found = read_splitting_files(self.files(), self._measured(), convention, self.columns)
         small, large = (found.curves.get(each, (None, None)) for each in ("dm21", "splitting"))
         shifts = convention_shifts(found.convention) if "splitting" in found.curves else (0.0, 0.0)
         normal, inverted = Curves(small[0], large[0], shifts[0]), Curves(small[1], large[1], shifts[1])

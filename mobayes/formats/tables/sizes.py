@@ -59,18 +59,8 @@ def pieces(path: PathLike, stream: TextIO, max_megabytes: int) -> Iterator[str]:
     while text := stream.read(PIECE):
         rest = stream.readline(LONGEST_LINE)
         if len(rest) == LONGEST_LINE:
-            raise long_line(path)
+            raise InputError(f"{path} has a line that is longer than the limit of {LONGEST_LINE / 10**6:g} MB.")
         size += len(text) + len(rest)
         if max(size, stored) > max_megabytes * 10**6:
             raise too_large(path, max_megabytes)
         yield text + rest
-
-
-def read_lines(path: PathLike, max_megabytes: int) -> str:
-    """The whole text of a table, none of whose lines is too long."""
-    with reading(path) as stream:
-        return "".join(pieces(path, stream, max_megabytes))
-
-
-def long_line(path: PathLike) -> InputError:
-    return InputError(f"{path} has a line that is longer than the limit of {LONGEST_LINE / 10**6:g} MB.")
