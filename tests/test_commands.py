@@ -135,3 +135,11 @@ def test_help_gives_each_command_a_whole_sentence(cli, group):
     summaries = cli.ok(*group, "--help").partition("Commands:")[2]
     assert "common scale of probability" in summaries or "Poisson toys" in summaries
     assert "..." not in summaries
+
+
+def test_a_limit_in_mev_is_refused(cli):
+    assert "For 64 meV, give 0.064" in cli.refuses("evidence", "--param", "D", "--data", "osc", "--sum-limit", 64)
+
+
+def test_ln_z_says_what_it_can_be_compared_with(cli):
+    assert "cannot compare data sets or cosmological models" in cli.ok("evidence", "--param", "D", "--data", "osc")

@@ -296,3 +296,54 @@ def test_a_table_of_something_else_is_refused(tmp_path, text, cause):
     (tmp_path / "profile.txt").write_text(text)
     with pytest.raises(InputError, match=cause):
         own(path=str(tmp_path / "profile.txt"))
+
+
+def rate_table(tmp_path, header, factor=1.0, of_chi2=1.0, failed=None, **fields):
+    strengths = np.linspace(0, 1.5, 16)
+    chi2 = strengths * (19.5 * strengths + 5.1)
+    if failed:
+        chi2[failed[0]] = failed[1]
+    rows = "".join(f"{factor * s:.8g},{of_chi2 * c:.8g}\n" for s, c in zip(strengths, chi2, strict=True))
+    (tmp_path / "scan.csv").write_text(f"{header}\n{rows}", "utf-8")
+    (search,) = DoubleBetaSource(isotope="Xe136", path=str(tmp_path / "scan.csv"), **fields).load("own").searches
+    return np.array([search.shape.strengths, search.shape.chi2])
+
+
+@pytest.mark.parametrize(
+    ("header", "factor", "of_chi2"),
+    [
+        ("S [1e-27/yr],dchi2", 10, 1),
+        (r"1/T_{1/2} (10^{-25} yr^{-1}),-2\Delta\ln L", 0.1, 1),
+        ("rate,nll", 1e-26, 0.5),
+        ("S,lnL", 1, -0.5),
+    ],
+)
+def test_the_units_of_a_table_are_converted(tmp_path, header, factor, of_chi2):
+    assert rate_table(tmp_path, header, factor, of_chi2) == pytest.approx(rate_table(tmp_path, "S,chi2"))
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("signal_events,dchi2", "'signal_events' is unknown"),
+        ("S,sigma", "No column .* is Δχ²"),
+        ("rate,chi2", "has no unit"),
+        ("# S is in 1e-27/yr\nS,chi2", "speaks of '.*1e-27/yr'"),
+    ],
+)
+def test_the_columns_of_a_table_are_never_guessed(tmp_path, header, cause):
+    with pytest.raises(InputError, match=f"{cause}.*`columns`"):
+        rate_table(tmp_path, header)
+    assert rate_table(tmp_path, header, columns=("S", "chi2")) == pytest.approx(rate_table(tmp_path, "S,chi2"))
+
+
+@pytest.mark.parametrize("failed", [(3, 999), (3, np.nan), (3, 1e308), (3, 12), (9, 0)], ids=str)
+def test_a_failed_row_is_named(tmp_path, failed):
+    with pytest.raises(InputError, match=f"line {failed[0] + 2} "):
+        rate_table(tmp_path, "S,chi2", failed=failed)
+
+
+@pytest.mark.parametrize("width", [3e-3, 5e-4, 1e-6])
+def test_a_function_with_too_narrow_a_peak_is_refused(width):
+    with pytest.raises(InputError, match=r"the limit is 0\.5%"):
+        own(function=lambda half_life: -0.5 * ((1e26 / half_life - 1) / width) ** 2)

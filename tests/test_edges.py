@@ -14,13 +14,14 @@ from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.chart import Chart
 from mobayes.inference.constraint import log_constraint
 from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.inference.fit.tension import POOR, tension
+from mobayes.inference.fit.tension import tension
 from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import review
 from mobayes.inference.solution import solve
 from mobayes.physics.masses import Points, gaps, sum_floor
 from mobayes.priors import get_prior
+from mobayes.results.tension import POOR
 from mobayes.study.study import Study
 
 full = pytest.mark.full

@@ -29,6 +29,7 @@ sd = 1.5e-3
 
 [reactor]
 based_on = "juno2026"
+future_delta_chi2 = 0
 NO = { splitting = [2.509e-3, 0.0075e-3] }
 IO = { splitting = [-2.482e-3, 0.0075e-3] }
 
@@ -161,8 +162,8 @@ def test_a_count_is_the_poisson_quantile_of_its_pull(background):
 def test_a_scan_takes_any_axis_and_gives_what_a_forecast_gives(presets):
     request = {"sum_error": 0.03, "true_ordering": "IO", "outcomes": 64, "presets": presets}
     one = mobayes.forecast("D", "reactor+nova2025", future="reactor", true_dm31=-2.48e-3, true_dm21=7.4e-5, **request)
-    request |= {"future": "juno2026", "true_dm31": 2.48e-3, "true_dm21": 7.4e-5, "points": 2}
-    trace = mobayes.scan("juno2026.splitting.sd", (0.0075e-3, 0.02e-3), "D", "juno2026+nova2025", **request).trace("D")
+    request |= {"future": "reactor", "true_dm31": 2.48e-3, "true_dm21": 7.4e-5, "points": 2}
+    trace = mobayes.scan("reactor.splitting.sd", (0.0075e-3, 0.02e-3), "D", "reactor+nova2025", **request).trace("D")
     assert trace.ln_b[0] == pytest.approx(one.prospect("D").ln_b, abs=2e-3)
     assert trace.expected[0].interval_68 == pytest.approx(one.prospect("D").expected.interval_68, abs=2e-3)
     boxes = mobayes.scan("bounds-hi", (1, 10), "D", "osc", sum_error=0.02, true_ordering="NO", points=2).trace("D")
@@ -200,6 +201,7 @@ def test_the_command_states_its_truth_in_every_format(cli):
         ("--data osc --sum-error 0", "positive"),
         ("--data nufit6.1 --future nufit6.1", "`future_delta_chi2`"),
         ("--data juno2026+nova2025 --future nova2025", "`bayes_factor` is today's"),
+        ("--data juno2026+nova2025 --future juno2026", "may tell the orderings apart by itself"),
         ("--data juno2026+backwards --future backwards", "against the wrong ordering"),
         ("--data one-value+nova2025 --future one-value", "under `NO` and under `IO`"),
         ("--data osc --sum-limit 0.1 --future sum-limit(0.1)", "--sum-error"),

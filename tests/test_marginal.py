@@ -5,13 +5,14 @@ import pytest
 
 import mobayes
 from mobayes.inference.adaptive import Adaptive
-from mobayes.inference.fit.tension import POOR, tension
+from mobayes.inference.fit.tension import tension
 from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import review
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian
 from mobayes.priors import get_prior
+from mobayes.results.tension import POOR
 from mobayes.study.study import Study
 from synthetic import SHAPES, chain
 

@@ -89,7 +89,7 @@ def test_a_stray_zero_is_not_the_best_fit(read):
     ("normal", "inverted", "cause"),
     [
         (release("IO", tags=False), release("NO", tags=False), "wrong order"),
-        (release("NO"), release("IO").replace("m32", "m31"), "NuFIT's convention"),
+        (release("NO"), release("IO").replace("m32", "m31"), "--osc-convention"),
         (release("NO"), release("IO", penalty=0), "global minimum"),
         (release("NO") + release("IO"), release("IO"), "2 DMS/DMA blocks"),
         (release("NO").replace("-4.1250 +2.513", "x"), release("IO"), f"line {CENTRE + 4} "),
@@ -104,3 +104,14 @@ def test_files_that_do_not_belong_together(read, normal, inverted, cause):
 def test_files_named_for_two_fits(read):
     with pytest.raises(InputError, match="two fits"):
         read(release("NO"), release("IO"), ("v53.release-SKyes-NO.txt", "v53.release-SKoff-IO.txt"))
+
+
+def test_the_convention_overrules_the_header(read, tmp_path, cli):
+    clean = mobayes.evidence("D", read(release("NO"), release("IO")) + mobayes.likelihood("desi-dr2")).ln_b
+    (tmp_path / "no.txt").write_text(release("NO").replace("m31", "m32"))
+    line = ("evidence", "--param", "D", "--data", "desi-dr2", "--osc-table", tmp_path / "no.txt", tmp_path / "io.txt")
+    assert "--osc-convention" in cli.refuses(*line)
+    assert cli.json(*line, "--osc-convention", "nufit")["ln_b"] == clean
+    as_dm32 = mobayes.read_osc_table(*line[-2:], convention="dm32")
+    dm21, dm31 = as_dm32.best_fit("NO")
+    assert dm31 - dm21 == pytest.approx(2.513e-3)

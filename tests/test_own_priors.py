@@ -185,3 +185,31 @@ def test_a_job_refuses_a_changed_prior(tmp_path):
     mobayes.run_job(job, tmp_path)
     with pytest.raises(mobayes.InputError, match="scale"):
         mobayes.run_job(job | {"presets": {"sum": OWN["sum"] | {"scale": 0.2}}}, tmp_path)
+
+
+@pytest.mark.parametrize("rows", [4, 31])
+@pytest.mark.parametrize(("header", "column"), [("m dP/dlnm", np.array), ("log10(m_lightest) dP/dlog10m", np.log10)])
+def test_a_density_per_logarithm_is_converted(tmp_path, header, column, rows):
+    np.savetxt(
+        tmp_path / "p.txt", np.column_stack([column(np.geomspace(1e-4, 0.1, rows)), np.ones(rows)]), header=header
+    )
+    table, named = preset(path=str(tmp_path / "p.txt")), preset(dist="loguniform", min=1e-4, max=0.1)
+    assert mobayes.evidence(prior_of(table), DATA).ln_b == pytest.approx(
+        mobayes.evidence(prior_of(named), DATA).ln_b, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [("sum_mnu density", "is Σ"), ("m cdf", "'cdf' is unknown"), ("ln(m) density", "per eV or per logarithm")],
+)
+def test_a_table_of_another_quantity_is_refused(tmp_path, header, cause):
+    (tmp_path / "p.txt").write_text(f"{header}\n0.01 1\n0.1 1\n")
+    with pytest.raises(mobayes.InputError, match=cause):
+        prior_of(preset(path=str(tmp_path / "p.txt")))
+
+
+@pytest.mark.parametrize("variable", ["lightest", "sum"])
+def test_a_prior_too_narrow_to_integrate_is_refused(variable):
+    with pytest.raises(mobayes.InputError, match="too narrow"):
+        prior_of(preset(variable, dist="norm", loc=0.12, scale=1e-30))

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -231,7 +232,7 @@ def test_an_input_is_never_touched(here, name):
 
 def test_a_report_that_was_cut_short_can_be_written_again(here, monkeypatch):
     def full_disk(path, replacing=folder.replacing):
-        if path.endswith("b.tex"):
+        if path.name == "b.tex":
             raise OSError("No space left")
         return replacing(path)
 
@@ -239,6 +240,7 @@ def test_a_report_that_was_cut_short_can_be_written_again(here, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(InputError, match="No space"):
         patch.setattr(folder, "replacing", full_disk)
         folder.Folder("out").write({"a.tex": b"new", "b.tex": b"new"})
+    assert Path("out/a.tex").read_text() == Path("out/b.tex").read_text() == "old"
     folder.Folder("out").write({"a.tex": b"third", "b.tex": b"third"})
     assert Path("out/a.tex").read_text() == Path("out/b.tex").read_text() == "third"
 
@@ -303,3 +305,44 @@ def test_a_stored_manifest_still_tells_our_files(here):
     edit(Path("out/table.csv"))
     with pytest.raises(InputError, match="changed since"):
         folder.Folder("out").check(["table.csv"])
+
+
+@pytest.mark.parametrize("fatal", range(4))
+def test_old_and_new_files_never_stand_together(here, monkeypatch, fatal):
+    """Wherever it is killed, no page stands without its own results. A failure brings the old report back."""
+    names, seen, replace = ("index.html", "results.json"), [], Path.replace
+
+    def state():
+        return {name: Path("out", name).read_text() for name in names if Path("out", name).exists()}
+
+    def watched(source, target):
+        if source.name in names or (Path(target).parent.name == "out" and Path(target).name in names):
+            seen.append(state())
+            if len(seen) == fatal + 1:
+                raise OSError("Input/output error")
+        return replace(source, target)
+
+    folder.Folder("out").write(dict.fromkeys(names, b"old"))
+    monkeypatch.setattr(Path, "replace", watched)
+    with pytest.raises(InputError, match="Input/output"):
+        folder.Folder("out").write(dict.fromkeys(names, b"new"))
+    assert all(len(set(each.values())) <= 1 and ("index.html" not in each or len(each) == 2) for each in seen)
+    assert state() == dict.fromkeys(names, "old")
+
+
+def test_two_reports_at_once_do_not_interleave(here):
+    names = [f"file-{number}.txt" for number in range(20)]
+
+    def write(content):
+        folder.Folder("out").write(dict.fromkeys(names, content))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, [b"a", b"b", b"c", b"d"] * 3))
+    assert len({Path("out", name).read_bytes() for name in names}) == 1
+
+
+def test_a_large_study_keeps_only_what_its_figure_needs():
+    whole = mobayes.posterior("D-linear", "nufit6.1+desi-dr2")
+    full, kept = whole.samples["combined"], whole.only_to_draw("sum").samples["combined"]
+    assert (list(kept.columns), len(kept.weights) <= 8001) == (["sum"], True)
+    assert kept.quantile("sum", [0.05, 0.5, 0.95]) == pytest.approx(full.quantile("sum", [0.05, 0.5, 0.95]), rel=5e-4)

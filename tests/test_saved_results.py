@@ -64,3 +64,24 @@ def test_a_damaged_result_is_refused(kind, key, tmp_path):
     del record[key]
     with pytest.raises(mobayes.InputError, match=key):
         loaded(json.dumps(record), tmp_path)
+
+
+def entries(value, path=()):
+    """The path of each entry of a document, with only the first item of each list."""
+    items = value.items() if isinstance(value, dict) else list(enumerate(value))[:1] if isinstance(value, list) else ()
+    return [each for key, item in items for each in [(*path, key), *entries(item, (*path, key))]]
+
+
+def test_no_entry_of_a_wrong_type_crashes(result, tmp_path):
+    text, refused = result.to_json(), 0
+    for number, (*parents, key) in enumerate(entries(json.loads(text))):
+        holder = document = json.loads(text)
+        for parent in parents:
+            holder = holder[parent]
+        holder[key] = ["text", [["text"]], None, {"a": 1}][number % 4]
+        try:
+            saved = loaded(json.dumps(document), tmp_path)
+            assert str(getattr(saved, "whole", saved)) and saved.to_csv() and mobayes.cite(saved)
+        except mobayes.InputError:
+            refused += 1
+    assert refused > 5

@@ -109,6 +109,8 @@ def test_each_numeric_field_changes_itself_and_nothing_else(name, factor, draw):
     after = changed.numeric_fields()
     assert after[path] == value
     related = {each for each in after if each.endswith(path) or path.endswith(each)}
+    if path in ("delta_chi2", "bayes_factor"):  # one takes the place of the other
+        related |= {"delta_chi2", "bayes_factor"}
     assert {each for each in after if after[each] != before[each]} <= related
     assert changed.load(name) != source.load(name) or value == before[path]
 

@@ -115,3 +115,20 @@ def test_nufits_blocks_are_read_from_among_those_that_are_not(result):
     no, io = text("# DMA projection:", X, NO), text("# DMA projection:", -X, IO)
     found = result(unread + no + unread, unread + io + unread, convention="nufit")
     assert found.ln_b == result(text("", X, NO), text("", -X, IO), convention="nufit").ln_b
+
+
+def test_a_header_is_believed_or_contradicted_for_each_ordering(result):
+    files = text("dm2_32 chi2", X, NO), text("dm2_13 chi2", X, IO)
+    own = {"x": {"type": "oscillation"} | BEAM | GAUSSIAN | {"convention": "dm32-dm31"}}
+    expected = mobayes.evidence("D", "juno2026+x", presets=own).ln_b
+    for convention in (None, "dm32-dm31"):
+        assert result(*files, convention=convention).ln_b == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(mobayes.InputError, match=r"dm32 for NO and dm31 for IO.*convention dm32-dm31"):
+        result(*files)
+    assert result(*files, columns="dm32,chi2").ln_b == result(text("dm32 NO IO", X, NO, IO)).ln_b
+
+
+def test_a_map_is_not_taken_for_a_table(result):
+    angle, size = (each.ravel() for each in np.meshgrid([0.4, 0.5, 0.6], X))
+    with pytest.raises(mobayes.InputError, match=r"osc-map.*'s23sq'"):
+        result(*(text("s23sq dm32 chi2", angle, sign * size, ((size - 2.45) / 0.03) ** 2) for sign in (1, -1)))

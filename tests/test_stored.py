@@ -106,3 +106,14 @@ def test_a_map_opens_whole(cli, tmp_path):
     assert_holds(json.loads(mobayes.load_results(path).to_json()), stored)
     cli.ok("plot", path, "-o", tmp_path / "map.png")
     assert "2503.14744" in cli.ok("cite", path)
+
+
+def test_any_changed_byte_of_an_archives_directory_is_named(tmp_path):
+    content, refused = (ROOT / "tests" / "stored" / "toys-v1.npz").read_bytes(), 0
+    for place in range(len(content) - 350, len(content)):
+        (tmp_path / "toys.npz").write_bytes(content[:place] + bytes([content[place] ^ 0x41]) + content[place + 1 :])
+        try:
+            mobayes.lbl.load_toys(tmp_path / "toys.npz")
+        except mobayes.InputError:
+            refused += 1
+    assert refused > 100

@@ -222,3 +222,49 @@ def test_further_columns_give_the_same_term(tmp_path):
     assert (
         mobayes.read_sum_table(tmp_path / "profile.txt", "chi2").sha256 == mobayes.sum_table(SUMS, CHI2, "chi2").sha256
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("x y", "'x' is unknown"),
+        ("mnu pull", "'pull' is unknown"),
+        ("mnu chi2_err", "'chi2_err' is unknown"),
+        ("event count dchi2", "does not fit its 2 columns"),
+        ("# chi2 against m_lightest", "speaks of 'm_lightest'"),
+        ("# The masses are in meV\nmnu chi2", "speaks of '.*meV'"),
+    ],
+)
+def test_a_name_that_is_not_known_is_refused_until_the_columns_are_given(tmp_path, cli, header, cause):
+    (path := tmp_path / "profile.txt").write_text(table(header, "{s} {c}"))
+    with pytest.raises(InputError, match=f"{cause}.*--table-columns"):
+        read_sum_rows(path, "chi2")
+    expected = mobayes.evidence("D", "osc", sum_gaussian=(-0.036, 0.043)).ln_b
+    options = "evidence --param D --data osc --table-kind chi2 --table-columns mnu,chi2 --sum-table"
+    assert cli.json(*options.split(), path)["ln_b"] == pytest.approx(expected, abs=1e-4)
+    own = {"x": {"type": "sum-table", "path": str(path), "kind": "chi2", "columns": ["mnu", "chi2"]}}
+    for found in (
+        mobayes.evidence("D", "osc+x", presets=own),
+        mobayes.evidence("D", "osc", sum_table=path, table_kind="chi2", table_columns=["mnu", "chi2"]),
+    ):
+        assert found.ln_b == pytest.approx(expected, abs=1e-4)
+
+
+def test_given_columns_may_skip_and_have_units(tmp_path):
+    (path := tmp_path / "profile.txt").write_text(table("a b c", "{h} {c} {mev}"))
+    np.testing.assert_allclose(read_sum_rows(path, "chi2", columns="-,chi2,mnu [meV]").sums, SUMS)
+    for columns, cause in (("mnu,chi2", "3 columns, and 2 names"), ("H0,chi2,mnu", "'H0' is not a name")):
+        with pytest.raises(InputError, match=cause):
+            read_sum_rows(path, "chi2", columns=columns)
+
+
+def test_a_logarithm_of_the_sum_is_converted(read):
+    text = "log10(mnu) chi2\n" + "".join(f"{np.log10(s)} {c}\n" for s, c in zip(SUMS[1:], CHI2[1:], strict=True))
+    np.testing.assert_allclose(read(text).sums, SUMS[1:])
+
+
+@pytest.mark.parametrize("size", ["1e308", "-1e308", "1e29"])
+def test_a_huge_sum_is_named(tmp_path, size):
+    (tmp_path / "profile.txt").write_text(table("mnu chi2", "{s} {c}") + f"{size} 99\n")
+    with pytest.raises(InputError, match="line 18"):
+        mobayes.read_sum_table(tmp_path / "profile.txt", "chi2")

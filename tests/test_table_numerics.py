@@ -105,3 +105,27 @@ def test_a_narrow_peak_in_a_noisy_table_is_kept():
     log_l = SHAPES["planck"](sums) + 3 * np.exp(-0.5 * ((sums - 0.2) / 5e-4) ** 2)
     curve = mobayes.sum_table(sums, np.random.default_rng(0).normal(-log_l, 0.03), "nll").curve
     assert curve(0.2) - curve(0.203) == pytest.approx(3.04, abs=0.1)
+
+
+@pytest.mark.parametrize(("mean", "sd", "rows"), [(0.06, 0.004, 31), (0.06, 0.01, 16), (0.08, 0.003, 31)])
+def test_an_exact_narrow_gaussian_has_a_small_error(mean, sd, rows):
+    sums = np.linspace(0, 0.3, rows)
+    found = evidence(sums, ((sums - mean) / sd) ** 2)
+    assert abs(found.ln_b - mobayes.evidence("D", "osc", sum_gaussian=(mean, sd)).ln_b) < found.ln_b_error < 2e-3
+
+
+@pytest.mark.parametrize("noise", [1e-16, 1e-8, 1e-3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_density_whose_tail_is_noise_about_zero(noise, seed):
+    sums = np.linspace(0, 0.8, 81)
+    density = np.exp(-0.5 * (sums / 0.06) ** 2) + np.random.default_rng(seed).normal(0, noise, 81)
+    assert density.min() < 0
+    found = evidence(sums, density, "density")
+    assert found.ln_b == pytest.approx(mobayes.evidence("D", "osc+cosmo12").ln_b, abs=0.01)
+    assert found.ln_b_error < 0.03
+
+
+def test_a_faint_second_peak_is_not_noise():
+    sums = np.linspace(0, 0.4, 201)
+    density = np.exp(-0.5 * (sums / 0.015) ** 2) + 0.01 * np.exp(-0.5 * ((sums - 0.2) / 0.01) ** 2)
+    assert np.exp(mobayes.sum_table(sums, density.round(6), "density").curve(0.2)) == pytest.approx(0.01)

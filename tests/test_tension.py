@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import ndtr
+from scipy.stats import truncnorm
 
 import mobayes
 import tension_toys as toys
-from mobayes.inference.fit.tension import tension_notes, tensions
+from mobayes.inference.fit.tension import tension, tension_notes, tensions
 from mobayes.likelihoods.gaussian import SumGaussian
 from mobayes.physics.masses import Masses
 from synthetic import SHAPES, chain, write_cobaya
@@ -39,7 +40,7 @@ def test_delta_chi2_agrees_with_a_general_minimiser(mean, sd):
 
         best = minimize(chi2, [abs(mean) / 3, 7.4, 2.4], method="Nelder-Mead", options={"xatol": 1e-8, "maxiter": 5000})
         apart = (0.14 / 0.13) ** 2 + (min(mean, 0) / sd) ** 2 + 6.1 * (ordering == "IO")
-        assert found.delta_chi2 == pytest.approx(best.fun - apart, abs=2e-3, rel=1e-5)
+        assert found.tests[0].delta_chi2 == pytest.approx(best.fun - apart, abs=2e-3, rel=1e-5)
 
 
 def test_desi_dr2(cli):
@@ -53,12 +54,12 @@ def test_desi_dr2(cli):
 @pytest.mark.parametrize("case", CASES)
 def test_toys_confirm_the_p_value(case, count):
     for ordering, found in tensions(toys.likelihood(CASES[case])).items():
-        assert_confirmed(found.p_value, toys.p_value(CASES[case], ordering, count), count, 1.15)
+        assert_confirmed(found.tests[0].p_value, toys.p_value(CASES[case], ordering, count), count, 1.15)
 
 
 @pytest.mark.parametrize("others", [[], [KATRIN]])
 def test_toys_confirm_the_p_value_of_a_chain(others):
-    found = tensions(toys.likelihood(others) + mobayes.sum_samples(*chain(SHAPES["desi"], 20_000, 1)))["NO"]
+    found = tensions(toys.likelihood(others) + mobayes.sum_samples(*chain(SHAPES["desi"], 20_000, 1)))["NO"].tests[0]
     assert not found.lower_limit
     assert found.p_value == pytest.approx(toys.p_value([DESI, *others], "NO", 20_000), rel=0.3)
 
@@ -154,3 +155,59 @@ def test_evidence_mentions_only_a_poor_fit(cli):
 def test_explain_counts_a_users_function_in_that_line():
     (note,) = mobayes.explain("D", OSC + toys.as_function(*DESI)).notes
     assert "2.2σ for NO (p = 0.014)" in note
+
+
+NOTHING = {
+    "blunt": {"type": "beta-decay", "mean": 0, "sd": 1000},
+    "beam": {"based_on": "nova2025", "contains": ["Beam"], "delta_chi2": 0},
+    "vague": {"type": "oscillation", "contains": ["Vague"], "dm21": [7.5e-5, 7e-5]},
+}
+
+
+@pytest.mark.parametrize(
+    ("more", "count"),
+    [
+        ("", 1),
+        ("+blunt", 3),
+        ("+katrin2025+kamland-zen2024+legend2025+cuore2025", 7),
+        ("+vague", 3),
+        ("+beam+blunt", 5),
+    ],
+)
+def test_no_other_data_hide_the_tension_of_desi(more, count):
+    data = f"nufit6.1+desi-dr2{more}"
+    found = mobayes.explain("D", data, presets=NOTHING).to_dict()["tension"]["NO"]
+    assert found["p_value"] == pytest.approx(0.014, abs=5e-4)
+    assert (found["between"][1:], len(found["tests"])) == (["desi-dr2"], count)
+    result = mobayes.evidence("D", data, presets=NOTHING)
+    assert result.fits_badly and (count == 1 or f"lowest of {count} tests" in str(result))
+
+
+def test_no_third_measurement_hides_the_tension_of_two():
+    own = NOTHING | {"far": {"based_on": "nova2025", "NO": {"splitting": [2.33e-3, 3.5e-5]}}}
+    two, three = (
+        mobayes.explain("D", each, presets=own).tension["NO"] for each in ("juno2026+far", "juno2026+far+vague")
+    )
+    assert (three.p_value, three.between) == (pytest.approx(two.p_value, rel=0.02), ("juno2026", "far"))
+
+
+def test_a_scan_marks_a_tension_that_the_joint_test_would_miss():
+    trace = mobayes.scan("desi-dr2.sd", (0.04, 0.08), "D", "nufit6.1+desi-dr2+katrin2025", points=21).trace("D")
+    assert trace.fits_badly.tolist() == (ndtr(-(0.036 + 0.0588) / np.linspace(0.04, 0.08, 21)) < 0.05).tolist()
+
+
+@pytest.mark.parametrize("chains", [20, pytest.param(200, marks=pytest.mark.full)])
+@pytest.mark.parametrize(("mean", "sd"), [(-0.10, 0.165), (0.0, 0.06)])
+def test_the_interval_of_a_short_chain_covers_and_raises_no_false_alarm(mean, sd, chains):
+    truth, covered = ndtr((mean - 0.0588) / sd), []
+    for seed in range(chains):
+        sums = truncnorm.rvs(-mean / sd, np.inf, mean, sd, size=900, random_state=seed)
+        found = tension(OSC + mobayes.sum_samples(sums), "NO")
+        covered.append(found.p_value_interval[0] <= truth <= found.p_value_interval[1])
+        assert not found.is_poor
+    assert np.mean(covered) >= 0.9
+
+
+def test_a_long_chain_still_raises_a_true_alarm():
+    (note,) = tension_notes(OSC + mobayes.sum_samples(*chain(SHAPES["desi"], 20_000, 1)))
+    assert "Both orderings fit poorly" in note and ", from 0.0" in note

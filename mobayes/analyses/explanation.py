@@ -8,13 +8,14 @@ from mobayes.analyses.robustness import range_over_any
 from mobayes.core.errors import InputError, MobayesError
 from mobayes.core.formatting import Block, Printable, Rows, Tabular, error_note, with_error
 from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.inference.fit.tension import DEFINITION, Tension, limit_notes, poor_fit_notes, tensions
+from mobayes.inference.fit.tension import tensions
 from mobayes.physics.masses import Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import POOR_FIT, BayesFactor
 from mobayes.results.classes import PriorClass
 from mobayes.results.paper import caveats, named, rounded_error_note, rounded_ln_b
 from mobayes.results.table import Table
+from mobayes.results.tension import DEFINITION, Tension, limit_notes, poor_fit_notes
 from mobayes.scale import Verdict, odds_remarks
 from mobayes.study.analysis import Analysis, Data
 from mobayes.study.executor import Progress, compute, only_result
@@ -142,8 +143,8 @@ def explain(
 ) -> Explanation:
     """Split ln B into the prior's own preference, the oscillation Δχ², and each further data set in the order given.
 
-    Where several terms measure one splitting, a part ``splittings`` holds half the χ² by which they agree better under
-    NO than under IO.
+    A part ``splittings`` holds what else the oscillation data say: half the χ² by which several measurements agree
+    better under NO than under IO, and the logarithm of the ratio of the two orderings' errors.
 
     >>> [round(part.ln_b, 3) for part in explain("A", "nufit6.0+desi-dr2").parts]
     [1.331, 3.05, 4.561]

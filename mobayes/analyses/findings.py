@@ -12,7 +12,7 @@ from mobayes.core.errors import ComputationError, InputError, MobayesError, matc
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import readable
 from mobayes.core.progress import counted
-from mobayes.inference.fit.tension import Tension, tensions
+from mobayes.inference.fit.tension import tensions
 from mobayes.inference.problem import under
 from mobayes.likelihoods.term import DeltaChi2
 from mobayes.physics.masses import Ordering
@@ -20,12 +20,15 @@ from mobayes.priors import Prior
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor, prior_label
 from mobayes.results.classes import Robustness
+from mobayes.results.posterior_summary import PosteriorSummary
 from mobayes.results.table import Table
+from mobayes.results.tension import Tension
 from mobayes.study.analysis import Analysis
 from mobayes.study.executor import Progress, compute
 from mobayes.study.study import Study, refusal
 
 USUAL_LEAD = "D-linear"
+MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one, and of the masses draws only Σ
 
 T = TypeVar("T")
 
@@ -39,7 +42,8 @@ class Section:
     parts: list[tuple[BayesFactor, list[Part]]] = field(default_factory=list)
     classes: Robustness | None = None
     fit: dict[Ordering, Tension] | None = None
-    masses: Posterior | None = None  # under the lead prior
+    masses: PosteriorSummary | None = None  # under the lead prior
+    posterior: Posterior | None = None  # as much of it as the figures need
     gaps: list[str] = field(default_factory=list)
 
     @property
@@ -154,7 +158,10 @@ def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> S
                 section.parts.append((result, parts))
     section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
     section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
-    section.masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
+    masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
+    if masses is not None:
+        section.masses = masses.summarised
+        section.posterior = masses if len(study.analyses) <= MOST_IN_DETAIL else masses.only_to_draw("sum")
     return section
 
 

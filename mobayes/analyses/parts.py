@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import numpy as np
+
 from mobayes.core.errors import InputError
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.solution import solve
-from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
-from mobayes.physics.masses import Ordering
+from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term, log_l_of_splittings
+from mobayes.physics.masses import ORDERINGS
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
 
 MOST_TERMS = 6  # beside the oscillation data; every subset of them is computed
 _TOLERANCE = 1e-3  # for the other orders
+_NEGLIGIBLE = 1e-3  # of ln B
+_NODES = 201  # along each splitting
 _LABELS = {
     "prior": "Prior, given the splittings",
     "delta_chi2": "Oscillation Δχ²",
@@ -79,14 +83,17 @@ class Split:
             else:
                 totals.append(estimates[subset])
         half = self._delta_chi2 / 2
-        compared = (self._disagreement("IO") - self._disagreement("NO")) / 2
-        own = totals[0] - Estimate(half + compared)
+        oscillation = self.base.oscillation
+        of_splittings = _ln_b_under_flat_priors(oscillation) - (oscillation.delta_chi2 or 0.0) / 2
+        if not oscillation.redundant and abs(of_splittings) < _NEGLIGIBLE:
+            of_splittings = 0.0
+        own = totals[0] - Estimate(half + of_splittings)
         parts = [
             Part("prior", own.value, own.error, (own.value, own.value)),
             Part("delta_chi2", half, 0.0, (half, half)),
         ]
-        if self.base.oscillation.redundant:
-            parts.append(Part("splittings", compared, 0.0, (compared, compared)))
+        if oscillation.redundant or of_splittings:
+            parts.append(Part("splittings", of_splittings, 0.0, (of_splittings, of_splittings)))
         refused = {subsets[row] for row, _ in solution.refusals}
         for place, term in enumerate(self.further):
             change, changes = totals[place + 1] - totals[place], []
@@ -98,16 +105,23 @@ class Split:
             parts.append(Part(term.name, change.value, change.error, span))
         return parts
 
-    def _disagreement(self, ordering: Ordering) -> float:
-        """The χ² by which the joint best fit of the oscillation terms is worse than the best fit of each alone."""
-        joint = self.base.oscillation
-        apart = sum(term.best_log_likelihood(ordering) for term in joint.measurements)
-        return 2 * (apart - joint.best_log_likelihood(ordering))
-
     @property
     def _delta_chi2(self) -> float:
         added = sum(term.value for term in self.base.terms if isinstance(term, DeltaChi2))
         return (self.base.oscillation.delta_chi2 or 0.0) + added
+
+
+def _ln_b_under_flat_priors(oscillation: Oscillation) -> float:
+    """ln of ∫ L d(dm21) d|dm31| for NO over that for IO: all that the oscillation data say with no prior on the masses.
+
+    Beside Δχ²/2 it holds how much better the measurements agree under NO, and the ratio of the errors.
+    """
+    ln_z = []
+    for ordering in ORDERINGS:
+        small, large = (np.linspace(max(low, 1e-12), high, _NODES) for low, high in oscillation.window(ordering))
+        log_l = log_l_of_splittings([oscillation], ordering, small[:, None], large)
+        ln_z.append(log_l.max() + np.log(np.trapezoid(np.trapezoid(np.exp(log_l - log_l.max()), large), small)))
+    return float(ln_z[0] - ln_z[1])
 
 
 def _engine_error(result: BayesFactor) -> float:

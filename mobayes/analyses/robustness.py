@@ -14,7 +14,8 @@ from mobayes.inference.classes.grid import Grid
 from mobayes.inference.classes.lightest import MOST_EVALUATIONS, AlongLightest
 from mobayes.inference.doubts import Doubts
 from mobayes.inference.estimate import Estimate
-from mobayes.inference.fit.tension import covered_fit, tension_notes, without_users_code
+from mobayes.inference.fit.single_test import covered_fit
+from mobayes.inference.fit.tension import tension_notes, without_users_code
 from mobayes.inference.problem import under
 from mobayes.inference.review import Review, assess
 from mobayes.inference.solution import solve

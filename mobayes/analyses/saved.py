@@ -3,23 +3,21 @@
 import math
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from mobayes.analyses.explanation import Explanation
 from mobayes.analyses.parts import Part
-from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
-from mobayes.formats.results import check_version, read_entries, read_table
+from mobayes.formats import saved_records as records
+from mobayes.formats.results import check_version, decoded, read_entries, read_table
 from mobayes.formats.scans import is_map, read_map, with_scan
-from mobayes.inference.fit.tension import Tension
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering
-from mobayes.results.classes import Bound, Curves, ExtremePrior, NamedPrior, PriorClass, Robustness
-from mobayes.results.forecast import Expectation, Truth
+from mobayes.results.classes import Bound, Curves, ExtremePrior, PriorClass, Robustness
 from mobayes.results.forecast_table import Forecast, Prospect
-from mobayes.results.posterior_summary import QUANTITIES, PosteriorSummary
+from mobayes.results.posterior_summary import PosteriorSummary
 from mobayes.results.scan_map import ScanMap
 from mobayes.results.table import SavedTable, Table
+from mobayes.results.tension import Tension
 
 
 def load_results(path: PathLike) -> Table | ScanMap | Robustness:
@@ -35,15 +33,15 @@ def load_results(path: PathLike) -> Table | ScanMap | Robustness:
     if is_map(entries):
         return read_map(entries, place)
     if len(entries) == 1 and isinstance(entries[0], dict) and "classes" in entries[0]:
-        return _checked(_robustness, place, entries[0], place)  # type: ignore[no-any-return]
+        return _robustness(entries[0], place)
     table = read_table(entries, place)
     if len(table) == len(entries) == 1:
         if "assumed" in entries[0]:
-            return SavedPosterior(table, _checked(_posterior, place, entries[0], table))
+            return SavedPosterior(table, _posterior(entries[0], table, place))
         if "best_fits" in entries[0]:
-            return SavedExplanation(table, _checked(_explanation, place, entries[0], table, place))
+            return SavedExplanation(table, _explanation(entries[0], table, place))
     if table and all("analysis" in entry and "truth" in entry for entry in entries):
-        return SavedForecast(table, _checked(_forecast, place, entries, table))
+        return SavedForecast(table, _forecast(entries, table, place))
     return with_scan(table, entries, place)
 
 
@@ -65,94 +63,97 @@ class SavedForecast(SavedTable[Forecast]):
         return self.whole
 
 
-def _checked(build: Any, place: str, *arguments: Any) -> Any:
-    """What ``build`` makes of a file, if the file held all that printing it needs."""
-    try:
-        result = build(*arguments)
-        result.blocks()
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{place} is not a whole mobayes result: it has a wrong or missing entry ({error}).") from None
-    return result
-
-
 def _number(value: float | None, overflow: float = math.inf) -> float:
     """JSON has ``null`` for an infinite number."""
-    return overflow if value is None else float(value)
+    return overflow if value is None else value
 
 
-def _posterior(entry: dict[str, Any], table: Table) -> PosteriorSummary:
-    keys = (*QUANTITIES, "half_life", "p_majorana", "p_majorana_error", "discovery")
-    records = {which: {key: entry[which][key] for key in keys} for which in (*ORDERINGS, "combined")}
-    return PosteriorSummary(table[0], records, **entry["assumed"])
+def _posterior(entry: dict[str, Any], table: Table, place: str) -> PosteriorSummary:
+    saved = decoded(entry, records.PosteriorRecord, place)
+    keys = records.MassesRecord.__struct_fields__
+    masses = {which: {key: entry[which][key] for key in keys} for which in (*ORDERINGS, "combined")}
+    return PosteriorSummary(table[0], masses, saved.assumed.matrix_elements, saved.assumed.may_be_dirac)
 
 
-def _forecast(entries: list[dict[str, Any]], table: Table) -> Forecast:
-    prospects = []
-    for entry, result in zip(entries, table, strict=True):
-        truth = msgspec.convert(entry["truth"], Truth)
-        expected = None if entry["expected"] is None else msgspec.convert(entry["expected"], Expectation)
-        prospects.append(Prospect(entry["curve"], entry["analysis"], truth, result, entry["fits_badly"], expected))
-    whole = entries[0]["whole"]
-    return Forecast(prospects, tuple(whole["notes"]), tuple(whole["missing"]))
+def _forecast(entries: list[dict[str, Any]], table: Table, place: str) -> Forecast:
+    saved = decoded(entries, list[records.ProspectRecord], place)
+    prospects = [
+        Prospect(each.curve, each.analysis, each.truth, result, each.fits_badly, each.expected)
+        for each, result in zip(saved, table, strict=True)
+    ]
+    return Forecast(prospects, saved[0].whole.notes, saved[0].whole.missing)
 
 
 def _explanation(entry: dict[str, Any], table: Table, place: str) -> Explanation:
-    result, any_prior = table[0], entry["any_prior"]
+    saved, result = decoded(entry, records.ExplanationRecord, place), table[0]
     return Explanation(
         result=result,
-        parts=msgspec.convert(entry["parts"], list[Part]),
-        priors=read_table(entry["priors"], place),
-        tension={each: _tension(each, entry["tension"][each], entry["best_fits"][each]) for each in ORDERINGS},
+        parts=decoded(saved.parts, list[Part], place),
+        priors=read_table(saved.priors, place),
+        tension={
+            "NO": _tension("NO", saved.tension.NO, saved.best_fits.NO),
+            "IO": _tension("IO", saved.tension.IO, saved.best_fits.IO),
+        },
         notes=result.notes,
-        any_prior=None if any_prior is None else _prior_class(any_prior, result.label, result.prior_odds),
+        any_prior=None if saved.any_prior is None else _prior_class(saved.any_prior, result.label, result.prior_odds),
     )
 
 
-def _tension(ordering: Ordering, record: dict[str, Any], fit: dict[str, Any]) -> Tension:
-    best = Masses(ordering, fit["m1"], fit["m2"], fit["m3"], fit["dm21"], fit["dm31"])
-    ln_p_value = _number(fit["ln_p_value"], -math.inf)
-    return Tension(_number(record["delta_chi2"]), ln_p_value, best, tuple(record["limited_by"]))
+def _tension(ordering: Ordering, saved: records.TensionRecord, fit: records.BestFitRecord) -> Tension:
+    best = Masses(ordering, fit.m1, fit.m2, fit.m3, fit.dm21, fit.dm31)
+
+    def rebuilt(test: records.TensionRecord, ln_p_value: float | None) -> Tension:
+        is_noisy = test.p_value_interval is not None and test.p_value_interval[0] < test.p_value_interval[1]
+        return Tension(
+            delta_chi2=_number(test.delta_chi2),
+            ln_p_value=_number(ln_p_value, -math.inf),
+            best=best,
+            limited_by=test.limited_by,
+            between=test.between,
+            noise_interval=test.p_value_interval if is_noisy else None,
+            tests=tuple(rebuilt(each, each.ln_p_value) for each in test.tests),
+        )
+
+    return rebuilt(saved, fit.ln_p_value)
 
 
-def _prior_class(record: dict[str, Any], data: str, prior_odds: float) -> PriorClass:
+def _prior_class(saved: records.ClassRecord, data: str, prior_odds: float) -> PriorClass:
     bounds = []
-    for end in (0, 1):
-        prior = record["extreme_priors"][end]
-        masses = tuple((low, _number(high)) for low, high in prior["masses"])
-        extreme = ExtremePrior(prior["kind"], masses, prior.get("base"), prior.get("factor"))
-        ln_b = _number(record["ln_b"][end], math.inf if record["p_no"][end] else -math.inf)
-        bounds.append(Bound(ln_b, _number(record["ln_b_error"][end]), extreme, prior_odds))
-    covered = None if record["masses"] is None else (record["masses"][0], record["masses"][1])
-    return PriorClass(record["name"], record["members"], bounds[0], bounds[1], data, covered)
+    for end, prior in enumerate(saved.extreme_priors):
+        masses = tuple((low, _number(high)) for low, high in prior.masses)
+        extreme = ExtremePrior(prior.kind, masses)
+        if prior.kind == "reweighted":
+            extreme = ExtremePrior(prior.kind, masses, prior.base, prior.factor)
+        ln_b = _number(saved.ln_b[end], math.inf if saved.p_no[end] else -math.inf)
+        bounds.append(Bound(ln_b, _number(saved.ln_b_error[end]), extreme, prior_odds))
+    return PriorClass(saved.name, saved.members, bounds[0], bounds[1], data, saved.masses)
 
 
-def _curves(record: dict[str, Any]) -> Curves:
-    log_l = {each: np.array([_number(value, -math.inf) for value in record["log_l"][each]]) for each in ORDERINGS}
-    ln_ratio = np.array(record["ln_ratio"], dtype=float)
+def _curves(saved: records.CurvesRecord) -> Curves:
+    log_l = {each: np.array([_number(x, -math.inf) for x in getattr(saved.log_l, each)]) for each in ORDERINGS}
+    ln_ratio = np.array(saved.ln_ratio, dtype=float)
     with np.errstate(invalid="ignore"):
         ln_ratio = np.where(np.isnan(ln_ratio), log_l["NO"] - log_l["IO"], ln_ratio)  # the sign of an infinity
-    return Curves(np.array(record["lightest"], dtype=float), log_l, ln_ratio, np.array(record["error"], dtype=float))
+    return Curves(np.array(saved.lightest), log_l, ln_ratio, np.array(saved.error, dtype=float))
 
 
 def _robustness(entry: dict[str, Any], place: str) -> Robustness:
     check_version(entry, place)
-    classes = [_prior_class(each, entry["data"], entry["prior_odds"]) for each in entry["classes"]]
-    curves = _curves(entry["curves"])
+    saved = decoded(entry, records.RobustnessRecord, place)
+    curves = _curves(saved.curves)
     best = {each: log_l.max() for each, log_l in curves.log_l.items()}
     return Robustness(
-        label=entry["data"],
-        down_to=entry["down_to"],
-        up_to=entry["up_to"],
-        up_to_reason=entry["up_to_reason"],
-        classes=classes,
-        delta_chi2=_number(entry["delta_chi2"], math.inf if best["NO"] > best["IO"] else -math.inf),
-        delta_chi2_error=_number(entry["delta_chi2_error"]),
-        best_sums=entry["best_sum"],
-        priors=msgspec.convert(entry["priors"], list[NamedPrior]),
+        label=saved.data,
+        down_to=saved.down_to,
+        up_to=saved.up_to,
+        up_to_reason=saved.up_to_reason,
+        classes=[_prior_class(each, saved.data, saved.prior_odds) for each in saved.classes],
+        delta_chi2=_number(saved.delta_chi2, math.inf if best["NO"] > best["IO"] else -math.inf),
+        delta_chi2_error=_number(saved.delta_chi2_error),
+        best_sums={"NO": saved.best_sum.NO, "IO": saved.best_sum.IO},
+        priors=saved.priors,
         curves=curves,
-        prior_odds=entry["prior_odds"],
-        notes=tuple(entry["notes"]),
+        prior_odds=saved.prior_odds,
+        notes=saved.notes,
         inputs=tuple(entry["inputs"]),
     )

@@ -1,18 +1,55 @@
 """Results saved with ``--json``."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from mobayes.core.errors import InputError, finite
 from mobayes.core.files import PathLike, read_text
+from mobayes.physics.masses import Range
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
 from mobayes.results.evidence import Evidence
 from mobayes.results.table import Refusal, Table
 
+T = TypeVar("T")
+
 MAX_MEGABYTES = 100
 MAX_VALUES = 10_000_000  # which is more than --json writes in that size
+
+
+class InputRecord(msgspec.Struct):
+    """The entries of a result's ``inputs`` that are read again. Each kind of data adds others."""
+
+    name: str = ""
+    kind: str = ""
+    source: str = ""
+    label: str = ""
+    tex: str = ""
+    files: dict[str, str] = {}
+    majorana_probability: float = 1.0
+    matrix_elements: str = ""
+    ln_b_majorana: float | None = None
+
+
+class _Ranges(msgspec.Struct):
+    bounds: Range = (0, 0)
+    mu_range: Range = (0, 0)
+    sigma_range: Range = (0, 0)
+
+
+class _Settings(msgspec.Struct):
+    prior: _Ranges = msgspec.field(default_factory=_Ranges)
+    changed_ranges: dict[str, Any] = {}
+    terms: list[dict[str, Any]] = []
+    engine: dict[str, Any] = {}
+
+
+class _Nested(msgspec.Struct):
+    """What a result keeps as plain dicts, whose known entries must have their types too."""
+
+    settings: _Settings = msgspec.field(default_factory=_Settings)
+    inputs: list[InputRecord] = []
 
 
 class _Record(msgspec.Struct):
@@ -20,18 +57,26 @@ class _Record(msgspec.Struct):
     data: str
     engine: str
     ln_b: float
-    ln_b_error: float
+    ln_b_error: Annotated[float, msgspec.Meta(le=1e100)]
     NO: Evidence
     IO: Evidence
     likelihood: str = ""
     settings: dict[str, Any] = {}
     notes: tuple[str, ...] = ()
-    input_error: float = 0.0
+    input_error: Annotated[float, msgspec.Meta(ge=0, le=1e100)] = 0.0
     inputs: tuple[dict[str, Any], ...] = ()
     label: str = ""
     tex: str = ""
     mobayes_version: str = ""
     prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+
+
+def decoded(document: Any, record: type[T], place: str, what: str = "result") -> T:
+    """A part of a saved file as its typed record. The refusal names the entry that is wrong or missing."""
+    try:
+        return msgspec.convert(document, record)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{place} is not a mobayes {what}: {error}.") from None
 
 
 def read_entries(path: PathLike) -> list[Any]:
@@ -52,10 +97,7 @@ def read_table(entries: list[Any], place: str) -> Table:
     for index, entry in enumerate(entries):
         record = f"Record {index + 1} of {place}"
         if isinstance(entry, dict) and "refused" in entry:
-            try:
-                table.refused += msgspec.convert(entry["refused"], list[Refusal])
-            except msgspec.ValidationError as error:
-                raise InputError(f"{record} has a wrong entry under `refused`: {error}.") from None
+            table.refused += decoded(entry["refused"], list[Refusal], record, "list of rows that were `refused`")
             if len(entry) == 1:
                 continue
         table.append(_result(entry, record))
@@ -72,10 +114,8 @@ def check_version(entry: Any, place: str) -> None:
 
 def _result(entry: Any, place: str) -> BayesFactor:
     check_version(entry, place)
-    try:
-        record = msgspec.convert(entry, _Record)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{place} is not a mobayes result: {error}.") from None
+    record = decoded(entry, _Record, place)
+    decoded(entry, _Nested, place)
     for number in (record.ln_b_error, record.NO.ln_z, record.IO.ln_z, record.NO.kl, record.IO.kl):
         finite(number, f"{place}: each number")
     if record.ln_b_error < 0 or not abs(record.NO.ln_z - record.IO.ln_z - record.ln_b) < 1e-3:

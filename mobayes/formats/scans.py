@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from mobayes.core.errors import InputError
+from mobayes.formats.results import InputRecord, decoded
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.results.scan import SETTINGS, Crossing, Scan, Setting, Trace, figure_names
@@ -74,7 +75,7 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
     """``results``, which were read from ``entries``, with their scan if they are all points of the same one."""
     if not entries or not all("over" in entry and entry["over"] == entries[0]["over"] for entry in entries):
         return results
-    points = _converted(entries, list[_Point], place, "scan")
+    points = decoded(entries, list[_Point], place, "scan")
     whole = points[0].whole
     values = np.unique([*whole.values, *(point.value for point in points)])
     if not np.isfinite(values).all():
@@ -118,7 +119,8 @@ def read_map(entries: list[Any], place: str) -> ScanMap:
     for entry in entries:
         if isinstance(entry, dict) and entry.get("format_version", MAP_FORMAT_VERSION) != MAP_FORMAT_VERSION:
             raise InputError(f"{place} has a format version that this mobayes does not know. Upgrade mobayes.")
-    documents = _converted(entries, list[_Map], place, "map")
+    documents = decoded(entries, list[_Map], place, "map")
+    decoded([each.inputs for each in documents], list[list[InputRecord]], place, "map")
     first = documents[0]
     if any((each.over, each.values) != (first.over, first.values) for each in documents):
         raise InputError(f"{place} holds maps over different settings or values. Keep one.")
@@ -145,6 +147,8 @@ def _sheet(document: _Map, param: str, place: str) -> Sheet:
     ln_b = array("ln_b")
     if np.isnan(ln_b).all():
         raise InputError(f"{place} is not a mobayes map: `ln_b` of {param} holds no number.")
+    if (np.isnan(array("ln_b_error")) & ~np.isnan(ln_b)).any():
+        raise InputError(f"{place} is not a mobayes map: `ln_b_error` of {param} lacks a number.")
     return Sheet(
         param=param,
         label=document.label,
@@ -165,13 +169,6 @@ def _sheet(document: _Map, param: str, place: str) -> Sheet:
 def _check_same_odds(prior_odds: set[float], place: str) -> None:
     if len(prior_odds) > 1:
         raise InputError(f"{place} holds scans or maps at different prior odds. Keep those of one.")
-
-
-def _converted(entries: list[Any], kind: Any, place: str, what: str) -> Any:
-    try:
-        return msgspec.convert(entries, kind)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{place} is not a mobayes {what}: {error}.") from None
 
 
 def _named(name: str) -> Setting:

@@ -12,7 +12,6 @@ from mobayes.inference.doubts import Doubts
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.screening import fit_badly
-from mobayes.inference.fit.tension import without_users_code
 from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem, under
 from mobayes.inference.review import Review, assess, posterior_along_lightest
@@ -20,12 +19,11 @@ from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Posterior
 from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
-from mobayes.priors import PRIORS, Prior
+from mobayes.priors import Prior
 from mobayes.results.evidence import Evidence
 from mobayes.scale import ln_posterior_odds
 
 Cell = tuple[int, int]  # a likelihood and a prior
-_FEW = 3
 
 
 class Solution:
@@ -66,10 +64,7 @@ class Solution:
         ln_odds = ln_posterior_odds(self.ln_b, self._prior_odds)
         for side, favoured in ((self._sides["NO"], ln_odds >= 0), (self._sides["IO"], ln_odds < 0)):
             rows = np.flatnonzero(favoured.any(axis=1)).tolist()
-            checked = [self.likelihoods[row] for row in rows]
-            for index in np.flatnonzero(np.isnan(side.best_log_l[rows])):
-                checked[index] = without_users_code(checked[index])
-            badly = fit_badly(side.ordering, checked, _filled(side.ordering, checked, side.best_log_l[rows]))
+            badly = fit_badly(side.ordering, [self.likelihoods[row] for row in rows], side.best_log_l[rows])
             result[rows] |= favoured[rows] & badly[:, None]
         return result
 
@@ -156,15 +151,6 @@ class Solution:
         if (cell, ordering) not in self._posteriors_alone:
             self._posteriors_alone[cell, ordering] = posterior_along_lightest(self._problem(cell, ordering))
         return self._posteriors_alone[cell, ordering]
-
-
-def _filled(ordering: Ordering, likelihoods: list[Likelihood], best_log_l: Array) -> Array:
-    """With the best ln L that no prior's nodes gave. For many, sums under a plain prior beat a fit of each."""
-    missing, filled = np.flatnonzero(np.isnan(best_log_l)), best_log_l.copy()
-    if len(missing) > _FEW:
-        wanted = [likelihoods[index] for index in missing]
-        filled[missing] = marginalise(ordering, [PRIORS["D"]], wanted, 1e-3, with_kl=False).best_log_l
-    return filled
 
 
 def solve(

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -69,7 +68,7 @@ def _read(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any]
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, MemoryError) as error:
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds, by which byte is damaged
         if isinstance(error, MemoryError) and size > 10**8:  # in a small file, an array has claimed a false size
             raise InputError(f"{path} holds {size // 10**6:,} MB, which is more than the memory allows.") from None
         raise InputError(f"{path} is not a mobayes {kind} file, or is damaged ({error}).") from None

@@ -1,7 +1,9 @@
 """The marginal likelihood of Σ from samples that were drawn under a flat prior on it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
-from mobayes.likelihoods.curves.curve import digest
+from mobayes.likelihoods.curves.curve import Curve, digest
 from mobayes.likelihoods.curves.density import NOISE_STEP, LogDensity, fit_log_density
 from mobayes.likelihoods.curves.ends import continued, open_end
 from mobayes.likelihoods.curves.histogram import Histogram
@@ -34,6 +36,9 @@ class SumChain(SumCurve):
 
     def sum_landmarks(self) -> tuple[float, ...]:
         return (*super().sum_landmarks(), *self.density.sharp_at)
+
+    def noise_modes(self) -> tuple[Callable[[Array], Array], ...]:
+        return tuple(partial(_scaled, mode, self.noise_factor / NOISE_STEP) for mode in self.density.noise)
 
     def variations(self) -> tuple[Variation, ...]:
         """Each independent way in which noise moves the fit, and each rival fit by how probable it is."""
@@ -65,6 +70,10 @@ class SumChain(SumCurve):
         if self.density.sharp_at:
             notes += ("The samples show a step or a narrow peak in the likelihood, which the fit follows.",)
         return Assessment((read, *notes), facts)
+
+
+def _scaled(curve: Curve, factor: float, sums: Array) -> Array:
+    return np.asarray(factor * curve(sums))
 
 
 def sum_samples(

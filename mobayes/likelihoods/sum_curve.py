@@ -55,6 +55,10 @@ class SumCurve(Term):
             return self.covered
         return tuple(np.unique([*high[np.linspace(0, len(high) - 1, 7).astype(int)], *self.covered]))
 
+    def noise_modes(self) -> tuple[Callable[[Array], Array], ...]:
+        """Independent changes of ln L over Σ, each by one standard error of the samples or rows behind it."""
+        return ()
+
     def variations(self) -> tuple[Variation, ...]:
         """The other continuations beyond each end."""
         return tuple(

@@ -42,6 +42,9 @@ class SumTable(SumCurve):
         )
         return (*super().variations(), *halves, *noises)
 
+    def noise_modes(self) -> tuple[Callable[[Array], Array], ...]:
+        return tuple(partial(self._raised_at, int(knot)) for knot in np.flatnonzero(self.noise))
+
     def _raised_at(self, knot: int, sums: Array) -> Array:
         """The change of ln L if one knot were higher by its noise."""
         change = np.zeros_like(self.noise)
@@ -154,8 +157,8 @@ def _checked(sums: ArrayLike, values: ArrayLike, kind: str, locate: Callable[[in
         raise InputError("A table in Σ needs two arrays of numbers.") from None
     if x.ndim != 1 or x.shape != y.shape or len(x) > MOST_ROWS:
         raise InputError(f"A table in Σ needs one value for each Σ, and at most {MOST_ROWS:,} rows.")
-    if not np.isfinite(x).all():
-        raise InputError(f"At {locate(int(np.argmin(np.isfinite(x))))}, Σ is not finite.")
+    if not (is_number := np.abs(x) < ABSURD).all():
+        raise InputError(f"At {locate(int(is_number.argmin()))}, Σ is not finite, or is out of range.")
     if kind == "density" and (is_negative := y < -_LARGEST_NOISE * y[np.isfinite(y)].max(initial=0)).any():
         raise InputError(f"At {locate(int(np.argmax(is_negative)))}, the value is negative, so it cannot be a density.")
     return x, y

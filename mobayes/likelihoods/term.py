@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
+from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
+from mobayes.likelihoods.experiment_names import PROBES, depends_on_delta, shared_experiments
 from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, Peak, gaussian_peak, searched_peak
 from mobayes.physics.masses import DEFAULT_MIXING, Array, Masses, Mixing, Ordering, Real, Window
-
-_SAME_EXPERIMENT = {"sk": "superk", "superkamiokande": "superk", "deepcore": "icecube", "minos+": "minos"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,10 @@ class Term(ABC):
     @abstractmethod
     def log_likelihood(self, masses: Masses) -> Real:
         """ln L, with no normalising constant."""
+
+    @property
+    def measures_large_splitting(self) -> bool:
+        return self.splittings_only
 
     def sum_landmarks(self) -> tuple[float, ...]:
         """Values of Σ at which the term has a peak or an edge."""
@@ -104,8 +108,19 @@ class Oscillation(Term):
 
     kind: str = "oscillation"
     delta_chi2: float | None = None  # the χ²(IO) − χ²(NO) that ln L already holds
+    probe: str = field(default="", compare=False)  # one of PROBES, where ``contains`` does not tell
+    has_one_splitting_for_both: bool = field(default=False, compare=False)  # as opposed to a fit under each ordering
 
     splittings_only = True
+
+    @property
+    def measures_large_splitting(self) -> bool:
+        return self.times_measured[1] > 0
+
+    @property
+    def holds_preference(self) -> bool:
+        """Whether it prefers an ordering by itself, in a way that may depend on δCP."""
+        return bool(self.delta_chi2) and self.measures_large_splitting
 
     @abstractmethod
     def best_fit(self, ordering: Ordering) -> tuple[float, float]:
@@ -233,8 +248,18 @@ class DeltaChi2(Term):
 
     value: float
     kind: str = "Δχ²"
+    probe: str = field(default="", compare=False)
 
     splittings_only = True
+
+    @property
+    def measures_large_splitting(self) -> bool:
+        return False
+
+    @property
+    def holds_preference(self) -> bool:
+        """One without ``contains`` is the Δχ² of all oscillation data, which :meth:`given` checks."""
+        return bool(self.value and self.contains)
 
     def log_likelihood(self, masses: Masses) -> Real:
         return self.best_log_likelihood(masses.ordering)
@@ -247,7 +272,7 @@ class DeltaChi2(Term):
 
     def given(self, oscillation: Oscillation) -> Term:
         for term in oscillation.measurements:
-            independent = self.contains and term.contains and not _shared(self, term)
+            independent = self.contains and term.contains and not shared_experiments(self.contains, term.contains)
             if term.delta_chi2 is not None and not independent:
                 raise InputError(
                     f"'{term.name}' already holds the oscillation Δχ² = {term.delta_chi2:.4g}, so another "
@@ -281,6 +306,8 @@ class Likelihood:
                 if term.kind and earlier.kind == term.kind:
                     _check_independent(earlier, term)
                 term.check_beside(earlier)
+        _check_own_preferences(self.terms)
+        _check_splittings_can_be_compared(self.terms)
         terms, factors = self.terms, _joined(self.terms)
         oscillation = _summary([term for term in terms if isinstance(term, Oscillation)])
         if oscillation is not None and all(oscillation.times_measured):  # or else more terms may be added yet
@@ -334,21 +361,45 @@ def _check_independent(first: Term, second: Term) -> None:
                 f"{both}, which may share measurements that would then count twice. Keep one. They can be joined only "
                 f"if each lists its experiments, and '{term.name}' has no list `contains`."
             )
-    shared = _shared(first, second)
+    shared = shared_experiments(first.contains, second.contains)
     if shared:
         raise InputError(f"{both} that both contain {', '.join(shared)}, which would count twice. Keep one.")
 
 
-def _shared(first: Term, second: Term) -> list[str]:
-    in_second = set(map(_plain_name, second.contains))
-    return [name for name in first.contains if _plain_name(name) in in_second]
+def _check_own_preferences(terms: tuple[Term, ...]) -> None:
+    """Refuse two preferences for an ordering that were each found at their own δCP and θ23.
+
+    T2K and NOvA each prefer NO, at values of δCP that the other rejects. Together they prefer IO.
+    """
+    holders = [term for term in terms if isinstance(term, Oscillation | DeltaChi2) and term.holds_preference]
+    for pair in combinations(holders, 2):
+        verdicts = [depends_on_delta(term.contains, term.probe) for term in pair]
+        if False in verdicts or shared_experiments(pair[0].contains, pair[1].contains):  # which is refused as such
+            continue
+        both = f"'{pair[0].name}' and '{pair[1].name}' each hold their own preference for an ordering"
+        if None in verdicts:
+            raise InputError(
+                f"{both}, and those multiply only if one does not depend on δCP. Say what "
+                f"'{pair[verdicts.index(None)].name}' is, with `probe`: one of {', '.join(PROBES)}."
+            )
+        raise InputError(
+            f"{both}, found at their own δCP and θ23, so the two do not multiply: T2K and NOvA each prefer NO, and "
+            "together IO. Use the preset of a joint fit, such as 't2k-nova2025', or maps that keep δCP. Without "
+            "`delta_chi2` or `bayes_factor`, a term adds only its splitting."
+        )
 
 
-@lru_cache(maxsize=256)
-def _plain_name(experiment: str) -> str:
-    """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOvA and NOνA."""
-    name = "".join(each for each in experiment.casefold().replace("ν", "v") if each not in " -_")
-    return _SAME_EXPERIMENT.get(name, name)
+def _check_splittings_can_be_compared(terms: tuple[Term, ...]) -> None:
+    """The evidence from comparing two measurements rests on how each one's best fit differs between the orderings."""
+    measuring = [term for term in terms if term.measures_large_splitting]
+    for term in measuring:
+        if isinstance(term, Oscillation) and term.has_one_splitting_for_both and len(measuring) > 1:
+            other = next(each for each in measuring if each is not term)
+            raise InputError(
+                f"'{term.name}' has one `splitting` for both orderings, but comparing it with '{other.name}' rests on "
+                "how its best fit differs between them. Give `splitting` under `NO` and under `IO`, as one data set "
+                "would give them."
+            )
 
 
 def _joined(terms: tuple[Term, ...]) -> tuple[Term, ...]:

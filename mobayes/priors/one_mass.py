@@ -17,6 +17,7 @@ from mobayes.priors.splittings import LinearLightest, LinearSum
 _MASSLESS, _HEAVIEST = -60.0, 1e20  # in ln m, and in eV
 _LIGHTEST = 1e-150  # eV: its square is still a float
 _ROUNDING = 1e-14  # relative: a Σ this near an end of its distribution counts as inside
+_NARROWEST = 1e-9  # the relative width of a distribution that rounding still resolves
 _NEGLIGIBLE = 1e-8  # of the probability
 
 
@@ -39,6 +40,14 @@ class OneMassPrior(Prior):
             raise InputError(f"The density of {self.distribution} is zero at every positive mass.")
         if self.distribution.with_share_above(_NEGLIGIBLE * self.distribution.positive_share) > _HEAVIEST:
             raise InputError(f"{self.distribution} has weight above {_HEAVIEST:g} eV, which is out of reach.")
+        low, high = (
+            self.distribution.with_share_above(each * self.distribution.positive_share) for each in (0.84, 0.16)
+        )
+        if high - low < _NARROWEST * high:
+            raise InputError(
+                f"The width of {self.distribution} is under {_NARROWEST:g} of its mass, which is too narrow to "
+                "integrate. A width of 1e-6 of the mass gives the same ln B."
+            )
         if np.isnan(self.distribution.log_density(np.array(self.distribution.landmarks))).any():
             raise InputError(f"The density of {self.distribution} is NaN.")
 

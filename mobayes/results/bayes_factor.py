@@ -11,6 +11,7 @@ from mobayes.scale import Odds, checked_odds
 FORMAT_VERSION = 1
 BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
 POOR_FIT = "Both orderings fit poorly"
+LN_Z_SCOPE = "ln Z compares orderings and priors on the same data. It cannot compare data sets or cosmological models."
 
 
 def prior_label(name: str, changed: dict[str, Any]) -> str:
@@ -180,7 +181,7 @@ class BayesFactor(Odds, Printable):
 
     def blocks(self) -> list[Block]:
         scale = Tabular(self._scale_rows(), left=2, header=False)
-        return [self.title, scale, self._evidence_rows(), "\n".join(self.notes)]
+        return [self.title, scale, Tabular(self._evidence_rows(), footnote=LN_Z_SCOPE), "\n".join(self.notes)]
 
     def latex_blocks(self) -> list[Block]:
         """With the digits for a paper."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.formatting import Markup, Tabular, decimals, error_note, exponential, fixed
 from mobayes.core.tex import tex_numbers, tex_text
-from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
+from mobayes.results.bayes_factor import BAD_FIT, LN_Z_SCOPE, BayesFactor
 from mobayes.scale import Odds, odds_text
 
 if TYPE_CHECKING:
@@ -207,4 +207,4 @@ def one_result(result: BayesFactor) -> list[Tabular]:
     sides = [["", "ln Z", "KL (nats)"]]
     for name, side in (("NO", result.NO), ("IO", result.IO)):
         sides.append([name, fixed(side.ln_z, side.ln_z_error, most=2), fixed(side.kl, side.kl_error, most=1)])
-    return [Tabular(scale, header=False, footnote="\n".join(notes)), Tabular(sides)]
+    return [Tabular(scale, header=False, footnote="\n".join(notes)), Tabular(sides, footnote=LN_Z_SCOPE)]

@@ -63,6 +63,16 @@ class Samples:
         """The value of the column ``name`` below which that ``share`` of the weight lies, or a list for several."""
         return np.quantile(self[name], np.asarray(share), weights=self.weights, method="inverted_cdf").tolist()
 
+    def binned(self, name: str, bins: int = 8000) -> "Samples":
+        """One positive column alone, with a sample for each narrow bin in its logarithm: enough to draw it."""
+        logs = np.log(self[name])
+        place = np.digitize(logs, np.linspace(logs.min(), logs.max(), bins))
+        weights, moments = (
+            np.bincount(place, each).astype(float) for each in (self.weights, self.weights * self[name])
+        )
+        filled = weights > 1e-300
+        return Samples({name: moments[filled] / weights[filled]}, weights[filled], np.zeros(filled.sum()))
+
     def save(self, root: PathLike) -> None:
         """The rows are shuffled, so that a reader who drops a burn-in loses nothing but precision."""
         _checked_set(root)

@@ -278,3 +278,90 @@ def test_multinest_with_its_fortran_numbers(tmp_path):
     assert "live points" in refusal(tmp_path)
     save(tmp_path / "1-phys_live-birth.txt", *rows[:4, live])
     assert is_whole_nested_run(read_chain(tmp_path))
+
+
+def save_cosmosis(path, names, *columns, priors="", footer=""):
+    head = "\t".join(f"cosmological_parameters--{name}" if name in ("mnu", "h0") else name for name in names.split())
+    head += (
+        "\nsampler=importance\n# START_OF_VALUES_INI\n# [cosmological_parameters]\n# mnu = 0 0.1 1\n# END_OF_VALUES_INI"
+    )
+    head += f"\n# START_OF_PRIORS_INI\n{priors}# END_OF_PRIORS_INI"
+    return save(path, *columns, header=head, footer=footer, comments="#", delimiter="\t")
+
+
+def test_a_prior_under_the_default_section_of_cosmosis(tmp_path):
+    path = save_cosmosis(tmp_path / "c.txt", "mnu post", SUMS, -MISFIT, priors="# [DEFAULT]\n# mnu = gaussian 0 0.1\n")
+    assert "gaussian" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        lambda m: -0.5 * (m / 0.3) ** 2,
+        lambda m: -m / 0.2,
+        lambda m: -np.log1p((m / 0.05) ** 2),
+        lambda m: -2.0 * (m > 0.1),
+    ],
+    ids=["Gaussian", "exponential", "Cauchy", "step"],
+)
+@pytest.mark.parametrize("written_by", ["CosmoSIS", "PolyChord", "Cobaya"])
+def test_no_column_of_log_priors_may_change_with_the_mass(tmp_path, written_by, own):
+    h0 = OTHER - SUMS / 5  # correlated with the mass, and with a prior of its own
+    of_h0, flat = -0.5 * ((h0 - 0.7) / 0.02) ** 2, np.full(len(SUMS), -2.5)
+
+    def chain(second):
+        if written_by == "CosmoSIS":
+            return save_cosmosis(tmp_path / "c.txt", "mnu h0 prior post prior", SUMS, h0, second, -MISFIT, flat)
+        if written_by == "Cobaya":
+            settings = f"params: {{mnu: {FLAT}, h0: [0, 1]}}"
+            return cobaya(tmp_path, settings, mnu=SUMS, h0=h0, minuslogprior__0=-flat, minuslogprior__x=-second)
+        (tmp_path / "c.paramnames").write_text("mnu m\nh0 h\nlogprior__0* a\nlogprior__x* b\n")
+        return save(tmp_path / "c.txt", WEIGHTS, MISFIT, SUMS, h0, flat, second)
+
+    assert read_chain(chain(of_h0)).facts["prior"] == "flat"
+    assert "prior" in refusal(chain(of_h0 + own(SUMS)))
+
+
+def test_correlated_and_unusual_priors_on_other_parameters_are_no_prior_on_the_mass(tmp_path):
+    a, b, c = np.random.default_rng(2).normal(size=(3, len(SUMS))) + 8 * SUMS
+    log_prior = -0.5 * (a + 1.6 * b) ** 2 - np.abs(c)
+    assert holds(
+        read_chain(save(tmp_path / "c.txt", SUMS, a, b, c, log_prior, header="mnu a b c logprior"), weights="none"),
+        SUMS,
+    )
+    mixed = log_prior - 0.5 * (SUMS / 0.08) ** 2
+    assert "logprior" in refusal(
+        save(tmp_path / "c.txt", SUMS, a, b, c, mixed, header="mnu a b c logprior"), weights="none"
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 1 / DEAD_WEIGHTS.max()])
+def test_a_stale_nsample_drops_no_weight(tmp_path, scale):
+    columns = {"mnu": DEAD, "post": LOG_L, "weight": scale * DEAD_WEIGHTS}
+    term = read_chain(cosmosis(tmp_path / "c.txt", "polychord", columns, end=f"nsample={len(DEAD) // 5}"))
+    assert is_whole_nested_run(term)
+    shuffled = {name: np.random.default_rng(0).permutation(values) for name, values in columns.items()}
+    shuffled["weight"] = 3 * shuffled["weight"]
+    assert "nsample=100" in refusal(cosmosis(tmp_path / "c.txt", "polychord", shuffled, end="nsample=100"))
+
+
+def test_two_columns_of_log_weights_add(tmp_path):
+    first = np.log(DEAD_WEIGHTS) - LOG_L / 2
+    path = save_cosmosis(
+        tmp_path / "c.txt", "mnu log_weight old_post log_weight post", DEAD, first, LOG_L / 2, LOG_L / 2, LOG_L
+    )
+    assert is_whole_nested_run(read_chain(path))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"column": "m_ncdm__1"}, {"column": "m_ncdm__1", "scale": 3, "flat_prior": True}]
+)
+def test_masses_that_vary_separately_are_refused_whatever_the_options(tmp_path, options):
+    more = "data.parameters['m_ncdm__2'] = [0.1, 0, None, 0.05, 1, 'cosmo']"
+    save(montepython(tmp_path, "m_ncdm__1", more) / "2025-01-01_9000__1.txt", WEIGHTS, MISFIT, SUMS, SUMS[::-1])
+    assert "separately" in refusal(tmp_path, **options)
+
+
+def test_a_unit_in_the_name_of_the_mass_is_applied(tmp_path):
+    path = save(tmp_path / "a.csv", 1000 * SUMS, WEIGHTS, header="mnu [meV],weight", delimiter=",")
+    assert read_chain(path).facts["scale"] == 0.001

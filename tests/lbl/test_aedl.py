@@ -73,7 +73,9 @@ def test_decimal_commas_are_not_taken_for_separators(read):
 
 
 def test_the_old_flux_block_has_another_unit(read):
-    file = read('flux(#beam)< @flux_file = "flux.dat" @stored_ions = 1000 >')
+    file = read(
+        'flux(#old)< @flux_file = "flux.dat" @stored_ions = 1000 > channel(#mu)< @channel = #old:+:m:m:#cc:#exact >'
+    )
     assert file.channels["mu"].events == pytest.approx(5.19893 * MUONS, rel=1e-5)
 
 
@@ -129,7 +131,8 @@ def test_includes_splice_text_from_the_top_folder_and_are_hashed(read):
 )
 def test_gaussian_smearing_on_listed_grids(read, text, width):
     grids = "$binsize = {0.5, 1.5} $sampling_min = 0.5 $sampling_max = 4.5 $sampling_stepsize = {1, 1, 2}"
-    file = read(f"{grids} $filter_value = 0.3 energy(#exact)< {text} >")
+    gaussian = BASE.replace("@energy = {0, 0, 1} : {1, 1, 1};", text)
+    file = read(files={"x.glb": f"{gaussian} {grids} $filter_value = 0.3"})
     expected = [[quad(norm(e, width(e)).pdf, *edges)[0] for e in (1, 2, 3.5)] for edges in ((1, 1.5), (1.5, 3))]
     assert file.channels["mu"].smearing == pytest.approx(np.array(expected), abs=6e-8)
     assert file.channels["mu"].events == pytest.approx([4, 16, 2 * 4 * 3.5**2])
@@ -154,7 +157,8 @@ def test_density_profiles(read):
     assert read("$profiletype = 1 $baseline = 7500").densities == pytest.approx([4.25286])
     steps = read("$profiletype = 2 $baseline = 3000 $densitysteps = 10")
     assert steps.densities[:5].tolist() == [3.05, 3.32, 3.34, 3.35, 3.36] and steps.lengths.tolist() == [300] * 10
-    layers = read("$baseline = 5 $lengthtab = {50, 150} $densitytab = {1, 2} $filter_state = 0 $filter_value = 1e6")
+    two = "$baseline = 5 $densitysteps = 2 $lengthtab = {50, 150} $densitytab = {1, 2}"
+    layers = read(f"{two} $filter_state = 0 $filter_value = 1e6")
     assert layers.channels["mu"].events == pytest.approx(MUONS / 4) and layers.filter_width == 0
 
 
@@ -287,3 +291,60 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read):
         except InputError:
             refused += 1
     assert 200 < refused < 300
+
+
+TILT = f'@sys_on_function = "chiSpectrumTilt" {ERRORS} @background = 1@#nc'
+HALVED = "channel(#mu)< @channel = #beam : + : m : m : #cc : #exact @post_smearing_efficiencies = {0.5, 0.5} >"
+TWINS = {  # GLoBES 3.2.18 gives the two of each pair the same χ²
+    "a channel is amended": (HALVED + "channel(#mu)< @channel = #beam : + : m : m : #cc : #exact >", HALVED),
+    "a rule is amended": (
+        f"rule(#r)< {TILT} > rule(#r)< @energy_window = 1 : 2 >",
+        f"rule(#r)< @signal = 1@#mu {TILT} @energy_window = 1 : 2 >",
+    ),
+    "a matrix stays": ("energy(#exact)< @type = 1 @sigma_e = {0.5, 0, 0} >", ""),
+    "the last count of stored particles": (
+        'nuflux(#beam)< @flux_file = "flux.dat" @stored_muons = 7 @stored_ions = 1000 >',
+        "",
+    ),
+    "another name of $emax": ("$emax = 9 $parent_energy = 3", ""),
+    "the flavour mu": ("channel(#mu)< @channel = #beam : + : mu : MU : #cc : #exact >", ""),
+    "a list is copied": ("%half = {0.5, 0.5} channel(#mu)< @post_smearing_efficiencies := %half >", HALVED),
+    "a string over two lines": ('$citation = "One line\nand another"', ""),
+    "a reversed window": ("rule(#r)< @energy_window = 2 : 1 >", "rule(#r)< @energy_window = 1 : 2 >"),
+    "data that are switched off": ("rule(#r)< @data = {1, 2} @data_flag = 0 >", ""),
+    "a bin beyond $emax": ("$binsize = {1, 3}", "$binsize = {1, 3} rule(#r)< @energy_window = 1 : 2 >"),
+    "extrapolation": (
+        "channel(#mu)< @post_smearing_efficiencies = interpolation({0, 1}, {0.5, 0.5}, 1, bincenter()) >",
+        HALVED,
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "plain"), TWINS.values(), ids=TWINS)
+def test_what_globes_reads_as_a_plainer_file(read, text, plain):
+    found, expected = globes_design(read(text)), globes_design(read(plain))
+    assert counts(found) == pytest.approx(counts(expected))
+    assert found.pulls == expected.pulls
+
+
+def test_systematics_off_take_the_list_of_errors_for_on(read):
+    file = read(f'rule(#r)< {TILT} @sys_off_function = "chiSpectrumTilt" @sys_on_errors = {{1, 2, 3, 4}} >')
+    assert file.rules["r"].chi2(False, ()).widths == (1, 2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("$target_mass = MASS", "MASS has no value.*`variables`"),
+        ('flux(#beam)< @flux_file = "flux.dat" >', "a flux and a nuflux"),
+        ("channel(#mu)< $target_mass = 5 >", "inside a block"),
+        ("channel(#mu)< @post_smearing_efficiencies = {-1, 1} >", "negative"),
+        ("$lengthtab = {50, 50} $densitytab = {1, 2}", "needs 1"),
+        ("rule(#r)< @data = {1, 2} @data_flag = 1 >", "counts file"),
+        (f"rule(#r)< {TILT} @signalerror = 0.1 : 1e308 >", "not a finite number below"),
+        (f"rule(#r)< {TILT} @signalerror = 0.1 : 1e99 >", "must lie between"),
+    ],
+)
+def test_what_globes_would_read_otherwise_than_it_looks_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        globes_design(read(text))

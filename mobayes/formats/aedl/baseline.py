@@ -34,7 +34,8 @@ def layers(settings: Block) -> tuple[Array, Array]:
     """Their lengths in km and densities in g/cm³."""
     kind = settings.whole("$profiletype", 1, 3)
     if kind == 3:
-        lengths = settings.numbers("$lengthtab")
+        count = settings.whole("$densitysteps", 1, MAX_LAYERS, 1)  # which the first of the two lists sets
+        lengths = settings.numbers("$lengthtab", count, "of $densitysteps")
         densities = settings.numbers("$densitytab", len(lengths), "length in $lengthtab")
         if len(lengths) > MAX_LAYERS or np.any(lengths <= 0):
             raise settings.error("$lengthtab", f"must hold at most {MAX_LAYERS:,} lengths, all positive.")

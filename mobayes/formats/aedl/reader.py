@@ -17,7 +17,7 @@ from mobayes.physics.masses import Array
 MAX_ELEMENTS = 30_000_000  # bins × true energies × (matrices + terms of rules); DUNE has 400,000
 
 _SETTINGS = (
-    *("$version", "$citation", "$parent_energy", "$target_mass", "$filter_state", "$filter_value"),
+    *("$version", "$citation", "$target_mass", "$filter_state", "$filter_value"),
     *("$emin", "$emax", "$bins", "$binsize"),
     *("$sampling_min", "$sampling_max", "$sampling_points", "$sampling_stepsize"),
     *("$profiletype", "$baseline", "$densitysteps", "$lengthtab", "$densitytab"),
@@ -74,7 +74,8 @@ def read_globes(path: PathLike, variables: Mapping[str, float] | None = None) ->
     energies = grids.centres(sampling)
     lengths, densities = baseline.layers(settings)
     all_rules = {
-        name: rules.rule(block, blocks["channel"], grids.centres(edges)) for name, block in blocks["rule"].items()
+        name: rules.rule(block, blocks["channel"], grids.centres(edges), settings.number("$emax"))
+        for name, block in blocks["rule"].items()
     }
     terms = sum(len(rule.signal) + len(rule.background) for rule in all_rules.values())
     if len(edges) * len(sampling) * (terms + sum(map(len, blocks.values()))) > MAX_ELEMENTS:
@@ -131,7 +132,10 @@ def _channel(block: Block, fluxes: dict[str, Array], crosses: dict[str, Array], 
         return found[label.name]
 
     def listed(key: str, default: float, size: int, one_for: str) -> Array:
-        return block.numbers(key, size, one_for) if key in block else np.full(size, default)
+        values = block.numbers(key, size, one_for) if key in block else np.full(size, default)
+        if np.any(values < 0):
+            raise block.error(key, "has a negative value, for which GLoBES would ignore the whole list. Correct it.")
+        return values
 
     matrix = named(matrices, energy, "energy")
     bins, samples = matrix.shape

@@ -1,6 +1,6 @@
 """A rule: the channels that add up to one spectrum, and the systematics of its χ²."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,10 +21,14 @@ _NUMBERED = {
 FUNCTIONS = (*_NUMBERED.values(), "chiMultiExp", "chiZero")
 WITH_FOUR_PULLS = ("chiSpectrumTilt", "chiTotalRatesTilt", "chiSpectrumCalib")
 
+_WIDTHS = (1e-30, 1e30)  # of a pull, whose square must be a float
+_WIDEST_PAIR = 100.0
+
 _SWITCHED = ("@sys_{}_function", "@errordim_sys_{}", "@sys_{}_errors")
 _SWITCHED_SETS = ("@sys_{}_multiex_errors_sig", "@sys_{}_multiex_errors_bg")
 _KEYS = (
     *("@signal", "@background", "@signalerror", "@backgrounderror", "@backgroundcenter", "@energy_window"),
+    *("@data", "@data_flag"),
     *(key.format(state) for key in (*_SWITCHED, *_SWITCHED_SETS) for state in ("on", "off")),
 )
 
@@ -70,16 +74,21 @@ class Rule:
         return Chi2(function)
 
 
-def rule(block: Block, channels: Collection[str], bin_centres: Array) -> Rule:
+def rule(block: Block, channels: Collection[str], bin_centres: Array, emax: float) -> Rule:
     block.allow_only(_KEYS)
     if "@backgroundcenter" in block and block.items("@backgroundcenter", float, "two numbers", 2) != (1, 0):
         raise block.error("@backgroundcenter", "is supported only as 1 : 0.")
-    kept = np.ones(len(bin_centres), dtype=bool)
+    if block.whole("@data_flag", 0, 1, 0) and "@data" in block:
+        raise block.error("@data_flag", "is 1, but observed counts are read from a counts file. Set it to 0.")
+    low, high = 0.0, emax
     if "@energy_window" in block:
-        low, high = block.items("@energy_window", float, "two numbers, as low : high", 2)
-        kept = (bin_centres > low) & (bin_centres < high)
-        if not kept.any():
-            raise block.error("@energy_window", "holds the centre of no bin.")
+        window = block.items("@energy_window", float, "two numbers, as low : high", 2)
+        if window[0] < 0:
+            raise block.error("@energy_window", "starts below 0, for which GLoBES would ignore it. Correct it.")
+        low, high = min(window), min(max(window), emax)
+    kept = (bin_centres > low) & (bin_centres < high)
+    if not kept.any():
+        raise block.error("@energy_window", "holds the centre of no bin.")
     background = _channels(block, "@background", channels) if "@background" in block else ()
     return Rule(_channels(block, "@signal", channels), background, kept, block)
 
@@ -88,6 +97,7 @@ def systematic(block: Block) -> Systematic:
     block.allow_only(("@error", "@systype", "@energy_list", "@error_list"))
     shifts_energy = block.whole("@systype", 0, 1, 0) == 1
     if "@energy_list" not in block and "@error_list" not in block:
+        _check_widths(block, "@error", [block.positive("@error")])
         return Systematic(np.array([block.positive("@error")]), None, shifts_energy)
     if shifts_energy or "@error" in block:
         raise block.error("@energy_list", "is not supported together with @error or @systype = 1.")
@@ -95,8 +105,7 @@ def systematic(block: Block) -> Systematic:
     widths = block.numbers("@error_list", len(energies), "energy in @energy_list")
     if len(energies) < 2 or np.any(np.diff(energies) <= 0):
         raise block.error("@energy_list", "must hold two or more increasing energies.")
-    if np.any(widths <= 0):
-        raise block.error("@error_list", "must be positive.")
+    _check_widths(block, "@error_list", widths.tolist())
     return Systematic(widths, energies, False)
 
 
@@ -126,17 +135,30 @@ def _function(block: Block, state: str) -> str:
 
 
 def _widths(block: Block, state: str) -> tuple[float, ...]:
-    listed = f"@sys_{state}_errors"
-    if listed in block:
-        given = {listed: tuple(block.numbers(listed, 4).tolist())}
-    else:
-        given = {
+    """A list of errors comes before the two pairs. With systematics off, that for on stands in for a missing one."""
+    listed = next((key for key in (f"@sys_{state}_errors", "@sys_on_errors") if key in block), None)
+    widths = [] if listed is None else block.numbers(listed).tolist()
+    if listed is not None and (len(widths) > 4 or (len(widths) < 4 and listed == f"@sys_{state}_errors")):
+        raise block.error(listed, f"has {len(widths)} values, and needs 4.")
+    if listed is not None:
+        _check_widths(block, listed, widths)
+    if len(widths) < 4:
+        pairs = {
             key: block.items(key, float, "two numbers, as a : b", 2) for key in ("@signalerror", "@backgrounderror")
         }
-    for key, widths in given.items():
-        if min(widths) <= 0:
-            raise block.error(key, "must be positive. A tiny width, such as 0.0001, stands for none.")
-    return tuple(width for widths in given.values() for width in widths)
+        for key, pair in pairs.items():
+            _check_widths(block, key, pair)
+            if pair[0] > _WIDEST_PAIR:
+                raise block.error(key, f"is over {_WIDEST_PAIR:g}, for which GLoBES would ignore it. Correct it.")
+        widths += [width for pair in pairs.values() for width in pair][len(widths) :]
+    return tuple(widths)
+
+
+def _check_widths(block: Block, key: str, widths: Sequence[float]) -> None:
+    if min(widths) <= 0:
+        raise block.error(key, "must be positive. A tiny width, such as 0.0001, stands for none.")
+    if not _WIDTHS[0] <= min(widths) <= max(widths) <= _WIDTHS[1]:
+        raise block.error(key, f"must lie between {_WIDTHS[0]:g} and {_WIDTHS[1]:g}.")
 
 
 def _sets(block: Block, key: str, channels: int, known: Collection[str]) -> tuple[tuple[str, ...], ...]:

@@ -3,6 +3,7 @@
 Only arithmetic and the functions listed here are ever applied: nothing in a file runs as code.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from mobayes.formats.aedl.values import Block, Entry, Flavour, Label, Labels, Si
 from mobayes.physics.masses import Array
 
 KINDS = ("nuflux", "flux", "cross", "energy", "channel", "rule", "sys")
+LARGEST = 1e100
 MAX_NUMBERS = 20_000_000  # in all the lists that are written or computed; DUNE has 130,000
 
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
@@ -33,7 +35,11 @@ _FUNCTIONS = {
     "log10": np.log10,
     "sqrt": np.sqrt,
 }
-_FLAVOURS = {"e": 0, "electron": 0, "m": 1, "muon": 1, "t": 2, "tau": 2}
+_FLAVOUR = re.compile(r"(nosc_)?(?:(e[lectron]*)|(m[uon]*)|t[au]*)", re.IGNORECASE)  # GLoBES takes any of these letters
+# Two names of one variable. The last to be set counts.
+_SAME_AS = {"@stored_ions": "@stored_muons", "@flux_file_m": "@flux_file", "$parent_energy": "$emax"}
+_COUNT_OF = {"$binsize": "$bins", "$sampling_stepsize": "$sampling_points"}
+_COUNT_OF |= dict.fromkeys(("$lengthtab", "$densitytab"), "$densitysteps")
 
 
 class Script(NamedTuple):
@@ -53,8 +59,26 @@ def run(files: Files, variables: Mapping[str, float]) -> Script:
 
 
 def _flavour(word: str) -> Flavour | None:
-    plain = word.lower().removeprefix("nosc_")
-    return Flavour(_FLAVOURS[plain], plain == word.lower()) if plain in _FLAVOURS else None
+    found = _FLAVOUR.fullmatch(word)
+    if found is None:
+        return None
+    number = 0 if found[2] else 1 if found[3] else 2
+    return Flavour(number, oscillates=not found[1])
+
+
+def _amended(kind: str, earlier: dict[str, Entry], entries: dict[str, Entry]) -> dict[str, Entry]:
+    """The entries of a block whose name is given again. A flux, a cross section or a sys block starts afresh."""
+    if kind == "energy":  # a matrix stays until another is given, and comes before a Gaussian
+        return {key: entry for key, entry in earlier.items() if key == "@energy"} | entries
+    if kind not in ("channel", "rule"):
+        return entries
+    amended = earlier | entries
+    for key, entry in entries.items():
+        if key.startswith("@errordim_sys_") and key in earlier:  # the first has named the rule's function already
+            amended[key] = earlier[key]
+        elif "_multiex_errors_" in key and key in earlier:  # the sets are replaced one by one
+            amended[key] = entry._replace(items=entry.items + earlier[key].items[len(entry.items) :])
+    return amended
 
 
 @v_args(inline=True)
@@ -69,23 +93,35 @@ class _Statements(Transformer_NonRecursive):
         self._numbers_left = MAX_NUMBERS
 
     def variable(self, name: Word, value: Any) -> None:
-        if _flavour(name):
+        if name.lower() in ("e", "electron", "m", "muon", "t", "tau"):
             raise name.place.error(f"{name} is a flavour, and cannot name a variable.")
         if not isinstance(value, np.ndarray if name.type == "LIST_NAME" else float):
             raise name.place.error("a name with % takes a list, and one without it a number.")
         self._variables[str(name)] = value
 
-    def setting(self, key: Word, value: Any) -> None:
-        self.script.settings.entries[str(key)] = Entry((value,), key.place)
+    def setting(self, key: Word, value: Any) -> Word:
+        entries, name = self.script.settings.entries, _SAME_AS.get(key, str(key))
+        entries[name] = Entry((value,), key.place)
+        if name in _COUNT_OF and isinstance(value, np.ndarray):  # a list sets its count, unless that is set already
+            entries.setdefault(_COUNT_OF[name], Entry((float(len(value)),), key.place))
+        return key
 
     def entry(self, key: Word, *items: Any) -> tuple[str, Entry]:
-        return str(key), Entry(items, key.place)
+        return _SAME_AS.get(key, str(key)), Entry(items, key.place)
 
     def block(self, kind: Word, label: Word, *body: Any) -> None:
         if kind not in KINDS:
             raise kind.place.error(f"{self._quoted(kind)} is not a kind of block: {', '.join(KINDS)}.")
+        for setting in body:
+            if isinstance(setting, Word) and setting not in ("$version", "$citation"):
+                raise setting.place.error(f"GLoBES ignores {setting} inside a block. Move it out, or delete it.")
         entries: dict[str, Entry] = dict(item for item in body if type(item) is tuple)
-        self.script.blocks[kind.removeprefix("nu")][label[1:]] = Block(f"{kind}({label})", kind.place, entries)
+        title, named = f"{kind}({label})", self.script.blocks[kind.removeprefix("nu")]
+        if earlier := named.get(label[1:]):
+            if earlier.title != title:
+                raise kind.place.error(f"{label} names a flux and a nuflux, whose units differ. Rename one.")
+            entries = _amended(kind, earlier.entries, entries)
+        named[label[1:]] = Block(title, kind.place, entries)
 
     def sign(self, word: Word) -> Sign:
         return Sign(word == "-")
@@ -118,9 +154,13 @@ class _Statements(Transformer_NonRecursive):
     def name(self, word: Word) -> Any:
         if word in self.script.settings:
             return self.script.settings.entries[word].items[0]
-        value = _flavour(word) or self._variables.get(word)
+        value = self._variables.get(word, _flavour(word))
         if value is None:
-            raise word.place.error(f"{self._quoted(word)} has no value. Set it above this line.")
+            from_caller = (
+                ", or, if the calling program sets it, give it under `variables` in the experiment's TOML file"
+            )
+            advice = "Set it above this line" + (from_caller if word.type == "NAME" else "")
+            raise word.place.error(f"{self._quoted(word)} has no value. {advice}.")
         return value
 
     def with_sign(self, sign: Word, value: Any) -> Any:
@@ -155,8 +195,8 @@ class _Statements(Transformer_NonRecursive):
         self._numbers_left -= np.size(value)
         if self._numbers_left < 0:
             raise word.place.error(f"the experiment's lists exceed the limit of {MAX_NUMBERS:,} numbers in all.")
-        if not np.isfinite(value).all():
-            raise word.place.error(f"the value at column {word.column} is not a finite number.")
+        if not (np.abs(value) < LARGEST).all():
+            raise word.place.error(f"the value at column {word.column} is not a finite number below {LARGEST:g}.")
         return value if np.ndim(value) else float(value)
 
     def _quoted(self, word: Word) -> str:
@@ -167,16 +207,19 @@ class _Statements(Transformer_NonRecursive):
 
 
 def _interpolation(place: Place, x: Array, y: Array, order: float, at: Array) -> Array:
-    """Straight lines (order 1) or a natural cubic spline (order 2) through the points (x, y)."""
+    """Straight lines (order 1) or a natural cubic spline (order 2) through the points (x, y).
+
+    Beyond an end, both follow the line through the last two points.
+    """
     if order not in (1, 2):
         raise place.error("the third argument of interpolation must be 1 (linear) or 2 (cubic).")
     if len(x) != len(y) or len(x) <= order or np.any(np.diff(x) <= 0):
         raise place.error(f"interpolation needs {order + 1:g} or more increasing x, and one y for each.")
-    slack = 1e-9 * (x[-1] - x[0])
-    if np.any(at < x[0] - slack) or np.any(at > x[-1] + slack):
-        raise place.error("interpolation is asked for a point outside the range of its x.")
+    inside = np.clip(at, x[0], x[-1])
+    slopes = np.diff(y) / np.diff(x)
+    beyond = (at - inside) * np.where(at < x[0], slopes[0], slopes[-1])
     if order == 1:
-        return np.interp(at, x, y)
+        return np.asarray(np.interp(inside, x, y) + beyond)
     from scipy.interpolate import CubicSpline
 
-    return CubicSpline(x, y, bc_type="natural")(at)
+    return np.asarray(CubicSpline(x, y, bc_type="natural")(inside) + beyond)

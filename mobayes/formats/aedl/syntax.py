@@ -19,9 +19,10 @@ _GRAMMAR = rf"""
 start: (_statement | block)*
 _statement: variable | setting | call
 variable: (NAME | LIST_NAME) "=" sum
-setting: SETTING "=" (sum | text)
+setting: SETTING "=" (sum | text) | SETTING _COPY copied
 block: NAME "(" LABEL ")" "<" (_statement | entry)* ">"
-entry: KEY "=" _item (":" (sign ":")? _item)* ";"?
+entry: KEY "=" _item (":" (sign ":")? _item)* ";"? | KEY _COPY copied ";"?
+copied: LIST_NAME -> name
 _item: sum | text | label | labels | weighted
 sign: PLUS | MINUS
 text: STRING
@@ -44,7 +45,8 @@ LIST_NAME: /%\w+/
 SETTING: /\$\w+/
 KEY: /@[A-Za-z_]\w*/
 LABEL: /#\w+#?/
-STRING: /"[^"\n]*"/
+STRING: /"[^"]*"/
+_COPY.2: /:\s*=/
 OPEN: "{{"
 PLUS: "+"
 MINUS: "-"

@@ -8,7 +8,7 @@ from mobayes.formats.aedl.source import Files, Place
 from mobayes.formats.aedl.values import Block
 from mobayes.physics.masses import Array
 
-_FACTORS = ("@time", "@power", "@stored_muons", "@stored_ions", "@norm")
+_FACTORS = ("@time", "@power", "@stored_muons", "@norm")
 _OLD_FLUX_UNIT = 6.02204e-12 * 295**2 * 9.92033e6  # of a table in a block of the kind flux
 
 
@@ -16,7 +16,7 @@ def flux(block: Block, files: Files, energies: Array) -> Array:
     """The flux at 1 km."""
     if "@builtin" in block:
         raise block.error("@builtin", "is not supported. Give the spectrum as a table, with @flux_file.")
-    block.allow_only(("@flux_file", *_FACTORS))
+    block.allow_only(("@flux_file", *_FACTORS, "@parent_energy", "@gamma", "@end_point"))  # the last are for @builtin
     factor = np.prod([block.positive(key, 1.0, or_zero=True) for key in _FACTORS])
     unit = 1.0 if block.title.startswith("nuflux") else _OLD_FLUX_UNIT
     return factor * unit * _interpolated(_table(block, "@flux_file", files), energies)
@@ -31,7 +31,8 @@ def cross_section(block: Block, files: Files, energies: Array) -> Array:
 def _interpolated(table: Array, at: Array) -> Array:
     """Linear between the rows; zero on and below the first, and above the last."""
     inside = (at > table[0, 0]) & (at <= table[-1, 0])
-    return np.column_stack([inside * np.interp(at, table[:, 0], column) for column in table.T[1:]])
+    backwards = table[::-1]  # so that a point on a repeated energy takes the first of its rows
+    return np.column_stack([inside * np.interp(-at, -backwards[:, 0], column) for column in backwards.T[1:]])
 
 
 def _table(block: Block, key: str, files: Files) -> Array:

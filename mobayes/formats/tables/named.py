@@ -20,6 +20,7 @@ from mobayes.physics.masses import Array
 
 MAX_CELLS = 10_000_000
 SKIP = "-"  # among the names that a user gives
+_LARGEST = 1e30  # of a number along an axis
 _REMARK_LINES = 20  # just above the rows, which may say what the columns are
 
 GivenNames = str | Sequence[str] | None
@@ -122,10 +123,9 @@ class NamedTable:
         if name.logarithm == "log" and default_unit is not None:
             raise InputError(f"'{name.text}' in {self.path} may be ln or log10. {self.remedy}")
         values = name.converted(self.numbers.values[column])
-        if not np.isfinite(values).all():
-            raise InputError(
-                f"At {self.place(int(np.isfinite(values).argmin()))}, {quantity.value} is missing or not finite."
-            )
+        is_number = np.abs(values) < _LARGEST
+        if not is_number.all():
+            raise InputError(f"At {self.place(int(is_number.argmin()))}, {quantity.value} is missing or out of range.")
         if name.unit is not None or default_unit is None:
             return values
         for text, size in self._units_in_remarks(quantity):

@@ -35,6 +35,7 @@ class GaussianForm:
     at_zero: float  # its value for massless neutrinos, below which the term's own fit may not go
     depth: float = 0.0  # the number of errors by which the measurement lies below that
     hidden_peak: str = ""  # why the term's own best fit is not known, if it is not
+    is_too_deep: bool = False  # whether the reason is that it lies too far below zero
 
 
 def gaussian_form(term: Term) -> GaussianForm | None:
@@ -43,7 +44,7 @@ def gaussian_form(term: Term) -> GaussianForm | None:
         depth = max(-term.mean / term.sd, 0.0)
         return GaussianForm(term.best_log_likelihood("NO"), lambda masses: term.measured(masses) / term.sd, 0.0, depth)
     if isinstance(term, SumCurve):
-        return _of_curve(term)
+        return form_of_curve(term)
     if isinstance(term, DoubleBeta) and term.only_limits:
         return _of_limits(term)
     return None
@@ -78,7 +79,7 @@ def _sharing(sums: Array, ordering: Ordering, shares: tuple[float, float, float]
     return Masses(ordering, m1, m2, m3, m2**2 - m1**2, m3**2 - m1**2)
 
 
-def _of_curve(term: SumCurve) -> GaussianForm:
+def form_of_curve(term: SumCurve) -> GaussianForm:
     start, end = max(term.covered[0], 0.0), max(term.covered[1], 0.0)
     sums = np.union1d(np.linspace(start, end, 1001), np.clip(term.curve.knots, start, end))
     top = float(term.curve(sums).max())  # it can lie between two rows of a table
@@ -87,14 +88,15 @@ def _of_curve(term: SumCurve) -> GaussianForm:
     risen = sums[(sums > peak) & (chi2 > _FITTED)]
     stretch = float(risen[0] if len(risen) else end) - start
 
-    depth, hidden = 0.0, ""
+    depth, hidden, is_too_deep = 0.0, "", False
     if chi2[0] < _NO_PEAK and start > _NEAR_ZERO * stretch:
         hidden = f"starts at Σ = {start:.3g} eV, before it shows its own best fit"
     elif chi2[-1] < _NO_PEAK:
         hidden = f"ends at Σ = {end:.3g} eV, before it shows its own best fit"
-    elif peak == start:
+    elif peak == start or (term.noise_modes() and chi2[0] < _NO_PEAK):  # noise can raise a small peak above zero
         depth = _depth(term, start, stretch)
-        if depth == math.inf:
+        is_too_deep = depth == math.inf
+        if is_too_deep:
             depth, hidden = 0.0, "rises towards Σ = 0 too straight to show where its own best fit lies"
 
     def root(total: Array) -> Array:
@@ -103,7 +105,7 @@ def _of_curve(term: SumCurve) -> GaussianForm:
 
     at_zero = -math.inf if hidden else float(root(np.zeros(1))[0])
     reason = f"'{term.name}' {hidden}" if hidden else ""
-    return GaussianForm(top, lambda masses: root(masses.total), at_zero, depth, reason)
+    return GaussianForm(top, lambda masses: root(masses.total), at_zero, depth, reason, is_too_deep)
 
 
 def _depth(term: SumCurve, start: float, stretch: float) -> float:

@@ -58,9 +58,8 @@ class Truth:
         path = root - np.interp(self.best.lightest, line.lightest, root)
         return [Reading(path, -math.inf if abs(root[0]) < _FLAT else path.min(), path.max())]
 
-    def of_redundant_splittings(self) -> list[Reading]:
+    def of_redundant_splittings(self, count: int) -> list[Reading]:
         """One for each measurement of a splitting beyond the first: their differences scatter at any lightest mass."""
-        count = self.oscillation.redundant
         return [Reading(np.zeros_like(self.line.m1), -math.inf, math.inf, of_splittings=True) for _ in range(count)]
 
     def of_splittings(self, term: Term, own: Fit) -> list[Reading]:

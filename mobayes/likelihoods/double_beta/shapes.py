@@ -43,6 +43,9 @@ class Shape(ABC):
         """What it could as well have been, given that doubt: nothing, another shape, or the two extremes."""
         return ()
 
+    def _ln_rates_of_rows(self) -> Array:
+        return np.empty(0)
+
     def _scan(self) -> tuple[Array, Array]:
         ln_rates = np.arange(*LN_RATES, 0.005)
         return ln_rates, self.log_likelihood(np.exp(ln_rates))
@@ -54,6 +57,16 @@ class Shape(ABC):
         near_top = log_l[1:-1] >= log_l.max() - 3
         bend = np.abs(np.diff(log_l, 2)[near_top]).max(initial=0) / (ln_rates[1] - ln_rates[0]) ** 2
         return float(bend**-0.5) if bend > BROAD**-2 else BROAD
+
+    @cached_property
+    def peak_width(self) -> float:
+        """The relative error of the rate: a quarter of the stretch in ln rate around the top where Δχ² ≤ 4."""
+        ln_rates = np.union1d(np.arange(*LN_RATES, 0.001), self._ln_rates_of_rows())
+        log_l = self.log_likelihood(np.exp(ln_rates))
+        outside, top = np.flatnonzero(log_l < log_l.max() - 2), log_l.argmax()
+        if not (outside < top).any() or not (outside > top).any():
+            return math.inf
+        return float(ln_rates[outside[outside > top][0]] - ln_rates[outside[outside < top][-1]]) / 4
 
     @cached_property
     def half_life_limit(self) -> float | None:
@@ -162,6 +175,9 @@ class Table(Shape):
         if self.doubt == END_OF_TABLE:  # as steep as a parabola with its vertex at the best fit
             beyond = beyond * (1 + beyond / (2 * (end - self._best_strength)))
         return np.asarray(-0.5 * (self._curve(np.minimum(strength, end)) + slope * beyond))
+
+    def _ln_rates_of_rows(self) -> Array:
+        return np.log([strength / UNIT_HALF_LIFE for strength in self.strengths if strength > 0])
 
     @cached_property
     def _best_strength(self) -> float:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from mobayes.core.files import PathLike, read_text, replacing, to_json, write_te
 from mobayes.core.protection import check_writable, sha256
 
 MANIFEST = ".mobayes-report.json"
+LOCK = ".mobayes-report.lock"
 FORMAT_VERSION = 1
+_SCRATCH = ".mobayes-report.part"
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]*\.[a-z]+")
 
 
@@ -64,28 +67,52 @@ class Folder:
             check_writable(str(self.path / name))
 
     def write(self, files: Mapping[str, bytes]) -> list[str]:
-        """Put the files in place and remove stale ones. Returns the names of stale ones that were changed, and stay.
+        """Put the files in place of the earlier report. Returns the names of stale ones that were changed, and stay.
 
-        The manifest first lists both the old and the new content, so a report that is cut short can be written again.
+        One report writes at a time. The first of ``files`` is the page, which leaves first and arrives last.
         """
-        self.recorded = self._read_manifest()  # the computation may have taken hours
-        self.check(files)
-        digests = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
-        stale = [name for name in self.recorded if name not in files and os.path.lexists(self.path / name)]
-        changed = [name for name in stale if not self._is_own(name)]
+        from filelock import FileLock
+
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._record(self.recorded | {name: self.recorded.get(name, []) + digests[name] for name in files})
-            for name, content in files.items():
-                with replacing(str(self.path / name)) as scratch:
-                    scratch.write_bytes(content)
-            for name in stale:
-                if name not in changed:
-                    (self.path / name).unlink()
+            with FileLock(self.path / LOCK):
+                self.recorded = self._read_manifest()  # the computation may have taken hours
+                self.check(files)
+                present = [
+                    name for name in dict.fromkeys([*files, *self.recorded]) if os.path.lexists(self.path / name)
+                ]
+                own = list(filter(self._is_own, present))
+                digests = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
+                # With both the old and the new content listed, a report that is cut short can be written again.
+                self._record(self.recorded | {name: self.recorded.get(name, []) + digests[name] for name in files})
+                self._exchange(own, files)
+                self._record(digests)
         except OSError as error:
             raise InputError(f"Cannot write a report into {self.path}: {error.strerror or error}.") from None
-        self._record(digests)
-        return changed
+        return [name for name in present if name not in own]
+
+    def _exchange(self, old_names: list[str], files: Mapping[str, bytes]) -> None:
+        """All old files leave before any new one arrives, so the two never mix. A failure brings the old ones back."""
+        scratch = self.path / _SCRATCH
+        shutil.rmtree(scratch, ignore_errors=True)  # left by a report that was killed
+        scratch.mkdir(mode=0o700)
+        moves = [(self.path / name, scratch / f"old-{name}") for name in old_names]
+        moves += [(scratch / name, self.path / name) for name in reversed(list(files))]
+        try:
+            for name, content in files.items():
+                with replacing(scratch / name) as path:
+                    path.write_bytes(content)
+                if name in old_names:
+                    shutil.copymode(self.path / name, scratch / name)
+            for count, (source, target) in enumerate(moves):
+                try:
+                    source.replace(target)
+                except BaseException:
+                    for origin, moved in reversed(moves[:count]):
+                        moved.replace(origin)
+                    raise
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
     def _is_own(self, name: str) -> bool:
         path = self.path / name

@@ -11,12 +11,12 @@ from mobayes.analyses.parts import Part
 from mobayes.analyses.posteriors import QUANTITIES
 from mobayes.core.formatting import Rows, fixed
 from mobayes.core.version import __version__
-from mobayes.inference.fit.tension import DEFINITION, POOR, limit_notes
 from mobayes.present.report import account
 from mobayes.present.report.pictures import Picture
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import OUTSIDE
 from mobayes.results.paper import VISIBLE_ERROR, rounded_ln_b, rounded_scale
+from mobayes.results.tension import DEFINITION, POOR, limit_notes
 from mobayes.scale import odds_text
 
 _ORDER_MATTERS = 0.01  # of ln B
@@ -73,7 +73,7 @@ def _significance(result: BayesFactor) -> str:
 
 
 def _fits_poorly(section: Section) -> bool:
-    return section.fit is not None and all(each.p_value < POOR for each in section.fit.values())
+    return section.fit is not None and all(each.is_poor for each in section.fit.values())
 
 
 def _overview(findings: Findings) -> Rows:
@@ -155,7 +155,7 @@ def _fit_rows(section: Section) -> Rows:
 def _mass_rows(section: Section) -> Rows:
     rows = [["In meV", "Median", "Central 68%", "95% below"]]
     if section.masses is not None:
-        summaries = {which: section.masses.summary(which) for which in section.masses.draws}
+        summaries = {which: section.masses.summary(which) for which in section.masses.records}
         for name, symbol in QUANTITIES.items():
             for which, summary in summaries.items():
                 found = summary[name]

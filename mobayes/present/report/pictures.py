@@ -10,14 +10,13 @@ from functools import partial
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from mobayes.analyses.findings import Findings
+from mobayes.analyses.findings import MOST_IN_DETAIL, Findings
 from mobayes.core.errors import MobayesError
 from mobayes.core.progress import counted
 from mobayes.present.figures.classes import plot_robustness
 from mobayes.present.figures.forest import plot_forest
 from mobayes.present.figures.posterior import plot_posterior
 
-MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one, and of the masses draws only Σ
 MOST_OVERLAID = 5  # posteriors in one figure
 
 
@@ -60,7 +59,7 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
         caption += " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
     yield "forest", caption, partial(plot_forest, findings.results, bands)
 
-    posteriors = [section.masses for section in sections if section.masses is not None and section.measures_masses]
+    posteriors = [each.posterior for each in sections if each.posterior is not None and each.measures_masses]
     count = math.ceil(len(posteriors) / MOST_OVERLAID)
     for number in range(count):
         group = posteriors[number * len(posteriors) // count : (number + 1) * len(posteriors) // count]
@@ -69,7 +68,7 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
             caption = f"The posteriors of the masses under prior {prior}, with {group[0].result.label}."
         else:
             caption = f"The posteriors of the masses under prior {prior}, with the orderings combined."
-        kind = "marginals" if len(sections) <= MOST_IN_DETAIL else "sum"
+        kind = "marginals" if len(findings.study.analyses) <= MOST_IN_DETAIL else "sum"
         yield f"masses-{number + 1}", caption, partial(plot_posterior, group, kind)
 
     if len(findings.study.analyses) <= MOST_IN_DETAIL:

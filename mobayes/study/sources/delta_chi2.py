@@ -3,6 +3,7 @@
 from mobayes.core.errors import within
 from mobayes.likelihoods.term import DeltaChi2, Term
 from mobayes.study.sources.base import Source
+from mobayes.study.sources.oscillation import checked_probe
 
 
 class DeltaChi2Source(Source, frozen=True, kw_only=True):
@@ -11,9 +12,10 @@ class DeltaChi2Source(Source, frozen=True, kw_only=True):
     type = "delta-chi2"
 
     delta_chi2: float
+    probe: str | None = None
 
     def load(self, name: str) -> Term:
-        return DeltaChi2(name=name, value=within(self.delta_chi2, "Δχ²", -1e6, 1e6))
+        return DeltaChi2(name=name, value=within(self.delta_chi2, "Δχ²", -1e6, 1e6), probe=checked_probe(self.probe))
 
     def default_name(self) -> str:
         return f"delta-chi2({self.delta_chi2:.12g})"

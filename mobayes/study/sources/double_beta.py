@@ -58,9 +58,9 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
 
     def load(self, name: str) -> Term:
         isotope, shape = self.nucleus(), self._shape(name)
-        if not isinstance(shape, Limit) and not shape.tabulated and shape.width < NARROWEST:
+        if not isinstance(shape, Limit) and (width := shape.peak_width if shape.tabulated else shape.width) < NARROWEST:
             raise InputError(
-                f"The search measures the half-life to {shape.width:.2%}, and the limit is {NARROWEST:.1%}. "
+                f"The search measures the half-life to {width:.2%} or better, and the limit is {NARROWEST:.1%}. "
                 "Check its numbers."
             )
         files = {} if self.path is None else hashes(self.path)

@@ -9,9 +9,10 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from mobayes.core.errors import InputError, match_name, within
+from mobayes.likelihoods.experiment_names import PROBES, SIMULATED
 from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
 from mobayes.likelihoods.splitting_curves import CurveOscillation, Curves, TwoPiece, delta_chi2_for
-from mobayes.likelihoods.term import DeltaChi2, Oscillation, Term
+from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
 from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.base import Source
@@ -39,12 +40,14 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     Each is a mean and a width, or a mean and two signed errors. A value in the table ``NO`` or ``IO`` takes the place
     of the shared one for that ordering. ``bayes_factor`` may stand for ``delta_chi2``: it is the term's own B under a
     flat prior on its splitting. Only a forecast reads ``future_delta_chi2``: the Δχ² by which the measurement alone
-    expects to reject the wrong ordering.
+    expects to reject the wrong ordering. ``probe`` is reactor, solar, beam or atmospheric. It is needed only where
+    two terms hold their own preferences and ``contains`` does not show whether they depend on δCP.
     """
 
     type = "oscillation"
 
     convention: str | None = None
+    probe: str | None = None
     delta_chi2: Annotated[float, Meta(ge=-1e6, le=1e6)] | None = None
     bayes_factor: float | None = None
     future_delta_chi2: float | None = None
@@ -60,13 +63,16 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         delta_chi2 = stated_delta_chi2(self.delta_chi2, self.bayes_factor, normal, inverted)
         angles = self._angles("NO"), self._angles("IO")
         pieces = normal.dm21, normal.large, inverted.dm21, inverted.large
+        shared: dict[str, Any] = {
+            "name": name,
+            "delta_chi2": delta_chi2,
+            "probe": checked_probe(self.probe),
+            "has_one_splitting_for_both": self._has_one_splitting_for_both(),
+        }
         if any(isinstance(each, TwoPiece) and each.below != each.above for each in pieces):
-            return CurveOscillation(name=name, delta_chi2=delta_chi2, NO=normal, IO=inverted, given_angles=angles)
+            return CurveOscillation(NO=normal, IO=inverted, given_angles=angles, **shared)
         return GaussianOscillation(
-            name=name,
-            delta_chi2=delta_chi2,
-            NO=_gaussians("NO", normal, *angles[0]),
-            IO=_gaussians("IO", inverted, *angles[1]),
+            NO=_gaussians("NO", normal, *angles[0]), IO=_gaussians("IO", inverted, *angles[1]), **shared
         )
 
     def numeric_fields(self) -> dict[str, float | None]:
@@ -112,21 +118,17 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         return len(self._splittings()) + (self.future_delta_chi2 is not None)
 
     def check_future(self, others: Sequence[Term]) -> None:
-        if self.future_delta_chi2 is None and (self.delta_chi2 or self.bayes_factor is not None):
+        if self.future_delta_chi2 is not None:
+            return
+        advice = (
+            "In a preset `based_on` it, give `future_delta_chi2`: the Δχ² by which it alone expects to reject the "
+            "wrong ordering, or 0 for its splittings alone."
+        )
+        if self.delta_chi2 or self.bayes_factor is not None:
             field = "delta_chi2" if self.bayes_factor is None else "bayes_factor"
-            raise InputError(
-                f"Its `{field}` is today's outcome, and says nothing of the next. In a preset `based_on` it, give "
-                "`future_delta_chi2`: the Δχ² by which it expects to reject the wrong ordering, or 0 for its "
-                "splittings alone."
-            )
-        normal, inverted = self._value("NO", "splitting"), self._value("IO", "splitting")
-        one_value = self.splitting is not None and abs(normal[0]) == abs(inverted[0])
-        rivals = [term.name for term in others if _measures_large_splitting(term)]
-        if one_value and rivals:
-            raise InputError(
-                f"It has one `splitting` for both orderings, but comparing it with '{rivals[0]}' rests on how its best "
-                "fit differs between them. Give `splitting` under `NO` and under `IO`, as one data set would give them."
-            )
+            raise InputError(f"Its `{field}` is today's outcome, and says nothing of the next. {advice}")
+        if "splitting" in self._splittings():
+            raise InputError(f"It measures the large splitting, and may tell the orderings apart by itself. {advice}")
 
     def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
         """Each splitting moves by the same amount under both orderings, which are two readings of the same data.
@@ -155,7 +157,13 @@ class OscillationSource(Source, frozen=True, kw_only=True):
             )
             against_wrong = expected + 2 * math.sqrt(expected) * pulls[-1]
             delta_chi2 = against_wrong if masses.ordering == "NO" else -against_wrong
-        return replace(self, delta_chi2=delta_chi2, bayes_factor=None, **tables)
+        return replace(self, delta_chi2=delta_chi2, bayes_factor=None, probe=SIMULATED, **tables)
+
+    def _has_one_splitting_for_both(self) -> bool:
+        """Equal values under ``NO`` and ``IO`` are the user's statement that a fit gives the same under both."""
+        return self.splitting is not None and abs(self._value("NO", "splitting")[0]) == abs(
+            self._value("IO", "splitting")[0]
+        )
 
     def _splittings(self) -> list[str]:
         """The fields that it measures."""
@@ -207,10 +215,10 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         return checked_angles(self._value(ordering, "s12sq"), self._value(ordering, "s13sq"))
 
 
-def _measures_large_splitting(term: Term) -> bool:
-    if isinstance(term, Oscillation):
-        return term.times_measured[1] > 0
-    return term.splittings_only and not isinstance(term, DeltaChi2)
+def checked_probe(probe: str | None) -> str:
+    if probe in (None, SIMULATED):
+        return probe or ""
+    return match_name(str(probe), PROBES, "probe")
 
 
 def convention_shifts(convention: str | None) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from mobayes.study.sources.base import Source
 from mobayes.study.sources.oscillation import (
     Share,
     checked_angles,
+    checked_probe,
     convention_shifts,
     stated_delta_chi2,
     with_one_preference,
@@ -38,6 +39,7 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
     measures: Literal["splitting", "dm21", "both"] | None = None
     columns: str | tuple[str, ...] | None = None
     convention: str | None = None
+    probe: str | None = None
     delta_chi2: float | None = None
     bayes_factor: float | None = None
     s12sq: Share | None = None
@@ -60,6 +62,8 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
             files=hashes(*self.files()),
             # Every projection of a fit holds the same Δχ², so one of them gives it.
             delta_chi2=self._delta_chi2(*(found.curves.get("splitting") or found.curves["dm21"]), stated),
+            probe=checked_probe(self.probe),
+            has_one_splitting_for_both=len({curve.best for curve in found.curves.get("splitting", ())}) == 1,
             NO=normal,
             IO=inverted,
             given_angles=tuple(

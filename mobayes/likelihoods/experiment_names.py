@@ -1,0 +1,42 @@
+"""What the names in a term's ``contains`` say."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+PROBES = ("reactor", "solar", "beam", "atmospheric")
+SIMULATED = "simulated"  # the probe of a forecast's outcome, which shares the true δCP with every other outcome
+_SAME_EXPERIMENT = {"sk": "superk", "superkamiokande": "superk", "deepcore": "icecube", "minos+": "minos"}
+_SAME_EXPERIMENT["juno(solarparameters)"] = "juno"
+_SEE_DELTA = {
+    *("t2k", "nova", "minos", "k2k", "opera", "dune", "t2hk", "hyperk", "hyperkamiokande", "essnusb"),
+    *("superk", "icecube", "icecubeupgrade", "orca", "km3net", "km3net/orca", "antares", "ino"),
+}
+_BLIND_TO_DELTA = {
+    *("dayabay", "reno", "doublechooz", "chooz", "kamland", "juno", "sno+"),
+    *("homestake", "gallex", "gno", "sage", "sno", "borexino", "superksolar", "sksolar"),
+}
+
+
+@lru_cache(maxsize=256)
+def plain_name(experiment: str) -> str:
+    """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOvA and NOνA."""
+    name = re.sub(r"[ _-]", "", experiment.casefold().replace("ν", "v"))
+    return _SAME_EXPERIMENT.get(name, name)
+
+
+def shared_experiments(first: Iterable[str], second: Iterable[str]) -> list[str]:
+    in_second = set(map(plain_name, second))
+    return [name for name in first if plain_name(name) in in_second]
+
+
+def depends_on_delta(experiments: Iterable[str], probe: str) -> bool | None:
+    """Whether such data depend on δCP and θ23, as beams, atmospheric data and global fits do. None if nothing says."""
+    names = set(map(plain_name, experiments))
+    if probe == SIMULATED:
+        return False
+    if names & _SEE_DELTA or probe in ("beam", "atmospheric"):
+        return True
+    if probe or (names and names <= _BLIND_TO_DELTA):
+        return False
+    return None
