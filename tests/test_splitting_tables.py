@@ -128,6 +128,19 @@ def test_a_header_is_believed_or_contradicted_for_each_ordering(result):
     assert result(*files, columns="dm32,chi2").ln_b == result(text("dm32 NO IO", X, NO, IO)).ln_b
 
 
+@pytest.mark.parametrize(
+    ("top", "cause"),
+    [
+        ("dm3l NO IO", "dm31 for NO"),
+        ("dm32 (NO), dm31 (IO)\n# dm2 NO IO", "dm31 for IO"),
+        ("-lnL of each\n# dm32 NO IO", "-lnL"),
+    ],
+)
+def test_a_title_can_contradict_the_reading(result, top, cause):
+    with pytest.raises(mobayes.InputError, match=cause):
+        result(text(top, X, NO, IO))
+
+
 def test_a_map_is_not_taken_for_a_table(result):
     angle, size = (each.ravel() for each in np.meshgrid([0.4, 0.5, 0.6], X))
     with pytest.raises(mobayes.InputError, match=r"osc-map.*'s23sq'"):

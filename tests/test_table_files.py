@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import mobayes
 from mobayes.core.errors import InputError
+from mobayes.formats.prior_table import read_prior_table
+from mobayes.formats.rate_table import read_rate_table
 from mobayes.formats.sum_table import read_sum_rows
 from mobayes.formats.tables.vocabulary import Quantity, read_name
 
@@ -173,6 +175,7 @@ def test_the_unit_in_a_name(name, unit):
         (table("", "{s},{c}") + "about 0.4,90\n", "chi2", "'about 0.4', which is not a number, at line 18"),
         (table("name,mnu,chi2", "a,{s},{c}") + "Total,2.4,300\n", "chi2", "sums up"),
         ("mnu chi2\n", "chi2", "no rows"),
+        (table("# dP/dlnm", "{s} {p}"), "density", "speaks of 'dP/dlnm'"),
     ],
     ids=lambda value: value.splitlines()[0],
 )
@@ -268,3 +271,40 @@ def test_a_huge_sum_is_named(tmp_path, size):
     (tmp_path / "profile.txt").write_text(table("mnu chi2", "{s} {c}") + f"{size} 99\n")
     with pytest.raises(InputError, match="line 18"):
         mobayes.read_sum_table(tmp_path / "profile.txt", "chi2")
+
+
+@pytest.mark.parametrize("top", ["# DESI DR2", "# Planck lensing", "smnu -2logLR"])
+def test_a_title_of_two_words_is_no_header(read, top):
+    assert np.array_equal(read(table(top, "{s} {c}"), "chi2").values, read(table("", "{s} {c}"), "chi2").values)
+
+
+def rate_table(tmp_path, top, changed=None):
+    strengths = np.arange(0, 4, 0.25)
+    chi2 = 2 * strengths + 3 * strengths**2
+    for row, value in (changed or {}).items():
+        chi2[row] = value
+    (tmp_path / "rate.txt").write_text(top + "\n" + "".join(f"{s},{c}\n" for s, c in zip(strengths, chi2, strict=True)))
+    return read_rate_table(tmp_path / "rate.txt")
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["# S = 1e27 yr/T\nS,dchi2", "# S in 1x10^-27 /yr\nS,dchi2", "S,dchi2\n[counts],", "# number of signal events"],
+)
+def test_a_rate_in_a_unit_that_only_a_title_gives_is_refused(tmp_path, top):
+    with pytest.raises(InputError, match="speaks of"):
+        rate_table(tmp_path, top)
+    assert rate_table(tmp_path, "# T > 1.9e25 yr, or 3.1 x 10^27 yr\nS,dchi2") == rate_table(tmp_path, "S,dchi2")
+
+
+@pytest.mark.parametrize("changed", [{0: 999}, {0: -99}, {1: -5}])
+def test_a_failed_fit_beside_the_minimum_of_a_rate_is_named(tmp_path, changed):
+    with pytest.raises(InputError, match="failed fit"):
+        rate_table(tmp_path, "S,dchi2", changed)
+
+
+@pytest.mark.parametrize("top", ["# dP/dlnm\nm0,density", "# Prior on sum_mnu\nm,pdf", "n/a,1500"])
+def test_the_top_of_a_prior_table_is_not_passed_over(tmp_path, top):
+    (tmp_path / "prior.txt").write_text(top + "\n0.01,3.5\n0.02,2.5\n0.03,1.5\n")
+    with pytest.raises(InputError, match=r"speaks of|line 1"):
+        read_prior_table(tmp_path / "prior.txt", "lightest")

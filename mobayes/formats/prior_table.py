@@ -25,6 +25,10 @@ def read_prior_table(path: PathLike, variable: str, columns: GivenNames = None) 
         mass = table.find_one(wanted[0].value, *wanted)
         density = table.find_one("a density", Q.DENSITY, Q.PRIOR, Q.DENSITY_PER_LOG)
     is_per_log = table.names[density].quantity == Q.DENSITY_PER_LOG
+    if table.names[mass].quantity == Q.MASS:
+        table.check_remarks(wanted[:1], set(MASSES) - set(wanted))
+    if not is_per_log:
+        table.check_remarks((), (Q.DENSITY_PER_LOG,))
     if table.names[mass].logarithm and not is_per_log:
         raise InputError(f"The density in {path} may be per eV or per logarithm. For the second, name it dP/dlnm.")
     masses, densities = table.axis(mass, wanted[0]), table.values(density)

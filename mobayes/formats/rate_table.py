@@ -1,13 +1,15 @@
 """A double-beta search as a table of Δχ² over the signal strength S = 1e26 yr/T."""
 
+import re
+
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, read_named_table
-from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, MASSES, RATES
+from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, MASSES, RATES, spelt_out
 from mobayes.formats.tables.vocabulary import Quantity as Q
-from mobayes.likelihoods.curves.failed import failed_points
+from mobayes.likelihoods.curves.failed import FAR_CHI2, failed_points
 from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, UNIT_HALF_LIFE, Table
 from mobayes.physics.masses import Array
 
@@ -15,6 +17,11 @@ _KIND = TableKind(megabytes=5, rows=1_000_000, example=("S [1e-26/yr]", "chi2"))
 _FEWEST_ROWS = 4
 _LARGEST_RATE = 1e-15  # 1/yr; a column of smaller numbers can be in no other unit
 _SECOND_MINIMUM = 1.0  # in χ²: a bump of this height is no noise of a minimiser
+# A power of ten other than 26 that is no quoted limit, or events as a unit.
+_ANOTHER_UNIT = re.compile(
+    r"(?<![\d.])(?<![\d.] x )(?<![\d.]x)(?:1(?:\.0*)?(?:e| ?x ?10\^?)|10(?:\^|\*\*))\(?[+-]?2[0-57-9]\b"
+    r"|number of (?:signal )?(?:events|counts)|^\W*(?:events|counts)\W*$"
+)
 
 
 def read_rate_table(path: PathLike, columns: GivenNames = None) -> Table:
@@ -32,6 +39,7 @@ def read_rate_table(path: PathLike, columns: GivenNames = None) -> Table:
     _check_no_failed_fit(table, order, chi2[order])
     strengths, chi2 = np.unique([strengths, chi2], axis=1)
     _check_range(path, strengths, chi2)
+    _check_smooth_minimum(path, strengths, chi2)
     return Table(tuple(strengths.tolist()), tuple(chi2.tolist()))
 
 
@@ -42,6 +50,12 @@ def _strengths(table: NamedTable, column: int) -> Array:
     if name.quantity == Q.DECAY_RATE:
         raise InputError(f"The column '{name.text}' of {table.path} has no unit. {table.remedy}")
     table.axis(column, Q.SIGNAL_STRENGTH, default_unit=1 / UNIT_HALF_LIFE)  # which refuses a title with another
+    for line in table.remarks:
+        if found := _ANOTHER_UNIT.search(spelt_out(line[:1000])):
+            raise InputError(
+                f"The text above the numbers in {table.path} speaks of '{found[0].strip()}', but S is 1e26 yr/T. "
+                f"{table.remedy}"
+            )
     return values
 
 
@@ -83,4 +97,19 @@ def _check_range(path: PathLike, strengths: Array, chi2: Array) -> None:
         raise InputError(
             f"Δχ² in {path} must be rising at its largest S, and at least 2.7 above its minimum there. "
             "The columns must be S = 1e26 yr/T and Δχ² = −2 ln L."
+        )
+
+
+def _check_smooth_minimum(path: PathLike, strengths: Array, chi2: Array) -> None:
+    """A smooth Δχ² is flattest beside its minimum. A leap there is a failed fit, in that row or the one before it."""
+    best, rises, slopes = int(chi2.argmin()), np.diff(chi2), np.abs(np.diff(chi2) / np.diff(strengths))
+    if best + 1 >= len(slopes):
+        return
+    leaps_after = rises[best] > 3 and slopes[best] > 3 * slopes[best + 1]
+    leaps_before = best > 0 and -rises[best - 1] > FAR_CHI2 and slopes[best - 1] > 30 * slopes[best : best + 2].max()
+    if leaps_after or leaps_before:
+        row = best if leaps_after else best - 1
+        raise InputError(
+            f"Δχ² in {path} leaps by {abs(rises[row]):.3g} from S = {strengths[row]:g} to {strengths[row + 1]:g}, "
+            "beside its minimum, as after a failed fit. Correct that row, or add rows between the two."
         )

@@ -13,7 +13,16 @@ from mobayes.formats.nufit import best_angles, check_one_fit, check_splitting
 from mobayes.formats.nufit_blocks import MAX_MEGABYTES, NufitFile
 from mobayes.formats.tables.header import mentioned_in
 from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, parse_named_table
-from mobayes.formats.tables.vocabulary import ANGLES, LARGE_SPLITTINGS, LOG_LIKELIHOODS, SPLITTINGS, Name, read_name
+from mobayes.formats.tables.vocabulary import (
+    ANGLES,
+    LARGE_SPLITTINGS,
+    LOG_LIKELIHOODS,
+    SPLITTINGS,
+    Name,
+    compact,
+    read_name,
+    spelt_out,
+)
 from mobayes.formats.tables.vocabulary import Quantity as Q
 from mobayes.likelihoods.curves.failed import FAR_CHI2, failed_points
 from mobayes.likelihoods.oscillation import CONVENTIONS
@@ -120,16 +129,21 @@ def _columns(table: NamedTable, measured: str) -> tuple[list[int], list[int]]:
             f"{table.path} is a map (an osc-map) that also varies {table.listed(others)}. A `splitting-table` has one "
             "row for each splitting, with χ² minimised over every other parameter."
         )
+    if not table.columns_of(*LOG_LIKELIHOODS):
+        table.check_remarks((Q.CHI2,), (Q.NLL, Q.LOG_L, Q.DENSITY, Q.SIGMA))
     return splittings, table.columns_of(*LOG_LIKELIHOODS, Q.ORDERING) or table.find("Δχ²", Q.CHI2)
 
 
-def _rows(table: NamedTable, splitting: int, value: int) -> _Rows:
+def _rows(table: NamedTable, splitting: int, value: int, ordering: Ordering) -> _Rows:
     name = table.names[splitting]
-    if name.quantity not in (Q.DM21, Q.DM31, Q.DM32, Q.DMEE):  # a title may say which it is
-        titled = {each.quantity: each for line in table.remarks for each in mentioned_in(line)}
-        specific = [titled[each] for each in (Q.DM31, Q.DM32, Q.DMEE) if each in titled]
-        if len(specific) == 1:
-            name = replace(name, text=specific[0].text, quantity=specific[0].quantity)
+    if "3l" in compact(spelt_out(name.text)):  # NuFIT's name
+        name = replace(name, quantity=Q.DM31 if ordering == "NO" else Q.DM32)
+    elif name.quantity not in (Q.DM21, Q.DM31, Q.DM32, Q.DMEE):  # a title may say which it is
+        mentioned = [each for line in table.remarks for each in mentioned_in(line) if each.ordering in (None, ordering)]
+        titled = {each.quantity: each for each in mentioned if each.quantity in (Q.DM31, Q.DM32, Q.DMEE)}
+        if len(titled) == 1:
+            (specific,) = titled.values()
+            name = replace(name, text=specific.text, quantity=specific.quantity)
     x = table.axis(splitting, Q.SPLITTING, default_unit=None)
     return _Rows(x, table.chi2(value, x), np.array(table.numbers.lines), table.path, name)
 
@@ -150,14 +164,14 @@ def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_Rows, _
                 f"By its name or header, {table.path} is not of {ordering}. Give the NO file first and the IO file "
                 "second."
             )
-        found.append(_rows(table, splittings[0], values[0]))
+        found.append(_rows(table, splittings[0], values[0], ordering))
     return found[0], found[1]
 
 
 def _of_one_file(table: NamedTable, measured: str) -> tuple[_Rows, _Rows]:
     splittings, values = _columns(table, measured)
     if len(splittings) == len(values) == 1:
-        rows = _rows(table, splittings[0], values[0])
+        rows, as_inverted = (_rows(table, splittings[0], values[0], ordering) for ordering in ORDERINGS)
         if measured == "dm21":
             return rows, rows
         if not ((rows.x > 0).any() and (rows.x < 0).any()):
@@ -165,14 +179,14 @@ def _of_one_file(table: NamedTable, measured: str) -> tuple[_Rows, _Rows]:
                 f"{table.path} holds one ordering only. Give a file for each, a column for each, or the splittings of "
                 "IO with their negative sign."
             )
-        return rows.where(rows.x > 0), rows.where(rows.x < 0)
+        return rows.where(rows.x > 0), as_inverted.where(rows.x < 0)
     pairs = list(zip(splittings * 2 if len(splittings) == 1 else splittings, values, strict=False))
     by_ordering = {table.names[value].ordering or table.names[x].ordering: (x, value) for x, value in pairs}
     if len(values) != 2 or len(splittings) > 2 or set(by_ordering) != set(ORDERINGS):
         raise InputError(f"{table.path} does not say which column is of which ordering. {table.remedy}")
     if any(table.names[x].ordering not in (None, ordering) for ordering, (x, _) in by_ordering.items()):
         raise InputError(f"{table.path} has its splittings and its Δχ² in different orders. {table.remedy}")
-    normal, inverted = (_rows(table, *by_ordering[ordering]) for ordering in ORDERINGS)
+    normal, inverted = (_rows(table, *by_ordering[ordering], ordering) for ordering in ORDERINGS)
     if len(splittings) == 1 and (normal.x > 0).any() and (normal.x < 0).any():  # each is filled on its own side
         return normal.where(normal.x > 0), inverted.where(inverted.x < 0)
     return normal, inverted

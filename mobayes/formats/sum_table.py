@@ -59,6 +59,8 @@ def read_sum_rows(path: PathLike, kind: str, scale: float | None = None, columns
         mass = table.find_one("Σ", Q.SUM, *_PROPORTIONAL, Q.MASS, Q.SIGMA)
     sums, factor = _sums(table, mass, scale)
     value = _bare_value(table, mass, sums, kind) if table.is_bare else _named_value(table, sums, kind)
+    if kind == "density":
+        table.check_remarks((), (Q.DENSITY_PER_LOG,))
     if kind == "density" and table.names[mass].logarithm:
         raise InputError(f"The density in {path} may be per eV or per logarithm. Tabulate it against Σ itself.")
     times = "" if factor == 1 else f" times {factor:g}"

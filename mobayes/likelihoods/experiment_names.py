@@ -20,8 +20,11 @@ _BLIND_TO_DELTA = {
 
 @lru_cache(maxsize=256)
 def plain_name(experiment: str) -> str:
-    """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOvA and NOνA."""
+    """So that Daya Bay, DayaBay and daya-bay are one experiment, as are NOνA and NOvA 2024."""
     name = re.sub(r"[ _-]", "", experiment.casefold().replace("ν", "v"))
+    without_year = re.sub(r"\(?(19|20)\d\d\)?$", "", name)
+    if without_year in _SEE_DELTA | _BLIND_TO_DELTA | _SAME_EXPERIMENT.keys():
+        name = without_year
     return _SAME_EXPERIMENT.get(name, name)
 
 

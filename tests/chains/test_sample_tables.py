@@ -209,3 +209,33 @@ def test_options_on_the_command_line_in_python_and_in_a_job(cli, tmp_path):
     assert cli.json("run", tmp_path / "job.toml", "--out", tmp_path / "out") == [record]
     assert "--engine" in cli.refuses(*case, "--sampler", "polychord")
     assert "mcmc, nested" in cli.refuses(*case, "--sum-chain", path, "--sampler", "gibbs")
+
+
+@pytest.mark.parametrize("name", ["logprior", "prior_mnu", "neg_log_prior", "chi2__mnu_prior"])
+def test_a_derived_column_does_not_hide_a_prior_on_the_sum(tmp_path, name):
+    rng = np.random.default_rng(2)
+    cold, hubble = rng.normal(0.142, 0.001, ROWS), rng.normal(67.5, 0.6, ROWS) - 8 * SUMS
+    columns = SUMS, cold, hubble, (cold + SUMS / 93.14) / (hubble / 100) ** 2
+    header, on_hubble = f"mnu omegach2 H0 omegam {name}", -0.5 * (hubble - 70) ** 2
+    assert read_chain(save(tmp_path / "a.txt", *columns, on_hubble, header=header))
+    assert name in refusal(save(tmp_path / "a.txt", *columns, on_hubble - SUMS / 0.1, header=header))
+
+
+def test_a_prior_shows_between_the_posterior_and_the_likelihood(tmp_path):
+    header = "mnu loglike logpost"
+    assert read_chain(save(tmp_path / "a.txt", SUMS, -MISFIT, -MISFIT - 3, header=header))
+    assert "logpost" in refusal(save(tmp_path / "a.txt", SUMS, -MISFIT, -MISFIT - SUMS / 0.1, header=header))
+
+
+def test_masses_that_vary_separately_give_no_flat_prior(tmp_path):
+    masses = np.abs(np.random.default_rng(2).normal(0, 0.04, (3, ROWS)))
+    assert "separately" in refusal(save(tmp_path / "a.txt", *masses, masses.sum(axis=0), header="m1 m2 m3 mnu"))
+
+
+def test_only_logarithms_of_weights_are_taken_as_changes_of_weight(tmp_path):
+    path, log_w = tmp_path / "a.txt", np.log(WEIGHTS)
+    whole = read_chain(save(path, SUMS, log_w, header="mnu log_weight"))
+    parts = read_chain(save(path, SUMS, 0.25 * log_w, 0.75 * log_w, header="mnu log_weight log_weight"))
+    assert parts.facts["effective_samples"] == pytest.approx(whole.facts["effective_samples"])
+    header = "cosmological_parameters--mnu old_weight weight"
+    assert "--sum-weights" in refusal(save(path, SUMS, WEIGHTS, WEIGHTS * np.exp(-SUMS / 0.1), header=header))

@@ -32,10 +32,13 @@ def dependence_on_mass(log_prior: Array, mass: Array, others: list[Array]) -> De
     log_prior, mass = log_prior[rows], mass[rows]
     if len(rows) < 4 * _KNOTS + 8 * len(others) or np.ptp(mass) == 0:
         return Dependence.NONE
+    of_mass = _free_function(mass)
+    of_mass_alone = _residual(log_prior, [np.ones(len(rows)), *of_mass]).std() < _ROUNDING * log_prior.std()
+    if of_mass_alone and log_prior.std() > _ROUNDING:
+        return Dependence.CERTAIN
     parameters = _independent_of(mass, [values[rows] for values in others if np.ptp(values[rows]) > 0])
     standard = np.array([_standardised(values) for values in parameters]).reshape(-1, len(rows))
     usual = [np.ones(len(rows)), *standard, *standard**2, *(np.log(each) for each in parameters if each.min() > 0)]
-    of_mass = _free_function(mass)
     for _ in range(3):
         usual += _likely_products(standard, _residual(log_prior, usual + of_mass), min(_MOST_PRODUCTS, len(rows) // 40))
     without_mass = _residual(log_prior, usual)
@@ -52,7 +55,7 @@ def dependence_on_mass(log_prior: Array, mass: Array, others: list[Array]) -> De
 
 
 def _standardised(values: Array) -> Array:
-    return np.asarray((values - values.mean()) / values.std())
+    return np.asarray((values - values.mean()) / (values.std() or 1.0))
 
 
 def _residual(values: Array, terms: list[Array]) -> Array:
@@ -61,12 +64,19 @@ def _residual(values: Array, terms: list[Array]) -> Array:
 
 
 def _independent_of(mass: Array, columns: list[Array]) -> list[Array]:
-    """The columns before the first that, with those, fixes the mass. That one is derived, as Ω_m h² is."""
+    """The columns before the first that, with those, fixes the mass. That one is derived, as Ω_m is."""
     if not columns:
         return []
-    basis, _ = np.linalg.qr(np.column_stack([_standardised(each) for each in columns]))
-    share_left = 1 - np.cumsum((basis.T @ _standardised(mass)) ** 2) / len(mass)
-    return [values for values, left in zip(columns, share_left, strict=True) if left > 1e-4]
+    terms = [
+        [values, _standardised(values) ** 2, *([np.log(values)] if values.min() > 0 else [])] for values in columns
+    ]
+    basis, _ = np.linalg.qr(np.column_stack([_standardised(term) for own in terms for term in own]))
+    last_terms = np.cumsum([len(own) for own in terms]) - 1
+    is_derived = np.zeros(len(columns), dtype=bool)
+    for target in (mass, np.log(mass)) if mass.min() > 0 else (mass,):
+        unexplained = 1 - np.cumsum((basis.T @ _standardised(target)) ** 2)[last_terms] / len(mass)
+        is_derived |= unexplained < np.maximum(0.01 * np.append(1, unexplained[:-1]), 1e-4)
+    return columns[: is_derived.argmax()] if is_derived.any() else columns
 
 
 def _free_function(mass: Array) -> list[Array]:

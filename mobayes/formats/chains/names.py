@@ -42,6 +42,10 @@ def is_mass(name: str) -> bool:
     return _is(name, Q.SUM, Q.SPECIES_MASS, Q.OMEGA_NU_H2)
 
 
+def is_state_mass(name: str) -> bool:
+    return _is(name, Q.STATE_MASS)
+
+
 def is_other_mass_variable(name: str) -> bool:
     """What a run may have sampled in place of Σ: its logarithm, or the mass of one state."""
     found = read_name(name)
@@ -57,7 +61,12 @@ def is_log_weight(name: str) -> bool:
 
 
 def is_log_prior(name: str) -> bool:
-    return _is(name, Q.LOG_PRIOR, Q.PRIOR)
+    """Whatever its base, sign or factor. Only its dependence on the mass is used."""
+    return "prior" in plain(name) or plain(name) in ("logpi", "lnpi")
+
+
+def is_log_posterior(name: str) -> bool:
+    return misfit_factor(name) is not None and ("post" in plain(name) or "prob" in plain(name))
 
 
 def misfit_factor(name: str) -> float | None:

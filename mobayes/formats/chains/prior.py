@@ -8,12 +8,21 @@ from mobayes.core.errors import InputError
 from mobayes.formats.chains.layout import Parameter
 from mobayes.formats.chains.log_priors import Dependence, dependence_on_mass
 from mobayes.formats.chains.mass import Mass
-from mobayes.formats.chains.names import is_log_prior, is_mass, is_other_mass_variable, is_parameter
+from mobayes.formats.chains.names import (
+    is_log_posterior,
+    is_log_prior,
+    is_mass,
+    is_other_mass_variable,
+    is_parameter,
+    is_state_mass,
+    misfit_factor,
+)
 from mobayes.formats.chains.options import ChainOptions
 from mobayes.formats.chains.relations import is_function_of, straight_line
 from mobayes.formats.chains.samples import Samples
 
 FILES, USER, ASSUMED = "files", "user", "assumed"
+_TOGETHER = 0.9  # the least correlation of masses that follow from Σ and the splittings
 
 
 @dataclass(frozen=True)
@@ -67,11 +76,18 @@ def _judged_by_log_priors(samples: Samples, name: str, parameter: Parameter) -> 
         each: np.nan_to_num(samples.column(each), posinf=0, neginf=0) for each in filter(is_log_prior, samples.names)
     }
     varying = [each for each, values in finite.items() if len(values) and np.ptp(values) > 0]
-    if not varying:
+    implied = None if finite or parameter.flat else _posterior_and_likelihood(samples)
+    if not (varying or implied):
         return parameter
     columns = samples.preview()
     others = [columns[each] for each in _sampled(samples) if not is_mass(each) and each != name]
     others = [values for values in others if np.isfinite(values).any() and not is_function_of(columns[name], values)]
+    if implied:
+        posterior, likelihood = ((misfit_factor(each) or 1.0) * columns[each] for each in implied)
+        if dependence_on_mass(likelihood - posterior, columns[name], others) == Dependence.CERTAIN:
+            return replace(
+                parameter, not_flat=f"has a prior that changes with it, by the columns {' and '.join(implied)}"
+            )
     for log_prior in varying:
         dependence = dependence_on_mass(columns[log_prior], columns[name], others)
         if dependence == Dependence.CERTAIN:
@@ -81,8 +97,19 @@ def _judged_by_log_priors(samples: Samples, name: str, parameter: Parameter) -> 
     return parameter
 
 
+def _posterior_and_likelihood(samples: Samples) -> tuple[str, str] | None:
+    """The two columns whose difference is the log-prior, if the chain has one of each."""
+    misfits = [name for name in samples.names if misfit_factor(name) is not None]
+    posteriors = [name for name in misfits if is_log_posterior(name)]
+    likelihoods = [name for name in misfits if not is_log_posterior(name)]
+    return (posteriors[0], likelihoods[0]) if len(posteriors) == len(likelihoods) == 1 else None
+
+
 def _judged_by_other_masses(samples: Samples, name: str, parameter: Parameter) -> Parameter:
     """Where no settings show the prior, a column of another mass variable can speak against it."""
+    states = [each for each in filter(is_state_mass, _sampled(samples)) if np.ptp(samples.column(each)) > 0]
+    if len(states) > 1 and np.corrcoef([samples.column(each) for each in states]).min() < _TOGETHER:
+        return replace(parameter, doubt=f"seems to come from {' and '.join(states)}, which vary separately")
     for other in filter(is_other_mass_variable, _sampled(samples)):
         pair = samples.column(other), samples.column(name)
         if other != name and is_function_of(*pair) and not straight_line(*pair):

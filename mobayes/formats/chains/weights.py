@@ -59,7 +59,9 @@ def find_weights(samples: Samples, mass: str, options: ChainOptions) -> Weights:
 def _from_table(samples: Samples, mass: str) -> tuple[str, ...]:
     named = [name for name in samples.names if is_weight(name)]
     # Importance sampling by CosmoSIS keeps the columns of each earlier run, and adds one for the change of weight.
-    if len(named) == 1 or set(map(plain, named)) in _FACTORS or (named and samples.layout.format == "CosmoSIS"):
+    is_repeated = len({name.partition(" #")[0] for name in named}) == 1
+    are_changes = (is_repeated or samples.layout.format == "CosmoSIS") and all(map(is_log_weight, named[1:]))
+    if len(named) == 1 or set(map(plain, named)) in _FACTORS or (named and are_changes):
         return tuple(named)
     if named:
         one, *others = (np.concatenate(Weights((name,)).by_file(samples, mass)) for name in named)

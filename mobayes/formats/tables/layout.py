@@ -145,7 +145,8 @@ def _first_data_row(table: _Candidate) -> int:
         numbers = [cell for column, cell in enumerate(row.cells) if column in table.numeric and looks_numeric(cell)]
         if len(numbers) != 1 or table.header is not None:
             return bool(numbers)
-        is_year_or_count = numbers[0].isdigit() and int(numbers[0]) > 0
+        marks_gap = any(cell.casefold() in ("n/a", "#n/a", "na", "none", "null", "-") for cell in row.cells)
+        is_year_or_count = numbers[0].isdigit() and int(numbers[0]) > 0 and not marks_gap
         return not is_year_or_count and (row.cells[0] == numbers[0] or len(row.cells) == table.width)
 
     start = table.first_full

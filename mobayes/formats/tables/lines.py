@@ -34,14 +34,14 @@ def without_remark(line: str) -> str:
     return _OVERFLOW.sub(" *** ", line) if "***" in line else line
 
 
-def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
-    """The cells of each row, which may be quoted. A misplaced quotation mark raises ``csv.Error`` with its line."""
+def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of each row, which may be quoted. A misplaced quotation mark raises ``csv.Error``."""
     if separator == WHITE_SPACE:
         lines = (line.replace("\t", " ").rstrip(" \n") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
-            yield Row(first_line - 1 + reader.line_num, cells)
+            yield first_line - 1 + reader.line_num, cells
     except csv.Error as error:
         raise csv.Error(f"line {first_line - 1 + reader.line_num}: {error}") from None
 
@@ -49,7 +49,7 @@ def split(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator
 def split_line(line: str, separator: str) -> list[str]:
     """The cells of one line, without the spaces around them. There are none if its quotation marks make no sense."""
     try:
-        return [cell.strip() for row in split([line], separator) for cell in row.cells]
+        return [cell.strip() for _, cells in split([line], separator) for cell in cells]
     except csv.Error:
         return []
 

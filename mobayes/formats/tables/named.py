@@ -105,7 +105,7 @@ class NamedTable:
         return self.data_columns[0], self.data_columns[1]
 
     def check_remarks(self, assumed: Collection[Quantity], others: Collection[Quantity]) -> None:
-        """Refuse bare columns below a title that speaks of one of the ``others``, and not of what is ``assumed``."""
+        """Refuse a title that speaks of one of the ``others``, and not of what is ``assumed`` of a column."""
         mentioned = [name for line in self.remarks for name in mentioned_in(line)]
         contrary = [name for name in mentioned if name.quantity in others or name.logarithm]
         if contrary and not any(name.quantity in assumed and not name.logarithm for name in mentioned):
@@ -211,11 +211,21 @@ def parse_named_table(
         )
     if columns is not None:
         return NamedTable(layout, numbers, _given_names(columns, layout), kind, named_by_user=True)
+    if layout.header and _is_only_a_title(layout):
+        layout = replace(layout, header=[], header_line=0)
     names = [read_name(name) for name in layout.header or [""] * layout.width]
     table = NamedTable(layout, numbers, names, kind, named_by_user=False)
     if not any(name.is_known for name in names):
         _check_no_header_was_missed(table)
     return table
+
+
+def _is_only_a_title(layout: TableLayout) -> bool:
+    """A comment such as "# Planck PR4" has as many words as the table has columns, and names none of them."""
+    is_plain_comment = re.fullmatch(
+        r"\s*[#%!]+\s*[A-Z][\w+-]{2,}( [A-Za-z][A-Za-z0-9+-]{2,})+\s*", layout.above[layout.header_line - 1]
+    )
+    return is_plain_comment is not None and not any(read_name(word).is_known for word in layout.header)
 
 
 def _given_names(columns: str | Sequence[str], layout: TableLayout) -> list[Name]:

@@ -21,7 +21,7 @@ MAX_COMMENTS = 1_000_000  # among the rows
 _FAILED = re.compile(r"fail(ed|ure)?|diverged|(not|un)[ _-]?converged", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _TRUTH_VALUES = {"true": "1", "t": "1", "yes": "1", "false": "0", "f": "0", "no": "0"}
-_MARKS_OF_NO_ROW = ("#", "%", "!", "`", "//", "--", "==")
+_MARKS_OF_NO_ROW = "#%!`/="  # single characters, for which a search is many times quicker
 
 
 @dataclass
@@ -55,7 +55,7 @@ def read_numbers(
 
 def _has_only_rows(text: str, lines: list[str]) -> bool:
     """A quick test, which spares most pieces a look at each line."""
-    return not any(mark in text for mark in _MARKS_OF_NO_ROW) and all(line.strip(' \t,;|"') for line in lines)
+    return not any(mark in text for mark in _MARKS_OF_NO_ROW) and all(line.strip(' \t,;|"-+:') for line in lines)
 
 
 class _Reader:

@@ -14,7 +14,7 @@ from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, reading
 from mobayes.formats.tables.cells import SPREADSHEET_ERROR, NumberParser, number_text
 from mobayes.formats.tables.layout import TableLayout, find_layout
-from mobayes.formats.tables.lines import WHITE_SPACE, Row, split, trimmed
+from mobayes.formats.tables.lines import WHITE_SPACE, split, trimmed
 from mobayes.formats.tables.sizes import LONGEST_LINE, pieces, survey
 from mobayes.physics.masses import Array
 
@@ -122,13 +122,13 @@ def _check_header(layout: TableLayout, required: Sequence[str]) -> None:
             )
 
 
-def _batches(rows: Iterator[Row], width: int) -> Iterator[list[Row]]:
+def _batches(rows: Iterator[tuple[int, list[str]]], width: int) -> Iterator[list[tuple[int, list[str]]]]:
     size = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width))
-    batch: list[Row] = []
+    batch = []
     characters = 0
-    for row in rows:
-        batch.append(row)
-        characters += len("".join(row.cells)) + len(row.cells)
+    for line, cells in rows:
+        batch.append((line, cells))
+        characters += len(",".join(cells))
         if len(batch) == size or characters > LONGEST_LINE:
             yield batch
             batch, characters = [], 0
@@ -136,7 +136,7 @@ def _batches(rows: Iterator[Row], width: int) -> Iterator[list[Row]]:
         yield batch
 
 
-def _block(layout: TableLayout, batch: list[Row]) -> TextColumns:
+def _block(layout: TableLayout, batch: list[tuple[int, list[str]]]) -> TextColumns:
     """Without empty rows and remarks. Most blocks have neither, and need no look at each row."""
     path, width = layout.path, layout.width
     lines, rows = zip(*batch, strict=True)

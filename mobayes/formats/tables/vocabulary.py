@@ -79,7 +79,7 @@ STATISTICS = (*LOG_LIKELIHOODS, Q.LIKELIHOOD, Q.DENSITY, Q.DENSITY_PER_LOG)
 # The patterns apply to a name in lower case, without spaces, brackets or underscores: "-2 Δ ln(L)" is "-2deltalnl".
 _D = "(delta|d)?"
 _MINUS = "(-|minus|neg|negative|m|n)"
-_LOG_L = "(ln|log)(l|p|like|likelihood|lkl|lik|post|posterior|prob|probability|pdf|density)(/[lp](max|0))?"
+_LOG_L = "(ln|log)(l|lr|lambda|p|like|likelihood|lkl|lik|post|posterior|prob|probability|pdf|density)(/[lp](max|0))?"
 _CHI2 = "chi(2|sq|sqr|square|squared)"
 _DM = "(delta|d)m"
 _SQUARED = "(2|sq)"
@@ -104,7 +104,7 @@ def _sine_squared(indices: str) -> str:
 _PATTERNS = {
     Q.INDEX: "index|idx|id|i|n|row|point|unnamed0",
     Q.CONVERGED: "converged|success|valid|isvalid|ok",
-    Q.SUM: "sum|(sum|sigma)(of)?(m|mi|mnus?|mass|masses|neutrinomass|neutrinomasses)(eff)?|neutrinomasssum"
+    Q.SUM: "sum|(sum|sigma)(of)?(m|mi|mnus?|mass|masses|neutrinomass|neutrinomasses)(eff)?|neutrinomasssum|smnu"
     "|mnu(sum|tot|total|eff|camb)?|m(tot|total|sum)|mncdm(tot|total|sum)|total(neutrino)?mass",
     Q.SIGMA: "sigma",
     Q.MASS: "m|(neutrino)?mass(es)?",
@@ -115,7 +115,7 @@ _PATTERNS = {
     Q.STATE_MASS: "m(nu)?[123]",
     Q.EFFECTIVE_MASS: "m(b|bb|ee|beta|betabeta)",
     Q.SIGNAL_STRENGTH: "s|(signal)?strength",
-    Q.DECAY_RATE: "(decay|signal)?rate|1/t(1/2|half)?(0nu)?|inversehalflife",
+    Q.DECAY_RATE: "(decay|signal)?rate|1/t(1/2|half)?(0nu)?|t(1/2|half)?(0nu)?-1|inversehalflife",
     Q.DM21: _splitting("21|12|sol|solar") + "|dms",
     Q.DM31: _splitting("31|13"),
     Q.DM32: _splitting("32|23"),
@@ -168,7 +168,7 @@ _UNIT_AT_END = re.compile(
 )
 _POWER_AT_END = re.compile(r"(?P<name>.*?)[\[(](?:x ?)?(?:1e|10\^?)(?P<power>-\d+)(?P<unit>)[\])]")
 _ORDERING = re.compile(
-    r"(?<![a-z])(?:(n[oh]|normal)|i[oh]|inverted|inverse(?!.?half))(?: ordering| hierarchy)?(?![a-z.])"
+    r"(?<![a-z])(?:(n[oh]|normal)|i[oh]|inverted|inverse(?!.?half))(?:(?: mass)? (?:ordering|hierarchy))?(?![a-z.])"
 )
 _LOGARITHM = re.compile(r"(log_?10|ln|log)[\s_]*(.+)")
 _LONGEST = 80  # characters of a name
@@ -242,7 +242,7 @@ def spelt_out(text: str) -> str:
     """In lower case, with words for Greek letters, and without markup or CosmoSIS's section."""
     text = re.sub(r"^\w+--(?=\w)", "", unicodedata.normalize("NFKC", text.strip()))
     text = re.sub(r"(?<=[a-z])(?<![mk])(?=[mk]?eV)", " ", re.sub(r"[\\#]Sigma|Σ|∑", "sum", text))
-    text = _MARKUP.sub("", text.casefold())
+    text = _MARKUP.sub("", re.sub(r"\| ?d(ata)?(?=\))", "", text.casefold()))
     for symbol, word in _SYMBOLS.items():
         text = text.replace(symbol, word)
     text = re.sub(rf"^(?:s ?= ?)?(?:1e|10\^?)(\d\d) ?{_YEAR} ?/ ?t(?:_?1/2)?$", r"s [1e-\1/yr]", text)
