@@ -20,9 +20,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import libglobes  # noqa: E402
 import numpy as np  # noqa: E402
 
+from mobayes.experiments.globes.design import globes_design  # noqa: E402
 from mobayes.formats.aedl import read_globes  # noqa: E402
-from mobayes.lbl.general.from_globes import globes_design  # noqa: E402
-from mobayes.lbl.general.model import GeneralModel  # noqa: E402
+from mobayes.globalfit.fit import GeneralModel  # noqa: E402
 
 seconds = partial(timing.seconds, clock=time.process_time)  # which other programs on the core disturb little
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import text_table
+from mobayes.experiments.loading import get_experiment, preset_files
 from mobayes.inference.engines import ENGINES
-from mobayes.lbl.experiment import get_experiment, preset_files
 from mobayes.priors import PRIORS
 from mobayes.study.preset_files import read_presets
 from mobayes.study.presets import built_in

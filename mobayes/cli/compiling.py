@@ -4,8 +4,8 @@ import os
 import sys
 from contextlib import AbstractContextManager
 
+from mobayes.core.compiling import on_first_compile
 from mobayes.core.progress import paused
-from mobayes.lbl.compiling import on_first_compile
 
 COMPILING = "Compiling the oscillation probabilities for this machine. Later runs reuse the result."
 

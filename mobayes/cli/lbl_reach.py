@@ -34,8 +34,8 @@ _exposure = click.option("--exposure", type=float, metavar="X", help="A factor o
 def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     """The Δχ² of a spectrum without fluctuations, and how often toys of it are fitted with the wrong ordering."""
     from mobayes.core.files import write_text
+    from mobayes.experiments.counts import counts_csv
     from mobayes.lbl.asimov import asimov as compute_asimov
-    from mobayes.lbl.counts import counts_csv
 
     with stage("Fitting"):
         result = compute_asimov(**given(options))

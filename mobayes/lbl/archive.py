@@ -8,9 +8,9 @@ import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, replacing
-from mobayes.lbl.experiment import AnyExperiment, stored_experiment
-from mobayes.lbl.general.stored import same_numbers
-from mobayes.lbl.kinds.compiled import CompiledExperiment
+from mobayes.experiments.compiled import CompiledExperiment
+from mobayes.experiments.loading import AnyExperiment, stored_experiment
+from mobayes.experiments.stored import same_numbers
 
 # Version 2 adds the experiments that version 1 cannot hold, so a file of version 1 is read in the same way.
 FORMAT_VERSIONS = (1, 2)

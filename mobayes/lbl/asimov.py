@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from mobayes.core.errors import whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.core.progress import counted
-from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.drawing import require_independent
-from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.globalfit.shortcut.model import get_model
+from mobayes.globalfit.toys import require_independent
 from mobayes.lbl.fitting import Fit, fit
-from mobayes.lbl.model import get_model
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import ASIMOV, fits_quickly, rate_error
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import Array, match_ordering

@@ -10,16 +10,16 @@ from scipy.special import expit, logit
 from mobayes.core.errors import InputError, finite, whole, within
 from mobayes.core.files import PathLike
 from mobayes.core.progress import stage
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.counts import Counts
+from mobayes.experiments.loading import FREE, PAPER, AnyExperiment, ExperimentLike, get_experiment
+from mobayes.globalfit.fit import GeneralModel
+from mobayes.globalfit.toys import require_priors
 from mobayes.lbl.archive import read_archive, require_made_for, write_archive
-from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.counts import Counts
-from mobayes.lbl.drawing import require_priors
-from mobayes.lbl.experiment import FREE, PAPER, AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
-from mobayes.lbl.general.model import GeneralModel
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
 from mobayes.lbl.paired_toys import CALIBRATION_PART, PILOT_PART, TRAINING_PART, PairedToys, expected_spectra
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network, with_newton_step
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, plain

@@ -11,17 +11,17 @@ from scipy.special import expit, logit
 from mobayes.core.errors import InputError, whole
 from mobayes.core.files import PathLike, replacing
 from mobayes.core.formatting import Printable, Rows, csv_table, with_error
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.loading import AnyExperiment, ExperimentLike, get_experiment
+from mobayes.globalfit.evidence.sampling import WORST_ERROR
+from mobayes.globalfit.toys import require_priors
 from mobayes.lbl import metrics
 from mobayes.lbl.archive import require_made_for
-from mobayes.lbl.assumptions import known, statement
 from mobayes.lbl.classifier import Classifier, as_classifier, train, training_size
-from mobayes.lbl.drawing import require_priors
-from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, get_experiment
 from mobayes.lbl.fitting import Fit, fit
-from mobayes.lbl.general.average import WORST_ERROR
 from mobayes.lbl.keras_process import end_idle_processes
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import Toys, fits_quickly, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text

@@ -9,12 +9,12 @@ import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
-from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.globalfit.evidence.sampling import why_no_average
 from mobayes.lbl.fitting import Fit, fit
-from mobayes.lbl.general.average import why_no_average
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks

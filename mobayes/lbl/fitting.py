@@ -10,13 +10,13 @@ from scipy.special import chdtrc
 
 from mobayes.core.formatting import Printable, Rows, by_row, flattened
 from mobayes.core.memory import check_room
-from mobayes.lbl.assumptions import known, statement
-from mobayes.lbl.counts import Counts, as_counts
-from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.lbl.general.average import why_no_average
-from mobayes.lbl.model import Average, Model, get_model
-from mobayes.lbl.parameters import NAMES
-from mobayes.lbl.threads import one_thread
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.counts import Counts, as_counts
+from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.experiments.parameters import NAMES
+from mobayes.globalfit.evidence.sampling import why_no_average
+from mobayes.globalfit.shortcut.model import Average, Model, get_model
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 

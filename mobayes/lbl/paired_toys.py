@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.lbl.drawing import draw_expected
-from mobayes.lbl.experiment import AnyExperiment
-from mobayes.lbl.model import get_model
+from mobayes.experiments.loading import AnyExperiment
+from mobayes.globalfit.shortcut.model import get_model
+from mobayes.globalfit.toys import draw_expected
 from mobayes.lbl.toys import TRAINING
 from mobayes.physics.masses import ORDERINGS, Array
 

@@ -13,15 +13,15 @@ from scipy.optimize import brentq
 from mobayes.core.errors import InputError, whole
 from mobayes.core.formatting import Printable, Rows
 from mobayes.core.progress import counted
-from mobayes.lbl.drawing import draw, draw_expected
-from mobayes.lbl.experiment import PAPER, Experiment, ExperimentLike, get_experiment
-from mobayes.lbl.model import Model, table_axis
+from mobayes.core.threads import one_thread
+from mobayes.experiments.loading import PAPER, Experiment, ExperimentLike, get_experiment
+from mobayes.experiments.parameters import DM32, ByParameter, Parameter
+from mobayes.globalfit.shortcut.count_table import Axis, Table
+from mobayes.globalfit.shortcut.model import Model, table_axis
+from mobayes.globalfit.shortcut.poisson import Poisson
+from mobayes.globalfit.toys import draw, draw_expected
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
-from mobayes.lbl.parameters import DM32, ByParameter, Parameter
-from mobayes.lbl.poisson import Poisson
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.table import Axis, Table
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import TWO_FLAVOUR
 from mobayes.lbl.training import PILOT, REGRESSOR, input_scaling, train_network
 from mobayes.physics.masses import Array

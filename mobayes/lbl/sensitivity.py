@@ -10,15 +10,15 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows
-from mobayes.lbl.assumptions import known, statement
+from mobayes.core.threads import one_thread
+from mobayes.experiments.assumptions import known, statement
+from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
+from mobayes.globalfit.toys import require_independent, require_priors
 from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
-from mobayes.lbl.drawing import require_independent, require_priors
-from mobayes.lbl.experiment import AnyExperiment, ExperimentLike, free_by_default, get_experiment
 from mobayes.lbl.fitting import fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.threads import one_thread
 from mobayes.lbl.toys import SENSITIVITY, fits_quickly, rate_error
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks

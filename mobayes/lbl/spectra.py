@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from mobayes.core.errors import InputError, finite, match_name, within
-from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, get_experiment
-from mobayes.lbl.kinds.channels import Channel
-from mobayes.lbl.kinds.priors import parameter
-from mobayes.lbl.oscillation import PHASE, POTENTIAL, one_transition
-from mobayes.lbl.parameters import Rule
-from mobayes.lbl.response import FLAVOURS, energy_rule, largest_phase, shares, spectrum_density
+from mobayes.experiments.loading import AnyExperiment, Experiment, ExperimentLike, get_experiment
+from mobayes.experiments.parameters import Rule
+from mobayes.experiments.toml.channels import Channel
+from mobayes.experiments.toml.priors import parameter
+from mobayes.experiments.toml.response import FLAVOURS, energy_rule, largest_phase, shares, spectrum_density
 from mobayes.physics.masses import Array, Ordering, match_ordering
+from mobayes.physics.oscillation import PHASE, POTENTIAL, one_transition
 
 _POINTS_AT_ONCE = 2000  # splittings times energies, whose arrays then stay in the processor's cache
 
@@ -67,7 +67,7 @@ def spectrum(
 def _from_design(
     experiment: AnyExperiment, ordering: Ordering, values: dict[str, float], others: Mapping[str, float]
 ) -> Array:
-    from mobayes.lbl.model import general_model
+    from mobayes.globalfit.shortcut.model import general_model
 
     model = general_model(experiment, ordering)
     if "energy_scale" in values and "energy_scale" not in model.names:

@@ -9,13 +9,13 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.files import PathLike
 from mobayes.core.progress import counted
+from mobayes.core.threads import one_thread
+from mobayes.experiments.experiment import OSCILLATION
+from mobayes.experiments.loading import AnyExperiment, Experiment, ExperimentLike, get_experiment
+from mobayes.experiments.parameters import NAMES
+from mobayes.globalfit.shortcut.model import get_model, table_is_faster
+from mobayes.globalfit.toys import draw, require_independent, require_priors
 from mobayes.lbl.archive import read_archive, write_archive
-from mobayes.lbl.drawing import draw, require_independent, require_priors
-from mobayes.lbl.experiment import AnyExperiment, Experiment, ExperimentLike, get_experiment
-from mobayes.lbl.kinds.base import OSCILLATION
-from mobayes.lbl.model import get_model, table_is_faster
-from mobayes.lbl.parameters import NAMES
-from mobayes.lbl.threads import one_thread
 from mobayes.physics.masses import ORDERINGS, Array
 
 SAMPLES = ("fixed", "training")

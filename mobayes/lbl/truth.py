@@ -3,7 +3,7 @@
 import math
 
 from mobayes.core.errors import InputError
-from mobayes.lbl.experiment import AnyExperiment
+from mobayes.experiments.loading import AnyExperiment
 from mobayes.physics.masses import Ordering
 
 

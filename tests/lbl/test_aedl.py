@@ -9,9 +9,9 @@ from scipy.integrate import quad
 from scipy.stats import norm
 
 from mobayes.core.errors import InputError
+from mobayes.experiments.globes.design import globes_design
 from mobayes.formats.aedl import read_globes, script, source
-from mobayes.lbl.general.from_globes import globes_design
-from mobayes.lbl.general.model import GeneralModel
+from mobayes.globalfit.fit import GeneralModel
 
 # Two bins, with true energies of 1.5 and 2.5 GeV. Later statements overwrite these.
 BASE = """%!GLoBES

@@ -11,14 +11,14 @@ from scipy.special import expit, logsumexp, ndtri
 import mobayes
 from helpers import published
 from mobayes import lbl
-from mobayes.lbl import marginal
-from mobayes.lbl.general import average as averaging
-from mobayes.lbl.general.average import average, why_no_average
-from mobayes.lbl.general.design import Pull
-from mobayes.lbl.general.model import GeneralModel
-from mobayes.lbl.kinds.compiled import CompiledExperiment
-from mobayes.lbl.model import general_model, tabulated_model
-from mobayes.lbl.parameters import Parameter
+from mobayes.experiments.compiled import CompiledExperiment
+from mobayes.experiments.parameters import Parameter
+from mobayes.experiments.spectra.design import Pull
+from mobayes.globalfit.evidence import sampling as averaging
+from mobayes.globalfit.evidence.sampling import average, why_no_average
+from mobayes.globalfit.fit import GeneralModel
+from mobayes.globalfit.shortcut.model import general_model, tabulated_model
+from mobayes.globalfit.term import splittings as marginal
 from mobayes.physics.masses import ORDERINGS
 
 DUNE, NOVA, T2K = "globes/dune-tdr/DUNE_GLoBES.glb", "globes/nova/NOvA.glb", "globes/t2k/T2K.glb"

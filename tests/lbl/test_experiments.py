@@ -12,8 +12,8 @@ from scipy.stats import gamma, norm, qmc
 from direct import deviance, spectra
 from helpers import ROOT
 from mobayes import lbl
+from mobayes.globalfit.shortcut.model import get_model
 from mobayes.lbl import metrics
-from mobayes.lbl.model import get_model
 from mobayes.lbl.network import can_train
 
 FREE, SYSTEMATICS = lbl.get_experiment("nova-free"), lbl.get_experiment("NOvA-systematics")

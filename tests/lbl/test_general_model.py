@@ -10,11 +10,11 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 from mobayes import InputError, lbl
-from mobayes.lbl.general.design import Beam, Component, Contribution, Design, EnergyScale, Pull, Sample
-from mobayes.lbl.general.from_globes import default_priors
-from mobayes.lbl.general.model import GeneralModel
-from mobayes.lbl.model import tabulated_model
-from mobayes.lbl.oscillation import PHASE
+from mobayes.experiments.globes.design import default_priors
+from mobayes.experiments.spectra.design import Beam, Component, Contribution, Design, EnergyScale, Pull, Sample
+from mobayes.globalfit.fit import GeneralModel
+from mobayes.globalfit.shortcut.model import tabulated_model
+from mobayes.physics.oscillation import PHASE
 
 ENERGIES, EDGES = np.linspace(0.9, 3.3, 13), np.linspace(1.0, 3.0, 9)
 BEAM = Beam(ENERGIES, np.array([810.0]), np.array([2.8]), 7.63e-5)

@@ -10,9 +10,9 @@ from scipy import stats
 
 from helpers import ROOT
 from mobayes import lbl
-from mobayes.lbl.general import average
+from mobayes.globalfit.evidence import sampling as average
+from mobayes.globalfit.shortcut.model import general_model
 from mobayes.lbl.metrics import measure
-from mobayes.lbl.model import general_model
 
 STORED = ROOT / "tests" / "stored"
 MODEL = STORED / "model-globes-v2.npz"
@@ -146,7 +146,7 @@ def test_the_error_rate_of_a_detailed_experiment_is_computed_only_when_asked_for
 
 
 def test_a_sensitivity_of_the_fit_alone_computes_no_bayes_factor(cli, monkeypatch):
-    monkeypatch.delattr("mobayes.lbl.general.model.GeneralModel.marginalise")
+    monkeypatch.delattr("mobayes.globalfit.fit.GeneralModel.marginalise")
     records = cli.json("lbl", "sensitivity", *SMALL, "--method", "llh", "--points", 1, "--toys", 10)
     assert [(each["truth"], each["exposure"]) for each in records] == [("NO", 1), ("IO", 1)]
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from helpers import published
+from mobayes.experiments.globes.design import globes_design
 from mobayes.formats.aedl import read_globes
 from mobayes.formats.aedl.values import Weighted
-from mobayes.lbl.general.from_globes import globes_design
-from mobayes.lbl.general.model import GeneralModel
+from mobayes.globalfit.fit import GeneralModel
 
 OTHER = {"NO": "IO", "IO": "NO"}
 

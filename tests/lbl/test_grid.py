@@ -10,11 +10,11 @@ from scipy.special import logsumexp
 
 from direct import deviance
 from mobayes import lbl
-from mobayes.lbl import grid as grid_module
-from mobayes.lbl.descent import newton_step
-from mobayes.lbl.experiment import get_experiment
-from mobayes.lbl.model import mesh, tabulated_model
-from mobayes.lbl.table import angle_basis
+from mobayes.experiments.loading import get_experiment
+from mobayes.globalfit.shortcut import grid as grid_module
+from mobayes.globalfit.shortcut.best_fit import newton_step
+from mobayes.globalfit.shortcut.count_table import angle_basis
+from mobayes.globalfit.shortcut.model import mesh, tabulated_model
 
 NAMES = ["nova-paper", "nova-free", "nova-systematics"]
 
@@ -112,7 +112,7 @@ def test_scipy_cannot_lower_a_fit_inside_the_box_or_on_its_edge():
 def test_toys_do_not_depend_on_the_blocks_that_they_share(monkeypatch):
     model, counts = model_and_counts("nova-free")
     fitted, averaged = model.fit(counts), model.marginalise(counts)
-    monkeypatch.setattr("mobayes.lbl.blocks._MOST_TOYS_AT_ONCE", 7)
+    monkeypatch.setattr("mobayes.globalfit.shortcut.blocks._MOST_TOYS_AT_ONCE", 7)
     monkeypatch.setattr(grid_module, "_WORTH_CUTTING", 0)
     monkeypatch.setattr(grid_module, "_TOYS_AT_ONCE", 3)
     assert model.fit(counts).chi2 == pytest.approx(fitted.chi2, abs=1e-7)

@@ -11,8 +11,8 @@ import mobayes
 from brute_force import rule
 from direct import deviance, spectra
 from mobayes import lbl
-from mobayes.lbl.kinds.priors import Distribution
-from mobayes.lbl.marginal import CountsLikelihood
+from mobayes.experiments.toml.priors import Distribution
+from mobayes.globalfit.term.splittings import CountsLikelihood
 from mobayes.physics.masses import Masses
 
 FREE = lbl.get_experiment("nova-free")

@@ -14,8 +14,8 @@ from scipy.stats import norm
 import mobayes
 from direct import deviance
 from mobayes import lbl
-from mobayes.lbl.experiment import preset_files, stored_experiment
-from mobayes.lbl.model import general_model, get_model, tabulated_model
+from mobayes.experiments.loading import preset_files, stored_experiment
+from mobayes.globalfit.shortcut.model import general_model, get_model, tabulated_model
 
 PRIORS = """
 [NO]

@@ -8,9 +8,9 @@ import pytest
 
 from mobayes import InputError, lbl
 from mobayes.cli.compiling import COMPILING
-from mobayes.lbl.assumptions import statement
-from mobayes.lbl.compiling import compiled
-from mobayes.lbl.experiment import get_experiment
+from mobayes.core.compiling import compiled
+from mobayes.experiments.assumptions import statement
+from mobayes.experiments.loading import get_experiment
 from mobayes.lbl.fitting import fit
 from test_reactor import REACTOR
 

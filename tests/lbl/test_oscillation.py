@@ -5,7 +5,7 @@ from scipy.linalg import expm
 import mobayes
 from helpers import reference
 from mobayes.lbl import probabilities
-from mobayes.lbl.oscillation import PHASE, POTENTIAL, one_transition
+from mobayes.physics.oscillation import PHASE, POTENTIAL, one_transition
 
 USUAL = {"s12sq": 0.307, "s13sq": 0.0216, "s23sq": 0.535, "delta": 1.0, "dm21": 7.5e-5, "dm31": 2.5e-3}
 USUAL |= {"baseline": 810.0, "energy": 2.0, "density": 2.84}

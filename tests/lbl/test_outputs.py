@@ -18,12 +18,12 @@ def no_work(monkeypatch, tmp_path):
     def fail(*args, **kwargs):
         pytest.fail("the work began")
 
-    for name in ("toys.draw", "model.Model.fit"):
-        monkeypatch.setattr(f"mobayes.lbl.{name}", fail)
+    for name in ("lbl.toys.draw", "globalfit.shortcut.model.Model.fit"):
+        monkeypatch.setattr(f"mobayes.{name}", fail)
     monkeypatch.chdir(tmp_path)
     shutil.copy(MODEL, "model.npz")
     shutil.copy(MODEL.with_name("toys-v1.npz"), "toys.npz")
-    shutil.copy(ROOT / "mobayes" / "lbl" / "experiments" / "nova-paper.toml", "own.toml")
+    shutil.copy(ROOT / "mobayes" / "experiments" / "presets" / "nova-paper.toml", "own.toml")
 
 
 @pytest.mark.parametrize(

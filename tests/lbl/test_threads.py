@@ -5,8 +5,8 @@ from threadpoolctl import ThreadpoolController
 
 import mobayes
 from mobayes import lbl
-from mobayes.lbl import threads
-from mobayes.lbl.model import Model
+from mobayes.core import threads
+from mobayes.globalfit.shortcut.model import Model
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl import metrics
-from mobayes.lbl.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS, Comparison
 from mobayes.present.figures.canvas import GivenAxes, drawing
 from mobayes.present.figures.labels import wrapped

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mobayes.lbl.assumptions import known_briefly
+from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl.curves import Curve
 from mobayes.physics.masses import ORDERINGS
 from mobayes.present.figures.canvas import GivenAxes, drawing

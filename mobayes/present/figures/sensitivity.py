@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mobayes.lbl.assumptions import known_briefly
+from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS
 from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS

@@ -1,0 +1,57 @@
+"""An experiment that is known by its design, as one read from GLoBES files is."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.spectra.design import Contribution, Design
+from mobayes.experiments.stored import pack, unpack
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledExperiment(AnyExperiment):
+    """``content`` says what the design was made from, as :meth:`physics` gives it, and ``paths`` which files."""
+
+    label: str
+    compiled: Design = field(repr=False)
+    content: dict[str, Any] = field(default_factory=dict, repr=False)
+    paths: tuple[Path, ...] = field(default=(), repr=False)
+    description: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+    def design(self) -> Design:
+        return self.compiled
+
+    def files(self) -> list[Path]:
+        return list(self.paths)
+
+    def with_exposure(self, factor: float) -> Self:
+        if factor == 1:
+            return self
+        samples = tuple(
+            replace(sample, contributions=tuple(_scaled(each, factor) for each in sample.contributions))
+            for sample in self.compiled.samples
+        )
+        content = self.content | {"exposure": self.content.get("exposure", 1.0) * factor}
+        return replace(self, compiled=replace(self.compiled, samples=samples), content=content)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **({"description": self.description} if self.description else {}), **self.content}
+
+    def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        about = {"name": self.name, "description": self.description, "content": self.content}
+        return about | {"design": pack(self.compiled, arrays)}
+
+    @classmethod
+    def from_stored(cls, table: dict[str, Any], arrays: dict[str, Any]) -> Self:
+        design = unpack(table["design"], arrays)
+        return cls(str(table["name"]), design, dict(table["content"]), description=str(table["description"]))
+
+
+def _scaled(contribution: Contribution, factor: float) -> Contribution:
+    components = tuple(replace(each, response=factor * each.response) for each in contribution.components)
+    return replace(contribution, components=components, constant=factor * contribution.constant)

@@ -1,0 +1,67 @@
+"""Several experiments that share the oscillation parameters."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.shared_priors import shared_priors
+from mobayes.experiments.spectra.design import Design
+from mobayes.experiments.spectra.joining import join
+
+
+@dataclass(frozen=True)
+class JointExperiment(AnyExperiment):
+    """Its counts are those of each experiment in turn. Each keeps its own pulls, whatever their names."""
+
+    experiments: tuple[AnyExperiment, ...]
+
+    def __post_init__(self) -> None:
+        self.design()  # which refuses priors that disagree
+
+    @property
+    def name(self) -> str:
+        return " + ".join(each.name for each in self.experiments)
+
+    def members(self) -> tuple[AnyExperiment, ...]:
+        return self.experiments
+
+    def design(self) -> Design:
+        return self._design
+
+    @cached_property
+    def _design(self) -> Design:
+        names = [each.name.casefold() for each in self.experiments]
+        labels = [each.name for each in self.experiments]
+        if len(set(names)) < len(names):
+            labels = [f"{label}({number})" for number, label in enumerate(labels, 1)]
+        designs = {label: each.design() for label, each in zip(labels, self.experiments, strict=True)}
+        return join(designs, shared_priors(self.experiments))
+
+    def exact_detector(self) -> dict[str, Any]:
+        """``density`` and ``energy_scale`` have a value for each experiment, which is ``None`` if it is uncertain."""
+        members, exact = [each.exact_detector() for each in self.experiments], dict[str, Any]()
+        for name in ("density", "energy_scale"):
+            if any(name in each for each in members):
+                exact[name] = [each.get(name) for each in members]
+        channels = AnyExperiment.exact_detector(self).get("normalisation")
+        return exact | {"normalisation": channels} if channels else exact
+
+    def with_exposure(self, factor: float) -> Self:
+        return replace(self, experiments=tuple(each.with_exposure(factor) for each in self.experiments))
+
+    def largest_dm32(self) -> float:
+        return min(each.largest_dm32() for each in self.experiments)
+
+    def files(self) -> list[Path]:
+        return [path for each in self.experiments for path in each.files()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "experiments": [each.to_dict() for each in self.experiments]}
+
+    def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
+        return {"name": self.name, "experiments": [each.to_stored(arrays) for each in self.experiments]}
+
+    def physics(self) -> dict[str, Any]:
+        return {f"experiment {number}": each.digest() for number, each in enumerate(self.experiments, 1)}

@@ -1,0 +1,77 @@
+"""The one prior of each oscillation parameter in a joint analysis."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mobayes.core.errors import InputError
+from mobayes.experiments.experiment import OSCILLATION, AnyExperiment
+from mobayes.experiments.parameters import Parameter
+from mobayes.experiments.spectra.design import ByOscillation
+from mobayes.experiments.spectra.joining import path_of
+from mobayes.physics.masses import ORDERINGS, Ordering
+
+_FIELDS = {"theta12": "s12sq", "theta13": "s13sq", "density": "the factor on the density"}
+_ROUNDING = 0.01  # of a standard deviation: normal priors that differ by less are the same one, written to few digits
+
+
+def shared_priors(
+    experiments: Sequence[AnyExperiment], apart_from: Sequence[str] = ()
+) -> dict[Ordering, ByOscillation[Parameter]]:
+    """The priors on which the experiments agree, with the true values of the first that depends on each parameter.
+
+    The density is no property of neutrinos, so only experiments on one path must agree on it. Here it is left at 1.
+    They need not agree on the parameters named in ``apart_from``, whose priors are the first experiment's.
+    """
+    paths = [path_of(each.design()) for each in experiments]
+    for path in dict.fromkeys(paths):
+        _shared("density", "NO", [each for each, own in zip(experiments, paths, strict=True) if own == path])
+
+    def prior(name: str, ordering: Ordering) -> Parameter:
+        if name == "density":
+            return Parameter.fixed(1.0)
+        return _shared(name, ordering, experiments[:1] if name in apart_from else experiments)
+
+    return {each: ByOscillation._make(prior(name, each) for name in OSCILLATION) for each in ORDERINGS}
+
+
+def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment]) -> Parameter:
+    first, *others = [each for each in experiments if name in each.depends_on()] or experiments[:1]
+    prior: Parameter = getattr(first.priors(ordering), name)
+    for other in others:
+        theirs = getattr(other.priors(ordering), name)
+        if not same_prior(prior, theirs):
+            raise InputError(
+                f"'{first.name}' and '{other.name}' make different assumptions about {_FIELDS.get(name, name)} under "
+                f"{ordering}: {_as_written(name, ordering, prior)} against {_as_written(name, ordering, theirs)}. "
+                "A joint analysis has one prior for each shared parameter. Give both the same; a GLoBES file "
+                'takes its priors from a TOML file with `globes = "FILE.glb"`.'
+            )
+        if prior.fit_range and theirs.fit_range:
+            (low, high), (other_low, other_high) = prior.fit_range, theirs.fit_range
+            prior = replace(prior, fit_range=(max(low, other_low), min(high, other_high)))
+    return prior
+
+
+def same_prior(first: Parameter, second: Parameter) -> bool:
+    """The true value of toys is no part of a prior, and nor is the point at which a circle is cut."""
+    if first.periodic or second.periodic:
+        return first.periodic == second.periodic
+    turns = math.tau * round((first.low - second.low) / math.tau)
+    if first.sd and second.sd:
+        return max(abs(first.centre - turns - second.centre), abs(first.sd - second.sd)) <= _ROUNDING * first.sd
+    pairs = ((first.low - turns, second.low), (first.high - turns, second.high), (first.sd, second.sd))
+    return all(math.isclose(a, b, abs_tol=1e-9) for a, b in pairs)
+
+
+def _as_written(name: str, ordering: Ordering, prior: Parameter) -> str:
+    """The prior as an experiment file would give it."""
+    low, centre, high, sd = prior.low, prior.centre, prior.high, prior.sd
+    if name in ("theta12", "theta13"):
+        sd *= math.sin(2 * centre)
+        low, centre, high = (math.sin(angle) ** 2 for angle in (low, centre, high))
+    if name == "dm32" and ordering == "IO":
+        low, centre, high = -high, -centre, -low
+    if sd:
+        return f"{{ normal = [{centre:.6g}, {sd:.4g}] }}"
+    return f"{{ uniform = [{low:.10g}, {high:.10g}] }}" if prior.free else f"{centre:.10g}"

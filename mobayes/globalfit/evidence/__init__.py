@@ -1,0 +1,1 @@
+"""The mean of exp(−χ²/2) over the priors, by importance sampling."""

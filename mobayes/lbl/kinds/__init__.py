@@ -1,1 +1,0 @@
-"""The kinds of experiment: described in TOML, read from GLoBES files, or several together."""
