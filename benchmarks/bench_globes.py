@@ -20,7 +20,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import libglobes  # noqa: E402
 import numpy as np  # noqa: E402
 
-from mobayes.experiments.globes.design import globes_design  # noqa: E402
+from mobayes.experiments.globes.to_design import globes_design  # noqa: E402
 from mobayes.formats.aedl import read_globes  # noqa: E402
 from mobayes.globalfit.fit import GeneralModel  # noqa: E402
 

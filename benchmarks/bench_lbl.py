@@ -21,7 +21,7 @@ STUDY = (
     "from mobayes import lbl; model = lbl.train(); "
     "[lbl.compare(10**6, sample, model=model).metrics for sample in ('training', 'fixed')]; lbl.two_flavour()"
 )
-REACTOR = Path(__file__).parents[1] / "tests" / "lbl" / "reactor.toml"
+REACTOR = Path(__file__).parents[1] / "tests" / "support" / "reactor.toml"
 
 report(
     "Full study on two cores: training, 4M toys compared, two flavours",

@@ -11,7 +11,7 @@ import numpy as np
 
 import mobayes
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 from synthetic import SHAPES, chain, exact_ln_b, nested
 
 CHAINS = int(sys.argv[1]) if len(sys.argv) > 1 else 100

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mobayes
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 from helpers import reference
 
 Row = dict[str, str | float]

@@ -8,7 +8,7 @@ import numpy as np
 import mobayes
 from mobayes.inference.fit.tension import tensions
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 import synthetic
 import tension_toys as toys
 

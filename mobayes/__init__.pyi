@@ -25,9 +25,14 @@ from .core.errors import ComputationError as ComputationError
 from .core.errors import InputError as InputError
 from .core.errors import MobayesError as MobayesError
 from .core.progress import show_progress as show_progress
+from .experiments.dataset import Dataset as Dataset
+from .experiments.dataset import SimulatedDataset as SimulatedDataset
+from .experiments.parameter_priors import ParameterPrior as ParameterPrior
+from .experiments.parameters import OscillationPoints as OscillationPoints
 from .formats.chains import read_chain as read_chain
 from .formats.nufit import read_osc_table as read_osc_table
 from .formats.sum_table import read_sum_table as read_sum_table
+from .globalfit.fit import GlobalFit as GlobalFit
 from .inference.fit.tension import Tension as Tension
 from .likelihoods.custom import Custom as Custom
 from .likelihoods.sum_chain import sum_samples as sum_samples
@@ -56,11 +61,11 @@ from .results.classes import Robustness as Robustness
 from .results.evidence import Evidence as Evidence
 from .results.forecast_table import Forecast as Forecast
 from .results.posterior_summary import PosteriorSummary as PosteriorSummary
+from .results.refusal import Refusal as Refusal
 from .results.samples import Samples as Samples
 from .results.scan import Crossing as Crossing
 from .results.scan import Scan as Scan
 from .results.scan_map import ScanMap as ScanMap
-from .results.table import Refusal as Refusal
 from .results.table import Table as Table
 from .scale import Verdict as Verdict
 from .scale import convert as convert

@@ -11,9 +11,9 @@ from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import tensions
 from mobayes.physics.masses import Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
-from mobayes.results.bayes_factor import POOR_FIT, BayesFactor
+from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import PriorClass
-from mobayes.results.paper import caveats, named, rounded_error_note, rounded_ln_b
+from mobayes.results.paper import POOR_FIT, caveats, named, rounded_error_note, rounded_ln_b
 from mobayes.results.table import Table
 from mobayes.results.tension import DEFINITION, Tension, limit_notes, poor_fit_notes
 from mobayes.scale import Verdict, odds_remarks

@@ -8,7 +8,7 @@ from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.files import PathLike
 from mobayes.core.progress import stage
 from mobayes.physics.masses import ORDERINGS
-from mobayes.results.table import Refusal
+from mobayes.results.refusal import Refusal
 from mobayes.scale import checked_odds
 from mobayes.study.case import Case
 from mobayes.study.executor import Progress, local_workers, running, tasks_of

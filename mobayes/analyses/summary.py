@@ -8,7 +8,8 @@ from mobayes.core.files import PathLike
 from mobayes.core.protection import note_input_hashes
 from mobayes.physics.masses import ORDERINGS
 from mobayes.results.bayes_factor import BayesFactor
-from mobayes.results.table import Refusal, Table
+from mobayes.results.refusal import Refusal
+from mobayes.results.table import Table
 from mobayes.scale import checked_odds
 from mobayes.study.records import Row, run_name
 from mobayes.study.runs import bayes_factor

@@ -16,7 +16,8 @@ from mobayes.inference.fit.screening import fit_badly
 from mobayes.inference.solution import Solution, solve
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import Prior
-from mobayes.results.bayes_factor import POOR_FIT, BayesFactor
+from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.paper import POOR_FIT
 from mobayes.results.scan import BAD_FIT
 from mobayes.study.case import Case, Inspection, is_users
 from mobayes.study.executor import Progress, compute

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from mobayes.experiments.loading import AnyExperiment
-from mobayes.experiments.parameters import Parameter
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.parameter_priors import ParameterPrior
+from mobayes.experiments.parameters import SYMBOLS
 from mobayes.physics.masses import ORDERINGS
 
-_SYMBOLS = {"dm32": "|dm32|", "delta": "δCP", "s23sq": "s23²", "s12sq": "s12²", "s13sq": "s13²", "dm21": "dm21"}
-_SYMBOLS |= {"theta12": "θ12", "theta13": "θ13", "density": "a factor on the density"}
+_SYMBOLS = SYMBOLS._asdict() | {"s12sq": "s12²", "s13sq": "s13²", "density": "a factor on the density"}
 _WORDS = {"density": "the density", "energy_scale": "the energy scale", "normalisation": "the normalisation"}
 
 
@@ -24,7 +24,7 @@ def known(experiment: AnyExperiment, splittings: bool = True) -> dict[str, Any]:
             fixed["IO"] *= -1
         if fixed:
             values[name] = fixed
-    priors = experiment.priors("NO")
+    priors = experiment.priors().NO
     for name, angle in (("s12sq", priors.theta12), ("s13sq", priors.theta13)):
         if not angle.free:
             values[name] = round(math.sin(angle.true) ** 2, 14)
@@ -42,7 +42,7 @@ def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
     """Two sentences: what is taken as known, and the priors of the oscillation parameters that move the counts."""
     values, pairs = known(experiment, splittings), _by_ordering(experiment, splittings)
     fixed, free = list[str](), list[str]()
-    acting = experiment.depends_on()
+    acting = experiment.design().depends_on()
     for name, (normal, inverted) in pairs.items():
         first, second = _describe(name, normal), _describe(name, inverted)
         text = first if first == second else f"{first} (NO) or {second.removeprefix('= ')} (IO)"
@@ -58,22 +58,22 @@ def statement(experiment: AnyExperiment, splittings: bool = True) -> str:
             fixed.append(f"{_WORDS[name]} of {', '.join(exact)}")
         elif name not in pairs:
             fixed.append(_WORDS.get(name) or f"{_SYMBOLS[name]} = {_number(name, value)}")
-    priors = experiment.priors("NO")
+    priors = experiment.priors().NO._asdict() | {"density": experiment.density_prior()}
     for name in ("theta12", "theta13", "dm21", "density"):
-        if getattr(priors, name).free and name in acting and (splittings or name != "dm21"):
-            free.append(f"{_SYMBOLS[name]} {_describe(name, getattr(priors, name))}")
+        if priors[name].free and name in acting and (splittings or name != "dm21"):
+            free.append(f"{_SYMBOLS[name]} {_describe(name, priors[name])}")
     sentence = f"Taken as known: {', '.join(fixed) or 'no parameter'}."
     return f"{sentence}\nPriors: {', '.join(free)}." if free else sentence
 
 
-def _by_ordering(experiment: AnyExperiment, splittings: bool) -> dict[str, tuple[Parameter, Parameter]]:
+def _by_ordering(experiment: AnyExperiment, splittings: bool) -> dict[str, tuple[ParameterPrior, ParameterPrior]]:
     """dm32, δCP and s23², under NO and IO."""
-    normal, inverted = (experiment.priors(each) for each in ORDERINGS)
+    normal, inverted = experiment.priors()
     names = ("dm32", "delta", "s23sq") if splittings else ("delta", "s23sq")
     return {name: (getattr(normal, name), getattr(inverted, name)) for name in names}
 
 
-def _describe(name: str, parameter: Parameter) -> str:
+def _describe(name: str, parameter: ParameterPrior) -> str:
     if not parameter.free:
         return f"= {_number(name, parameter.true)}"
     if parameter.periodic:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from mobayes.experiments.experiment import AnyExperiment
-from mobayes.experiments.spectra.design import Contribution, Design
+from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.rates.design import Contribution, Design
 from mobayes.experiments.stored import pack, unpack
 
 
@@ -15,6 +16,8 @@ class CompiledExperiment(AnyExperiment):
 
     label: str
     compiled: Design = field(repr=False)
+    oscillation_priors: OscillationPriors = field(repr=False)
+    density: ParameterPrior = field(repr=False)
     content: dict[str, Any] = field(default_factory=dict, repr=False)
     paths: tuple[Path, ...] = field(default=(), repr=False)
     description: str = ""
@@ -25,6 +28,12 @@ class CompiledExperiment(AnyExperiment):
 
     def design(self) -> Design:
         return self.compiled
+
+    def priors(self) -> OscillationPriors:
+        return self.oscillation_priors
+
+    def density_prior(self) -> ParameterPrior:
+        return self.density
 
     def files(self) -> list[Path]:
         return list(self.paths)
@@ -44,12 +53,14 @@ class CompiledExperiment(AnyExperiment):
 
     def to_stored(self, arrays: dict[str, Any]) -> dict[str, Any]:
         about = {"name": self.name, "description": self.description, "content": self.content}
-        return about | {"design": pack(self.compiled, arrays)}
+        return about | {"design": pack(self.compiled, self.oscillation_priors, self.density, arrays)}
 
     @classmethod
     def from_stored(cls, table: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        design = unpack(table["design"], arrays)
-        return cls(str(table["name"]), design, dict(table["content"]), description=str(table["description"]))
+        design, priors, density = unpack(table["design"], arrays)
+        return cls(
+            str(table["name"]), design, priors, density, dict(table["content"]), description=str(table["description"])
+        )
 
 
 def _scaled(contribution: Contribution, factor: float) -> Contribution:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import csv_table
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, get_experiment
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, get_experiment
 from mobayes.formats.tables.text import TextColumns, read_text_columns
 from mobayes.physics.masses import Array
 

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from mobayes.core.errors import InputError
-from mobayes.experiments.parameters import Parameter
-from mobayes.experiments.spectra.design import ByOscillation, Design
-from mobayes.physics.masses import ORDERINGS, Ordering
-
-OSCILLATION = ByOscillation._fields
+from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.rates.design import Design
 
 
 class AnyExperiment:
@@ -39,12 +36,13 @@ class AnyExperiment:
         """The numbers from which the counts and χ² follow."""
         raise NotImplementedError
 
-    def priors(self, ordering: Ordering) -> ByOscillation[Parameter]:
-        """The prior and true value of each oscillation parameter."""
-        return self.design().priors[ordering]
+    def priors(self) -> OscillationPriors:
+        """The priors and true values of the oscillation parameters that its file gives, for a fit of it alone."""
+        raise NotImplementedError
 
-    def pull_names(self) -> list[str]:
-        return [pull.name for pull in self.design().pulls]
+    def density_prior(self) -> ParameterPrior:
+        """That of the factor on the density of its rock."""
+        raise NotImplementedError
 
     def with_exposure(self, factor: float) -> Self:
         """The same experiment with ``factor`` times its events and backgrounds."""
@@ -73,58 +71,36 @@ class AnyExperiment:
         """The experiments of a joint analysis; otherwise itself alone."""
         return (self,)
 
-    def fits_a_table(self) -> bool:
-        """Whether the tabulated model can describe it."""
+    def is_plain(self) -> bool:
+        """Whether it has one baseline, one oscillation in each channel, and no pull but a scale and normalisations."""
         return False
 
     def largest_dm32(self) -> float:
         """The size, in eV², up to which its design holds."""
         return math.inf
 
-    def comparisons(self) -> int:
-        """The number of terms in χ², apart from the penalties."""
-        samples = self.design().samples
-        return sum({"spectrum": int(each.kept.sum()), "total": 1, "none": 0}[each.use] for each in samples)
-
-    def free_pulls(self) -> int:
-        """The number of pulls without a penalty."""
-        return sum(pull.sd == math.inf for pull in self.design().pulls)
-
-    def depends_on(self) -> set[str]:
-        """The oscillation parameters that move its counts. The survival of νe depends on neither δCP nor θ23."""
-        design = self.design()
-        parts = [part for sample in design.samples for each in sample.contributions for part in each.components]
-        names = {"dm32", "theta12", "theta13", "dm21"} if parts else set()
-        if any(part.initial or part.final for part in parts):
-            names |= {"delta", "s23sq"}
-        if any(design.beams[part.beam].potential and design.beams[part.beam].densities.any() for part in parts):
-            names.add("density")
-        return names
+    def reaching(self, abs_dm32: float) -> Self:
+        """The same experiment, with a design that holds up to that |dm32|."""
+        return self
 
     def exact_detector(self) -> dict[str, Any]:
         """What has no uncertainty, of ``density``, ``energy_scale`` and the ``normalisation`` of each channel."""
-        design, exact = self.design(), dict[str, Any]()
-        if not (density := self.priors("NO").density).free:
+        design, density = self.design(), self.density_prior()
+        exact: dict[str, Any] = {}
+        if not density.free:
             exact["density"] = density.true
-        shifted = any(each.shifts for sample in design.samples for each in sample.contributions)
-        if not (shifted or any(beam.scale for beam in design.beams)):
+        if not (design.energy_shifts() or any(beam.scale for beam in design.beams)):
             exact["energy_scale"] = 0.0
-        if names := [each.name for each in design.samples if not any(part.slopes for part in each.contributions)]:
-            exact["normalisation"] = names
-        return exact
+        channels = [
+            sample.name
+            for sample in design.samples
+            if not any(each.slopes for each in sample.contributions if each.is_signal)
+        ]
+        return exact | {"normalisation": channels} if channels else exact
 
-    def free_oscillation(self) -> list[str]:
-        """dm32, and every other oscillation parameter that is free under either ordering."""
-        pairs = zip(OSCILLATION, *(self.priors(each) for each in ORDERINGS), strict=True)
-        return [name for name, normal, inverted in pairs if name == "dm32" or normal.free or inverted.free]
-
-    def varied(self) -> list[str]:
-        """The entries of a model's point that are free, and dm32."""
-        return self.free_oscillation() + self.pull_names()
-
-    def only_dm32_varies(self) -> bool:
-        """If so, a fit is about a hundred times faster."""
-        return self.varied() == ["dm32"]
+    def identity(self) -> Any:
+        """What stands for it in the settings of a job."""
+        return self.digest()
 
     def digest(self) -> str:
         """The SHA-256 of its content, with that of every included file."""

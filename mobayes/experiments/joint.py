@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from mobayes.experiments.experiment import AnyExperiment
-from mobayes.experiments.shared_priors import shared_priors
-from mobayes.experiments.spectra.design import Design
-from mobayes.experiments.spectra.joining import join
+from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.rates.design import Design
+from mobayes.experiments.rates.joining import Member, join
+from mobayes.experiments.shared_priors import check_densities, shared_priors
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class JointExperiment(AnyExperiment):
     experiments: tuple[AnyExperiment, ...]
 
     def __post_init__(self) -> None:
-        self.design()  # which refuses priors that disagree
+        check_densities(self.experiments)
 
     @property
     def name(self) -> str:
@@ -28,16 +29,26 @@ class JointExperiment(AnyExperiment):
         return self.experiments
 
     def design(self) -> Design:
-        return self._design
+        return self._joined[0]
+
+    def priors(self) -> OscillationPriors:
+        return self._priors
+
+    def density_prior(self) -> ParameterPrior:
+        return self._joined[1]
 
     @cached_property
-    def _design(self) -> Design:
+    def _priors(self) -> OscillationPriors:
+        return shared_priors(self.experiments)
+
+    @cached_property
+    def _joined(self) -> tuple[Design, ParameterPrior]:
         names = [each.name.casefold() for each in self.experiments]
         labels = [each.name for each in self.experiments]
         if len(set(names)) < len(names):
             labels = [f"{label}({number})" for number, label in enumerate(labels, 1)]
-        designs = {label: each.design() for label, each in zip(labels, self.experiments, strict=True)}
-        return join(designs, shared_priors(self.experiments))
+        pairs = zip(labels, self.experiments, strict=True)
+        return join([Member(label, each.design(), each.density_prior()) for label, each in pairs])
 
     def exact_detector(self) -> dict[str, Any]:
         """``density`` and ``energy_scale`` have a value for each experiment, which is ``None`` if it is uncertain."""
@@ -53,6 +64,11 @@ class JointExperiment(AnyExperiment):
 
     def largest_dm32(self) -> float:
         return min(each.largest_dm32() for each in self.experiments)
+
+    def reaching(self, abs_dm32: float) -> Self:
+        if abs_dm32 <= self.largest_dm32():
+            return self
+        return replace(self, experiments=tuple(each.reaching(abs_dm32) for each in self.experiments))
 
     def files(self) -> list[Path]:
         return [path for each in self.experiments for path in each.files()]

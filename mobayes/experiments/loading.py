@@ -10,9 +10,9 @@ import msgspec
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import PathLike
 from mobayes.experiments.compiled import CompiledExperiment
-from mobayes.experiments.experiment import AnyExperiment as AnyExperiment
+from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.joint import JointExperiment
-from mobayes.experiments.toml.experiment import Experiment as Experiment
+from mobayes.experiments.toml.experiment import Experiment
 from mobayes.formats.toml import decode, read_toml
 
 PAPER = "nova-paper"  # the default of the paper's own studies, whose toys have the δCP that it takes as known
@@ -52,7 +52,11 @@ def get_experiment(experiment: ExperimentLike = None) -> AnyExperiment:
     if not isinstance(experiment, Sequence) or not 1 <= len(experiment) <= MAX_EXPERIMENTS:
         raise InputError(f"An experiment is a preset's name, a file, or a list of 1 to {MAX_EXPERIMENTS} of these.")
     members = tuple(member for each in experiment for member in get_experiment(each).members())
-    return members[0] if len(members) == 1 else JointExperiment(members)
+    if len(members) == 1:
+        return members[0]
+    joint = JointExperiment(members)
+    joint.priors()  # which refuses priors that disagree
+    return joint
 
 
 def _read(path: Path) -> AnyExperiment:

@@ -1,87 +1,109 @@
-"""An oscillation or nuisance parameter: fixed, or with a uniform or normal prior."""
+"""The six oscillation parameters, and the points at which a data set is asked for its χ²."""
 
 import math
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mobayes.physics.masses import Array, Range
+from mobayes.physics.masses import Array, Ordering
 
-NAMES = ("dm32", "delta", "s23sq", "energy_scale")  # the order of a parameter vector, in which dm32 is |dm32|
-DM32, DELTA, S23SQ, ENERGY_SCALE = range(4)  # the place of each in that vector
-ANGLES = [DELTA, S23SQ]
-# Pairs of δCP and s23² whose counts give those at every other pair.
-PROBES = np.array([(0, 0.1), (0, 0.5), (0, 0.9), (math.pi, 0.3), (math.pi, 0.7), (1.5, 0.5), (-1.5, 0.5)])
-NORMAL_WIDTHS = 5.0  # a normal prior is cut at this many standard deviations
-
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 T = TypeVar("T")
 
 
 class ByParameter(NamedTuple, Generic[T]):
-    """One thing for each parameter, in the order of a parameter vector."""
+    """One thing for each of the six. A point holds their values in this order, and then any nuisance parameters."""
 
-    dm32: T
-    delta: T
+    dm32: T  # its size, in eV²
+    delta: T  # δCP in radians
     s23sq: T
-    energy_scale: T
+    theta12: T  # radians
+    theta13: T
+    dm21: T  # eV²
 
 
-class Rule(NamedTuple):
-    """Σ weight · f(node) is the mean of f over a prior."""
+PARAMETERS = ByParameter._fields
+DM32, DELTA, S23SQ, THETA12, THETA13, DM21 = range(6)  # the column of each in a point
+BEAM_ANGLES = [DELTA, S23SQ]  # which the survival of νe does not depend on
+SYMBOLS = ByParameter(dm32="|dm32|", delta="δCP", s23sq="s23²", theta12="θ12", theta13="θ13", dm21="dm21")
 
-    nodes: Array
-    weights: Array
+_EDGE = 1e-3  # keeps the steps of a numerical derivative inside the physical range
+PHYSICAL_RANGES = ByParameter(
+    dm32=(2e-4, 0.02),
+    delta=(-math.inf, math.inf),
+    s23sq=(_EDGE, 1 - _EDGE),
+    theta12=(0.0, math.pi / 2),
+    theta13=(0.0, math.pi / 2),
+    dm21=(0.0, 1.9e-4),
+)
+
+# Each quantity that a data set may read, and the parameters that it is made of. It measures the first of them.
+MADE_OF = {name: (name,) for name in PARAMETERS} | {
+    "s12sq": ("theta12",),
+    "s13sq": ("theta13",),
+    "dm31": ("dm32", "dm21"),
+    "dmee": ("dm32", "dm21", "theta12"),
+}
 
 
-@dataclass(frozen=True)
-class Parameter:
-    true: float  # its value in the fixed sample
-    low: float  # the support of the prior
-    high: float
-    sd: float = 0.0  # of a normal prior, which is centred on the support
-    periodic: bool = False  # uniform around the whole circle
-    fit_range: Range | None = None  # where a fit may go, if that is wider than the prior
+@dataclass(frozen=True, eq=False)
+class OscillationPoints:
+    """Values of the parameters under one ordering. Each attribute is an array, with an entry for each point.
 
-    @classmethod
-    def fixed(cls, value: float) -> "Parameter":
-        return cls(value, value, value)
+    The large splittings are in eV², and negative for IO. ``points["name"]`` is a nuisance parameter, or any other.
+    """
 
-    @classmethod
-    def normal(cls, mean: float, sd: float, true: float) -> "Parameter":
-        return cls(true, mean - NORMAL_WIDTHS * sd, mean + NORMAL_WIDTHS * sd, sd)
+    ordering: Ordering
+    values: Array  # [point, parameter]
+    names: tuple[str, ...]  # of the columns of ``values``
+    toy: Indices  # [point]: which toy each is for, if a data set holds several
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, name: str) -> Array:
+        return getattr(self, name) if name in MADE_OF else self.values[:, self.names.index(name)]
 
     @property
-    def free(self) -> bool:
-        return self.high > self.low
+    def dm21(self) -> Array:
+        return self.values[:, DM21]
 
     @property
-    def centre(self) -> float:
-        return (self.low + self.high) / 2
+    def dm32(self) -> Array:
+        return self.values[:, DM32] if self.ordering == "NO" else -self.values[:, DM32]
 
     @property
-    def bounds(self) -> Range:
-        """Of a fit."""
-        return self.fit_range or (self.low, self.high)
+    def dm31(self) -> Array:
+        return self.dm32 + self.dm21
 
-    def draw(self, rng: np.random.Generator, size: int) -> Array:
-        if self.sd:
-            return np.clip(rng.normal(self.centre, self.sd, size), self.low, self.high)
-        return rng.uniform(self.low, self.high, size) if self.free else np.full(size, self.low)
+    @property
+    def dmee(self) -> Array:
+        """The splitting that a reactor at a kilometre measures, dm32 + c12² dm21."""
+        return self.dm31 - self.s12sq * self.dm21
 
-    def rule(self, width: float, fewest: int) -> Rule:
-        """Nodes and weights that average over the prior a likelihood whose peaks are at least ``width`` wide."""
-        if not self.free:
-            return Rule(np.array([self.low]), np.ones(1))
-        span = self.high - self.low
-        if self.sd or self.periodic:  # the trapezoid rule, whose error here is exp(−2π² (width/step)²)
-            step = 1.25 / math.hypot(1 / width, 1 / self.sd if self.sd else 0)
-            count = max(fewest, math.ceil(span / step))
-            nodes = self.low + span * (np.arange(count) + 0.5) / count
-            weights = np.exp(-0.5 * ((nodes - self.centre) / self.sd) ** 2) if self.sd else np.ones(count)
-        else:  # Gauss-Legendre, whose error is exp(−8 (count · width/span)²)
-            from scipy.special import roots_legendre
+    @property
+    def delta(self) -> Array:
+        return self.values[:, DELTA]
 
-            nodes, weights = roots_legendre(max(fewest, math.ceil(1.1 * span / width) + 3))
-            nodes = self.centre + span / 2 * nodes
-        return Rule(nodes, weights / weights.sum())
+    @property
+    def theta12(self) -> Array:
+        return self.values[:, THETA12]
+
+    @property
+    def theta13(self) -> Array:
+        return self.values[:, THETA13]
+
+    @property
+    def s12sq(self) -> Array:
+        return np.sin(self.theta12) ** 2
+
+    @property
+    def s13sq(self) -> Array:
+        return np.sin(self.theta13) ** 2
+
+    @property
+    def s23sq(self) -> Array:
+        return self.values[:, S23SQ]

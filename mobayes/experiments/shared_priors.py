@@ -5,47 +5,59 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mobayes.core.errors import InputError
-from mobayes.experiments.experiment import OSCILLATION, AnyExperiment
-from mobayes.experiments.parameters import Parameter
-from mobayes.experiments.spectra.design import ByOscillation
-from mobayes.experiments.spectra.joining import path_of
-from mobayes.physics.masses import ORDERINGS, Ordering
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.parameters import PARAMETERS, ByParameter
+from mobayes.experiments.rates.joining import path_of
+from mobayes.physics.masses import Ordering
 
-_FIELDS = {"theta12": "s12sq", "theta13": "s13sq", "density": "the factor on the density"}
+_AS_IN_FILES = {
+    "delta": "delta (δCP)",
+    "s23sq": "s23sq (θ23)",
+    "theta12": "s12sq",
+    "theta13": "s13sq",
+    "density": "the factor on the density",
+}
 _ROUNDING = 0.01  # of a standard deviation: normal priors that differ by less are the same one, written to few digits
 
 
-def shared_priors(
-    experiments: Sequence[AnyExperiment], apart_from: Sequence[str] = ()
-) -> dict[Ordering, ByOscillation[Parameter]]:
+def shared_priors(experiments: Sequence[AnyExperiment], apart_from: Sequence[str] = ()) -> OscillationPriors:
     """The priors on which the experiments agree, with the true values of the first that depends on each parameter.
 
-    The density is no property of neutrinos, so only experiments on one path must agree on it. Here it is left at 1.
     They need not agree on the parameters named in ``apart_from``, whose priors are the first experiment's.
     """
+
+    def under(ordering: Ordering) -> ByParameter[ParameterPrior]:
+        return ByParameter._make(
+            _shared(name, ordering, experiments[:1] if name in apart_from else experiments) for name in PARAMETERS
+        )
+
+    return OscillationPriors(under("NO"), under("IO"))
+
+
+def check_densities(experiments: Sequence[AnyExperiment]) -> None:
+    """The density is no property of neutrinos, so only experiments on one path must agree on it."""
     paths = [path_of(each.design()) for each in experiments]
     for path in dict.fromkeys(paths):
         _shared("density", "NO", [each for each, own in zip(experiments, paths, strict=True) if own == path])
 
-    def prior(name: str, ordering: Ordering) -> Parameter:
-        if name == "density":
-            return Parameter.fixed(1.0)
-        return _shared(name, ordering, experiments[:1] if name in apart_from else experiments)
 
-    return {each: ByOscillation._make(prior(name, each) for name in OSCILLATION) for each in ORDERINGS}
+def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment]) -> ParameterPrior:
+    def prior_of(experiment: AnyExperiment) -> ParameterPrior:
+        return experiment.density_prior() if name == "density" else getattr(experiment.priors().under(ordering), name)
 
-
-def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment]) -> Parameter:
-    first, *others = [each for each in experiments if name in each.depends_on()] or experiments[:1]
-    prior: Parameter = getattr(first.priors(ordering), name)
+    if len(experiments) > 1:
+        experiments = [each for each in experiments if name in each.design().depends_on()] or experiments[:1]
+    first, *others = experiments
+    prior = prior_of(first)
     for other in others:
-        theirs = getattr(other.priors(ordering), name)
+        theirs = prior_of(other)
         if not same_prior(prior, theirs):
             raise InputError(
-                f"'{first.name}' and '{other.name}' make different assumptions about {_FIELDS.get(name, name)} under "
-                f"{ordering}: {_as_written(name, ordering, prior)} against {_as_written(name, ordering, theirs)}. "
-                "A joint analysis has one prior for each shared parameter. Give both the same; a GLoBES file "
-                'takes its priors from a TOML file with `globes = "FILE.glb"`.'
+                f"'{first.name}' and '{other.name}' make different assumptions about {_AS_IN_FILES.get(name, name)} "
+                f"under {ordering}: {_as_written(name, ordering, prior)} against "
+                f"{_as_written(name, ordering, theirs)}. A joint analysis has one prior for each shared parameter. "
+                'Give both the same; a GLoBES file takes its priors from a TOML file with `globes = "FILE.glb"`.'
             )
         if prior.fit_range and theirs.fit_range:
             (low, high), (other_low, other_high) = prior.fit_range, theirs.fit_range
@@ -53,7 +65,7 @@ def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment])
     return prior
 
 
-def same_prior(first: Parameter, second: Parameter) -> bool:
+def same_prior(first: ParameterPrior, second: ParameterPrior) -> bool:
     """The true value of toys is no part of a prior, and nor is the point at which a circle is cut."""
     if first.periodic or second.periodic:
         return first.periodic == second.periodic
@@ -64,7 +76,7 @@ def same_prior(first: Parameter, second: Parameter) -> bool:
     return all(math.isclose(a, b, abs_tol=1e-9) for a, b in pairs)
 
 
-def _as_written(name: str, ordering: Ordering, prior: Parameter) -> str:
+def _as_written(name: str, ordering: Ordering, prior: ParameterPrior) -> str:
     """The prior as an experiment file would give it."""
     low, centre, high, sd = prior.low, prior.centre, prior.high, prior.sd
     if name in ("theta12", "theta13"):

@@ -1,18 +1,26 @@
 """A design as plain data and arrays, so that toys and models outlive the files that it was compiled from."""
 
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from mobayes.experiments.spectra.design import Design
+from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.parameters import ByParameter
+from mobayes.experiments.rates.design import Design
+from mobayes.physics.masses import ORDERINGS, Ordering
 
 _ROUNDING = 1e-9  # relative; the same files give designs that differ by less on another machine
 
 
-def pack(design: Design, arrays: dict[str, Any]) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class _StoredDesign(Design):
+    priors: dict[Ordering, tuple[ParameterPrior, ...]]  # of the six parameters, and then of the density
+
+
+def pack(design: Design, priors: OscillationPriors, density: ParameterPrior, arrays: dict[str, Any]) -> dict[str, Any]:
     """The design as a table for JSON. Each of its arrays is added to ``arrays``, and the table holds the name."""
 
     def set_aside(value: Any) -> Any:
@@ -24,25 +32,31 @@ def pack(design: Design, arrays: dict[str, Any]) -> dict[str, Any]:
         arrays[name] = value
         return name
 
-    return msgspec.to_builtins(design, enc_hook=set_aside, str_keys=True)
+    by_ordering: dict[Ordering, tuple[ParameterPrior, ...]] = {
+        each: (*priors.under(each), density) for each in ORDERINGS
+    }
+    stored = _StoredDesign(design.beams, design.samples, design.pulls, by_ordering)
+    return msgspec.to_builtins(stored, enc_hook=set_aside, str_keys=True)
 
 
-def unpack(table: Any, arrays: dict[str, Any]) -> Design:
-    """The design that ``pack`` was given. Raises ``ValueError`` or ``LookupError`` if the parts do not fit together."""
+def unpack(table: Any, arrays: dict[str, Any]) -> tuple[Design, OscillationPriors, ParameterPrior]:
+    """What ``pack`` was given. Raises ``ValueError`` or ``LookupError`` if the parts do not fit together."""
 
     def look_up(_: Any, name: Any) -> Any:
         if not np.isfinite(arrays[name]).all():
             raise ValueError(f"{name} is not finite")
         return arrays[name]
 
-    design = msgspec.convert(table, Design, dec_hook=look_up, str_keys=True)
-    if not _consistent(design):
+    stored = msgspec.convert(table, _StoredDesign, dec_hook=look_up, str_keys=True)
+    if not _consistent(stored):
         raise ValueError("the parts of its experiment do not fit together")
-    return design
+    (*normal, density), (*inverted, _) = stored.priors["NO"], stored.priors["IO"]
+    priors = OscillationPriors(ByParameter._make(normal), ByParameter._make(inverted))
+    return Design(stored.beams, stored.samples, stored.pulls), priors, density
 
 
 def _consistent(design: Design) -> bool:
-    checks = [len(design.priors) == 2]
+    checks = []
     for beam in design.beams:
         checks.append(beam.energies.ndim == beam.lengths.ndim == 1 and beam.lengths.shape == beam.densities.shape)
     for sample in design.samples:

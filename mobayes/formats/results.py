@@ -10,7 +10,8 @@ from mobayes.core.files import PathLike, read_text
 from mobayes.physics.masses import Range
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
 from mobayes.results.evidence import Evidence
-from mobayes.results.table import Refusal, Table
+from mobayes.results.refusal import Refusal
+from mobayes.results.table import Table
 
 T = TypeVar("T")
 

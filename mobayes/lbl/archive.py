@@ -9,7 +9,8 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, replacing
 from mobayes.experiments.compiled import CompiledExperiment
-from mobayes.experiments.loading import AnyExperiment, stored_experiment
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import stored_experiment
 from mobayes.experiments.stored import same_numbers
 
 # Version 2 adds the experiments that version 1 cannot hold, so a file of version 1 is read in the same way.
@@ -19,11 +20,10 @@ FORMAT_VERSIONS = (1, 2)
 def write_archive(
     path: PathLike, kind: str, experiment: AnyExperiment, header: dict[str, Any], arrays: dict[str, Any]
 ) -> None:
-    """In the oldest version that can hold the experiment."""
-    arrays, version = dict(arrays), 1 if experiment.fits_a_table() else 2
+    arrays = dict(arrays)
     header = header | {"experiment": experiment.to_stored(arrays)}
     with replacing(path) as scratch, open(scratch, "wb") as stream:
-        np.savez(stream, kind=kind, format_version=version, header=json.dumps(header), **arrays)
+        np.savez(stream, kind=kind, format_version=FORMAT_VERSIONS[-1], header=json.dumps(header), **arrays)
 
 
 def read_archive(path: PathLike, kind: str, max_megabytes: int) -> tuple[AnyExperiment, dict[str, Any], dict[str, Any]]:
@@ -44,7 +44,7 @@ def require_made_for(experiment: AnyExperiment, own: AnyExperiment, what: str) -
 
 def _same_content(first: AnyExperiment, second: AnyExperiment) -> bool:
     if isinstance(first, CompiledExperiment) and isinstance(second, CompiledExperiment):
-        return same_numbers(first.design(), second.design())
+        return same_numbers(*((each.design(), each.priors(), each.density_prior()) for each in (first, second)))
     return not first.differences(second)
 
 

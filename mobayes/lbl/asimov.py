@@ -13,14 +13,14 @@ from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.core.progress import counted
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.globalfit.shortcut.model import get_model
-from mobayes.globalfit.toys import require_independent
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.checks import require_allowed_delta, require_independent
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.global_fit import global_fit, only_dm32_varies
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import ASIMOV, fits_quickly, rate_error
-from mobayes.lbl.truth import require_allowed_delta
-from mobayes.physics.masses import Array, match_ordering
+from mobayes.lbl.toys import ASIMOV, rate_error
+from mobayes.physics.masses import Array, Ordering, match_ordering
 
 _BLOCK = 20_000  # toys at a time
 _TIE = 1e-9  # a smaller |Δχ²| is rounding error
@@ -72,11 +72,11 @@ class Asimov(Printable):
 
     def profile(self, dm32: ArrayLike) -> Array:
         """χ² at each dm32, whose sign gives the ordering, with any other free parameter profiled."""
-        chi2 = []
+        whole, chi2 = global_fit(self.fit.experiment, self.fit.counts[None]), []
         for value in np.ravel(dm32):
-            model = get_model(self.fit.experiment, "NO" if value > 0 else "IO")
-            size = within(abs(value), "|dm32|", *model.parameters[0].bounds)
-            chi2.append(model.fit(self.fit.counts[None], size).chi2[0])
+            ordering: Ordering = "NO" if value > 0 else "IO"
+            size = within(abs(value), "|dm32|", *whole.priors.under(ordering).dm32.bounds)
+            chi2.append(max(whole.best_fit(ordering, {"dm32": size}).chi2[0], 0))
         return np.reshape(chi2, np.shape(dm32))
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,9 +101,9 @@ class Asimov(Printable):
 
 
 def _default_toys(experiment: AnyExperiment) -> int:
-    if not fits_quickly(experiment):
+    if not global_fit(experiment).fits_quickly():
         return 0
-    return 100_000 if experiment.only_dm32_varies() else 2000
+    return 100_000 if only_dm32_varies(experiment) else 2000
 
 
 @one_thread()
@@ -142,7 +142,7 @@ def asimov(
     seed = whole(seed, "The seed", 0, 2**64 - 1)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
     if dm32 is not None:
-        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors(truth).dm32.bounds)
+        within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors().under(truth).dm32.bounds)
     if delta is not None:
         require_allowed_delta(experiment, truth, delta)
     return Asimov(truth, fit(counts, experiment), toys, seed)

@@ -13,11 +13,13 @@ from mobayes.core.progress import stage
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.counts import Counts
-from mobayes.experiments.loading import FREE, PAPER, AnyExperiment, ExperimentLike, get_experiment
-from mobayes.globalfit.fit import GeneralModel
-from mobayes.globalfit.toys import require_priors
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import FREE, PAPER, ExperimentLike, get_experiment
 from mobayes.lbl.archive import read_archive, require_made_for, write_archive
+from mobayes.lbl.checks import require_priors
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.global_fit import only_dm32_varies
+from mobayes.lbl.logistic import logistic_regression
 from mobayes.lbl.network import NO_TENSORFLOW, Network, can_train
 from mobayes.lbl.paired_toys import CALIBRATION_PART, PILOT_PART, TRAINING_PART, PairedToys, expected_spectra
 from mobayes.lbl.training import CLASSIFIER, PILOT, input_scaling, train_network, with_newton_step
@@ -75,9 +77,9 @@ def as_classifier(model: Classifier | PathLike, experiment: AnyExperiment) -> Cl
 
 
 def training_size(toys: int | None, experiment: AnyExperiment, default: int = 1_000_000) -> int:
-    """The number of training toys of each ordering, checked. Beyond a table, the default shrinks with the bins."""
+    """The checked number of training toys of each ordering. A detailed experiment's default shrinks with its bins."""
     if toys is None:
-        return default if experiment.fits_a_table() else min(default, _TRAINING_COUNTS // len(experiment.bins()))
+        return default if experiment.is_plain() else min(default, _TRAINING_COUNTS // len(experiment.bins()))
     return whole(toys, "The number of training toys", 1000, 20_000_000)
 
 
@@ -102,32 +104,31 @@ def train(
     experiment = get_experiment(experiment)
     total = 2 * training_size(toys, experiment)
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
-    usual_epochs = CLASSIFIER.epochs * (1 if experiment.only_dm32_varies() else 2)
+    usual_epochs = CLASSIFIER.epochs * (1 if only_dm32_varies(experiment) else 2)
     epochs = whole(usual_epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
     seed = whole(seed, "The seed", 0, 2**64 - 1)
     require_priors(experiment)
     if not can_train():
         raise InputError(NO_TENSORFLOW)
 
-    pilot = expected_spectra(experiment, (PILOT // 2, PILOT // 2), (PILOT_PART, 0, seed), total)
+    pilot = expected_spectra(experiment, (PILOT // 2, PILOT // 2), (PILOT_PART, 0, seed))
     scaling = input_scaling(np.concatenate(pilot), CLASSIFIER, _terms(experiment))
-    held = normal // _HELD_OUT, (total - normal) // _HELD_OUT
-    taught = normal - held[0], total - normal - held[1]
+    held_out = normal // _HELD_OUT, (total - normal) // _HELD_OUT
+    taught = normal - held_out[0], total - normal - held_out[1]
     sample = PairedToys(experiment, taught, scaling.matrix[:, 0], TRAINING_PART, seed)
     network = train_network(sample.blocks, len(sample), scaling, CLASSIFIER._replace(epochs=epochs), seed)
     network = with_newton_step(network, sample.blocks())
-    slope, offset = _calibration(network, PairedToys(experiment, held, scaling.matrix[:, 0], CALIBRATION_PART, seed))
-    return Classifier(network, experiment, normal / total, slope, offset, math.log(min(held)))
+    slope, offset = _calibration(
+        network, PairedToys(experiment, held_out, scaling.matrix[:, 0], CALIBRATION_PART, seed)
+    )
+    return Classifier(network, experiment, normal / total, slope, offset, math.log(min(held_out)))
 
 
 def _calibration(network: Network, sample: PairedToys) -> tuple[float, float]:
-    """The slope and offset of a logistic regression of the ordering on the network's output."""
-    from sklearn.linear_model import LogisticRegression
-
+    """Platt's scaling: the slope and offset of a logistic regression of the ordering on the network's output."""
     with stage("Calibrating the network"):
         outputs, labels = zip(*((network(counts), is_no) for counts, is_no in sample.blocks()), strict=True)
-        platt = LogisticRegression(tol=1e-8).fit(np.concatenate(outputs)[:, None], np.concatenate(labels))
-    return float(platt.coef_[0, 0]), float(platt.intercept_[0])
+        return logistic_regression(np.concatenate(outputs), np.concatenate(labels))
 
 
 def _terms(experiment: AnyExperiment) -> Any:
@@ -135,10 +136,10 @@ def _terms(experiment: AnyExperiment) -> Any:
 
     The network may see no more than the likelihood: of some samples that is only the total, or nothing.
     """
-    bins = len(experiment.bins())
-    if experiment.comparisons() == bins:
+    terms = experiment.design().term_of_each_bin()
+    if np.array_equal(terms, np.arange(len(terms))):
         return None
-    return GeneralModel(experiment.design(), "NO").objective.compared(np.eye(bins, dtype=np.float32))
+    return (terms[:, None] == np.arange(terms.max() + 1)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,7 +210,5 @@ def _remark(fitted: Fit, ln_b: Array, classifier: Classifier) -> str:
     if np.any(fitted.outside_priors):
         return "The best fit is far outside the priors on which the network was trained, so it gives no verdict."
     if np.any(np.abs(ln_b) >= classifier.largest_ln_b):
-        return (
-            f"|ln B| is held at {classifier.largest_ln_b:.1f}, the most that the network's calibration sample supports."
-        )
+        return f"|ln B| is capped at {classifier.largest_ln_b:.1f}, the most that the network's calibration supports."
     return ""

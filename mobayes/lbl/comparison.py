@@ -13,16 +13,18 @@ from mobayes.core.files import PathLike, replacing
 from mobayes.core.formatting import Printable, Rows, csv_table, with_error
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, get_experiment
-from mobayes.globalfit.evidence.sampling import WORST_ERROR
-from mobayes.globalfit.toys import require_priors
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, get_experiment
+from mobayes.globalfit.mean_likelihood import WORST_ERROR
 from mobayes.lbl import metrics
 from mobayes.lbl.archive import require_made_for
+from mobayes.lbl.checks import require_priors
 from mobayes.lbl.classifier import Classifier, as_classifier, train, training_size
 from mobayes.lbl.fitting import Fit, fit
+from mobayes.lbl.global_fit import global_fit, only_dm32_varies
 from mobayes.lbl.keras_process import end_idle_processes
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
-from mobayes.lbl.toys import Toys, fits_quickly, simulate
+from mobayes.lbl.toys import Toys, simulate
 from mobayes.physics.masses import Array
 from mobayes.scale import Verdict, checked_odds, odds_text
 
@@ -150,9 +152,9 @@ def network_for(
 
 
 def _default_toys(experiment: AnyExperiment) -> int:
-    if not fits_quickly(experiment):
+    if not global_fit(experiment).fits_quickly():
         return 500
-    return 100_000 if experiment.only_dm32_varies() else 20_000
+    return 100_000 if only_dm32_varies(experiment) else 20_000
 
 
 @one_thread()

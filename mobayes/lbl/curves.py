@@ -11,11 +11,11 @@ from mobayes.core.errors import InputError, match_name, whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.globalfit.evidence.sampling import why_no_average
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.checks import require_allowed_delta
 from mobayes.lbl.fitting import Fit, fit
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.truth import require_allowed_delta
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks
 
@@ -95,11 +95,11 @@ def curve(
     if not chosen:
         raise InputError("Give at least one method: llh or bayes.")
     experiment = get_experiment(free_by_default(experiment)).with_exposure(exposure)
-    no_average = None if experiment.fits_a_table() else why_no_average(experiment.design())
-    if no_average and chosen == {"bayes"}:
-        raise InputError(no_average)
-    notes = (no_average,) if no_average and "bayes" in chosen else ()
-    if no_average:
+    no_evidence = experiment.design().why_no_likelihood()
+    if no_evidence and chosen == {"bayes"}:
+        raise InputError(no_evidence)
+    notes = (no_evidence,) if no_evidence and "bayes" in chosen else ()
+    if no_evidence:
         chosen = {"llh"}
     deltas = [math.pi * (2 * k / points - 1) for k in range(points)]
     for truth in ORDERINGS:

@@ -1,6 +1,5 @@
 """The likelihood fit and the exact Bayes factor of one spectrum or many."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,20 +8,21 @@ import numpy as np
 from scipy.special import chdtrc
 
 from mobayes.core.formatting import Printable, Rows, by_row, flattened
-from mobayes.core.memory import check_room
-from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.counts import Counts, as_counts
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.experiments.parameters import NAMES
-from mobayes.globalfit.evidence.sampling import why_no_average
-from mobayes.globalfit.shortcut.model import Average, Model, get_model
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, free_by_default, get_experiment
+from mobayes.experiments.parameters import PARAMETERS
+from mobayes.experiments.spectra import Spectra
+from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
+from mobayes.globalfit.mean_likelihood import MeanLikelihood
+from mobayes.lbl.global_fit import global_fit, varied_parameters
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 
-WORST_P_VALUE = 1e-6
 _OUTSIDE_PRIORS = 25.0  # the χ² that the priors may cost before they are said to miss the counts
 _BLOCK = 200_000
+_MAIN = ("dm32", "delta", "s23sq", "energy_scale")  # the parameters in the first table
 _HEADINGS = {
     "dm32": "dm32 [eV²]",
     "dm21": "dm21 [eV²]",
@@ -59,16 +59,16 @@ class Fit(Printable):
     @property
     def ln_b(self) -> Any:
         """The exact ln B, whether or not the counts fit."""
-        return plain(self._by_toy(self._averages["NO"].log_l - self._averages["IO"].log_l))
+        return plain(self._by_toy(self._evidences["NO"].ln_z - self._evidences["IO"].ln_z))
 
     @property
     def ln_b_error(self) -> Any:
-        """Its standard error: zero from the tabulated model, whose quadrature is good to 0.003."""
-        return plain(self._by_toy(np.hypot(self._averages["NO"].error, self._averages["IO"].error)))
+        """Its standard error: zero from a quadrature, which is good to 0.003."""
+        return plain(self._by_toy(np.hypot(self._evidences["NO"].error, self._evidences["IO"].error)))
 
     @property
     def degrees_of_freedom(self) -> int:
-        return degrees_of_freedom([self.experiment])
+        return degrees_of_freedom([Spectra(self.experiment)], self.experiment.priors())
 
     @property
     def p_value(self) -> Any:
@@ -82,7 +82,7 @@ class Fit(Printable):
     @property
     def outside_priors(self) -> Any:
         """Whether the counts fit only where neither ordering's priors reach."""
-        within_priors = np.minimum(self._averages["NO"].lowest_chi2, self._averages["IO"].lowest_chi2)
+        within_priors = np.minimum(self._evidences["NO"].lowest_chi2, self._evidences["IO"].lowest_chi2)
         return plain(self._by_toy(within_priors) - np.minimum(self.chi2_no, self.chi2_io) > _OUTSIDE_PRIORS)
 
     @property
@@ -107,11 +107,10 @@ class Fit(Printable):
         return known(self.experiment)
 
     @cached_property
-    @one_thread()
-    def _averages(self) -> dict[str, Average]:
+    def _evidences(self) -> dict[str, MeanLikelihood]:
         """Each ordering's likelihood over its priors. Computed when first needed."""
-        flat = self.counts.reshape(-1, self.counts.shape[-1])
-        return {each: get_model(self.experiment, each, len(flat)).marginalise(flat) for each in ORDERINGS}
+        whole = global_fit(self.experiment, self.counts.reshape(-1, self.counts.shape[-1]))
+        return {each: whole.evidence(each) for each in ORDERINGS}
 
     def _by_toy(self, flat: Any) -> Any:
         return flat.reshape(self.counts.shape[:-1])
@@ -119,8 +118,8 @@ class Fit(Printable):
     def notes(self) -> list[str]:
         """Why a verdict is missing, if one is, any unequal prior odds, and what was taken as known."""
         sharing = [_SHARING] if len(self.experiment.members()) > 1 else []
-        no_average = None if self.experiment.fits_a_table() else why_no_average(self.experiment.design())
-        reasons = [*self._why_no_verdict(), *([no_average] if no_average else [])]
+        no_evidence = self.experiment.design().why_no_likelihood()
+        reasons = [*self._why_no_verdict(), *([no_evidence] if no_evidence else [])]
         return [*reasons, *odds_remarks(self.prior_odds), *sharing, statement(self.experiment)]
 
     def _why_no_verdict(self) -> list[str]:
@@ -168,7 +167,7 @@ class Fit(Printable):
     def _best_fit_tables(self) -> list[Rows]:
         """The parameters that a long baseline measures, with χ², and then a row for each of the others."""
         names = [key.removesuffix("_no") for key in self.best if key.endswith("_no")]
-        main = [name for name in names if name in NAMES]
+        main = [name for name in names if name in _MAIN]
         fits = [["", "χ²", *(_HEADINGS.get(name, name) for name in main)]]
         for side in ("no", "io"):
             fits.append([side.upper(), f"{getattr(self, f'chi2_{side}'):.3f}", *(self._cell(n, side) for n in main)])
@@ -180,22 +179,10 @@ class Fit(Printable):
         return [fits, [["Also fitted", "NO", "IO"], *others]] if others else [fits]
 
     def _cell(self, name: str, side: str) -> str:
-        layout = ".4e" if name in ("dm32", "dm21") else "z.3f" if name in NAMES else "z.4f"
+        layout = ".4e" if name in ("dm32", "dm21") else "z.3f" if name in _MAIN else "z.4f"
         return format(self.best[f"{name}_{side}"], layout)
 
 
-def degrees_of_freedom(experiments: Sequence[AnyExperiment]) -> int:
-    """The terms of χ² in experiments that share their parameters, less those that act and have no penalty."""
-    unconstrained = {
-        name
-        for each in experiments
-        for name, prior in each.priors("NO")._asdict().items()
-        if prior.free and not prior.sd and name in each.depends_on()
-    }
-    return max(1, sum(each.comparisons() - each.free_pulls() for each in experiments) - len(unconstrained))
-
-
-@one_thread()
 def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
     """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
 
@@ -210,38 +197,25 @@ def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float 
     experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
     flat = array.reshape(-1, array.shape[-1])
-    check_room(len(flat), _bytes_of_each(flat, experiment), "spectra in one fit", "fit fewer at a time")
     chi2: dict[str, Any] = {}
     best: dict[str, Any] = {}
     for ordering in ORDERINGS:
         columns = _best_fits(experiment, ordering, flat)
-        if ordering == "IO":
-            columns["dm32"] *= -1
         shaped = {name: plain(values.reshape(array.shape[:-1])) for name, values in columns.items()}
         chi2[ordering] = shaped.pop("chi2")
         best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
     return Fit(experiment, array, chi2["NO"], chi2["IO"], best, prior_odds)
 
 
-def _bytes_of_each(counts: Any, experiment: AnyExperiment) -> int:
-    """A spectrum's counts, and under both orderings its χ², best fit and average, with one more for ln B."""
-    numbers = 1 + len(experiment.free_oscillation()) + len(experiment.pull_names()) + len(Average._fields) + 1
-    return int(counts.itemsize * counts.shape[1]) + 2 * 8 * numbers
-
-
 def _best_fits(experiment: AnyExperiment, ordering: Ordering, counts: Any) -> dict[str, Array]:
-    """χ² and every free parameter, for counts [toy, bin]."""
-    model = get_model(experiment, ordering, len(counts))
-    measured = NAMES if experiment.fits_a_table() else {"dm32", *experiment.depends_on()}
-    free = [name for name in experiment.free_oscillation() if name in measured] + experiment.pull_names()
-    in_closed_form = [name for name in free if name not in model.names]
-    columns = {name: np.empty(len(counts)) for name in ("chi2", *free)}
+    """χ² and every free parameter that moves the counts, for counts [toy, bin]."""
+    idle = {*PARAMETERS, "density"} - {"dm32"} - experiment.design().depends_on()
+    names = [name for name in varied_parameters(experiment) if name not in idle]
+    columns = {name: np.empty(len(counts)) for name in ("chi2", *names)}
     for start in range(0, len(counts), _BLOCK):
         block = slice(start, start + _BLOCK)
-        found = model.fit(counts[block])
-        values = dict(zip(model.names, found.point.T, strict=True), chi2=found.chi2)
-        if isinstance(model, Model) and in_closed_form:
-            values.update(zip(in_closed_form, model.normalisations(counts[block], found.point).T, strict=True))
-        for name, column in columns.items():
-            column[block] = values[name]
+        found = global_fit(experiment, counts[block]).best_fit(ordering)
+        columns["chi2"][block] = np.maximum(found.chi2, 0)
+        for name in names:
+            columns[name][block] = found.point[name]
     return columns

@@ -14,7 +14,7 @@ _BATCHES = 20
 def roc(ln_b: Array, is_no: Any) -> tuple[Array, Array, Array]:
     """False and true positive rates, and the ln B from which a toy counts as NO.
 
-    These are the values of scikit-learn's ``roc_curve``, which takes a second to import and is several times slower.
+    These are the values of scikit-learn's ``roc_curve``, which the tests compare.
     """
     order = np.argsort(-ln_b)
     ranked = ln_b[order]

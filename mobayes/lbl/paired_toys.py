@@ -15,10 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.experiments.loading import AnyExperiment
-from mobayes.globalfit.shortcut.model import get_model
-from mobayes.globalfit.toys import draw_expected
-from mobayes.lbl.toys import TRAINING
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.lbl.toys import TRAINING, draw_expected
 from mobayes.physics.masses import ORDERINGS, Array
 
 _BLOCK = 1_100_000  # counts of each ordering at a time
@@ -40,10 +38,10 @@ def _generator(use: int, key: Key) -> np.random.Generator:
     return _Stratified(np.random.PCG64([TRAINING, use, *key]))
 
 
-def expected_spectra(experiment: AnyExperiment, sizes: tuple[int, int], key: Key, toys: int) -> list[Array]:
-    """Of NO and of IO, at points from the priors. ``toys`` is the size of the whole sample, which picks the model."""
+def expected_spectra(experiment: AnyExperiment, sizes: tuple[int, int], key: Key) -> list[Array]:
+    """Of NO and of IO, at points from the priors."""
     return [
-        draw_expected(get_model(experiment, ordering, toys), _generator(side, key), size)[1]
+        draw_expected(experiment, ordering, size, _generator(side, key))
         for side, (ordering, size) in enumerate(zip(ORDERINGS, sizes, strict=True))
     ]
 
@@ -80,13 +78,12 @@ class PairedToys:
         sizes = [size * (index + 1) // self._count - size * index // self._count for size in self._sizes]
         pairs, key = min(sizes), (self._part, index, self._seed)
         rng = _generator(_NOISE, key)
-        normal, inverted = expected_spectra(self._experiment, (pairs, pairs), key, len(self))
+        normal, inverted = expected_spectra(self._experiment, (pairs, pairs), key)
         counts = [_with_shared_noise(*_as_partners(normal, inverted, self._direction), rng)]
         is_no, places = [np.tile([True, False], pairs)], [np.repeat(rng.random(pairs), 2)]
         if spare := max(sizes) - pairs:
             side = int(np.argmax(sizes))
-            model = get_model(self._experiment, ORDERINGS[side], len(self))
-            counts.append(rng.poisson(draw_expected(model, rng, spare)[1]))
+            counts.append(rng.poisson(draw_expected(self._experiment, ORDERINGS[side], spare, rng)))
             is_no.append(np.full(spare, side == 0))
             places.append(rng.random(spare))
         order, joined = np.argsort(np.concatenate(places), kind="stable"), np.concatenate(counts)

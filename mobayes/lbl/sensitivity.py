@@ -12,14 +12,16 @@ from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
-from mobayes.experiments.loading import AnyExperiment, ExperimentLike, free_by_default, get_experiment
-from mobayes.globalfit.toys import require_independent, require_priors
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, free_by_default, get_experiment
+from mobayes.lbl.checks import require_independent, require_priors
 from mobayes.lbl.classifier import Classifier, training_size
 from mobayes.lbl.comparison import METHODS, ln_b_by_method, network_for
 from mobayes.lbl.fitting import fit
+from mobayes.lbl.global_fit import global_fit
 from mobayes.lbl.network import NO_TENSORFLOW, can_train
 from mobayes.lbl.spectra import spectrum
-from mobayes.lbl.toys import SENSITIVITY, fits_quickly, rate_error
+from mobayes.lbl.toys import SENSITIVITY, rate_error
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.scale import Verdict, checked_odds, ln_posterior_odds, odds_remarks
 
@@ -115,7 +117,7 @@ def sensitivity(
     """
     base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
     prior_odds = checked_odds(prior_odds)
-    quick = fits_quickly(base)
+    quick = global_fit(base).fits_quickly()
     if exposures is None:
         exposures = (1, 2, 4) if quick else (1,)
     if toys is None:
@@ -184,7 +186,7 @@ def _notes(
     experiment: AnyExperiment, records: list[dict[str, Any]], wants_network: bool, largest_ln_b: float
 ) -> tuple[str, ...]:
     notes = []
-    if not all(experiment.priors(each).delta.periodic for each in ORDERINGS):
+    if not all(each.delta.periodic for each in experiment.priors()):
         notes.append(
             f"{experiment.name} assumes that δCP is known, so at other true values its methods use the wrong model. "
             "The experiment nova-free lets δCP vary."
@@ -192,7 +194,7 @@ def _notes(
     if (most := max(record["no_verdict"] for record in records)) > 0.001:
         notes.append(f"Up to {most:.1%} of the toys have no verdict. They count as ln B = 0, and not as wrong.")
     if any(record["method"] == "nn" and record["median_ln_b"] >= largest_ln_b - 1e-9 for record in records):
-        notes.append(f"The network is held at |ln B| = {largest_ln_b:.1f}, the most that its calibration supports.")
+        notes.append(f"The network is capped at |ln B| = {largest_ln_b:.1f}, the most that its calibration supports.")
     if wants_network and not any(record["method"] == "nn" for record in records):
         notes.append(NO_TENSORFLOW)
     return tuple(notes)

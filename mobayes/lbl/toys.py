@@ -10,18 +10,19 @@ from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.files import PathLike
 from mobayes.core.progress import counted
 from mobayes.core.threads import one_thread
-from mobayes.experiments.experiment import OSCILLATION
-from mobayes.experiments.loading import AnyExperiment, Experiment, ExperimentLike, get_experiment
-from mobayes.experiments.parameters import NAMES
-from mobayes.globalfit.shortcut.model import get_model, table_is_faster
-from mobayes.globalfit.toys import draw, require_independent, require_priors
+from mobayes.experiments.experiment import AnyExperiment
+from mobayes.experiments.loading import ExperimentLike, get_experiment
+from mobayes.experiments.parameters import PARAMETERS, OscillationPoints
+from mobayes.experiments.spectra import Spectra
 from mobayes.lbl.archive import read_archive, write_archive
-from mobayes.physics.masses import ORDERINGS, Array
+from mobayes.lbl.checks import require_independent, require_priors
+from mobayes.lbl.global_fit import global_fit, varied_parameters
+from mobayes.physics.masses import ORDERINGS, Array, Ordering
 
 SAMPLES = ("fixed", "training")
 MAX_MEGABYTES = 1100  # of the toys drawn at once: 2 bytes for each count, 8 for each parameter and 1 for the label
 _BLOCK = 50_000  # toys at a time,
-_GENERAL_BLOCK = 10_000  # or this many of an experiment that no table holds
+_DETAILED_BLOCK = 10_000  # or this many of an experiment that is not plain. Each block has a seed of its own
 # Streams keep apart the toys that one seed gives for each purpose.
 TESTING, TRAINING, TWO_FLAVOUR, SENSITIVITY, ASIMOV = range(5)
 
@@ -53,8 +54,13 @@ class Toys:
 
 def _array_names(experiment: AnyExperiment) -> dict[str, str]:
     """What a file calls each parameter. Pulls go by number, since their names are the user's."""
-    pulls = {name: f"pull_{number}" for number, name in enumerate(experiment.pull_names(), start=1)}
-    return {name: name if name in (*OSCILLATION, *NAMES) else pulls[name] for name in experiment.varied()}
+    pulls = {
+        name: f"pull_{number}" for number, name in enumerate((pull.name for pull in experiment.design().pulls), start=1)
+    }
+    return {
+        name: name if name in (*PARAMETERS, "density", "energy_scale") else pulls[name]
+        for name in varied_parameters(experiment)
+    }
 
 
 def load_toys(path: PathLike) -> Toys:
@@ -87,7 +93,7 @@ def simulate(toys: int = 100_000, sample: str = "training", experiment: Experime
 def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, seed: int, stream: int) -> Toys:
     sample, seed = match_name(sample, SAMPLES, "sample"), whole(seed, "The seed", 0, 2**64 - 1)
     bins, total = len(experiment.bins()), sum(sizes)
-    most = MAX_MEGABYTES * 10**6 // (2 * bins + 8 * len(experiment.varied()) + 1)
+    most = MAX_MEGABYTES * 10**6 // (2 * bins + 8 * len(varied_parameters(experiment)) + 1)
     if total > most:
         raise InputError(
             f"{total:,} toys of {bins} bins are more than the limit of {MAX_MEGABYTES} MB, "
@@ -97,26 +103,36 @@ def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, se
         require_priors(experiment)
     else:
         require_independent(experiment)
-    counts, block = np.empty((total, bins), np.int16), _BLOCK if experiment.fits_a_table() else _GENERAL_BLOCK
-    parameters = {name: np.empty(total) for name in experiment.varied()}
+    counts, block = np.empty((total, bins), np.int16), _BLOCK if experiment.is_plain() else _DETAILED_BLOCK
+    parameters = {name: np.empty(total) for name in varied_parameters(experiment)}
     for side, ordering in enumerate(ORDERINGS):
-        model, first = get_model(experiment, ordering, total), side * sizes[0]
+        first = side * sizes[0]
         for start in counted(range(0, sizes[side], block), f"Drawing {ordering} toys"):
             size = min(block, sizes[side] - start)
             rng, place = np.random.default_rng([stream, side, start, seed]), slice(first + start, first + start + size)
-            points, drawn = draw(model, rng, size, sample == "training")
+            truth, drawn = draw_counts(experiment, ordering, size, rng, from_priors=sample == "training")
             if (largest := drawn.max()) > np.iinfo(counts.dtype).max:
                 counts = counts.astype(np.int32 if largest < 2**31 else np.int64)
             counts[place] = drawn
             for name, values in parameters.items():
-                values[place] = points[:, model.names.index(name)]
-    parameters["dm32"][sizes[0] :] *= -1
+                values[place] = truth[name]
     return Toys(counts, np.repeat([True, False], sizes), parameters, experiment, sample, seed)
 
 
-def fits_quickly(experiment: AnyExperiment) -> bool:
-    """Whether toys are fitted from a table, in a millisecond or less. If not, the default numbers of toys are lower."""
-    return isinstance(experiment, Experiment) and table_is_faster(experiment, 2000)
+def draw_counts(
+    experiment: AnyExperiment, ordering: Ordering, size: int, rng: np.random.Generator, from_priors: bool
+) -> tuple[OscillationPoints, Any]:
+    """The true parameters of some toys, and their counts [toy, bin]."""
+    truth, toys = global_fit(experiment).simulate(ordering, size, rng, from_priors)
+    (spectra,) = toys.datasets
+    assert isinstance(spectra, Spectra)
+    return truth, spectra.counts
+
+
+def draw_expected(experiment: AnyExperiment, ordering: Ordering, size: int, rng: np.random.Generator) -> Array:
+    """The expected counts [toy, bin] at points from the priors."""
+    (counts,) = global_fit(experiment).expectation(ordering, size, rng).data
+    return np.maximum(counts, 0, out=counts)
 
 
 def rate_error(rate: float, toys: int) -> float:

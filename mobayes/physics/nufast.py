@@ -34,7 +34,7 @@ def _sine(x: Any) -> Any:
 
 @inlined
 def independent(s12: Any, s13: Any, s23: Any, cos: Any, sin: Any, dm21: Any, dm31: Any, a: Any, phase: Any) -> Any:
-    """P(e→e), P(μ→μ), the CP-even and CP-odd parts of P(μ→e), and whether their accuracy is beyond doubt."""
+    """P(e→e), P(μ→μ), the CP-even and CP-odd parts of P(μ→e), and whether they are accurate to 1e-9."""
     c12, c13, c23 = 1 - s12, 1 - s13, 1 - s23
     root = np.sqrt(s12 * c12 * s13 * s23 * c23)
     e1, e2 = c12 * c13, s12 * c13
@@ -103,7 +103,7 @@ def _store(out: Array, start: int, count: int, work: Array) -> None:
 
 @compiled
 def each_set(mixing: Array, potential: Array, phase: Array, out: Array) -> None:
-    """Write the probabilities to ``out`` [set, n, 9]. The first of the nine is NaN where accuracy is in doubt.
+    """Write the probabilities to ``out`` [set, n, 9]. The first of the nine is NaN where they may be inaccurate.
 
     Args:
         mixing: [set, 7]: s12², s13², s23², cos δ, sin δ, dm21 and dm31.

@@ -72,9 +72,9 @@ def probabilities(
     else:
         mixing = np.array([np.broadcast_to(column, shape) for column in columns]).reshape(7, len(phase))
         nufast.each_point(mixing, potential, phase, out)
-    doubtful = np.flatnonzero(np.isnan(out[:, 0]))
-    for start in range(0, len(doubtful), 100_000):
-        part = doubtful[start : start + 100_000]
+    inaccurate = np.flatnonzero(np.isnan(out[:, 0]))
+    for start in range(0, len(inaccurate), 100_000):
+        part = inaccurate[start : start + 100_000]
         out[part] = _diagonalised(np.broadcast_to(mixing, (7, len(phase)))[:, part], potential[part], phase[part])
     return out.reshape(*shape, 3, 3)
 
@@ -96,9 +96,9 @@ def one_transition(initial: int, final: int, mixing: Sequence[ArrayLike], potent
         probability = np.maximum(nufast.all_nine(*four)[3 * initial + final], 0)
     if not trusted.all():
         probability, trusted, *by_point = np.broadcast_arrays(probability, trusted, *arguments)
-        doubtful = np.array([each[~trusted] for each in by_point])
+        inaccurate = np.array([each[~trusted] for each in by_point])
         probability = probability.copy()
-        probability[~trusted] = _diagonalised(doubtful[:7], doubtful[7], doubtful[8])[:, 3 * initial + final]
+        probability[~trusted] = _diagonalised(inaccurate[:7], inaccurate[7], inaccurate[8])[:, 3 * initial + final]
     return probability
 
 
@@ -125,11 +125,18 @@ def through_layers(mixing: Array, potential: Array, phase: Array, blur: Array | 
         gaps = 2 * phase[0][..., None, None] * (values[..., :, None] - values[..., None, :])
         interference = np.exp(-1j * gaps - 0.5 * (gaps * blur[..., None, None]) ** 2)
         return ((paths @ interference) * paths.conj()).real.sum(axis=-1)
-    out = np.empty((*phase[0].shape, 9))
-    nufast.each_set(mixing, np.ascontiguousarray(potential[0]), np.ascontiguousarray(phase[0]), out)
-    doubtful = np.isnan(out[..., 0])
-    if doubtful.any():
-        out[doubtful] = _diagonalised(mixing[doubtful.nonzero()[0]].T, potential[0][doubtful], phase[0][doubtful])
+    if len(mixing) == 1:  # one spectrum does not repay the loading of compiled code
+        with np.errstate(all="ignore"):  # what fails is not trusted
+            *four, trusted = nufast.independent(*(*mixing[0], potential[0], phase[0]))
+            out, inaccurate = np.maximum(np.stack(nufast.all_nine(*four), axis=-1), 0), ~trusted
+    else:
+        out = np.empty((*phase[0].shape, 9))
+        nufast.each_set(mixing, np.ascontiguousarray(potential[0]), np.ascontiguousarray(phase[0]), out)
+        inaccurate = np.isnan(out[..., 0])
+    if inaccurate.any():
+        out[inaccurate] = _diagonalised(
+            mixing[inaccurate.nonzero()[0]].T, potential[0][inaccurate], phase[0][inaccurate]
+        )
     return out
 
 

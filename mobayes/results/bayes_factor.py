@@ -6,12 +6,10 @@ from typing import Any
 
 from mobayes.core.formatting import Block, Printable, Tabular, error_size, optional, readable, with_error
 from mobayes.results.evidence import Evidence
-from mobayes.scale import Odds, checked_odds
+from mobayes.results.paper import LN_Z_SCOPE, Reported, one_result
+from mobayes.scale import checked_odds
 
 FORMAT_VERSION = 1
-BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
-POOR_FIT = "Both orderings fit poorly"
-LN_Z_SCOPE = "ln Z compares orderings and priors on the same data. It cannot compare data sets or cosmological models."
 
 
 def prior_label(name: str, changed: dict[str, Any]) -> str:
@@ -26,7 +24,7 @@ def prior_label(name: str, changed: dict[str, Any]) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class BayesFactor(Odds, Printable):
+class BayesFactor(Reported, Printable):
     """The evidences of both orderings under one prior and one likelihood, on the common scale.
 
     ``data`` names the presets, and ``likelihood`` every term, including those that options added.
@@ -57,16 +55,6 @@ class BayesFactor(Odds, Printable):
     def ln_b(self) -> float:  # type: ignore[override]
         """ln Z(NO) − ln Z(IO)."""
         return self.NO.ln_z - self.IO.ln_z
-
-    @property
-    def numerical_error(self) -> float:
-        """The part of ``ln_b_error`` that comes from the quadrature or the sampler."""
-        return math.sqrt(max(0.0, self.ln_b_error**2 - self.input_error**2))
-
-    @property
-    def fits_badly(self) -> bool:
-        """Whether a note says that even the favoured ordering is in tension with the data."""
-        return any(note.startswith((BAD_FIT, POOR_FIT)) for note in self.notes)
 
     @property
     def ln_b_std(self) -> float | None:
@@ -185,8 +173,6 @@ class BayesFactor(Odds, Printable):
 
     def latex_blocks(self) -> list[Block]:
         """With the digits for a paper."""
-        from mobayes.results.paper import one_result
-
         return [self.title, *one_result(self), *self.notes]
 
     def remarks(self) -> list[str]:

@@ -1,19 +1,17 @@
-"""Bayes factors as a table for a paper, with the digits that rounded inputs support."""
+"""A Bayes factor for a paper, with the digits that rounded inputs support."""
 
-from collections import Counter
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.formatting import Markup, Tabular, decimals, error_note, exponential, fixed
 from mobayes.core.tex import tex_numbers, tex_text
-from mobayes.results.bayes_factor import BAD_FIT, LN_Z_SCOPE, BayesFactor
+from mobayes.results.evidence import Evidence
 from mobayes.scale import Odds, odds_text
 
-if TYPE_CHECKING:
-    from mobayes.results.table import Table
-
+BAD_FIT = "Even the favoured ordering fits badly (p < 0.05)"
+POOR_FIT = "Both orderings fit poorly"
+LN_Z_SCOPE = "ln Z compares orderings and priors on the same data. It cannot compare data sets or cosmological models."
 QUANTITIES = {
     "ln-b": "ln B (NO over IO)",
     "bayes-factor": "B (NO over IO)",
@@ -30,7 +28,27 @@ _AT_PRIOR_ODDS = ("p-no", "sigma", "sigma-one-sided")
 _OTHER_NAMES = {"b": "bayes-factor", "lnb": "ln-b", "probability": "p-no", "sigma-two-sided": "sigma"}
 _SMALL_ERRORS = f"Numerical errors are below {VISIBLE_ERROR} in ln B."
 _BAD_FIT_MARK = r"\rlap{$^{*}$}"
-_REFUSED, _ABSENT = "refused", "—"
+REFUSED = "refused"
+
+
+class Reported(Odds):
+    """What this module reads of a Bayes factor."""
+
+    NO: Evidence
+    IO: Evidence
+    ln_b_error: float
+    input_error: float
+    notes: tuple[str, ...]
+
+    @property
+    def numerical_error(self) -> float:
+        """The part of ``ln_b_error`` that comes from the quadrature or the sampler."""
+        return math.sqrt(max(0.0, self.ln_b_error**2 - self.input_error**2))
+
+    @property
+    def fits_badly(self) -> bool:
+        """Whether a note says that even the favoured ordering is in tension with the data."""
+        return any(note.startswith((BAD_FIT, POOR_FIT)) for note in self.notes)
 
 
 def checked_style(quantity: str | None, layout: str | None) -> tuple[str, str]:
@@ -71,7 +89,7 @@ def rounded_scale(odds: Odds, error: float) -> dict[str, str]:
     }
 
 
-def caveats(result: BayesFactor) -> list[str]:
+def caveats(result: Reported) -> list[str]:
     """The footnote of a table about one result that fits badly."""
     return [f"{BAD_FIT}."] if result.fits_badly else []
 
@@ -83,7 +101,7 @@ def rounded_error_note(numerical_error: float, input_error: float) -> str:
     return error_note(numerical_error, input_error)
 
 
-def _value(result: BayesFactor, quantity: str) -> str:
+def value(result: Reported, quantity: str) -> str:
     """LaTeX for one quantity. Only ln B carries its errors, each under its own name."""
     if quantity in ("kl-no", "kl-io"):
         side = result.NO if quantity == "kl-no" else result.IO
@@ -99,14 +117,14 @@ def _value(result: BayesFactor, quantity: str) -> str:
     return text
 
 
-def _cell(result: BayesFactor, quantity: str) -> Markup:
-    text = _value(result, quantity)
+def cell(result: Reported, quantity: str) -> Markup:
+    text = value(result, quantity)
     if quantity == "sigma" and result.favoured != "NO":
         text += f" ({result.favoured})"
     return Markup(text + (_BAD_FIT_MARK if result.fits_badly else ""))
 
 
-def _footnote(table: Sequence[BayesFactor], quantity: str, refused: bool = False) -> str:
+def footnote_of(table: Sequence[Reported], quantity: str, refused: bool = False) -> str:
     """What a reader needs in order to read the cells."""
     lines = []
     if quantity == "sigma":
@@ -128,82 +146,14 @@ def _footnote(table: Sequence[BayesFactor], quantity: str, refused: bool = False
     if any(result.fits_badly for result in table):
         lines.append(f"* {BAD_FIT}.")
     if refused:
-        lines.append(f"{_REFUSED}: these inputs cannot support a result.")
+        lines.append(f"{REFUSED}: these inputs cannot support a result.")
     return "\n".join(lines)
 
 
-@dataclass
-class _Row:
-    name: Markup
-    cells: dict[str, str]  # by the label of the prior
-
-
-def _row_names(results: Sequence[BayesFactor]) -> list[Markup]:
-    """The name of each result's analysis, with whatever tells apart two that share a label and a prior."""
-    clashes = Counter((result.label, result.prior_label) for result in results)
-    clashing = {label for (label, _), count in clashes.items() if count > 1}
-    mixed_odds = len({result.prior_odds for result in results}) > 1
-    names = []
-    for result in results:
-        details = []
-        if result.label in clashing:
-            namesakes = [each for each in results if each.label == result.label]
-            for field in ("likelihood", "engine"):
-                if len({getattr(each, field) for each in namesakes}) > 1:
-                    details.append(getattr(result, field))
-        if mixed_odds:
-            details.append(odds_text(result.prior_odds))
-        suffix = tex_text(f" ({', '.join(details)})") if details else ""
-        names.append(Markup(named(result.label, result.tex) + suffix))
-    return names
-
-
-def _place(rows: list[_Row], name: Markup, prior: str, cell: str) -> None:
-    """Put a cell in the first row of that name which has room for it, so that no result hides another."""
-    for row in rows:
-        if row.name == name and prior not in row.cells:
-            row.cells[prior] = cell
-            return
-    rows.append(_Row(name, {prior: cell}))
-
-
-def grid(table: "Table", quantity: str) -> Tabular:
-    """One quantity, with a row for each analysis and a column for each prior."""
-    rows: list[_Row] = []
-    names = _row_names(table)
-    for result, name in zip(table, names, strict=True):
-        _place(rows, name, result.prior_label, _cell(result, quantity))
-    fullest_first = sorted(rows, key=lambda row: -len(row.cells))  # a row with a gap does not show the priors' order
-    priors = [prior for row in fullest_first for prior in row.cells] + [each.param for each in table.refused]
-    priors = list(dict.fromkeys(priors))
-    name_of = {result.label: name for result, name in zip(table, names, strict=True)}
-    for refusal in table.refused:
-        _place(rows, name_of.get(refusal.label, named(refusal.label)), refusal.param, _REFUSED)
-    tex_of = {result.prior_label: result.prior_tex for result in table}
-    header = ["Data", *(named(prior, tex_of.get(prior, "")) for prior in priors)]
-    body = [[row.name, *(row.cells.get(prior, _ABSENT) for prior in priors)] for row in rows]
-    footnote = _footnote(table, quantity, bool(table.refused))
-    if any(len(row.cells) < len(priors) for row in rows):
-        footnote += f"\n{_ABSENT} Not computed."
-    return Tabular([header, *body], footnote=footnote, spanner=f"{QUANTITIES[quantity]}, by prior")
-
-
-def long(table: "Table") -> Tabular:
-    """A row for each result, with the columns of the printed table."""
-    header, *rows = table.rows()
-    header[2] = "ln B"
-    for row, result in zip(rows, table, strict=True):
-        row[:2] = named(result.prior_label, result.prior_tex), named(result.label, result.tex)
-        row[2:5] = _cell(result, "ln-b"), Markup(_value(result, "bayes-factor")), Markup(_value(result, "p-no"))
-        row[6:9] = (Markup(_value(result, quantity)) for quantity in ("sigma", "kl-no", "kl-io"))
-    rows += [[named(each.param), named(each.label), _REFUSED, *[""] * (len(header) - 3)] for each in table.refused]
-    return Tabular([header, *rows], left=2, footnote=_footnote(table, "ln-b", bool(table.refused)))
-
-
-def one_result(result: BayesFactor) -> list[Tabular]:
+def one_result(result: Reported) -> list[Tabular]:
     """The common scale of one result, and the evidence of each ordering."""
-    scale = [[QUANTITIES[name], _cell(result, name)] for name in ("ln-b", "bayes-factor", *_AT_PRIOR_ODDS)]
-    notes = [f"Probabilities and sigmas are {odds_text(result.prior_odds)}.", _footnote([result], "ln-b")]
+    scale = [[QUANTITIES[name], cell(result, name)] for name in ("ln-b", "bayes-factor", *_AT_PRIOR_ODDS)]
+    notes = [f"Probabilities and sigmas are {odds_text(result.prior_odds)}.", footnote_of([result], "ln-b")]
     sides = [["", "ln Z", "KL (nats)"]]
     for name, side in (("NO", result.NO), ("IO", result.IO)):
         sides.append([name, fixed(side.ln_z, side.ln_z_error, most=2), fixed(side.kl, side.kl_error, most=1)])

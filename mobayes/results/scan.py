@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.formatting import EITHER_ERROR, NUMERICAL_ERROR, Block, Printable, Rows, Tabular, decimals, with_error
 from mobayes.physics.masses import Array, Ordering
-from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
+from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
+from mobayes.results.paper import BAD_FIT
 from mobayes.scale import ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
 
 LEVELS = (3, 5)  # two-sided sigmas

@@ -2,22 +2,14 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Generic, Self, SupportsIndex, TypeVar, overload
 
 from mobayes.core.errors import match_name
 from mobayes.core.formatting import Block, Printable, Tabular, error_note, fixed, latex, optional, readable
-from mobayes.results import paper
+from mobayes.results import paper, paper_table
 from mobayes.results.bayes_factor import BayesFactor
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """A row that could not be computed: the labels of its prior and its data, and why."""
-
-    param: str
-    label: str
-    reason: str
+from mobayes.results.refusal import Refusal
 
 
 class Table(Printable, list[BayesFactor]):
@@ -112,7 +104,10 @@ class Table(Printable, list[BayesFactor]):
                 result, with every quantity.
         """
         quantity, layout = paper.checked_style(quantity, layout)
-        table = paper.grid(self, quantity) if layout == "grid" else paper.long(self)
+        if layout == "grid":
+            table = paper_table.grid(self, self.refused, quantity)
+        else:
+            table = paper_table.long(self, self.refused, self.rows())
         return latex([table, *self.refusals(), *self.remarks()])
 
     def document(self) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 from scipy.special import ndtri_exp
 
 from mobayes.physics.masses import Masses, Ordering
-from mobayes.results.bayes_factor import POOR_FIT
+from mobayes.results.paper import POOR_FIT
 
 POOR = 0.05  # the p-value below which an ordering fits poorly
 DEFINITION = (

@@ -12,7 +12,8 @@ from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.evidence import Evidence
-from mobayes.results.table import Refusal, Table
+from mobayes.results.refusal import Refusal
+from mobayes.results.table import Table
 from mobayes.study.case import Case
 from mobayes.study.runs import Finished, Outcome, Task, bayes_factor, execute
 from mobayes.study.study import Study, refusal

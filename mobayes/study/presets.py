@@ -65,7 +65,7 @@ class Presets(Mapping[str, Term]):
         """The term of any source, with its label. Sources that differ only in their labels read their files once."""
         term = self._read_once(source, name) if source.path_fields else source.load(name)
         if not isinstance(term, Term):
-            raise InputError(f"{type(source).__name__}.load must return one likelihood term, not {term!r}.")
+            term = _term_of_dataset(term, source, name)
         return replace(
             term,
             name=name or term.name,
@@ -88,6 +88,15 @@ class Presets(Mapping[str, Term]):
         if isinstance(found, InputError):
             raise found
         return found
+
+
+def _term_of_dataset(dataset: object, source: Source, name: str) -> Term:
+    from mobayes.experiments.dataset import Dataset
+    from mobayes.globalfit.fit import GlobalFit
+
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"{type(source).__name__}.load must return one likelihood term or data set, not {dataset!r}.")
+    return GlobalFit([dataset.renamed(name, _experiments(source))]).term()
 
 
 def _is_among(name: str, names: Iterable[str]) -> bool:

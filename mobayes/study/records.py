@@ -12,7 +12,7 @@ from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
 from mobayes.results.bayes_factor import prior_label
 from mobayes.results.evidence import Evidence
-from mobayes.results.table import Refusal
+from mobayes.results.refusal import Refusal
 from mobayes.study.case import Case
 from mobayes.study.content import Content, Settings, as_stored
 

@@ -17,8 +17,9 @@ from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
-from mobayes.results.bayes_factor import BAD_FIT, BayesFactor
+from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.evidence import Evidence
+from mobayes.results.paper import BAD_FIT
 from mobayes.scale import ln_posterior_odds
 from mobayes.study.case import Case
 

@@ -22,7 +22,7 @@ from mobayes.core.progress import counted
 from mobayes.core.protection import note_input, read_only
 from mobayes.results.evidence import Evidence
 from mobayes.results.nested_run import StoredNestedRun, points_file
-from mobayes.results.table import Refusal
+from mobayes.results.refusal import Refusal
 from mobayes.study.case import Case
 from mobayes.study.content import Settings, as_stored
 from mobayes.study.records import FORMAT_VERSION, Expected, Manifest, Row, Run, Versioned, run_name

@@ -11,7 +11,7 @@ from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.likelihoods.double_beta.term import Assumptions
 from mobayes.priors import PAPER_PRIORS, Prior, get_prior
 from mobayes.priors.base import RANGES
-from mobayes.results.table import Refusal
+from mobayes.results.refusal import Refusal
 from mobayes.scale import checked_odds
 from mobayes.study.additions import OF_SUM, Addition, additions, flag, named
 from mobayes.study.analysis import Analysis, Data, DataSets, as_analyses

@@ -27,7 +27,7 @@ def test_each_point_is_the_asimov_fit_of_its_spectrum(curve):
 
 
 def test_only_the_method_asked_for_is_computed(monkeypatch):
-    monkeypatch.delattr("mobayes.globalfit.shortcut.model.Model.marginalise")
+    monkeypatch.delattr("mobayes.globalfit.fit.GlobalFit.evidence")
     found = lbl.curve(points=1, methods=["llh"])
     assert "sigma" not in found.records[0]
     assert "Bayesian" not in str(found)

@@ -12,9 +12,9 @@ from scipy.stats import gamma, norm, qmc
 from direct import deviance, spectra
 from helpers import ROOT
 from mobayes import lbl
-from mobayes.globalfit.shortcut.model import get_model
 from mobayes.lbl import metrics
 from mobayes.lbl.network import can_train
+from models import tabulated
 
 FREE, SYSTEMATICS = lbl.get_experiment("nova-free"), lbl.get_experiment("NOvA-systematics")
 WINDOWS = {"NO": (2.33e-3, 2.57e-3), "IO": (-2.65e-3, -2.41e-3)}
@@ -41,8 +41,11 @@ def test_spectra_and_their_tables_match_direct_integration(name, tmp_path):
         expected = spectra(experiment, sign * size, delta, s23sq, scale, panels=100)
         found = lbl.spectrum(ordering, experiment, dm32=sign * size, delta=delta, s23sq=s23sq, energy_scale=scale)
         np.testing.assert_allclose(found, expected, rtol=1e-5)
-        tabulated = get_model(experiment, ordering).expected(np.array([[size, delta, s23sq, scale]]))[0]
-        np.testing.assert_allclose(tabulated, expected, rtol=1e-4)
+        np.testing.assert_allclose(
+            tabulated(experiment, ordering).table.expected(np.array([[size, delta, s23sq, scale]]))[0],
+            expected,
+            rtol=1e-4,
+        )
 
 
 def test_free_bayes_factors_match_monte_carlo():
@@ -127,7 +130,7 @@ def test_nuisance_parameters_are_profiled(toys):
 )
 def test_exact_probabilities_are_calibrated(name, toys, limit):
     sample = lbl.simulate(toys, experiment=name)
-    normal, inverted = (get_model(sample.experiment, each).marginalise(sample.counts).log_l for each in ("NO", "IO"))
+    normal, inverted = (tabulated(sample.experiment, each).mean_likelihood(sample.counts).ln_z for each in ("NO", "IO"))
     assert metrics.measure(normal - inverted, sample.is_no)["calibration_error"] < limit
 
 

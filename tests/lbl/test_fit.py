@@ -11,11 +11,18 @@ from brute_force import rule
 from direct import deviance
 from helpers import ROOT, reference
 from mobayes import lbl
-from mobayes.lbl import regression
-from mobayes.lbl.spectra import expected_counts
+from mobayes.lbl.disappearance import disappearance
+from mobayes.lbl.global_fit import global_fit
+from models import tabulated
 
 TOYS = reference("toys.csv")
-TWO = regression.disappearance()
+TWO = disappearance()
+
+
+def two_flavour_counts(dm2):
+    return TWO.unoscillated * (1 - 0.9951 * np.sin(np.outer(dm2, 1.27 * 810 / np.linspace(1.1, 2.9, 10))) ** 2)
+
+
 COUNTS = np.array([[row[f"n{b}"] for b in range(22)] for row in TOYS])
 
 
@@ -40,9 +47,7 @@ def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range(toys):
     nova, rng, grid = lbl.get_experiment(), np.random.default_rng(1), np.linspace(1e-3, 5e-3, 8001)
 
     def means(ordering, sizes):
-        return expected_counts(nova, ordering, sizes, np.array([[getattr(nova, ordering).delta, 0.535]]), np.zeros(1))[
-            :, 0, 0
-        ]
+        return tabulated(nova, ordering).tabulation(np.zeros(1), 6e-3).counts(sizes, 7.53e-5)[:, 0, 0]
 
     counts = rng.poisson(means("NO", rng.uniform(0.9e-3, 5.1e-3, toys)) * rng.choice([1, 1, 0.1, 3], (toys, 1)))
     result, ln_z = lbl.fit(counts, nova), []
@@ -57,9 +62,9 @@ def test_fits_are_global_and_bayes_factors_exact_across_the_whole_range(toys):
 
 def test_two_flavour_fit_is_global():
     rng = np.random.default_rng(2)
-    counts = rng.poisson(TWO.oscillated(rng.uniform(1e-3, 4e-3, 4000)))
-    dense = deviance(counts, TWO.oscillated(np.linspace(1e-3, 4e-3, 3001))).min(axis=1)
-    assert (TWO.model.fit(counts).chi2 - dense).max() < 1e-5
+    counts = rng.poisson(two_flavour_counts(rng.uniform(1e-3, 4e-3, 4000)))
+    dense = deviance(counts, two_flavour_counts(np.linspace(1e-3, 4e-3, 3001))).min(axis=1)
+    assert (global_fit(TWO.experiment, counts).best_fit("NO").chi2 - dense).max() < 1e-5
 
 
 def test_asimov(cli, tmp_path):

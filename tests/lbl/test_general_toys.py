@@ -11,8 +11,8 @@ from scipy import stats
 from helpers import ROOT
 from mobayes import lbl
 from mobayes.globalfit.evidence import sampling as average
-from mobayes.globalfit.shortcut.model import general_model
 from mobayes.lbl.metrics import measure
+from models import General
 
 STORED = ROOT / "tests" / "stored"
 MODEL = STORED / "model-globes-v2.npz"
@@ -36,11 +36,11 @@ def edited(old="", new="", more=""):
 
 def test_every_parameter_and_pull_follows_its_prior_and_the_counts_follow_them():
     toys = lbl.simulate(3000, experiment="small.glb")
-    model = general_model(toys.experiment, "IO")
+    model = General(toys.experiment, "IO")
     points = np.column_stack([toys.parameters[name][~toys.is_no] for name in model.names])
     assert points[:, 0].max() < 0
     points[:, 0] *= -1
-    for prior, values in zip(model.parameters, points.T, strict=True):
+    for prior, values in zip(model.priors, points.T, strict=True):
         expected = stats.norm(prior.centre, prior.sd) if prior.sd else stats.uniform(prior.low, prior.high - prior.low)
         assert stats.kstest(values, expected.cdf).pvalue > 1e-4
     mean = model.expected(points)
@@ -59,7 +59,7 @@ def test_joint_toys_of_tabulated_experiments_keep_their_gamma_normalisations():
 
 def test_a_wide_pull_never_gives_a_negative_rate():
     toys = lbl.simulate(2000, experiment=edited("0.2 : 0.01", "0.9 : 0.01"))
-    model = general_model(toys.experiment, "NO")
+    model = General(toys.experiment, "NO")
     assert model.expected(np.column_stack([toys.parameters[name][toys.is_no] for name in model.names])).min() > -1e-6
 
 
@@ -146,7 +146,7 @@ def test_the_error_rate_of_a_detailed_experiment_is_computed_only_when_asked_for
 
 
 def test_a_sensitivity_of_the_fit_alone_computes_no_bayes_factor(cli, monkeypatch):
-    monkeypatch.delattr("mobayes.globalfit.fit.GeneralModel.marginalise")
+    monkeypatch.delattr("mobayes.globalfit.fit.GlobalFit.evidence")
     records = cli.json("lbl", "sensitivity", *SMALL, "--method", "llh", "--points", 1, "--toys", 10)
     assert [(each["truth"], each["exposure"]) for each in records] == [("NO", 1), ("IO", 1)]
 

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
+from helpers import ROOT
 from mobayes import InputError, lbl
 from mobayes.cli.compiling import COMPILING
 from mobayes.core.compiling import compiled
 from mobayes.experiments.assumptions import statement
 from mobayes.experiments.loading import get_experiment
 from mobayes.lbl.fitting import fit
-from test_reactor import REACTOR
 
 
 def test_compiling_is_announced_once_and_only_when_it_happens(cli, monkeypatch, tmp_path):
@@ -41,7 +41,6 @@ def test_a_misspelt_header_is_named_as_the_mistake(tmp_path):
         lbl.read_counts(tmp_path / "counts.csv")
 
 
-def test_a_reactor_states_only_the_priors_that_move_its_counts(tmp_path):
-    (tmp_path / "reactor.toml").write_text(REACTOR.replace("s23sq = 0.5", "s23sq = { uniform = [0.4, 0.6] }"))
-    priors = statement(get_experiment(tmp_path / "reactor.toml")).splitlines()[1]
+def test_a_reactor_states_only_the_priors_that_move_its_counts():
+    priors = statement(get_experiment(ROOT / "tests" / "support" / "reactor.toml")).splitlines()[1]
     assert "|dm32|" in priors and "δCP" not in priors and "s23²" not in priors

@@ -18,7 +18,7 @@ def no_work(monkeypatch, tmp_path):
     def fail(*args, **kwargs):
         pytest.fail("the work began")
 
-    for name in ("lbl.toys.draw", "globalfit.shortcut.model.Model.fit"):
+    for name in ("globalfit.fit.GlobalFit.simulate", "globalfit.fit.GlobalFit.best_fit"):
         monkeypatch.setattr(f"mobayes.{name}", fail)
     monkeypatch.chdir(tmp_path)
     shutil.copy(MODEL, "model.npz")

@@ -17,7 +17,7 @@ needs_tensorflow = pytest.mark.skipif(not can_train(), reason="the extra nn is n
 
 
 def pilot(name):
-    return np.concatenate(expected_spectra(lbl.get_experiment(name), (1000, 1000), (0, 0, 0), 2000))
+    return np.concatenate(expected_spectra(lbl.get_experiment(name), (1000, 1000), (0, 0, 0)))
 
 
 def paired(name, sizes, part=1):

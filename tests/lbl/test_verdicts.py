@@ -33,7 +33,7 @@ def test_counts_at_another_delta_favour_their_ordering(cli, tmp_path):
     path = counts_file(tmp_path, lbl.spectrum("NO", delta=1.5 * math.pi))
     assert cli.json("lbl", "fit", path)["bayes"]["ln_b"] == pytest.approx(12.88, abs=0.01)
     assert cli.json("evidence", "--param", "D", "--data", "osc", "--spectra", path)["ln_b"] > 10
-    assert lbl.spectra_term(path).observations[0].experiment.name == "nova-free"
+    assert lbl.spectra_term(path).datasets[0].experiment.name == "nova-free"
 
 
 def test_a_model_that_takes_delta_as_known_needs_its_experiment_named(cli, tmp_path):

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from mobayes.experiments.toml.fields import Fraction, Name, Table, increasing, require
+from mobayes.experiments.toml.fields import Fraction, Name, Section, increasing, require
 
 MAX_BINS = 1000
 BACKGROUND = "background"  # how a pull names the counts that do not oscillate
@@ -18,7 +18,7 @@ Baseline = Annotated[float, Meta(gt=0, le=13_000)]
 Resolution = Annotated[float, Meta(ge=0, le=0.5)]
 
 
-class Spectrum(Table, frozen=True, kw_only=True):
+class SpectrumShape(Section, frozen=True, kw_only=True):
     """The shape of the unoscillated spectrum: a normal density, or a table that is scaled to unit area."""
 
     mean: Energy | None = None
@@ -38,7 +38,7 @@ class Spectrum(Table, frozen=True, kw_only=True):
             require(any(self.values), "`values` must not all be zero")
 
 
-class Migration(Table, frozen=True, kw_only=True):
+class Migration(Section, frozen=True, kw_only=True):
     """``matrix[i][j]`` is the share of the events between true ``edges`` j and j + 1 that is counted in bin i."""
 
     edges: Annotated[tuple[Energy, ...], Meta(max_length=MAX_BINS + 1)]
@@ -57,7 +57,7 @@ class Migration(Table, frozen=True, kw_only=True):
         )
 
 
-class Component(Table, frozen=True, kw_only=True):
+class ChannelComponent(Section, frozen=True, kw_only=True):
     """One oscillating part of a channel. What it does not give, it takes from the channel."""
 
     events: Events
@@ -68,11 +68,11 @@ class Component(Table, frozen=True, kw_only=True):
     efficiency: Fraction | tuple[Fraction, ...] | None = None
     resolution: Resolution | None = None
     migration: Migration | None = None
-    spectrum: Spectrum | None = None
+    spectrum: SpectrumShape | None = None
     baseline: Baseline | None = None
 
 
-class Channel(Table, frozen=True, kw_only=True):
+class Channel(Section, frozen=True, kw_only=True):
     name: Name
     final: Literal["e", "mu", "tau"] | None = None
     events: Events | None = None
@@ -84,10 +84,10 @@ class Channel(Table, frozen=True, kw_only=True):
     efficiency: Fraction | tuple[Fraction, ...] = 1.0
     background: tuple[Amount, ...] = ()
     resolution: Resolution = 0.0
-    spectrum: Spectrum | None = None
+    spectrum: SpectrumShape | None = None
     migration: Migration | None = None
     baseline: Baseline | None = None
-    components: Annotated[tuple[Component, ...], Meta(max_length=100)] = ()
+    components: Annotated[tuple[ChannelComponent, ...], Meta(max_length=100)] = ()
 
     def __post_init__(self) -> None:
         given = {name for name in ("edges", "range", "bins") if getattr(self, name)}
@@ -121,10 +121,6 @@ class Channel(Table, frozen=True, kw_only=True):
             own["name"] = f"{self.name}.{component.name}" if component.name else self.name
             parts.append(Channel(**(alone | own)))
         return parts
-
-    def depends_on_angles(self) -> bool:
-        """The survival of electron neutrinos, as at a reactor, depends on neither δCP nor θ23."""
-        return not all(part.initial == part.final == "e" for part in self.parts())
 
     def bin_edges(self) -> tuple[float, ...]:
         if self.range is None or self.bins is None:

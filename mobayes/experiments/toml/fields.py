@@ -14,7 +14,7 @@ Exposure = Annotated[float, Meta(gt=0, le=1e6)]
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Section(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Defaults are left out of ``to_dict``, so a new field does not change the digest of a file without it."""
 
 

@@ -7,29 +7,29 @@ exact for any table, as long as the rest of the integrand is a polynomial on eac
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss, legvander
-from scipy.interpolate import CubicSpline
 
-from mobayes.experiments.parameters import Rule
-from mobayes.experiments.toml.channels import Spectrum
-from mobayes.experiments.toml.response import PANEL_NODES, spectrum_density
+from mobayes.experiments.toml.channels import SpectrumShape
+from mobayes.experiments.toml.response import PANEL_NODES, EnergyRule, spectrum_density
 from mobayes.physics.masses import Array
 
-_REACH = 6.0  # standard deviations of the scale, within which the means are interpolated
+_WIDTHS = 6.0  # standard deviations of the scale, within which the means are interpolated
 _STRETCHES = 241
 _NODES, _WEIGHTS = leggauss(4)  # exact for a line times a polynomial of a panel
 
 
-class ScaledTable:
+class ScaledSpectrum:
     """``rule`` is from ``energy_rule``, and ``sd`` is that of the energy scale."""
 
-    def __init__(self, shape: Spectrum, rule: Rule, sd: float) -> None:
+    def __init__(self, shape: SpectrumShape, rule: EnergyRule, sd: float) -> None:
+        from scipy.interpolate import CubicSpline  # slow to import, and few experiments need it
+
         self._energies, self._knots = rule.nodes, np.array(shape.energies)
         self._values = spectrum_density(shape, self._knots)
         self._middles = rule.nodes.reshape(-1, PANEL_NODES).mean(axis=1)
         self._halves = rule.weights.reshape(-1, PANEL_NODES).sum(axis=1) / 2
         self._panels = np.append(self._middles - self._halves, self._middles[-1] + self._halves[-1])
         self._from_moments = legvander(leggauss(PANEL_NODES)[0], PANEL_NODES - 1) * (np.arange(PANEL_NODES) + 0.5)
-        stretches = 1 + sd * np.linspace(-_REACH, _REACH, _STRETCHES)
+        stretches = 1 + sd * np.linspace(-_WIDTHS, _WIDTHS, _STRETCHES)
         self._spline = CubicSpline(stretches, [self._means(each) for each in stretches], extrapolate=False)
 
     def __call__(self, energies: Array, stretches: Array) -> Array:

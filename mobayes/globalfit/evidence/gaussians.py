@@ -1,6 +1,7 @@
-"""Quadratic models of −ln(prior × likelihood), one for each cell, and random points that follow them.
+"""A Gaussian for each cell, exp(−g·d − d·H·d/2), and random points that follow it.
 
-The first coordinates are *boxed*: a cell bounds them. The others are *open*, and Gaussian for given boxed ones.
+A cell bounds the boxed coordinates b. For given b, the open ones are normal, with the covariance H_oo⁻¹ and a mean that
+moves by −H_oo⁻¹ H_ob per unit of b. Integrating them out leaves the curvature H_bb − H_bo H_oo⁻¹ H_ob.
 """
 
 import math
@@ -9,16 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, ndtri, ndtri_exp
 
+from mobayes.globalfit.evidence.coordinates import LOG_ROOT_TAU
+from mobayes.globalfit.newton import LONGEST_STEP, newton_step
 from mobayes.physics.masses import Array
 
-LOG_ROOT_TAU = math.log(math.tau) / 2
 _FLATTEST = 0.01  # the least curvature along a boxed coordinate, for a cell of unit width
 _WIDE_SHARE = 1 / 16  # of the points have wider boxed coordinates, and as many have wider open ones
 _WIDER_BOXED = 2.5
 _WIDER_OPEN = 1.6
 
 
-class Quadratics(NamedTuple):
+class CellModels(NamedTuple):
     """gradient · d + d · curvature · d / 2 in each cell, where d is the distance from ``centre``."""
 
     low: Array  # [cell, boxed]
@@ -49,13 +51,12 @@ def times(matrices: Array, vectors: Array) -> Array:
     return (matrices @ vectors[..., None])[..., 0]
 
 
-def gaussians(model: Quadratics, damping: Array | float = 0.0) -> Gaussians:
-    """``damping`` is further curvature along the boxed coordinates, for a cell of unit width."""
+def gaussians(model: CellModels) -> Gaussians:
     boxed = model.low.shape[1]
     centre, gradient, curvature = model.centre, model.gradient, model.curvature
     covariance = np.asarray(np.linalg.inv(curvature[:, boxed:, boxed:]), dtype=float)
     drift = -covariance @ curvature[:, boxed:, :boxed]
-    least = np.reshape(_FLATTEST + damping, (-1, 1)) / (model.high - model.low) ** 2
+    least = _FLATTEST / (model.high - model.low) ** 2
     reduced = curvature[:, :boxed, :boxed] + curvature[:, :boxed, boxed:] @ drift + least[:, None] * np.eye(boxed)
     slope = gradient[:, :boxed] + times(drift.mT, gradient[:, boxed:])
     step = _lowest_in_box(slope, reduced, model.low - centre[:, :boxed], model.high - centre[:, :boxed])
@@ -65,19 +66,13 @@ def gaussians(model: Quadratics, damping: Array | float = 0.0) -> Gaussians:
 
 
 def _lowest_in_box(gradient: Array, curvature: Array, low: Array, high: Array) -> Array:
-    """The step that minimises a quadratic within bounds, by the primal-dual active-set method."""
-    size = gradient.shape[1]
-    step, held = np.zeros_like(gradient), np.zeros(gradient.shape, dtype=bool)
-    for _ in range(2 * size):
-        system = np.where(held[:, :, None], np.eye(size), curvature)
-        step = np.linalg.solve(system, np.where(held, step, -gradient)[..., None])[..., 0]
-        slope = gradient + times(curvature, step)
-        pressed = np.where(step < (low + high) / 2, slope > 0, slope < 0)
-        was_held, held = held, np.where(held, pressed, (step < low) | (step > high))
-        step = np.clip(step, low, high)
-        if np.array_equal(held, was_held):
-            break
-    return step
+    """The step that minimises a convex quadratic within bounds. A second step frees what the first has pinned."""
+    width = (high - low) / LONGEST_STEP
+    gradient, curvature = gradient * width, curvature * width[:, :, None] * width[:, None]
+    step = np.zeros_like(gradient)
+    for _ in range(2 if gradient.shape[1] else 0):
+        step += newton_step(gradient + times(curvature, step), curvature, low / width - step, high / width - step)
+    return np.clip(step * width, low, high)
 
 
 def open_mean(cells: Gaussians, boxed: Array) -> Array:

@@ -1,177 +1,124 @@
-"""The global minimum of the tabulated model's χ², by Newton descents from many starts and for many toys at once.
+"""The global minimum of χ² from a table: descents from the peaks of a grid, and from the twins of the best one."""
 
-Arrays have the descents along their last axis. Steps and derivatives are in units of each parameter's width.
-"""
-
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from mobayes.experiments.parameters import DELTA, S23SQ, ByParameter, Parameter
-from mobayes.globalfit.shortcut.count_table import Expansion, Table
+from mobayes.experiments.derivatives import Quadratic
+from mobayes.experiments.parameter_priors import ParameterPrior
+from mobayes.experiments.parameters import DELTA, DM32, S23SQ, Indices
+from mobayes.globalfit.minimiser import Best, Box, lowest_of_each, minimise
+from mobayes.globalfit.shortcut.count_table import ByAxis, CountTable, Expansion
+from mobayes.globalfit.shortcut.grid import LikelihoodGrid
 from mobayes.globalfit.shortcut.poisson import Poisson
+from mobayes.physics.angle_basis import MAXIMAL_MIXING
 from mobayes.physics.masses import Array
 
+_TOLERANCE = 1e-7  # in χ²
+_SEARCH_NODES = ByAxis(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
 _TWIN_DELTA = 1.0  # radians
-_MAXIMAL_MIXING = 0.51  # the s23² at which disappearance is deepest
-_MOST_STEPS = 200
 _MOST_TWINS = 3  # rounds of them
-_FIRST_REACH = 2.0  # widths that a step may go along one direction
-_CONVERGED = 1e-7  # the fall in χ² that a step promises. The step after it would gain about its square.
-_NEARLY_CONVERGED = 0.01  # from here on, a descent is taken to fall at most ten times what it promises
-_SAME_PLACE = 0.1  # widths from a known minimum, within which a descent would end in it
 _ANOTHER_MINIMUM = 1e-5  # a smaller fall in χ² is the same minimum again
 
 
-class Box(NamedTuple):
-    """Where a fit may go, and the scale on which χ² changes. Each field is [parameter]."""
-
-    low: Array
-    high: Array
-    width: Array
-
-
-class Ends(NamedTuple):
-    """Where descents stopped."""
-
-    cost: Array
-    points: Array  # [parameter, descent]
-
-    def best(self, toy: Any) -> "Ends":
-        """The lowest of each toy, in the order of the toys."""
-        lowest, first = np.full(toy.max() + 1, np.inf), np.full(toy.max() + 1, -1)
-        np.minimum.at(lowest, toy, self.cost)
-        winners = np.flatnonzero(self.cost == lowest[toy])
-        first[toy[winners]] = winners
-        first = first[first >= 0]
-        return Ends(self.cost[first], self.points[:, first])
+def search_axes(priors: ByAxis[ParameterPrior], widths: Array, frequency: float) -> list[Array]:
+    """The axes of a grid with a node in every basin of χ². ``frequency`` is that of the fastest count in |dm32|."""
+    axes = []
+    for axis, (prior, width) in enumerate(zip(priors, widths, strict=True)):
+        low, high = prior.bounds
+        count = int(np.clip((high - low) / (1.5 * width), *_SEARCH_NODES[axis]))
+        if axis == DM32:
+            count = max(count, math.ceil((high - low) * frequency / 0.7))
+        elif not priors.energy_scale.free:  # one axis fewer leaves room to part close minima in the angles
+            count = count * 3 // 2
+        if prior.sd and high > low:  # the penalty keeps the minimum away from the ends
+            low, high = prior.centre - 3 * prior.sd, prior.centre + 3 * prior.sd
+        axes.append(np.unique(np.linspace(low, high, count, endpoint=not prior.periodic)))
+    return axes
 
 
-class Quadratic(NamedTuple):
-    """The cost around some points, in the free parameters."""
+class TableSearch:
+    """Minimises −2 ln L plus the penalties, which is χ² up to a function of the counts.
 
-    cost: Array
-    gradient: Array  # [parameter, point]
-    hessian: Array  # [parameter, parameter, point]
+    Args:
+        table, poisson: The expected counts, and their likelihood.
+        priors: Whose bounds are those of the fit.
+        widths: The narrowest that the likelihood gets along each axis.
+        axes: From :func:`search_axes`.
+    """
 
+    def __init__(
+        self, table: CountTable, poisson: Poisson, priors: ByAxis[ParameterPrior], widths: Array, axes: Sequence[Array]
+    ) -> None:
+        self._table, self._poisson = table, poisson
+        self._centre = np.array([each.centre for each in priors])
+        self._inverse_variance = np.array([each.sd**-2 if each.sd else 0.0 for each in priors])
+        self._low, self._high = np.array([(-np.inf, np.inf) if each.periodic else each.bounds for each in priors]).T
+        self._free = free = np.flatnonzero(self._high > self._low)
+        self._box = Box(self._low[free], self._high[free], 2 * widths[free])
+        self.grid = LikelihoodGrid.of(table, poisson, axes)
+        self.grid.slopes[-1] -= self._penalty(self.grid.nodes) / 2
+        steps = np.array([axis[1] - axis[0] if len(axis) > 1 else 0.0 for axis in axes])
+        self.margin = 1 + ((steps / widths) ** 2).sum() / 4  # in ln L, twice what half a step of the grid costs
 
-class Search:
-    """Minimises a cost within one box: −2 ln L plus the penalties, which is χ² up to a function of the counts."""
-
-    def __init__(self, table: Table, poisson: Poisson, parameters: ByParameter[Parameter], box: Box) -> None:
-        self._table, self._poisson, self._box = table, poisson, box
-        self._centre = np.array([[each.centre] for each in parameters])
-        self._inverse_variance = np.array([each.sd**-2 if each.sd else 0.0 for each in parameters])
-        self._free = free = np.flatnonzero(box.high > box.low)
-        self._low, self._high, self._width = (each[free, None] for each in box)
-
-    def penalty(self, points: Array) -> Array:
-        """The χ² of the normal priors, at points [parameter, point]."""
-        return self._inverse_variance @ (points - self._centre) ** 2
-
-    def minimise(self, counts: Array, toy: Any, starts: Array) -> Ends:
-        """The lowest point of each toy, from at least one of ``starts`` [parameter, start] for each.
+    def best_fits(self, counts: Array) -> Best:
+        """χ² and the point of each of counts [toy, bin].
 
         δ and π − δ, like the two octants, make twin minima that can lie too close for a grid to part. So descents also
         start from the twins of the best point, and from those of any better one that they find.
         """
-        best = self._descend(counts, toy, starts).best(toy)
+        best = self._descend(counts, *self.grid.peaks(counts, self.margin))
         trying = np.arange(len(counts))
         for _ in range(_MOST_TWINS):
-            twins = self._twins(best.points[:, trying])
+            twins = self._twins(best.points[trying])
             if not (twins and len(trying)):
                 break
-            toy = np.tile(trying, len(twins))
-            found = self._descend(counts, toy, np.concatenate(twins, axis=1), best).best(toy)
-            fall = best.cost[trying] - found.cost
-            lower = fall > 0
-            best.cost[trying[lower]], best.points[:, trying[lower]] = found.cost[lower], found.points[:, lower]
+            known = Best(best.value, best.points[:, self._free])
+            found = self._descend(counts, np.tile(trying, len(twins)), np.concatenate(twins), known)
+            fall = best.value[trying] - found.value
+            is_lower = fall > 0
+            best.value[trying[is_lower]], best.points[trying[is_lower]] = found.value[is_lower], found.points[is_lower]
             trying = trying[fall > _ANOTHER_MINIMUM]
-        return best
+        return Best(np.maximum(best.value + 2 * self._poisson.saturated(counts), 0), best.points)
+
+    def expand(self, counts: Array, toy: Indices, descents: Indices, free_values: Array) -> Quadratic:
+        """The function and its derivatives by the free parameters, for the toy of each descent."""
+        free, size, toy = self._free.tolist(), len(descents), toy[descents]
+        points = np.tile(self._low, (size, 1))
+        points[:, free] = free_values
+        found = Quadratic(np.empty(size), np.empty((size, len(free))), np.empty((size, len(free), len(free))))
+        for batch in self._table.batches(points):
+            seen, around = counts[toy[batch]].T.copy(), Expansion(self._table, points[batch], with_derivatives=True)
+            mean, jacobian = around.derivative(), np.reshape([around.derivative(i) for i in free], (-1, *seen.shape))
+            by_count, if_linear = self._poisson.derivatives(seen, mean, jacobian)
+            found.value[batch] = -2 * self._poisson.log_likelihood(seen.T, mean.T)
+            found.gradient[batch] = 2 * np.einsum("ibn,bn->in", jacobian, by_count).T
+            found.hessian[batch] = 2 * (if_linear + around.curvature(by_count, free)).T
+        if self._inverse_variance.any():
+            found.value[:] += self._penalty(points)
+            found.gradient[:] += (2 * self._inverse_variance * (points - self._centre))[:, free]
+            found.hessian[:] += np.diag(2 * self._inverse_variance[free])
+        return found
+
+    def _penalty(self, points: Array) -> Array:
+        return (points - self._centre) ** 2 @ self._inverse_variance
+
+    def _descend(self, counts: Array, toy: Indices, starts: Array, known: Best | None = None) -> Best:
+        """The lowest end of each of those toys."""
+        expand = partial(self.expand, counts, toy)
+        values, ends = minimise(expand, starts[:, self._free], toy, self._box, _TOLERANCE, known=known).polished()
+        winners = lowest_of_each(toy, values)
+        points = starts[winners]
+        points[:, self._free] = ends[winners]
+        return Best(values[winners], points)
 
     def _twins(self, points: Array) -> list[Array]:
-        delta, s23sq, twins = points[DELTA], points[S23SQ], []
-        changes = (DELTA, delta + _TWIN_DELTA), (DELTA, delta - _TWIN_DELTA), (S23SQ, 2 * _MAXIMAL_MIXING - s23sq)
+        delta, s23sq, twins = points[:, DELTA], points[:, S23SQ], []
+        changes = (DELTA, delta + _TWIN_DELTA), (DELTA, delta - _TWIN_DELTA), (S23SQ, 2 * MAXIMAL_MIXING - s23sq)
         for axis, values in changes:
             if axis in self._free:
                 twins.append(points.copy())
-                twins[-1][axis] = np.clip(values, self._box.low[axis], self._box.high[axis])
+                twins[-1][:, axis] = np.clip(values, self._low[axis], self._high[axis])
         return twins
-
-    def _descend(self, counts: Array, toy: Any, starts: Array, known: Ends | None = None) -> Ends:
-        """Move each start to its local minimum. A step that fails is tried again with a shorter reach.
-
-        A descent stops early if it is about to end above another of its toy, or in the toy's ``known`` minimum.
-        """
-        lowest = np.full(len(counts), np.inf) if known is None else known.cost.copy()
-        points, here = starts, self.quadratic(counts, toy, starts)
-        ends = Ends(here.cost.copy(), starts.copy())
-        active, reach = np.arange(len(toy)), np.full(len(toy), _FIRST_REACH)
-        for _ in range(_MOST_STEPS if len(self._free) else 0):
-            position = points[self._free]
-            held = np.where(here.gradient > 0, position <= self._low, position >= self._high)
-            step = newton_step(here.gradient * ~held, here.hessian * (~held & ~held[:, None]), reach)
-            promise = -(here.gradient * step).sum(axis=0) / 2
-            trial = points.copy()
-            trial[self._free] = self._moved(position, step * self._width)
-            taken = (trial[self._free] - position) / self._width
-
-            done = ~(promise > _CONVERGED)
-            ends.cost[active] = here.cost + done * (here.gradient * taken).sum(axis=0) / 2
-            ends.points[:, active] = np.where(done, trial, points)
-            np.minimum.at(lowest, toy[active], here.cost)
-            done |= (promise < _NEARLY_CONVERGED) & (here.cost - 10 * promise > lowest[toy[active]])
-            if known is not None:
-                apart = np.abs(trial - known.points[:, toy[active]])[self._free] / self._width
-                done |= (apart.max(axis=0) < _SAME_PLACE) & (here.cost >= known.cost[toy[active]])
-            going = np.flatnonzero(~done)
-            if not len(going):
-                break
-            active, reach, trial = active[going], reach[going], trial[:, going]
-            there = self.quadratic(counts, toy[active], trial)
-            fell = there.cost <= here.cost[going]
-            points = np.where(fell, trial, points[:, going])
-            here = Quadratic._make(np.where(fell, new, old[..., going]) for new, old in zip(there, here, strict=True))
-            length = np.abs(taken).max(axis=0)[going]
-            reach = np.where(fell, np.maximum(reach, 2 * length), np.minimum(reach, length) / 4)
-        return ends
-
-    def _moved(self, position: Array, move: Array) -> Array:
-        """Stop at the first bound ahead, since a move that is cut in one parameter alone leaves a narrow valley."""
-        room = np.where(move > 0, self._high - position, position - self._low)
-        overshoot = (np.abs(move) / np.where(room > 0, room, np.inf)).max(axis=0)
-        shortened = move / np.maximum(overshoot * (1 - 1e-9), 1)  # so that rounding cannot leave it short of the bound
-        return np.minimum(np.maximum(position + shortened, self._low), self._high)
-
-    def quadratic(self, counts: Array, toy: Any, points: Array) -> Quadratic:
-        """At points [parameter, point], for the counts of each one's toy."""
-        free, size = self._free.tolist(), len(toy)
-        cost, gradient, hessian = np.empty(size), np.empty((len(free), size)), np.empty((len(free), len(free), size))
-        for batch in self._table.batches(points):
-            seen, around = counts[toy[batch]].T.copy(), Expansion(self._table, points[:, batch], order=2)
-            mean, jacobian = around.derivative(), np.reshape([around.derivative(i) for i in free], (-1, *seen.shape))
-            by_count, if_linear = self._poisson.derivatives(seen, mean, jacobian)
-            cost[batch] = -self._poisson.log_likelihood(seen.T, mean.T)
-            gradient[:, batch] = np.einsum("ibn,bn->in", jacobian, by_count)
-            hessian[..., batch] = if_linear + around.curvature(by_count, free)
-        stiffness = self._inverse_variance[free, None]
-        gradient += stiffness * (points - self._centre)[free]
-        hessian += np.diagflat(stiffness)[..., None]
-        scale = 2 * self._width
-        return Quadratic(2 * cost + self.penalty(points), gradient * scale, hessian * (scale * self._width[:, None]))
-
-
-def newton_step(gradient: Array, hessian: Array, reach: Array) -> Array:
-    """−H⁻¹ g by Gaussian elimination, which overwrites both.
-
-    A pivot is raised where it is negative, or would take the step beyond ``reach``. So every step leads downhill.
-    """
-    step = np.empty_like(gradient)
-    for i in range(len(step)):
-        hessian[i, i] = np.maximum(np.maximum(hessian[i, i], np.abs(gradient[i]) / reach), 1e-10)
-        factors = hessian[i + 1 :, i] / hessian[i, i]
-        gradient[i + 1 :] -= factors * gradient[i]
-        hessian[i + 1 :, i + 1 :] -= factors[:, None] * hessian[i, i + 1 :]
-    for i in reversed(range(len(step))):
-        step[i] = -(gradient[i] + (hessian[i, i + 1 :] * step[i + 1 :]).sum(axis=0)) / hessian[i, i]
-    return step

@@ -11,7 +11,7 @@ _COUNTS_AT_ONCE = 150_000  # toys times bins
 _MOST_TOYS_AT_ONCE = 8000
 
 
-def by_blocks(function: Callable[[Array], tuple[Array, ...]], counts: Any) -> list[Array]:
+def by_blocks(function: Callable[[Array], tuple[Array, Array]], counts: Any) -> list[Array]:
     """The arrays [toy, ...] that ``function`` gives for blocks of counts [toy, bin], joined."""
     size = min(_COUNTS_AT_ONCE // counts.shape[1] + 1, _MOST_TOYS_AT_ONCE)
     joined: list[Array] = []

@@ -4,17 +4,22 @@ The counts are Σ u_i(|dm32|) v_j(scale) f_k(δ) g_k(s23²) · table[i, j, k], w
 interpolation and f g is ``angle_basis``. Each factor has one parameter, so a derivative replaces factors by theirs.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, pairwise
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder
 
-from mobayes.experiments.parameters import DELTA, DM32, ENERGY_SCALE, S23SQ, ByParameter
+from mobayes.experiments.parameters import DELTA, DM32, S23SQ, Indices
+from mobayes.physics.angle_basis import delta_factors, s23sq_factors
 from mobayes.physics.masses import Array
 
+T = TypeVar("T")
+
+ENERGY_SCALE = 3  # the place of the last axis, after those of |dm32|, δ and s23²
 LEAST_COUNT = 1e-30
 _NUMBERS_AT_ONCE = 60_000  # points times the bins or the weights of each, which then stay in the processor's cache
 # [power of t, node]: the polynomials that are 1 at one of the nodes t = 0, 1, 2, 3, and 0 at the others.
@@ -22,19 +27,35 @@ _CUBICS = np.array([[6, 0, 0, 0], [-11, 18, -9, 2], [6, -15, 12, -3], [-1, 3, -3
 _LAGRANGE = [polyder(_CUBICS, order).T for order in range(3)]
 
 
-class Axis(NamedTuple):
-    """Evenly spaced nodes."""
+class ByAxis(NamedTuple, Generic[T]):
+    """One thing for each parameter of a table."""
 
+    dm32: T
+    delta: T
+    s23sq: T
+    energy_scale: T
+
+
+class EvenNodes(NamedTuple):
     first: float
     step: float
     size: int
+
+    @classmethod
+    def spanning(cls, low: float, high: float, step: float) -> "EvenNodes":
+        """With one spare at each end for cubic interpolation; or the one value of a fixed parameter."""
+        return cls(low - step, step, math.ceil((high - low) / step) + 3) if high > low else cls(low, step, 1)
+
+    @property
+    def nodes(self) -> Array:
+        return self.first + self.step * np.arange(self.size)
 
     @property
     def around(self) -> int:
         """The number of nodes that give one value."""
         return min(self.size, 4)
 
-    def first_node(self, x: Array) -> Any:
+    def first_node(self, x: Array) -> Indices:
         """Of those around each x."""
         below = ((x - self.first) / self.step).astype(int)
         return np.minimum(np.maximum(below - 1, 0), self.size - self.around)
@@ -53,54 +74,23 @@ class Axis(NamedTuple):
         return np.einsum("nx,nx...->x...", self.weights(x)[0], values[nodes])
 
 
-def _of_delta(delta: Array, order: int) -> Array:
-    """f as [derivative, function, point]."""
-    one, cos, sin = np.ones_like(delta), np.cos(delta), np.sin(delta)
-    rows = [[one, one, one, cos, cos, cos * cos, sin]]
-    if order:
-        zero = np.zeros_like(delta)
-        rows.append([zero, zero, zero, -sin, -sin, -2 * sin * cos, cos])
-        rows.append([zero, zero, zero, -cos, -cos, 2 - 4 * cos * cos, -sin])
-    return np.array(rows)
-
-
-def _of_s23sq(s: Array, order: int) -> Array:
-    """g as [derivative, function, point]."""
-    one, mixed = np.ones_like(s), np.sqrt(np.maximum(s * (1 - s), 0))
-    rows = [[one, s, s * s, mixed, s * mixed, mixed * mixed, mixed]]
-    if order:
-        zero, inverse = np.zeros_like(s), 1 / mixed
-        slope, bend = (0.5 - s) * inverse, -0.25 * inverse * inverse * inverse
-        rows.append([zero, one, 2 * s, slope, mixed + s * slope, 1 - 2 * s, slope])
-        rows.append([zero, zero, 2 * one, bend, 2 * slope + s * bend, -2 * one, bend])
-    return np.array(rows)
-
-
-def angle_basis(angles: Array) -> Array:
-    """[pair, function] for pairs of δ and s23². In constant matter every probability is linear in these seven.
-
-    They are 1, s23², s23⁴, m cos δ, s23² m cos δ, m² cos² δ and m sin δ, where m = s23 c23.
-    """
-    return (_of_delta(angles[:, 0], 0) * _of_s23sq(angles[:, 1], 0))[0].T
-
-
 @dataclass(frozen=True)
-class Table:
+class CountTable:
     """It has one function of the angles if they are fixed, and one node of the energy scale if that is."""
 
     values: Array  # [|dm32| node, energy-scale node, function of the angles, bin]
-    dm32: Axis
-    scale: Axis
+    dm32: EvenNodes
+    scale: EvenNodes
 
     @property
     def bins(self) -> int:
         return self.values.shape[-1]
 
     def expected(self, points: Array) -> Array:
-        """Counts [point, bin] at points [point, parameter]."""
+        """Counts [point, bin] at points [point, axis]."""
         counts = np.empty((len(points), self.bins))
-        for batch in self.batches(points.T):
-            counts[batch] = Expansion(self, points[batch].T, order=0).derivative().T
+        for batch in self.batches(points):
+            counts[batch] = Expansion(self, points[batch], with_derivatives=False).derivative().T
         return np.maximum(counts, LEAST_COUNT, out=counts)
 
     def on_grid(self, axes: Sequence[Array]) -> Array:
@@ -108,39 +98,40 @@ class Table:
         by_dm32 = self.dm32.interpolate(self.values, axes[DM32])
         by_both = self.scale.interpolate(by_dm32.swapaxes(0, 1), axes[ENERGY_SCALE]).transpose(1, 2, 0, 3)
         splittings, functions = by_both.shape[:2]
-        basis = _of_delta(axes[DELTA], 0)[0, :functions, :, None] * _of_s23sq(axes[S23SQ], 0)[0, :functions, None]
+        basis = delta_factors(axes[DELTA])[0, :functions, :, None] * s23sq_factors(axes[S23SQ])[0, :functions, None]
         counts = basis.reshape(functions, -1).T @ by_both.reshape(splittings, functions, -1)
         return np.maximum(counts, LEAST_COUNT, out=counts).reshape(*map(len, axes), self.bins)
 
-    def cells(self, points: Array) -> Any:
-        """A number for each of points [parameter, point], which is the same where they lie among the same nodes."""
-        return self.dm32.first_node(points[DM32]) * self.scale.size + self.scale.first_node(points[ENERGY_SCALE])
+    def cells(self, points: Array) -> Indices:
+        """A number for each of points [point, axis], which is the same where they lie among the same nodes."""
+        return self.dm32.first_node(points[:, DM32]) * self.scale.size + self.scale.first_node(points[:, ENERGY_SCALE])
 
     def around(self, cell: int) -> Array:
         """The values at the nodes of a cell, as [node and function, bin]."""
         row, column = divmod(cell, self.scale.size)
         return self.values[row : row + 4, column : column + 4].reshape(-1, self.bins)
 
-    def batches(self, points: Array) -> list[Any]:
-        """The places of points [parameter, point] by cell, in groups that are small enough to work on at once."""
+    def batches(self, points: Array) -> list[Indices]:
+        """The places of points [point, axis] by cell, in groups that are small enough to work on at once."""
         order, size = np.argsort(self.cells(points)), _NUMBERS_AT_ONCE // max(self.around(0).shape) + 1
         return [order[start : start + size] for start in range(0, len(order), size)]
 
 
 class Expansion:
-    """The counts around some points [parameter, point], with derivatives up to ``order`` by the free parameters.
+    """The counts around some points [point, axis], with or without their first and second derivatives.
 
     Consecutive points in one cell share one matrix product, so it is quickest on the table's ``batches``.
     """
 
-    def __init__(self, table: Table, points: Array, order: int) -> None:
-        self._bins, self._size = table.bins, points.shape[1]
+    def __init__(self, table: CountTable, points: Array, with_derivatives: bool) -> None:
+        self._bins, self._size = table.bins, len(points)
+        order = 2 if with_derivatives else 0
         has_angles, one = table.values.shape[2] > 1, np.ones((1, 1, self._size))
-        self._factors = ByParameter(
-            dm32=table.dm32.weights(points[DM32], order),
-            delta=_of_delta(points[DELTA], order) if has_angles else one,
-            s23sq=_of_s23sq(points[S23SQ], order) if has_angles else one,
-            energy_scale=table.scale.weights(points[ENERGY_SCALE], order),
+        self._factors = ByAxis(
+            dm32=table.dm32.weights(points[:, DM32], order),
+            delta=delta_factors(points[:, DELTA], with_derivatives) if has_angles else one,
+            s23sq=s23sq_factors(points[:, S23SQ], with_derivatives) if has_angles else one,
+            energy_scale=table.scale.weights(points[:, ENERGY_SCALE], order),
         )
         cells = table.cells(points)
         edges = [0, *(np.flatnonzero(cells[1:] != cells[:-1]) + 1).tolist(), self._size]

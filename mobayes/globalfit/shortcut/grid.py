@@ -1,17 +1,23 @@
-"""ln L of many toys on a grid of parameters: its peaks and its sum, from those parts of the grid that can matter."""
+"""ln L of many toys on a grid of parameters: its peaks and its sum, from those parts of the grid that can matter.
+
+ln L[toy, node] = Σ over bins of counts[toy, bin] · slopes[bin, node] + a constant for each node.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mobayes.globalfit.shortcut.count_table import CountTable
+from mobayes.globalfit.shortcut.poisson import Poisson
 from mobayes.physics.masses import Array
 
 _MOST_PEAKS = 24  # of one toy
 _VALUES_AT_ONCE = 300_000  # of ln L
+_NUMBERS_AT_ONCE = 200_000  # of expected counts
 _WORTH_CUTTING = 20_000_000  # toys times nodes, below which the whole grid is scanned
 _LEAST_SLAB = 100  # nodes, likewise
 _TOYS_AT_ONCE = 500  # whose ceilings are found together
@@ -20,7 +26,7 @@ _FEW_TOYS = 100  # whose sums are in double precision
 _LEFT_OUT = 1e-9  # the largest share of a sum
 
 
-class Piece(NamedTuple):
+class _Piece(NamedTuple):
     """ln L of some toys at some consecutive nodes."""
 
     toys: Any
@@ -30,15 +36,25 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class LikelihoodGrid:
     """Every combination of the axes' values. The nodes of one |dm32| are consecutive, and make up a slab."""
 
     nodes: Array  # [node, parameter]
     sizes: Any
     slopes: Array  # [bin + 1, node]: ln L is the counts, followed by a 1, times this
 
+    @classmethod
+    def of(cls, table: CountTable, poisson: Poisson, axes: Sequence[Array]) -> "LikelihoodGrid":
+        sizes = np.array([len(axis) for axis in axes])
+        slab = sizes[1:].prod()
+        slopes, slabs_at_once = np.empty((table.bins + 1, sizes.prod())), _NUMBERS_AT_ONCE // (slab * table.bins) + 1
+        for start in range(0, sizes[0], slabs_at_once):
+            mean = table.on_grid([axes[0][start : start + slabs_at_once], *axes[1:]])
+            slopes[:, start * slab : (start + slabs_at_once) * slab] = poisson.slopes(mean.reshape(-1, table.bins))
+        return cls(mesh(axes), sizes, slopes)
+
     def peaks(self, counts: Array, margin: float) -> tuple[Any, Array]:
-        """The toys and points [parameter, peak] of the local maxima of ln L within ``margin`` of a toy's highest."""
+        """The toys and points [peak, axis] of the local maxima of ln L within ``margin`` of a toy's highest."""
         counts, highest, found = _with_ones(counts), np.full(len(counts), -np.inf), []
         for piece in self._pieces(counts, margin, highest):
             sizes = (piece.log_l.shape[1] // self._slab_size, *self.sizes[1:])
@@ -53,7 +69,7 @@ class Grid:
             order = np.lexsort((-height, toy))
             order = order[np.arange(len(toy)) - np.searchsorted(toy[order], toy[order]) < _MOST_PEAKS]
             toy, node = toy[order], node[order]
-        return toy, self.nodes[node].T.copy()
+        return toy, self.nodes[node]
 
     def log_sums(self, counts: Array, weights: Array) -> tuple[Array, Array]:
         """For each toy, ln Σ weight · L for weights that sum to 1, and the highest ln L.
@@ -97,7 +113,7 @@ class Grid:
     def _is_cut(self, toys: int) -> bool:
         return toys * len(self.nodes) >= _WORTH_CUTTING and self._slab_size >= _LEAST_SLAB
 
-    def _pieces(self, counts: Array, margin: float, highest: Array) -> Iterator[Piece]:
+    def _pieces(self, counts: Array, margin: float, highest: Array) -> Iterator[_Piece]:
         """Pieces that hold every ln L within ``margin`` of its toy's highest. ``highest`` is raised as they come."""
         every_toy = np.arange(len(counts))
         if not self._is_cut(len(counts)):
@@ -122,7 +138,7 @@ class Grid:
             at_least[toys], node[toys] = log_l.max(axis=1), log_l.argmax(axis=1)
         return at_least, np.argsort(node)
 
-    def _scan(self, counts: Array, toys: Any, nodes: slice, margin: float, highest: Array) -> Iterator[Piece]:
+    def _scan(self, counts: Array, toys: Any, nodes: slice, margin: float, highest: Array) -> Iterator[_Piece]:
         rows = max(_VALUES_AT_ONCE // (nodes.stop - nodes.start), 24)
         for start in range(0, len(toys), rows):
             some = toys[start : start + rows]
@@ -131,9 +147,9 @@ class Grid:
             highest[some] = np.maximum(highest[some], top)
             matters = top >= highest[some] - margin
             if matters.all():
-                yield Piece(some, nodes, log_l, top)
+                yield _Piece(some, nodes, log_l, top)
             elif matters.any():
-                yield Piece(some[matters], nodes, log_l[matters], top[matters])
+                yield _Piece(some[matters], nodes, log_l[matters], top[matters])
 
     def _tops_next_slabs(self, counts: Array, node: Any) -> Any:
         """Whether ln L at each node is at least that at the same place in the slabs on either side."""
@@ -142,6 +158,11 @@ class Grid:
             other = np.where((other >= 0) & (other < len(self.nodes)), other, node)
             tops &= np.einsum("nb,bn->n", counts, here - self.slopes[:, other]) >= 0
         return tops
+
+
+def mesh(axes: Sequence[Array]) -> Array:
+    """Every combination of the axes' values, as rows."""
+    return np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
 
 
 def _with_ones(counts: Array) -> Array:

@@ -8,8 +8,9 @@ That holds up to a function of the counts alone, whether the normalisations are 
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import gammaln, xlogy
 
+from mobayes.experiments.rates.design import Design
 from mobayes.globalfit.shortcut.count_table import LEAST_COUNT
 from mobayes.physics.masses import Array
 
@@ -23,6 +24,27 @@ class Poisson:
         self.group, self.shape = group, shape
         self._members = (group[:, None] == np.arange(len(shape))).astype(float)  # [bin, normalisation]
         self._alone = (group < 0).astype(float)
+
+    @classmethod
+    def of(cls, design: Design) -> "Poisson":
+        """For a design whose only pulls on its rates are gamma ones, which each scale whole samples."""
+        gamma = [place for place, pull in enumerate(design.pulls) if pull.prior == "gamma"]
+        groups = []
+        for sample in design.samples:
+            pull = next(iter(sample.contributions[0].slopes), None)
+            groups += [-1 if pull is None else gamma.index(pull)] * len(sample.kept)
+        return cls(np.array(groups), np.array([design.pulls[place].sd ** -2 for place in gamma]))
+
+    def factors(self, changes: Array) -> Array:
+        """On each bin as [point, bin], for relative changes [point, normalisation]."""
+        return 1 + changes @ self._members.T
+
+    def log_occam_factor(self, counts: Array) -> Array:
+        """ln L with the normalisations marginalised, less that with them profiled. It is about −Σ ln(1 + N/k)/2."""
+        total, k = counts @ self._members, self.shape
+        return (gammaln(total + k) - gammaln(k) - total * (np.log(k) - 1) - (total + k) * np.log1p(total / k)).sum(
+            axis=1
+        )
 
     def normalisations(self, counts: Array, mean: Array) -> Array:
         """The best factor less 1, as [toy, normalisation], for counts and expected counts [toy, bin]."""

@@ -15,7 +15,7 @@ _DEGREE = 5
 _RELEVANT = 10.0  # an error counts in full down to this far below the peak of ln L
 
 
-class Surface:
+class SplineSurface:
     """A quintic spline of ``log_l``. Beyond its axes it keeps the value at the edge.
 
     The error along an axis is how far a spline through every other node misses the nodes between. While that exceeds

@@ -20,7 +20,7 @@ class SpectraSource(Source, frozen=True, kw_only=True):
     experiment: str | None = None
 
     def load(self, name: str) -> Term:
-        from mobayes.globalfit.term.term import spectra_term
+        from mobayes.lbl.term import spectra_term
 
         spectra = spectra_term(self.path, self.experiment)
         return replace(spectra, name=name or spectra.name)

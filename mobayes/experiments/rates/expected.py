@@ -1,0 +1,214 @@
+"""The expected counts of a design, and their derivatives.
+
+    counts = Σ over rows of (1 + slopes · x) × shifted(constant + response · P),    for pulls x.
+
+A row is one bin of one contribution. Rows are a few matrices times the table of probabilities; then they are shifted
+in energy, multiplied by their pulls, and summed into bins. Inside this module the points run along the last axis.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mobayes.experiments.derivatives import STEPS, Differences
+from mobayes.experiments.parameters import Indices, Mask
+from mobayes.experiments.rates.beams import ProbabilityTable
+from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Contribution, Design, Sample
+from mobayes.physics.masses import Array, Ordering
+
+_BAND = 40  # bins in one matrix, so that the zeros far from a narrow response's diagonal are skipped
+_BATCH = 400_000  # numbers in a working array, which then stays in the processor's cache
+_DENSITY_STEP, _SCALE_STEP = 1e-4, 1e-5  # of numerical derivatives
+_MOST_BINS_MOVED = 100  # by a shift whose kinks are listed
+
+
+class _Block(NamedTuple):
+    rows: slice
+    probabilities: Indices  # rows of the table of probabilities
+    matrix: Array
+
+
+class _RowProperties(NamedTuple):
+    """Each field has an entry for each row."""
+
+    bin: Indices  # that the row is summed into, or −1 for none
+    constant: Array  # counts that do not oscillate
+    is_signal: Mask
+    slopes: Array  # [row, pull]: the relative change for each unit of a pull
+    shifts: Array  # [row, pull]: 1 where a pull shifts the row in energy
+    lever: Array  # its energy in units of the bins' width, by which a shift of x moves it x · lever bins
+    rows_before: Indices  # in its own contribution
+    rows_after: Indices
+
+
+class CountDerivatives(NamedTuple):
+    """By the parameters that were asked for."""
+
+    expected: Array  # [point, bin]
+    jacobian: Array  # [point, bin, parameter]
+    second: Array  # [pair, point, bin], for the pairs of ``Differences``
+    row_slopes: Array  # [row, differenced parameter, point], before the pulls' factors
+
+
+def _row_properties(sample: Sample, part: Contribution, bins: Indices, pulls: int) -> _RowProperties:
+    """For every bin of one contribution. ``bins`` is the place of each in an array of counts."""
+    size, number = len(bins), np.arange(len(bins))
+    slopes, shifts = np.zeros((size, pulls)), np.zeros((size, pulls))
+    for pull, values in part.slopes.items():
+        slopes[:, pull] = np.where(bins >= 0, values, 0.0)
+    for pull in part.shifts:
+        shifts[:, pull] += 1
+    return _RowProperties(
+        bin=bins,
+        constant=np.broadcast_to(part.constant, size),
+        is_signal=np.full(size, part.is_signal),
+        slopes=slopes,
+        shifts=shifts,
+        lever=number + 0.5 + size * sample.edges[0] / (sample.edges[-1] - sample.edges[0]),
+        rows_before=number,
+        rows_after=size - 1 - number,
+    )
+
+
+class ExpectedCounts:
+    """The counts in the kept bins, or with ``every_bin`` in all of them, for points of one ordering."""
+
+    def __init__(self, design: Design, ordering: Ordering, every_bin: bool = False) -> None:
+        self._probabilities = ProbabilityTable(design, ordering)
+        self._blocks: list[_Block] = []
+        self.bins = 0
+        parts, first_row = [], 0
+        for sample in design.samples:
+            kept = np.ones_like(sample.kept) if every_bin else sample.kept
+            bins = np.where(kept, self.bins + np.cumsum(kept) - 1, -1)
+            self.bins += int(kept.sum())
+            for contribution in sample.contributions:
+                needed = np.ones_like(kept) if contribution.shifts else kept  # a shift brings in the other bins
+                probabilities, matrix = self._probabilities.response(contribution.components, len(kept))
+                self._add_blocks(first_row, probabilities, matrix[needed])
+                properties = _row_properties(sample, contribution, bins, len(design.pulls))
+                parts.append([field[needed] for field in properties])
+                first_row += int(needed.sum())
+        self._row = _RowProperties(*map(np.concatenate, zip(*parts, strict=True)))
+        self._sum = self._summing(np.ones((first_row, 1)))
+        self._sum_slopes, self._sum_shifts = self._summing(self._row.slopes), self._summing(self._row.shifts)
+        self._shifted = np.flatnonzero(self._row.shifts.any(axis=1) & (self._row.bin >= 0))
+        self._shifted_row = _RowProperties._make(field[self._shifted] for field in self._row)
+        self._batch = max(_BATCH // max(first_row, 3 * self._probabilities.size), 64)
+
+        self.steps = np.concatenate([STEPS, np.zeros(1 + len(design.pulls))])  # 0 if the derivative has a closed form
+        self.steps[DENSITY] = _DENSITY_STEP
+        for beam in design.beams:
+            if beam.scale:
+                self.steps[FIRST_PULL + beam.scale.pull] = _SCALE_STEP
+            if isinstance(beam.density_factor, int):
+                self.steps[FIRST_PULL + beam.density_factor] = _DENSITY_STEP
+
+    def _add_blocks(self, first_row: int, probabilities: Indices, matrix: Array) -> None:
+        bands = max(len(matrix) // _BAND, 1)
+        for band in np.array_split(matrix, bands):
+            largest = np.abs(band).max(axis=1, initial=0, keepdims=True)
+            used = (np.abs(band) > 1e-16 * largest).any(axis=0)
+            if used.any():
+                rows = slice(first_row, first_row + len(band))
+                self._blocks.append(_Block(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
+            first_row += len(band)
+
+    def _summing(self, weights: Array) -> csr_array:
+        """The matrix [bin × column, row] that sums rows into bins, with each column of ``weights`` [row, column]."""
+        row, column = np.nonzero(weights * (self._row.bin >= 0)[:, None])
+        shape = (self.bins * weights.shape[1], len(weights))
+        return csr_array((weights[row, column], (self._row.bin[row] * weights.shape[1] + column, row)), shape=shape)
+
+    def kinks(self, column: int) -> Array:
+        """The values of an energy shift, in order, at which some bin starts to draw on another."""
+        shifts = self._shifted_row.shifts
+        levers = np.unique(self._shifted_row.lever[shifts[:, column - FIRST_PULL] == shifts.sum(axis=1)])
+        most = min(int(levers.max(initial=0)), _MOST_BINS_MOVED)
+        values = np.unique(np.append(np.arange(-most, most + 1)[:, None] / levers, 0.0))
+        return values[np.diff(values, prepend=-np.inf) > 1e-12]
+
+    def batches(self, count: int, each: int = 1) -> Iterator[slice]:
+        """Slices of ``count`` items of ``each`` points, small enough to work on at once."""
+        size = max(self._batch // each, 1)
+        return (slice(start, start + size) for start in range(0, count, size))
+
+    def expected(self, points: Array) -> Array:
+        """[point, bin]"""
+        counts = np.empty((len(points), self.bins))
+        for batch in self.batches(len(points)):
+            counts[batch] = (self._sum @ self._pulled_rows(points[batch])).T
+        return counts
+
+    def signal_and_background(self, point: Array) -> tuple[Array, Array]:
+        """Each as [bin], as GLoBES lists them."""
+        rows = self._pulled_rows(point[None])[:, 0]
+        return self._sum @ (rows * self._row.is_signal), self._sum @ (rows * ~self._row.is_signal)
+
+    def derivatives(self, points: Array, differences: Differences) -> CountDerivatives:
+        """For one batch. The derivative by an energy shift is that on the side of its kink where the point lies."""
+        count, offsets, pulls = len(points), differences.offsets, points[:, FIRST_PULL:].T
+        rows = self._rows(differences.around(points)).reshape(-1, len(offsets), count)
+        factors = 1 + self._row.slopes @ pulls
+        by_pull = np.zeros((self.bins * len(pulls), count))
+        if len(self._shifted):
+            by_shift = np.zeros_like(factors)
+            by_shift[self._shifted] = self._shift(rows, pulls)
+            by_pull += self._sum_shifts @ (by_shift * factors)
+        by_pull += self._sum_slopes @ rows[:, 0]
+        row_slopes = differences.first @ rows
+        rows *= factors[:, None]
+        counts = (self._sum @ rows.reshape(len(rows), -1)).reshape(self.bins, len(offsets), count)
+        jacobian = np.zeros((self.bins, points.shape[1], count))
+        jacobian[:, FIRST_PULL:] = by_pull.reshape(self.bins, len(pulls), count)
+        jacobian = jacobian[:, differences.varied]
+        jacobian[:, differences.differenced] += differences.first @ counts
+        second = (differences.second @ counts).transpose(1, 2, 0)
+        return CountDerivatives(counts[:, 0].T, np.ascontiguousarray(jacobian.transpose(2, 0, 1)), second, row_slopes)
+
+    def curvature(self, found: CountDerivatives, differences: Differences, weights: Array) -> Array:
+        """Σ over bins of ``weights`` [point, bin] times the second derivatives, without those by energy shifts."""
+        size = len(differences.varied)
+        slopes = np.concatenate([np.zeros((FIRST_PULL, len(self._row.slopes))), self._row.slopes.T])[differences.varied]
+        weighted = (found.row_slopes * weights.T[self._row.bin, None]).reshape(len(self._row.slopes), -1)
+        half = np.zeros((len(weights), size, size))
+        half[:, differences.differenced] = (slopes @ weighted).reshape(size, -1, len(weights)).T
+        first, second = differences.pairs.T
+        half[:, first, second] += np.einsum("knb,nb->nk", found.second, weights) * np.where(first == second, 0.5, 1)
+        return half + half.swapaxes(1, 2)
+
+    def _rows(self, points: Array) -> Array:
+        table, rows = self._probabilities.at(points), np.zeros((len(self._row.bin), len(points)))
+        for block in self._blocks:
+            np.dot(block.matrix, table.take(block.probabilities, axis=0), out=rows[block.rows])
+        rows += self._row.constant[:, None]
+        return rows
+
+    def _pulled_rows(self, points: Array) -> Array:
+        rows, pulls = self._rows(points), points[:, FIRST_PULL:].T
+        if pulls.any():
+            if len(self._shifted):
+                self._shift(rows[:, None], pulls)
+            rows *= 1 + self._row.slopes @ pulls
+        return rows
+
+    def _shift(self, rows: Array, pulls: Array) -> Array:
+        """Shift rows [row, offset, point] in place. Returns the derivative by x of those shifted, at the first offset.
+
+        Bin i takes 1 + x times the counts at the fractional index i + x · lever, with zeros beyond the ends.
+        """
+        x, lever = self._shifted_row.shifts @ pulls, self._shifted_row.lever[:, None]
+        whole = np.floor(x * lever)
+        fraction, point = x * lever - whole, np.arange(x.shape[1])
+        offsets, neighbours = len(point) * np.arange(rows.shape[1])[:, None], []  # places in the flattened rows
+        for step in (whole, whole + 1):
+            inside = (step >= -self._shifted_row.rows_before[:, None]) & (step <= self._shifted_row.rows_after[:, None])
+            row = self._shifted[:, None] + np.where(inside, step, 0).astype(int)
+            neighbours.append(rows.take((row * rows[0].size + point)[:, None] + offsets))
+            neighbours[-1] *= inside[:, None]
+        low, rise = neighbours[0], neighbours[1] - neighbours[0]
+        between = low + fraction[:, None] * rise
+        rows[self._shifted] = between * (1 + x)[:, None]
+        return between[:, 0] + (1 + x) * lever * rise[:, 0]

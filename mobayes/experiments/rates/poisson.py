@@ -1,0 +1,88 @@
+"""The χ² of counts n against a design's expected counts m, and its derivatives.
+
+    χ² = 2 Σ [m − n + n ln(n/m)],    ∂χ² = 2 Σ (1 − n/m) ∂m,    ∂²χ² = 2 Σ [(n/m²) ∂m ∂m + (1 − n/m) ∂²m].
+
+The sum is over *terms*: the bins of most samples, and the total of a sample that counts only by that. An empty bin adds
+2|m|, since a wide pull can make m negative.
+"""
+
+import numpy as np
+
+from mobayes.experiments.derivatives import Differences, Quadratic
+from mobayes.experiments.parameters import S23SQ, Indices
+from mobayes.experiments.rates.design import Design
+from mobayes.experiments.rates.expected import ExpectedCounts
+from mobayes.physics.masses import Array, Ordering
+
+IMPOSSIBLE = 2e100  # the χ² of a count where nothing is expected
+_FEWEST_EVENTS = 1e-9
+_NEAR_ZERO = 0.1  # expected counts
+
+
+class PoissonChi2:
+    """Under one ordering. Its methods take counts [toy, bin], and the ``toy`` that each of the points is for."""
+
+    def __init__(self, design: Design, ordering: Ordering) -> None:
+        self.rates = ExpectedCounts(design, ordering)
+        self._term_of_bin = design.term_of_each_bin()
+        self._bins_are_terms = np.array_equal(self._term_of_bin, np.arange(design.bins))
+        self._counted = np.flatnonzero(self._term_of_bin >= 0)
+        self._first_bins = np.flatnonzero(np.diff(self._term_of_bin[self._counted], prepend=-1))  # of each term
+        self._differences: dict[tuple[bytes, bool], Differences] = {}
+
+    def by_term(self, by_bin: Array) -> Array:
+        """[point, bin, ...] summed into [point, term, ...]."""
+        if self._bins_are_terms:
+            return by_bin
+        return np.add.reduceat(by_bin[:, self._counted], self._first_bins, axis=1)
+
+    def chi2(self, counts: Array, toy: Indices, points: Array) -> Array:
+        chi2 = np.empty(len(points))
+        for batch in self.rates.batches(len(points)):
+            seen, mean = self._seen(counts, toy[batch]), self.by_term(self.rates.expected(points[batch]))
+            chi2[batch] = poisson_chi2(seen, mean)
+        return chi2
+
+    def expand(self, counts: Array, toy: Indices, points: Array, varied: Indices, convex: bool) -> Quadratic:
+        """χ² with its derivatives by the columns ``varied``.
+
+        If ``convex``, the Hessian lacks ∂²m, and has the mean of the observed information n/m² and the expected 1/m.
+        """
+        differences, size = self._differences_for(varied, convex), len(varied)
+        found = Quadratic(np.empty(len(points)), np.empty((len(points), size)), np.empty((len(points), size, size)))
+        for batch in self.rates.batches(len(points), len(differences.offsets)):
+            derivatives, seen = self.rates.derivatives(points[batch], differences), self._seen(counts, toy[batch])
+            mean, jacobian = self.by_term(derivatives.expected), self.by_term(derivatives.jacobian)
+            inverse = 1 / np.maximum(np.abs(mean), _FEWEST_EVENTS)
+            slope = 2 * np.where(seen > 0, 1 - seen * inverse, np.sign(mean))
+            if convex:
+                weight = (seen * inverse + 1) * inverse
+            else:  # near the corner of an empty bin's 2|m|, the parabola of 1/m keeps a step from passing it
+                weight = 2 * inverse * np.where(seen > 0, seen * inverse, mean < _NEAR_ZERO)
+            found.value[batch] = poisson_chi2(seen, mean)
+            found.gradient[batch] = (slope[:, None] @ jacobian)[:, 0]
+            found.hessian[batch] = (jacobian * weight[..., None]).mT @ jacobian
+            if len(differences.pairs):
+                by_bin = np.column_stack([slope, np.zeros(len(slope))])[:, self._term_of_bin]
+                found.hessian[batch] += self.rates.curvature(derivatives, differences, by_bin)
+        return found
+
+    def _seen(self, counts: Array, toy: Indices) -> Array:
+        return self.by_term(np.asarray(counts[toy], dtype=float))
+
+    def _differences_for(self, varied: Indices, convex: bool) -> Differences:
+        """The counts turn around along |dm32|, δ and s23², so ∂²m is needed there, and hardly matters elsewhere."""
+        key = varied.tobytes(), convex
+        if key not in self._differences:
+            central = 0 if convex else max(int((varied <= S23SQ).sum()), 1)
+            self._differences[key] = Differences(self.rates.steps, varied, central)
+        return self._differences[key]
+
+
+def poisson_chi2(counts: Array, mean: Array) -> Array:
+    """The module's χ², for arrays [point, term]."""
+    log_ratio = np.log(np.maximum(mean, 1e-300) / (counts + (counts == 0)))
+    chi2 = 2 * ((np.abs(mean) - counts).sum(axis=1) - np.einsum("nt,nt->n", counts, log_ratio))
+    if not mean.min(initial=1) > 0:
+        chi2 += IMPOSSIBLE * ((mean <= 0) & (counts > 0)).sum(axis=1)
+    return np.asarray(chi2)

@@ -1,1 +1,0 @@
-"""Binned spectra: the design of any experiment, its expected counts, and their Poisson χ²."""

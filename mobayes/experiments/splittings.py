@@ -1,0 +1,30 @@
+"""A measurement of the splittings, such as a Gaussian preset, as a data set."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from mobayes.core.errors import InputError
+from mobayes.experiments.dataset import Dataset
+from mobayes.experiments.parameters import OscillationPoints
+from mobayes.likelihoods.term import DeltaChi2, Oscillation, Term, log_l_of_splittings
+from mobayes.physics.masses import Array
+
+
+class MeasuredSplittings(Dataset):
+    """χ² = −2 ln L of an oscillation term, with the Δχ² between the orderings that it holds."""
+
+    def __init__(self, term: Term) -> None:
+        if not isinstance(term, Oscillation | DeltaChi2):
+            raise InputError(f"'{term.name}' is no oscillation measurement, so it has no part in a global fit.")
+        self.term, self.name, self.contains, self.source = term, term.name, term.contains, term.source
+        if isinstance(term, Oscillation):
+            of_dm21, of_large_splitting = term.times_measured
+            self.parameters = ("dm21",) * bool(of_dm21) + ("dm31",) * bool(of_large_splitting)
+
+    def chi2(self, points: OscillationPoints) -> Array:
+        return -2 * log_l_of_splittings([self.term], points.ordering, points.dm21, np.abs(points.dm31))
+
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.term.settings(), sort_keys=True).encode()).hexdigest()
