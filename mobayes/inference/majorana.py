@@ -7,9 +7,7 @@ import numpy as np
 
 from mobayes.core.errors import MobayesError
 from mobayes.core.formatting import exponential
-from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.inference.marginal import marginalise
-from mobayes.inference.problem import Problem
+from mobayes.inference.integral import integrate
 from mobayes.inference.review import Review
 from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
 from mobayes.likelihoods.term import Likelihood
@@ -51,9 +49,6 @@ def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> 
 
 
 def _ln_z(prior: Prior, likelihoods: list[Likelihood], ordering: Ordering) -> list[float]:
-    """On shared nodes if they suffice. The inputs' errors, which would cost as much again, are not needed."""
-    shared = marginalise(ordering, [prior], likelihoods, _TOLERANCE, with_kl=False).ln_z[:, 0].tolist()
-    return [
-        Quadrature(_TOLERANCE).run(Problem(prior, likelihood, ordering)).ln_z if math.isnan(ln_z) else ln_z
-        for likelihood, ln_z in zip(likelihoods, shared, strict=True)
-    ]
+    """Without the inputs' errors, which would cost as much again."""
+    found = integrate(ordering, [prior], likelihoods, _TOLERANCE, with_kl=False)
+    return [found.evidence(row, 0).ln_z for row in range(len(likelihoods))]

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from mobayes.core.errors import MobayesError
 from mobayes.core.progress import counted
 from mobayes.inference.doubts import Doubts
-from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.screening import fit_badly
-from mobayes.inference.marginal import marginalise
+from mobayes.inference.integral import integrate
 from mobayes.inference.problem import Problem, under
 from mobayes.inference.review import Review, assess, posterior_along_lightest
+from mobayes.inference.shared_nodes.evidences import Cell, Evidences
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Posterior
 from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.likelihoods.term import Likelihood
@@ -22,8 +22,6 @@ from mobayes.physics.masses import ORDERINGS, Array, Ordering
 from mobayes.priors import Prior
 from mobayes.results.evidence import Evidence
 from mobayes.scale import ln_posterior_odds
-
-Cell = tuple[int, int]  # a likelihood and a prior
 
 
 class Solution:
@@ -42,12 +40,11 @@ class Solution:
     ) -> None:
         self.priors, self.likelihoods = priors, likelihoods
         self._prior_odds = prior_odds
-        self.refusals: dict[Cell, MobayesError] = {}
-        self._sides = {each: marginalise(each, priors, likelihoods, tolerance, with_kl) for each in ORDERINGS}
-        self._alone: dict[tuple[Cell, Ordering], Evidence] = {}
+        normal = integrate("NO", priors, likelihoods, tolerance, with_kl)
+        inverted = integrate("IO", priors, likelihoods, tolerance, with_kl, unwanted=normal.refusals)
+        self._sides: dict[Ordering, Evidences] = {"NO": normal, "IO": inverted}
+        self.refusals = normal.refusals | inverted.refusals
         self._posteriors_alone: dict[tuple[Cell, Ordering], Posterior] = {}
-        self._solve_the_rest(Quadrature(tolerance))
-        normal, inverted = self._sides.values()
         self.ln_b = normal.ln_z - inverted.ln_z
         self.numerical_error = normal.error + inverted.error
         self.input_error = np.zeros_like(self.ln_b)
@@ -69,7 +66,7 @@ class Solution:
         return result
 
     def evidence(self, likelihood: int, prior: int, ordering: Ordering) -> Evidence:
-        return self._alone.get(((likelihood, prior), ordering)) or self._sides[ordering].evidence(likelihood, prior)
+        return self._sides[ordering].evidence(likelihood, prior)
 
     def estimate(self, likelihood: int, prior: int) -> Estimate:
         """ln B, with its response to each noisy input."""
@@ -88,21 +85,6 @@ class Solution:
 
     def _problem(self, cell: Cell, ordering: Ordering) -> Problem:
         return Problem(self.priors[cell[1]], self.likelihoods[cell[0]], ordering)
-
-    def _solve_the_rest(self, engine: Quadrature) -> None:
-        """One at a time, each cell that the shared nodes left open, or whose box could exclude the best fit."""
-        for ordering, side in self._sides.items():
-            cells = np.argwhere(np.isnan(side.ln_z) | side.cut).tolist()
-            for row, column in counted(cells, f"Evidences of {ordering}"):
-                if (row, column) in self.refusals:
-                    continue
-                try:
-                    problem = self._problem((row, column), ordering)
-                    if np.isnan(side.ln_z[row, column]):
-                        found = self._alone[(row, column), ordering] = engine.run(problem)
-                        side.ln_z[row, column], side.error[row, column] = found.ln_z, found.ln_z_error
-                except MobayesError as error:
-                    self.refusals[row, column] = error
 
     def _vary_inputs(self) -> None:
         known: dict[tuple[int, ...], Doubts] = {}

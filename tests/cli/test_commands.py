@@ -56,6 +56,7 @@ def test_bad_input_exits_2_with_its_cause(cli, args, cause):
 
 
 def test_failed_computation_exits_1(cli, monkeypatch):
+    monkeypatch.setattr("mobayes.inference.shared_nodes.batch._ROUNDS", 0)
     monkeypatch.setattr("mobayes.inference.adaptive.integrand._MAX_EVALUATIONS", 100)
     assert "tolerance" in cli.refuses(*MAIN, status=1)
 

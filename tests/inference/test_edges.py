@@ -15,9 +15,9 @@ from mobayes.inference.chart import Chart
 from mobayes.inference.constraint import log_constraint
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import tension
-from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import review
+from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.inference.solution import solve
 from mobayes.physics.masses import Points, gaps, sum_floor
 from mobayes.priors import get_prior
@@ -119,7 +119,7 @@ def test_the_users_functions_under_a_cutting_box():
     like = np.exp(-0.5 * ((dm21[:, None] - 7.5e-5) / 0.2e-5) ** 2 - 0.5 * ((dm31 - 2.5e-3) / 0.03e-3) ** 2)
     exact = math.log(w21 @ like @ (w_room * 2 * room * (room - 1e-3))) - prior.record()["ln_integral"]
     assert abs(found.ln_z - exact) <= found.ln_z_error
-    shared = marginalise("IO", [prior], [mobayes.likelihood("osc") + own], 1e-3)
+    shared = on_shared_nodes("IO", [prior], [mobayes.likelihood("osc") + own], 1e-3)
     assert abs(shared.ln_z[0, 0] - exact) <= shared.error[0, 0]
 
 
@@ -141,7 +141,7 @@ def test_cut_priors_among_others_on_shared_nodes(seed):
     limits = 10 ** rng.uniform(-1.5, 0, 2)
     likelihoods = [Study.of_one("A", "nufit6.0", sum_limit=limit).analyses[0].likelihood for limit in limits]
     for ordering in ("NO", "IO"):
-        found = marginalise(ordering, priors, likelihoods, 5e-4)
+        found = on_shared_nodes(ordering, priors, likelihoods, 5e-4)
         for row, column in np.ndindex(found.ln_z.shape):
             fast, exact = (
                 found.evidence(row, column),

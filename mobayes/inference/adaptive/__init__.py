@@ -1,4 +1,11 @@
-"""Evidences by adaptive quadrature over (ln m_lightest, dm21, |dm31|)."""
+"""One evidence by nested adaptive quadrature, for what shared nodes cannot resolve.
+
+    Z = ∫ d ln dm21 ∫ d ln |dm31| dm21 |dm31| S(dm21, |dm31|) ∫ d ln m_lightest π M
+
+S holds the terms that read only the splittings, and M the others. Each integral halves its panels until they meet the
+tolerance (``panels``). The innermost (``integrand``) is costly, so it is interpolated over the splittings (``surface``,
+``patchwork``), within a ``window`` that holds the posterior. The same surface gives posterior samples (``sampling``).
+"""
 
 from dataclasses import dataclass
 

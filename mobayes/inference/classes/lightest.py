@@ -9,8 +9,8 @@ from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, find_features
 from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.chebyshev import panel_rule
-from mobayes.inference.marginal.splittings import ORDERS, splitting_rule, splitting_terms
 from mobayes.inference.problem import Problem
+from mobayes.inference.shared_nodes.splittings import ORDERS, splitting_rule, splitting_terms
 from mobayes.likelihoods.term import Likelihood, log_l_of_splittings
 from mobayes.physics.masses import Array, Masses, Ordering, Points, ln_lightest_at_sum
 from mobayes.priors import Prior, get_prior

@@ -16,7 +16,7 @@ from mobayes.inference.fit.gaussian_form import gaussian_form
 from mobayes.inference.fit.noise import is_noisy
 from mobayes.inference.fit.single_test import compare, compare_splittings, with_noise_interval
 from mobayes.inference.fit.tension import without_users_code
-from mobayes.inference.marginal import marginalise
+from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import Array, Masses, Ordering
 from mobayes.priors import PRIORS
@@ -96,7 +96,7 @@ def _filled(ordering: Ordering, likelihoods: list[Likelihood], best_log_l: Array
     missing, filled = np.flatnonzero(np.isnan(best_log_l)), best_log_l.copy()
     if len(missing) > _FEW:
         wanted = [likelihoods[index] for index in missing]
-        filled[missing] = marginalise(ordering, [PRIORS["D"]], wanted, 1e-3, with_kl=False).best_log_l
+        filled[missing] = on_shared_nodes(ordering, [PRIORS["D"]], wanted, 1e-3, with_kl=False).best_log_l
     return filled
 
 

@@ -1,16 +1,19 @@
-"""What the shared nodes give for one ordering."""
+"""The evidences of one ordering, for each likelihood under each prior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mobayes.inference.marginal.nodes import Nodes
+from mobayes.core.errors import MobayesError
+from mobayes.inference.shared_nodes.nodes import Nodes
 from mobayes.likelihoods.assessment import Posterior
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Array, Ordering
 from mobayes.priors import Prior
 from mobayes.results.evidence import Evidence
+
+Cell = tuple[int, int]  # the places of a likelihood and of a prior
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,20 @@ class Evidences:
         self.best_log_l = np.full(len(likelihoods), np.nan)
         self.centres: list[list[Centre]] = [[] for _ in likelihoods]
         self.cut = np.zeros(self.ln_z.shape, dtype=bool)  # whether the prior's box cuts into the splittings
+        self.refusals: dict[Cell, MobayesError] = {}
+        self._solved_alone: dict[Cell, Evidence] = {}
+
+    def store(self, cell: Cell, evidence: Evidence) -> None:
+        """Fill in a pair that the shared nodes left open."""
+        self._solved_alone[cell] = evidence
+        self.ln_z[cell], self.error[cell] = evidence.ln_z, evidence.ln_z_error
 
     def evidence(self, likelihood: int, prior: int) -> Evidence:
-        ln_z, error = float(self.ln_z[likelihood, prior]), float(self.error[likelihood, prior])
-        return Evidence.by_quadrature(ln_z, error, float(self.mean_log_l[likelihood, prior]), self.tolerance)
+        """Of one pair. If that was refused, the refusal is raised."""
+        cell = likelihood, prior
+        if cell in self.refusals:
+            raise self.refusals[cell]
+        if cell in self._solved_alone:
+            return self._solved_alone[cell]
+        ln_z, error, mean_log_l = float(self.ln_z[cell]), float(self.error[cell]), float(self.mean_log_l[cell])
+        return Evidence.by_quadrature(ln_z, error, mean_log_l, self.tolerance)

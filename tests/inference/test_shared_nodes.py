@@ -6,9 +6,9 @@ import pytest
 import mobayes
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.fit.tension import tension
-from mobayes.inference.marginal import marginalise
 from mobayes.inference.problem import Problem
 from mobayes.inference.review import review
+from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian
 from mobayes.priors import get_prior
@@ -60,7 +60,7 @@ def test_the_fast_path_is_within_its_reported_error(draw, seeds):
     for seed in range(seeds):
         rng = np.random.default_rng([seed, len(draw.__name__)])
         (priors, likelihoods), ordering = draw(rng), rng.choice(["NO", "IO"]).item()
-        found = [marginalise(ordering, priors, likelihoods, tolerance) for tolerance in (1e-3, 1e-5)]
+        found = [on_shared_nodes(ordering, priors, likelihoods, tolerance) for tolerance in (1e-3, 1e-5)]
         solved.append(np.isfinite(found[0].ln_z).mean())
         engine = Adaptive(1e-4 if draw is tables else 1e-6)
         for row, column in np.ndindex(found[0].ln_z.shape):
@@ -75,7 +75,7 @@ def test_what_the_nodes_cannot_do_falls_back_or_is_refused():
     own = mobayes.Custom(lambda masses: np.where(masses.total < 0.11, 0, -np.inf), name="cut")
     likelihoods = [OSC + gaussian(0, 0.001), OSC + own, OSC + gaussian(0, 0.05)]
     priors = [get_prior("D"), get_prior("D", bounds=(1e-4, 1))]
-    assert np.isnan(marginalise("IO", priors[:1], likelihoods, 1e-3).ln_z[:2]).all()
+    assert np.isnan(on_shared_nodes("IO", priors[:1], likelihoods, 1e-3).ln_z[:2]).all()
     solution = solve(priors, likelihoods, 1e-3)
     assert solution.ln_b[:, 0] == pytest.approx([mobayes.evidence("D", each).ln_b for each in likelihoods], abs=2e-3)
     assert np.isnan(solution.ln_b[:, 1]).all()
@@ -128,7 +128,7 @@ def test_a_users_function_shares_the_nodes_only_if_it_has_no_feature(ordering):
     functions = lambda masses: -0.5 * (masses.lightest / 0.06) ** 2, peak, far_peak, only_in_the_box
     likelihoods = [OSC + mobayes.Custom(each, name="own") for each in functions]
     priors = [get_prior("D"), mobayes.CustomPrior(lambda light, middle, heavy: -np.log(light * middle * heavy))]
-    found = marginalise(ordering, priors, likelihoods, 1e-3)
+    found = on_shared_nodes(ordering, priors, likelihoods, 1e-3)
     assert np.isnan(found.ln_z[1:]).all()
     for column, prior in enumerate(priors):
         exact = Adaptive().run(Problem(prior, likelihoods[0], ordering))

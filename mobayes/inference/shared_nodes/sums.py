@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from mobayes.inference.chebyshev import panel_rule, truncation
 from mobayes.inference.constraint import log_constraint
-from mobayes.inference.marginal.nodes import Nodes, coordinates
-from mobayes.inference.marginal.splittings import Rule
+from mobayes.inference.shared_nodes.nodes import Nodes, coordinates
+from mobayes.inference.shared_nodes.splittings import Rule
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array
 

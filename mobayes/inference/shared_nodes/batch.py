@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,11 @@ from numpy.typing import NDArray
 from mobayes.core.progress import counted
 from mobayes.inference.adaptive.window import is_wide
 from mobayes.inference.chart import Chart
-from mobayes.inference.marginal.capped import capped_rule
-from mobayes.inference.marginal.evidences import Centre, Evidences
-from mobayes.inference.marginal.nodes import Nodes, coordinates
-from mobayes.inference.marginal.splittings import ORDERS, Rule, splitting_rule, splitting_terms
-from mobayes.inference.marginal.sums import Demands, RowSums, over_splittings, panel_errors, row_sums, within
+from mobayes.inference.shared_nodes.capped import capped_rule
+from mobayes.inference.shared_nodes.evidences import Centre, Evidences
+from mobayes.inference.shared_nodes.nodes import Nodes, coordinates
+from mobayes.inference.shared_nodes.splittings import ORDERS, Rule, splitting_rule, splitting_terms
+from mobayes.inference.shared_nodes.sums import Demands, RowSums, over_splittings, panel_errors, row_sums, within
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Points, Real, Window
@@ -26,6 +27,7 @@ _LOOSE = 1e-4  # a tolerance above which fewer nodes are tried first
 _OUTSIDE_SPAN = 1e-6  # bounds what an unseen kink beyond the span of the splittings could change
 _RESERVE = 0.125  # of the tolerance, added to every error, since the panels' estimates can cancel by chance
 _SMOOTH = 0.3  # without kinks, a panel's error is below this share of its last Chebyshev coefficients
+_ROUNDING = 1e-14  # of ln Z, relative
 _ROUNDS = 14
 _MOST_ROWS, _MOST_ROWS_TO_A_CAP = 17, 33  # along each coordinate
 _MOST_NODES = 150_000
@@ -37,14 +39,35 @@ _FEW = 3  # products whose every landmark becomes an edge
 _MOST_LANDMARKS = 60
 
 
+class _Errors(NamedTuple):
+    """Of each likelihood's ln Z under its worst prior, by source."""
+
+    rows: Array  # the sums along ln m_lightest
+    dm21: Array  # the interpolation of G along each splitting
+    abs_dm31: Array
+    rule: Array  # the Gauss rule over the splittings
+
+    @property
+    def total(self) -> Array:
+        return self.rows + self.dm21 + self.abs_dm31 + self.rule
+
+
 class Batch:
-    """Likelihoods and priors that share their nodes. It writes what it solves into ``out``."""
+    """Likelihoods and priors that share their nodes.
+
+    Args:
+        out: Receives what is solved.
+        places: Of the priors, in ``out.priors``.
+        windows: For each likelihood, by its place: its window of splittings, and what the priors leave of that.
+    """
 
     def __init__(self, out: Evidences, places: list[int], windows: dict[int, tuple[Window, Window]]) -> None:
         self.out, self.places, self.windows = out, places, windows
         self.reserve = max(_RESERVE * out.tolerance, _OUTSIDE_SPAN)
         self.allowed = out.tolerance - self.reserve
         self.share = self.allowed / 4  # for the rows, each splitting, and the rule
+
+        # A product is the terms of one likelihood that read the masses. Equal products are one object.
         self.products: dict[int, tuple[Term, ...]] = {}
         distinct: dict[tuple[int, ...], tuple[Term, ...]] = {}
         for index in windows:
@@ -52,6 +75,7 @@ class Batch:
             self.products[index] = distinct.setdefault(tuple(map(id, terms)), terms)
         uses = Counter(key for keys in distinct for key in keys)
         terms_by_id = {id(term): term for terms in distinct.values() for term in terms}
+        # The terms whose values are worth keeping from one product to the next.
         self.shared = [terms_by_id[key] for key, count in uses.most_common(8) if count > 1 or len(distinct) <= _FEW]
         marked = terms_by_id.values() if len(distinct) <= _FEW else [t for t in terms_by_id.values() if t.tabulated]
         priors = [out.priors[place] for place in places]
@@ -59,6 +83,7 @@ class Batch:
         rough = self.searched or any(term.tabulated for term in terms_by_id.values())
         self.smooth = all(prior.smooth for prior in priors) and not rough
         self.caution = _SMOOTH if self.smooth else 1.0
+        # The values of Σ at which a term or a prior has a kink or a peak.
         sums = [total for term in marked for total in term.sum_landmarks()]
         sums += [total for prior in priors for total in prior.sum_landmarks()]
         self.sums = tuple({float(total) for total in sums if total > 0})
@@ -110,25 +135,31 @@ class Batch:
         nodes = self._first_nodes(list({id(rule): rule for rule in rules.values()}.values()))
         if (nodes.limits[:, 1] <= nodes.limits[:, 0]).any():  # G is −inf in a row, and no series follows that
             return []
-        left, pulled = np.array(list(rules)), list[int]()
+        left, need_finer_rule = np.array(list(rules)), list[int]()
         for _ in range(_ROUNDS):
             known = {id(term): nodes.evaluated(term, partial(_log_l, term)) for term in self.shared}
             errors = self._attempt(nodes, left, rules, known)
-            too_large = errors[:3] > self.share
-            open_still = too_large.any(axis=0) & (errors.sum(axis=0) > self.allowed) & np.isfinite(errors[0])
-            pulled += left[~too_large.any(axis=0) & (errors.sum(axis=0) > self.allowed)].tolist()
-            left, too_large = left[open_still], too_large[:, open_still]
-            if not len(left):
+            within_tolerance = errors.total <= self.allowed
+            nodes_too_coarse = (np.array([errors.rows, errors.dm21, errors.abs_dm31]) > self.share).any(axis=0)
+            need_finer_rule += left[~within_tolerance & ~nodes_too_coarse].tolist()
+            to_refine = ~within_tolerance & nodes_too_coarse & np.isfinite(errors.rows)
+            if not to_refine.any():
                 break
-            if too_large[0].any():  # rough sums along the rows would look like a rough G
-                nodes = self._with_more_panels(nodes, left[too_large[0]], known)
+            rough_rows = to_refine & (errors.rows > self.share)
+            if rough_rows.any():  # first, since rough sums along the rows would look like a rough G
+                nodes = self._with_more_panels(nodes, left[rough_rows], known)
             else:
-                small, large = (2 * n - 1 if too_large[1 + axis].any() else n for axis, n in enumerate(nodes.orders))
-                nodes = nodes.with_orders((small, large))
+                order21, order31 = nodes.orders
+                if (errors.dm21[to_refine] > self.share).any():
+                    order21 = 2 * order21 - 1
+                if (errors.abs_dm31[to_refine] > self.share).any():
+                    order31 = 2 * order31 - 1
+                nodes = nodes.with_orders((order21, order31))
+            left = left[to_refine]
             most_rows = _MOST_ROWS if self.chart is None else _MOST_ROWS_TO_A_CAP
             if max(nodes.orders) > most_rows or nodes.edges.size * nodes.panel_order > _MOST_NODES:
                 break
-        return pulled
+        return need_finer_rule
 
     def _first_nodes(self, rules: list[Rule]) -> Nodes:
         orders, panel_order = (5, 5), 17
@@ -147,50 +178,69 @@ class Batch:
         errors = self.caution * panel_errors(nodes, [self.products[index] for index in sample], known)
         return nodes.with_halved(errors >= min(self.share / 6, errors.max()))
 
-    def _attempt(self, nodes: Nodes, indices: Indices, rules: dict[int, Rule], known: dict[int, Array]) -> Array:
-        """Store each likelihood that is within tolerance under every prior.
+    def _attempt(self, nodes: Nodes, indices: Indices, rules: dict[int, Rule], known: dict[int, Array]) -> _Errors:
+        """Store each of these likelihoods that is within tolerance under every prior, and return the errors of all.
 
-        Returns the errors [source, likelihood] under the worst prior: of the rows, along each splitting, of the rule.
+        Likelihoods that differ only in the terms of the splittings have one product, and share its sums along the rows.
         """
         by_product = defaultdict[int, list[int]](list)
         for position, index in enumerate(indices.tolist()):
             by_product[id(self.products[index])].append(position)
-        groups, worst = list(by_product.values()), np.empty((4, len(indices)))
-        demands = Demands(self.allowed, self.caution, self.out.with_kl)
-        at_once = _PAIRS_AT_ONCE
+        groups = list(by_product.values())
+        errors = _Errors(*np.zeros((4, len(indices))))
+        pairs_at_once = _PAIRS_AT_ONCE
         if len({id(rule) for rule in rules.values()}) > 1:
-            at_once = min(at_once, 1 + _MOST_BASIS // (nodes.rows * len(rules[indices[0]].dm21)))
-        step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
+            pairs_at_once = min(pairs_at_once, 1 + _MOST_BASIS // (nodes.rows * len(rules[indices[0]].dm21)))
         for start in counted(range(0, len(groups), _PAIRS_AT_ONCE), f"Batches of points for {self.out.ordering}"):
             some = groups[start : start + _PAIRS_AT_ONCE]
-            products = [self.products[indices[group[0]]] for group in some]
-            parts = [row_sums(nodes, products[k : k + step], known, demands) for k in range(0, len(some), step)]
-            sums = RowSums.joined(parts)
-            places = np.concatenate(some)
-            product_of = np.repeat(np.arange(len(some)), [len(group) for group in some])
-            so_far = np.nan_to_num(sums.errors, nan=np.inf).max(axis=2)
-            worst[:3, places], worst[3, places] = so_far[:, product_of], 0.0
-            hopeful = within(sums.errors, self.allowed)[product_of]  # the others need finer nodes, whatever the rule
-            places, product_of = places[hopeful], product_of[hopeful]
-            for first in range(0, len(places), at_once):
-                place, product = places[first : first + at_once], product_of[first : first + at_once]
-                own = [rules[index] for index in indices[place].tolist()]
-                totals = over_splittings(nodes, sums, product, own[:1] if all(r is own[0] for r in own) else own)
-                errors = np.nan_to_num(np.concatenate([sums.errors[:, product], totals.rule_error[None]]), nan=np.inf)
-                worst[:, place] = errors.max(axis=2)
-                solved = worst[:, place].sum(axis=0) <= self.allowed
-                rows = indices[place[solved]]
-                cells = np.ix_(rows, self.places)
-                self.out.ln_z[cells] = totals.ln_z[solved]
-                self.out.error[cells] = (errors.sum(axis=0) + 1e-14 * np.abs(totals.ln_z))[solved] + self.reserve
-                if totals.mean_log_l is not None:
-                    self.out.mean_log_l[cells] = totals.mean_log_l[solved]
-                if self.chart is not None:  # its rule misses a part of the splittings, and no row is at the best fit
-                    continue
-                self.out.best_log_l[rows] = totals.best[solved]
-                for index, each in zip(rows.tolist(), product[solved].tolist(), strict=True):
-                    self.out.centres[index].append(Centre(nodes, self.places, sums.centre[each]))
-        return worst
+            sums = self._row_sums(nodes, [self.products[indices[group[0]]] for group in some], known)
+            positions = np.concatenate(some)
+            products = np.repeat(np.arange(len(some)), [len(group) for group in some])
+            of_rows, along21, along31 = _under_worst_prior(sums.errors)[:, products]
+            errors.rows[positions], errors.dm21[positions], errors.abs_dm31[positions] = of_rows, along21, along31
+
+            hopeful = within(sums.errors, self.allowed)[products]  # the others need finer nodes, whatever the rule
+            positions, products = positions[hopeful], products[hopeful]
+            for first in range(0, len(positions), pairs_at_once):
+                part = slice(first, first + pairs_at_once)
+                errors.rule[positions[part]] = self._finish(
+                    nodes, sums, products[part], indices[positions[part]], rules
+                )
+        return errors
+
+    def _row_sums(self, nodes: Nodes, products: list[tuple[Term, ...]], known: dict[int, Array]) -> RowSums:
+        demands = Demands(self.allowed, self.caution, self.out.with_kl)
+        step = max(1, _VALUES_AT_ONCE // nodes.points.ln_lightest.size)
+        starts = range(0, len(products), step)
+        return RowSums.joined([row_sums(nodes, products[start : start + step], known, demands) for start in starts])
+
+    def _finish(
+        self, nodes: Nodes, sums: RowSums, products: Indices, indices: Indices, rules: dict[int, Rule]
+    ) -> Array:
+        """Integrate over the splittings, and store what is within tolerance. Returns each likelihood's rule error."""
+        own_rules = [rules[index] for index in indices.tolist()]
+        if all(rule is own_rules[0] for rule in own_rules):
+            own_rules = own_rules[:1]
+        totals = over_splittings(nodes, sums, products, own_rules)
+        rule_error = _under_worst_prior(totals.rule_error)
+        solved = _under_worst_prior(sums.errors[:, products]).sum(axis=0) + rule_error <= self.allowed
+
+        error = sums.errors[:, products].sum(axis=0) + totals.rule_error + _ROUNDING * np.abs(totals.ln_z)
+        cells = np.ix_(indices[solved], self.places)
+        self.out.ln_z[cells] = totals.ln_z[solved]
+        self.out.error[cells] = error[solved] + self.reserve
+        if totals.mean_log_l is not None:
+            self.out.mean_log_l[cells] = totals.mean_log_l[solved]
+        if self.chart is None:  # a rule that ends at a cap misses some splittings, and has no row at the best fit
+            self.out.best_log_l[indices[solved]] = totals.best[solved]
+            for index, product in zip(indices[solved].tolist(), products[solved].tolist(), strict=True):
+                self.out.centres[index].append(Centre(nodes, self.places, sums.centre[product]))
+        return rule_error
+
+
+def _under_worst_prior(errors: Array) -> Array:
+    """The largest along the last axis. An error that is NaN counts as infinite."""
+    return np.asarray(np.nan_to_num(errors, nan=np.inf).max(axis=-1))
 
 
 def _log_l(term: Term, points: Points) -> Real:

@@ -1,7 +1,12 @@
 """The evidences of many priors and likelihoods at once, as weighted sums over nodes that they all share.
 
-Each likelihood is evaluated once, whatever the number of priors, and each prior once. The nodes are refined for the
-likelihoods whose estimated error is too large. What is still out of tolerance then is left to the adaptive engine.
+The likelihood is a product L = S(dm21, |dm31|) M(masses), where S holds the terms that read only the splittings. So
+
+    Z = ∫∫ S exp(G) d dm21 d|dm31|,    G(dm21, |dm31|) = ln ∫ π M d ln m_lightest.
+
+G is summed on a few rows of nodes (``nodes``, ``sums``) and interpolated to a Gauss rule for S (``splittings``). Each
+likelihood is evaluated once, whatever the number of priors, and each prior once. The nodes are refined for the
+likelihoods whose estimated error is too large (``batch``). What is still out of tolerance then is left as NaN.
 """
 
 from collections import defaultdict
@@ -11,9 +16,9 @@ from contextlib import nullcontext, suppress
 import numpy as np
 
 from mobayes.core.errors import MobayesError
-from mobayes.inference.marginal.batch import Batch
-from mobayes.inference.marginal.evidences import Evidences
-from mobayes.inference.marginal.users_code import Searches
+from mobayes.inference.shared_nodes.batch import Batch
+from mobayes.inference.shared_nodes.evidences import Evidences
+from mobayes.inference.shared_nodes.users_code import Searches
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Ordering, Window
@@ -23,7 +28,7 @@ from mobayes.priors.custom import CustomPrior
 _Windows = dict[int, tuple[Window, Window]]  # for each likelihood: its window, and what the priors leave of it
 
 
-def marginalise(
+def on_shared_nodes(
     ordering: Ordering,
     priors: Sequence[Prior],
     likelihoods: Sequence[Likelihood],

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import hermite_e, legendre
 
 from mobayes.inference.chart import Chart
-from mobayes.inference.marginal.splittings import ORDERS, Rule
+from mobayes.inference.shared_nodes.splittings import ORDERS, Rule
 from mobayes.likelihoods.splitting_product import GaussianProduct, gaussian_product
 from mobayes.likelihoods.term import Term, log_l_of_splittings
 from mobayes.physics.masses import Array
