@@ -1,9 +1,7 @@
 """The stages of the work as a line of text, on a terminal or in a log."""
 
 import os
-import sys
 import threading
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
@@ -14,7 +12,6 @@ _FIRST_ON_TERMINAL, _FIRST_IN_LOG = 1.0, 2.0  # seconds
 _LOG_GAPS = 10.0, 600.0  # between two lines. Within these, the gap is the time so far
 _BRIEF = 0.5  # a stage that is younger would only flicker
 _SETTLED = 10.0  # after which a stage's pace says how long it has left
-_BAR = 20  # characters
 
 
 class Stage:
@@ -99,29 +96,35 @@ class Display:
 
 
 class TerminalDisplay(Display):
-    """One line that is written over. It needs only the carriage return, so a kill leaves the terminal as it was."""
+    """One line that is written over. tqdm draws the bar, and fits the line to the terminal."""
 
-    _width = 0  # of the line that is on show
+    _print: Callable[[str], None] | None = None  # set while a line is on show
 
     def refresh(self) -> None:
-        with self.lock:
-            if self.clock() - self._started < _FIRST_ON_TERMINAL or self._in_background():
+        with self.lock, suppress(OSError, ValueError):
+            if self.clock() - self._started < _FIRST_ON_TERMINAL:
                 return
-            room, leading = self._columns() - 1, self._leading()
-            end = f" ({self._times()})"
-            if leading is not None and room >= 3 * _BAR:
-                filled = int(_BAR * (leading.share() or 0))
-                end = f" [{'#' * filled:.<{_BAR}}]{end}"
-            line = _cut(_cut(self._doing(), room - len(end)) + end, room)
-            width, before = _cells(line), min(self._width, room)
-            self._write(f"\r{line}{' ' * (before - width)}\r")
-            self._width = width
+            from tqdm import tqdm  # only now, so that a quick command does not load it
+
+            leading = self._leading()
+            line = tqdm.format_meter(
+                n=0 if leading is None else leading.share() or 0,
+                total=1,
+                elapsed=0,
+                ncols=self._columns() - 1,
+                prefix=self._doing(),
+                ascii=".#",
+                bar_format=("{desc}" if leading is None else "{desc} [{bar:20}]") + f" ({self._times()})",
+            )
+            self._print = self._print or tqdm.status_printer(self.stream)
+            self._print(line)
 
     def clear(self) -> None:
-        with self.lock:
-            if self._width:
-                self._write(f"\r{' ' * min(self._width + 2, self._columns() - 1)}\r")
-                self._width = 0
+        with self.lock, suppress(OSError, ValueError):
+            if self._print is not None:
+                self._print("")
+                self._write("\r")
+                self._print = None
 
     def _columns(self) -> int:
         try:
@@ -129,42 +132,15 @@ class TerminalDisplay(Display):
         except (OSError, ValueError):
             return 80
 
-    def _in_background(self) -> bool:
-        """After ``&`` or ``bg``, the line would cover what the user types."""
-        if sys.platform != "win32":
-            with suppress(OSError, ValueError):
-                return os.tcgetpgrp(self.stream.fileno()) not in (0, os.getpgrp())
-        return False
-
 
 @contextmanager
 def display_on(stream: TextIO, label: str, clock: Clock) -> Iterator[Display]:
     """The display that suits the stream. A terminal is left clear, however the block ends."""
-    if not stream.isatty():
-        yield Display(stream, label, clock)
-        return
-    with _own_descriptor(stream) as terminal:
-        display = TerminalDisplay(terminal, label, clock)
-        try:
-            yield display
-        finally:
-            display.clear()
-
-
-@contextmanager
-def _own_descriptor(stream: TextIO) -> Iterator[TextIO]:
-    """So that the line moves on while a library's start-up lines are being filtered from standard error."""
+    display = TerminalDisplay(stream, label, clock) if stream.isatty() else Display(stream, label, clock)
     try:
-        descriptor = os.dup(stream.fileno())
-    except (OSError, ValueError):  # the console of an editor
-        yield stream
-        return
-    own = os.fdopen(descriptor, "w", encoding=stream.encoding, errors="replace", newline="")
-    try:
-        yield own
+        yield display
     finally:
-        with suppress(OSError):  # the terminal has hung up
-            own.close()
+        display.clear()
 
 
 def _duration(seconds: float) -> str:
@@ -172,15 +148,3 @@ def _duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
-
-
-def _cells(text: str) -> int:
-    """The columns that a terminal gives to the text."""
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def _cut(text: str, room: int) -> str:
-    """A line that wraps could not be written over."""
-    while text and _cells(text) > room:
-        text = text[:-1]
-    return text

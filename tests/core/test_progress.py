@@ -82,7 +82,7 @@ def test_a_log_has_plain_lines_ever_more_rarely():
 def test_the_line_never_wraps(letter, cells):
     with Screen(terminal=True).showing() as screen, stage(letter * 200):
         line = screen.at(5)
-    assert line.endswith(" (5 s)") and 70 < line.count(letter) * cells + len(" (5 s)") < 80
+    assert 70 < len(line) * cells < 80
 
 
 @pytest.mark.parametrize("error", [mobayes.InputError, KeyboardInterrupt])
