@@ -34,16 +34,14 @@ class Content:
         engine = without(settings["engine"], "tolerance")
         return cls(prior, {term["name"]: without(term, "name") for term in terms}, engine)
 
-    def key(self, fingerprints: bool = True) -> str:
+    def key(self) -> str:
         """The same for two cases if, and only if, they can share their runs."""
-        prior = self.prior if fingerprints else without(self.prior, FINGERPRINT)
-        text = json.dumps([prior, self.data_key(fingerprints), self.engine], sort_keys=True)
+        text = json.dumps([self.prior, self.data_key(), self.engine], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
-    def data_key(self, fingerprints: bool = True) -> list[str]:
+    def data_key(self) -> list[str]:
         """The terms alone, in any order."""
-        terms = [term if fingerprints else without(term, FINGERPRINT) for term in self.terms.values()]
-        return sorted(json.dumps(term, sort_keys=True) for term in terms)
+        return sorted(json.dumps(term, sort_keys=True) for term in self.terms.values())
 
     @property
     def lacks_fingerprints(self) -> bool:

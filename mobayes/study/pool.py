@@ -6,17 +6,12 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_
 from contextlib import contextmanager
 
 from mobayes.core.errors import ComputationError, InputError, MobayesError
-from mobayes.core.memory import check_room
 from mobayes.study.runs import Finished, Outcome, Task, execute
-
-_THREAD_BYTES = 76e6  # of address space for each worker's thread: its stack, and its arena for malloc
 
 
 @contextmanager
 def in_parallel(tasks: Sequence[Task], workers: int, scheduler: str | None) -> Iterator[Finished]:
     """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
-    if scheduler is None:
-        check_room(min(workers, len(tasks)), _THREAD_BYTES, "workers")
     with _local(workers) if scheduler is None else _cluster(scheduler) as (executor, cancelled):
         yield _finished(executor, tasks, cancelled)
 

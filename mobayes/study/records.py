@@ -110,8 +110,11 @@ class Row:
         """Whether runs of other content have been put among its own."""
         for run in self.runs:
             if (run.settings, run.fingerprints) != (self.account.settings, self.account.fingerprints):
-                dense = bool(run.fingerprints)
-                if Content.of(run.settings, run.fingerprints).key(dense) != self.content.key(dense):
+                fingerprints = self.account.fingerprints if run.fingerprints else []  # a run of 0.1 has none
+                if (
+                    Content.of(run.settings, run.fingerprints).key()
+                    != Content.of(self.account.settings, fingerprints).key()
+                ):
                     return True
         return False
 

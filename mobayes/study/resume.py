@@ -7,22 +7,18 @@ from typing import Any, NoReturn
 
 from mobayes.core.errors import InputError
 from mobayes.inference.engines.quadrature import Quadrature
-from mobayes.priors import PRIORS, get_prior
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import prior_label
 from mobayes.study.additions import OF_SUM, QUALIFIERS
 from mobayes.study.case import Case
-from mobayes.study.content import FINGERPRINT, Content, Settings, as_stored, without
-from mobayes.study.executor import running
+from mobayes.study.content import Content, Settings, as_stored, without
 from mobayes.study.records import Row, case_name
-from mobayes.study.runs import Outcome, Task
 from mobayes.study.study import TABULATED_TOLERANCE, Study
 
 _SHARED = (*RANGES, "delta_chi2")  # options that every run of a directory has alike
 _DATA_OPTIONS = (*OF_SUM, "osc_table", "spectra")  # each may be added to, but not changed
 _FROM_OSCILLATION = ("mixing",)  # settings that a term takes from the oscillation term beside it
 _TERM, _PRIOR, _LABEL = range(3)  # what a name can be of
-_CHECK_TOLERANCE = 1e-4  # of the quadrature that a sampler's run records
 
 
 def content_of(case: Case) -> Content:
@@ -64,10 +60,10 @@ class Resumption:
     def case_names(self) -> dict[Case, str]:
         """What the files of each case's runs are called, or a refusal if a setting has changed."""
         if self._contents:
+            self._check_functions_are_known()
             self._check_options()
             self._check_names()
-        names = {row.content.key(): row.case for row in self._rows if not row.content.lacks_fingerprints}
-        names = self._confirmed_by_value() | names
+        names = {row.content.key(): row.case for row in self._rows}
         taken = {row.case.casefold() for row in self._rows}
         for case, content in self._contents.items():
             key = content.key()
@@ -76,6 +72,13 @@ class Resumption:
                 names[key] = f"{name}-{key[:12]}" if name.casefold() in taken else name
                 taken.add(names[key].casefold())
         return {case: names[content.key()] for case, content in self._contents.items()}
+
+    def _check_functions_are_known(self) -> None:
+        if any(row.content.lacks_fingerprints for row in self._rows):
+            raise InputError(
+                f"The runs in {self._out} are of version 0.1, which did not record enough of your function to tell "
+                "whether it has changed. Nothing was changed, and `summary` still reads them. Use another directory."
+            )
 
     def _check_options(self) -> None:
         wanted = next(iter(self._options.values()))
@@ -122,8 +125,8 @@ class Resumption:
         for kind, name in sorted(before.keys() & after.keys()):  # terms first: their messages say the most
             stored, wanted = before[kind, name], after[kind, name]
             # One name can stand for several contents in one job, such as samples of Σ under several labels.
-            lost = [old for old in stored if not any(_same(old, new) for new in wanted)]
-            gained = [new for new in wanted if not any(_same(old, new) for old in stored)]
+            lost = [old for old in stored if old not in wanted]
+            gained = [new for new in wanted if new not in stored]
             if lost and gained and kind == _LABEL:
                 raise InputError(
                     f"In {self._out} the label '{name}' stands for other data than in this job. Nothing was changed. "
@@ -131,60 +134,6 @@ class Resumption:
                 )
             if lost and gained:
                 self._refuse(*next(_differences(lost[0], gained[0], name)))
-
-    def _confirmed_by_value(self) -> dict[str, str]:
-        """Version 0.1 knew a user's function by a coarse hash. Such runs are kept if quadrature gives them again."""
-        confirmed = {}
-        for row in self._rows:
-            if not row.content.lacks_fingerprints:
-                continue
-            alike = [
-                case
-                for case, content in self._contents.items()
-                if content.data_key(fingerprints=False) == row.content.data_key(fingerprints=False)
-            ]
-            for analysis in dict.fromkeys(case.analysis for case in alike):
-                own = [case for case in alike if case.analysis is analysis]
-                case = self._under_prior_of(row, own)
-                if case is None:
-                    continue
-                if self._gives_again(case, row):
-                    confirmed[content_of(case).key()] = row.case
-                elif self._contents[own[0]].terms.keys() == row.content.terms.keys():
-                    raise InputError(
-                        f"The runs in {self._out} of prior {row.prior_label} with {row.label} have another ln Z than "
-                        "this job's function gives. Nothing was changed. Restore the function, or use another "
-                        "directory."
-                    )
-        return confirmed
-
-    def _under_prior_of(self, row: Row, cases: list[Case]) -> Case | None:
-        """The analysis of these cases under the row's prior, which the job need not ask for."""
-        prior = row.content.prior
-        for case in cases:
-            if without(self._contents[case].prior, FINGERPRINT) == prior:
-                return case
-        if prior["name"] not in PRIORS:
-            return None
-        rebuilt = get_prior(prior["name"], **{name: prior.get(name) for name in RANGES})
-        return self._study.case(rebuilt, cases[0].analysis, stored=True)
-
-    def _gives_again(self, case: Case, row: Row) -> bool:
-        for ordering, run in {run.ordering: run for run in row.runs}.items():
-            stored, allowed = run.evidence.ln_z, run.evidence.ln_z_error
-            if run.evidence.quadrature_ln_z is not None:
-                stored, allowed = run.evidence.quadrature_ln_z, _CHECK_TOLERANCE
-            elif run.evidence.runs:  # a sampler's run without its cross-check
-                allowed *= 4
-            tolerance = run.settings["engine"].get("tolerance", _CHECK_TOLERANCE)
-            task = Task(case.problem(ordering), 0, Quadrature(tolerance), 0, case.timeout, isolated=True)
-            with running([task]) as finished:
-                ((_, outcome),) = finished
-            if not isinstance(outcome, Outcome):
-                raise outcome
-            if abs(outcome.evidence.ln_z - stored) > max(allowed + outcome.evidence.ln_z_error, tolerance):
-                return False
-        return True
 
     def _refuse(self, field: str, before: Any, after: Any) -> NoReturn:
         before, after = ("no value" if value is None else value for value in (before, after))
@@ -200,17 +149,11 @@ def _meanings(rows: list[tuple[str, str, Content]]) -> dict[tuple[int, str], lis
     for prior, label, content in rows:
         meanings = {(_TERM, name): without(term, *_FROM_OSCILLATION) for name, term in content.terms.items()}
         meanings[_PRIOR, f"prior {prior}"] = content.prior
-        meanings[_LABEL, label] = {"terms": content.data_key(fingerprints=False)}
-        if not content.lacks_fingerprints:
-            meanings[_LABEL, label][FINGERPRINT] = content.data_key()
+        meanings[_LABEL, label] = {"terms": content.data_key()}
         for name, meaning in meanings.items():
             if meaning not in found[name]:
                 found[name].append(meaning)
     return found
-
-
-def _same(old: Settings, new: Settings) -> bool:
-    return old == (new if FINGERPRINT in old else without(new, FINGERPRINT))
 
 
 def _differences(old: Any, new: Any, field: str) -> Iterator[tuple[str, Any, Any]]:

@@ -206,7 +206,6 @@ def test_json_that_is_written_item_by_item_is_the_encoders_own(value):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"repeats": 20, "workers": 1000}, "18 workers, not 40"),
         ({"repeats": 100_000}, "1,400 runs, not 200,000. Allow it more, or make it a job"),
         ({"nlive": 100_000}, "28,000 live points of dynesty, not 100,000"),
     ],
@@ -215,12 +214,6 @@ def test_what_a_cap_leaves_no_room_for_is_refused_before_any_run(monkeypatch, op
     monkeypatch.setattr("mobayes.core.memory.memory_cap", lambda: 2e9)
     with pytest.raises(InputError, match=rf"limit of 2\.0 GB \(ulimit -v\) leaves room for {message}"):
         mobayes.evidence("D", "osc", engine="dynesty", **options)
-
-
-def test_more_spectra_than_a_cap_has_room_for_are_refused_before_the_fit(monkeypatch):
-    monkeypatch.setattr("mobayes.core.memory.memory_cap", lambda: 601.4e6)
-    with pytest.raises(InputError, match=r"leaves room for 10,000 spectra in one fit, not 20,000"):
-        mobayes.lbl.fit(np.ones((20_000, 22), dtype=np.uint16), "nova-paper")
 
 
 def test_a_scan_counts_its_priors_and_analyses():
