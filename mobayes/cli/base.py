@@ -55,7 +55,7 @@ class Command(_Summarised):
 
 
 def _remark_on_mpi() -> None:
-    from mobayes.inference.engines.environment import mpi_copies
+    from mobayes.core.child_environment import mpi_copies
 
     if mpi_copies() > 1:
         say(f"mpirun started {mpi_copies()} copies, which do not share the runs. Start one, with --workers.")

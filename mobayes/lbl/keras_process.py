@@ -7,18 +7,14 @@ next toys are drawn. It takes seconds to load, so the process is kept for the ne
 
 import atexit
 import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
 
+from mobayes.core.child_process import ChildError, ChildProcess
 from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.memory import memory_cap
+from mobayes.lbl.keras_worker import train_networks
 
 ADDRESS_SPACE = 2e9  # bytes that are enough for the process
 _ENVIRONMENT = {
@@ -28,91 +24,44 @@ _ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_NUM_INTRAOP_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_ARENA_MAX": "1",
 }
-_WORKER = Path(__file__).with_name("keras_worker.py")
 
-
-class KerasProcess:
-    """A running ``keras_worker``, whose docstring has the messages."""
-
-    def __init__(self) -> None:
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115, since it lasts as long as the process
-        environment = os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", str(_WORKER)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=environment,
-        )
-        assert self._process.stdin is not None
-        assert self._process.stdout is not None
-        self._requests, self._answers = self._process.stdin, self._process.stdout
-
-    def running(self) -> bool:
-        return self._process.poll() is None
-
-    def send(self, message: Any) -> None:
-        try:
-            pickle.dump(message, self._requests, pickle.HIGHEST_PROTOCOL)
-            self._requests.flush()
-        except OSError:
-            raise self._failure() from None
-
-    def receive(self) -> Any:
-        try:
-            return pickle.load(self._answers)
-        except (EOFError, pickle.UnpicklingError):
-            raise self._failure() from None
-
-    def end(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        for stream in (self._requests, self._answers, self._log):
-            with suppress(OSError):  # a message that was cut short can no longer be flushed
-                stream.close()
-
-    def _failure(self) -> MobayesError:
-        """Why the process has stopped."""
-        status = self._process.wait()
-        self._log.seek(0)
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
-        last_words = lines[-1].strip() if lines else f"exit status {status}"
-        if (cap := memory_cap()) < 2 * ADDRESS_SPACE:  # other builds of TensorFlow may need more than ours
-            return InputError(
-                f"TensorFlow stopped ({last_words}). It needs about {ADDRESS_SPACE / 1e9:g} GB of address space, and "
-                f"a process may use {cap / 1e9:.1f} GB. Raise that limit (ulimit -v), or give a model that was "
-                "trained elsewhere."
-            )
-        return ComputationError(f"TensorFlow stopped before the network was trained: {last_words}")
-
-
-_idle: dict[int, list[KerasProcess]] = defaultdict(list)  # by the owner's process id, since a fork inherits them
+_idle: dict[int, list[ChildProcess]] = defaultdict(list)  # by the owner's process id, since a fork inherits them
 
 
 @contextmanager
-def keras_process() -> Iterator[KerasProcess]:
-    """A process for one network. It is ended if the block fails, and otherwise kept."""
+def keras_process() -> Iterator[ChildProcess]:
+    """A process for one network; ``keras_worker`` has the messages. It is ended if the block fails, and else kept."""
     idle = _idle[os.getpid()]
     try:
         process = idle.pop()
     except IndexError:
-        process = KerasProcess()
+        process = ChildProcess(train_networks, _ENVIRONMENT)
     if not process.running():
-        process.end()
-        process = KerasProcess()
+        process.close()
+        process = ChildProcess(train_networks, _ENVIRONMENT)
     try:
         yield process
-    except BaseException:
-        process.end()
+    except BaseException as error:
+        process.close()
+        if isinstance(error, ChildError):
+            raise _explained(error) from None
         raise
     idle.append(process)
+
+
+def _explained(error: ChildError) -> MobayesError:
+    cap = memory_cap()
+    if cap < 2 * ADDRESS_SPACE:  # other builds of TensorFlow may need more than ours
+        return InputError(
+            f"TensorFlow stopped. It needs about {ADDRESS_SPACE / 1e9:g} GB of address space, and a process may use "
+            f"{cap / 1e9:.1f} GB. Raise that limit (ulimit -v), or give a model that was trained elsewhere. {error}"
+        )
+    return ComputationError(f"TensorFlow stopped before the network was trained. {error}")
 
 
 @atexit.register
 def end_idle_processes() -> None:
     for process in _idle.pop(os.getpid(), []):
-        process.end()
+        process.close()

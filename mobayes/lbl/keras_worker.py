@@ -1,22 +1,26 @@
-"""The program that holds the Keras model and takes Adam's steps. ``keras_process`` runs it; nothing imports it.
+"""The child process that holds the Keras model and takes Adam's steps. ``keras_process`` starts it.
 
-It needs only NumPy and TensorFlow. For each network it reads from standard input the starting weights and whether to
-classify, and answers ``None`` when it is ready. It then reads any number of (inputs [step, example, input], targets
-[step, example], learning rates [step]) and a ``None``, and answers with the trained weights.
+For each network it receives the starting weights and whether to classify, and answers ``None`` when it is ready. It
+then receives any number of (inputs [step, example, input], targets [step, example], learning rates [step]) and a
+``None``, and answers with the trained weights.
 """
 
-import os
-import pickle
-import signal
 import sys
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
+
+from mobayes.core.child_process import answer, receive
 
 # Keras and TensorFlow import these if they are installed, which costs time and address space.
 _UNUSED = ("pandas", "sklearn", "scipy", "matplotlib", "jax", "torch")
 
 
-def train(receive: Callable[[], Any], answer: Callable[[Any], None]) -> None:
+def train_networks() -> NoReturn:
+    sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
+    while True:
+        _train()
+
+
+def _train() -> None:
     """One network. A classifier's sigmoid is part of its loss, which is the stable way to compute the two."""
     import tensorflow as tf
     from tensorflow import keras
@@ -47,24 +51,3 @@ def train(receive: Callable[[], Any], answer: Callable[[Any], None]) -> None:
     for batches in iter(receive, None):
         compiled(*batches)
     answer(model.get_weights())
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process
-    sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not pass for an answer
-
-    def answer(message: Any) -> None:
-        pickle.dump(message, answers)
-        answers.flush()
-
-    try:
-        while True:
-            train(lambda: pickle.load(sys.stdin.buffer), answer)
-    except EOFError:  # the parent has gone, and TensorFlow takes long to shut down
-        os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -59,7 +59,7 @@ Finished = Iterator[tuple[Task, Outcome | MobayesError]]
 def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
     """Do a run; in a child process if a sampler or the user's own code could crash or hang."""
     if task.isolated:
-        from mobayes.inference.engines.isolation import isolated
+        from mobayes.core.child_process import isolated
 
         return isolated(partial(_run, task), task.timeout, cancelled)
     return _run(task)

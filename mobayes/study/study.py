@@ -118,7 +118,7 @@ class Study:
         guarded = (stored or "timeout" in self.options) and (is_users(prior) or any(map(is_users, likelihood.terms)))
         inspect = partial(inspect_case, prior, likelihood, fingerprints=stored)
         if guarded:
-            from mobayes.inference.engines.isolation import isolated
+            from mobayes.core.child_process import isolated
 
             inspection = isolated(inspect, self.timeout, cancelled=lambda: False)
         else:

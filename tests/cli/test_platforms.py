@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import pytest
 
 import mobayes
-from mobayes.inference.engines.isolation import isolated
+from mobayes.core.child_process import isolated
 
 POLYCHORD = ("evidence", "--param", "D", "--data", "osc+cosmo09", "--engine", "polychord", "--nlive", "25")
 

@@ -87,21 +87,20 @@ def test_the_newton_step_finds_a_logistic_law_but_leaves_a_small_sample_alone():
 
 
 @pytest.fixture
-def worker(monkeypatch, tmp_path):
-    """Puts other code in the place of the program that runs Keras."""
-    monkeypatch.setattr(keras_process, "_WORKER", tmp_path / "worker.py")
+def worker(monkeypatch):
+    """Puts other code in the place of the function that runs Keras."""
     monkeypatch.setattr(keras_process, "_idle", type(keras_process._idle)(list))
     monkeypatch.setattr("mobayes.lbl.classifier.can_train", lambda: True)
-    return (tmp_path / "worker.py").write_text
+    return lambda code: monkeypatch.setattr(keras_process, "train_networks", lambda: exec(code))
 
 
 CRASH = "import os; os.write(2, b'I0000 oneDNN is on.\\nThis machine lacks AVX.\\n'); os._exit(1)"
 
 
-def test_a_crash_of_tensorflow_is_an_error_with_its_last_words_and_no_other_line(worker, capfd, monkeypatch):
+def test_a_crash_of_tensorflow_is_an_error_with_its_last_words_and_prints_nothing(worker, capfd, monkeypatch):
     worker(CRASH)
     monkeypatch.setattr(keras_process, "memory_cap", lambda: np.inf)
-    with pytest.raises(ComputationError, match=r"trained: This machine lacks AVX\.$"):
+    with pytest.raises(ComputationError, match=r"trained\..* This machine lacks AVX\.$"):
         lbl.train(1000)
     assert capfd.readouterr() == ("", "")
 
@@ -114,7 +113,7 @@ def test_a_low_cap_on_memory_is_named(worker, monkeypatch):
 
 
 def test_an_interrupted_training_leaves_no_process(worker):
-    worker("import sys; sys.stdin.read()")
+    worker("import time; time.sleep(600)")
     with pytest.raises(KeyboardInterrupt), keras_process.keras_process() as process:
         raise KeyboardInterrupt
     assert not process.running()

@@ -148,7 +148,7 @@ def in_child(action):
 
 
 def runs_left():
-    return [child for child in psutil.Process().children() if "_child" in " ".join(child.cmdline())]
+    return [child for child in psutil.Process().children() if "child_process" in " ".join(child.cmdline())]
 
 
 def test_a_hung_run_is_stopped_and_the_next_is_started(cli):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.core.child_process import abort
 from mobayes.core.errors import InputError
 from mobayes.inference.engines.callbacks import callbacks
-from mobayes.inference.engines.isolation import abort
 from mobayes.inference.engines.nested import NestedSampler
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array

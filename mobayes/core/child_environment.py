@@ -1,4 +1,4 @@
-"""The environment of a run's process: one thread, this interpreter's modules, and no part in an MPI job."""
+"""The environment of a child process: one thread, this interpreter's modules, and no part in an MPI job."""
 
 import os
 import sys
