@@ -17,7 +17,7 @@ _MOST_BATCHES = 30
 _STEPS = np.linspace(0, 1, 257)
 
 
-class Curves(Protocol):
+class LnBCurves(Protocol):
     """Arrays over [value, curve]. ``ln_b`` is NaN where there is no result."""
 
     ln_b: Array
@@ -26,7 +26,7 @@ class Curves(Protocol):
 
 
 @dataclass(frozen=True)
-class _Point:
+class _CurvePoint:
     position: float  # the value, or its logarithm
     ln_b: float
     error: float
@@ -34,18 +34,18 @@ class _Point:
 
 
 @dataclass
-class _Search:
+class _Bracket:
     """One crossing: the two points that enclose it, and others nearby that give the curve's shape."""
 
     curve: int
     sigma: int  # negative for IO
     target: float  # the ln B that gives it
-    left: _Point
-    right: _Point
-    known: list[_Point]
+    left: _CurvePoint
+    right: _CurvePoint
+    known: list[_CurvePoint]
 
     @property
-    def nearest(self) -> _Point:
+    def nearest(self) -> _CurvePoint:
         return min(self.left, self.right, key=lambda point: abs(point.ln_b - self.target))
 
     def estimate(self) -> tuple[float, float]:
@@ -66,7 +66,7 @@ class _Search:
         step = np.interp((self.target - left.ln_b) / (right.ln_b - left.ln_b), cubic(_STEPS), _STEPS)
         return float(left.position + step * width), float(cubic.deriv()(step) * (right.ln_b - left.ln_b) / width)
 
-    def add(self, point: _Point) -> None:
+    def add(self, point: _CurvePoint) -> None:
         self.known.append(point)
         if (point.ln_b >= self.target) == (self.left.ln_b >= self.target):
             self.left = point
@@ -76,9 +76,9 @@ class _Search:
 
 def find_crossings(
     values: Array,
-    curves: Curves,
+    curves: LnBCurves,
     logarithmic: bool,
-    evaluate: Callable[[Array], Curves] | None,
+    evaluate: Callable[[Array], LnBCurves] | None,
     prior_odds: float = 1.0,
 ) -> list[list[Crossing]]:
     """The crossings of each curve, between neighbouring values that both have a result.
@@ -107,12 +107,14 @@ def find_crossings(
     return found
 
 
-def _point(position: float, curves: Curves, row: int, curve: int) -> _Point:
+def _point(position: float, curves: LnBCurves, row: int, curve: int) -> _CurvePoint:
     at = row, curve
-    return _Point(float(position), float(curves.ln_b[at]), float(curves.ln_b_error[at]), bool(curves.fits_badly[at]))
+    return _CurvePoint(
+        float(position), float(curves.ln_b[at]), float(curves.ln_b_error[at]), bool(curves.fits_badly[at])
+    )
 
 
-def _searches(positions: Array, curves: Curves, prior_odds: float) -> list[_Search]:
+def _searches(positions: Array, curves: LnBCurves, prior_odds: float) -> list[_Bracket]:
     searches, computed = [], ~np.isnan(curves.ln_b)
     for level in LEVELS:
         for sigma in (level, -level):
@@ -122,11 +124,11 @@ def _searches(positions: Array, curves: Curves, prior_odds: float) -> list[_Sear
                 left, right = (_point(positions[each], curves, each, curve) for each in (row, row + 1))
                 beside = [each for each in (row - 1, row + 2) if 0 <= each < len(positions)]
                 known = [_point(positions[each], curves, each, curve) for each in beside if computed[each, curve]]
-                searches.append(_Search(curve, sigma, target, left, right, [left, right, *known]))
+                searches.append(_Bracket(curve, sigma, target, left, right, [left, right, *known]))
     return searches
 
 
-def _refine(searches: list[_Search], evaluate: Callable[[Array], Curves]) -> None:
+def _refine(searches: list[_Bracket], evaluate: Callable[[Array], LnBCurves]) -> None:
     """Evaluate each curve at its estimated crossing, until it lies there."""
     for batch in range(_MOST_BATCHES):
         searches = [each for each in searches if abs(each.nearest.ln_b - each.target) > _CLOSE]

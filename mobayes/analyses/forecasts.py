@@ -5,7 +5,7 @@ from typing import Unpack
 from mobayes.analyses.future import ForecastOptions, Request
 from mobayes.analyses.scatter import expectations
 from mobayes.analyses.sweep import Sweeper, quadrature_of, sweep_notes
-from mobayes.analyses.variation import Variation
+from mobayes.analyses.varied_analysis import VariedAnalysis
 from mobayes.core.errors import InputError
 from mobayes.core.progress import counted
 from mobayes.results.forecast_table import Forecast, Prospect
@@ -57,8 +57,8 @@ def forecast(
     for analysis in counted(study.analyses, "Analyses"):
         try:
             future = request.for_analysis(analysis, names)
-            variation = Variation(analysis, study.priors, [], future)
-            sweeper = Sweeper(study, variation, quadrature_of(study), workers, progress)
+            varied = VariedAnalysis(analysis, study.priors, [], future)
+            sweeper = Sweeper(study, varied, quadrature_of(study), workers, progress)
             sweep = sweeper.by_engine([()], with_kl=True)
             if len(sweep.refusals) == len(study.priors):
                 raise sweep.refusals[0, 0]
@@ -69,7 +69,7 @@ def forecast(
         for column, expected in enumerate(expectations(future, sweeper, ())):
             if (0, column) in sweep.refusals:
                 continue
-            param, result, badly = variation.prior_names[column], sweep.result(0, column), sweep.fits_badly[0, column]
+            param, result, badly = varied.prior_names[column], sweep.result(0, column), sweep.fits_badly[0, column]
             prospects.append(Prospect(param, analysis.label, future.truth, result, bool(badly), expected))
             if expected is None:
                 notes.append(f"Prior {param} has no band with {analysis.label}, since some outcomes have no result.")

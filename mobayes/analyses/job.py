@@ -13,7 +13,7 @@ from mobayes.scale import checked_odds
 from mobayes.study.case import Case
 from mobayes.study.executor import Progress, local_workers, running, tasks_of
 from mobayes.study.jobfile import read_job
-from mobayes.study.records import Expected, Row, case_name, expected_of, run_name
+from mobayes.study.records import Expected, JobRow, case_name, expected_of, run_name
 from mobayes.study.resume import Resumption, named_options
 from mobayes.study.runs import Task
 from mobayes.study.store import Store
@@ -123,7 +123,7 @@ def _prepared(study: Study) -> tuple[list[Case], list[Refusal], list[Refusal]]:
     return cases, refused, broken
 
 
-def _unchecked(broken: Refusal, repeats: int, rows: list[Row]) -> Expected:
+def _unchecked(broken: Refusal, repeats: int, rows: list[JobRow]) -> Expected:
     """The manifest's entry for a case whose content is not known. A stored row under its labels is left as it is."""
     for row in rows:
         if row.runs and (row.prior_label, row.label) == (broken.param, broken.label):

@@ -11,9 +11,9 @@ from scipy.special import logsumexp, softmax
 
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.adaptive.sampling import sample
-from mobayes.inference.adaptive.stand_in import StandIn
+from mobayes.inference.adaptive.surrogate import Surrogate
 from mobayes.inference.decay_sampling import draw_decays
-from mobayes.inference.doubts import Doubts
+from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.inference.problem import Problem
 from mobayes.inference.quantiles import SampleNoise
 from mobayes.likelihoods.assessment import Variation
@@ -100,7 +100,7 @@ def _masses(problem: Problem, evidence: Evidence, majorana: bool) -> tuple[Masse
         terms = [term for term in likelihood.terms if not isinstance(term, DoubleBeta)]
         if majorana:
             certain = factor.assuming(replace(factor.assumptions, majorana_probability=1.0))
-            guide = StandIn.of(certain, problem.ordering, likelihood.oscillation.window(problem.ordering))
+            guide = Surrogate.of(certain, problem.ordering, likelihood.oscillation.window(problem.ordering))
             terms.append(guide)
         problem = replace(problem, likelihood=Likelihood(tuple(terms)))
     points, log_weights = sample(Adaptive(tolerance=1e-3).locate(problem), seed=0)
@@ -139,12 +139,12 @@ def _weighted(
         for term in likelihood.factors
     )
     samples = Samples(columns, softmax(log_weights), likelihood.log_likelihood(masses))
-    return Draws(samples, SampleNoise.of(Doubts(terms), masses)), float(logsumexp(log_weights))
+    return Draws(samples, SampleNoise.of(InputUncertainties(terms), masses)), float(logsumexp(log_weights))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _AtDraws(Term):
-    """The searches at the m_ββ and matrix elements of each sample, so that a doubt about them moves those too."""
+    """The searches at the m_ββ and matrix elements of each sample, so that their uncertainties move those too."""
 
     term: DoubleBeta
     m_betabeta: Array
@@ -164,6 +164,6 @@ class _AtDraws(Term):
         if limits := self.term.varied(SHAPE_OF_LIMITS):
             linear, quadratic = (partial(self._change_to, each) for each in limits)
             found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
-        for doubt in (INTERPOLATION, END_OF_TABLE):
-            found += [Variation(doubt, partial(self._change_to, each)) for each in self.term.varied(doubt)]
+        for uncertainty in (INTERPOLATION, END_OF_TABLE):
+            found += [Variation(uncertainty, partial(self._change_to, each)) for each in self.term.varied(uncertainty)]
         return tuple(found)

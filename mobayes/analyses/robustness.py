@@ -10,20 +10,20 @@ from mobayes.core.errors import ComputationError, InputError, finite, match_name
 from mobayes.core.formatting import readable
 from mobayes.inference.classes.bounds import Extreme, input_error, over_any, over_decreasing, over_near, posteriors
 from mobayes.inference.classes.coverage import LARGEST_MASS, check_start, mass_range
-from mobayes.inference.classes.grid import Grid
+from mobayes.inference.classes.grid import LightestMassGrid
 from mobayes.inference.classes.lightest import MOST_EVALUATIONS, AlongLightest
-from mobayes.inference.doubts import Doubts
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.single_test import covered_fit
 from mobayes.inference.fit.tension import tension_notes, without_users_code
+from mobayes.inference.input_check import InputCheck, assess
+from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.inference.problem import under
-from mobayes.inference.review import Review, assess
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering
 from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import prior_label
-from mobayes.results.classes import Bound, Curves, ExtremePrior, NamedPrior, PriorClass, Robustness
+from mobayes.results.classes import Bound, ExtremePrior, LightestMassCurves, NamedPrior, PriorClass, Robustness
 from mobayes.study.analysis import Data
 from mobayes.study.options import ModelOptions, given_options
 from mobayes.study.study import Study
@@ -76,14 +76,21 @@ def robust(
 
     classes = _Classes(likelihood, analysis.label, study.prior_odds, up_to)
     found, grid = [classes.any(), classes.decreasing()], classes.grid
-    review = classes.review(study.prior("D-linear"))
+    input_check = classes.input_check(study.prior("D-linear"))
     priors = {prior.label: prior for prior in map(study.prior, PAPER_PRIORS)} | centres
     named, left_out = _named_priors(list(priors.values()), likelihood, list(centres))
     for label, prior in centres.items():
         found.append(classes.near(prior, factor, next(each for each in named if each.param == label)))
-    delta_chi2, best, limits = _best_fits(likelihood, classes.doubts)
-    notes = [*idle, *review.notes, *classes.notes, *left_out, *limits, *tension_notes(without_users_code(likelihood))]
-    top, changes = grid.log_l.max(), grid.changes(classes.doubts)
+    delta_chi2, best, limits = _best_fits(likelihood, classes.uncertainties)
+    notes = [
+        *idle,
+        *input_check.notes,
+        *classes.notes,
+        *left_out,
+        *limits,
+        *tension_notes(without_users_code(likelihood)),
+    ]
+    top, changes = grid.log_l.max(), grid.changes(classes.uncertainties)
     return Robustness(
         label=analysis.label,
         down_to=classes.low.mass,
@@ -94,15 +101,15 @@ def robust(
         delta_chi2_error=delta_chi2.error,
         best_sums={ordering: float(masses.total) for ordering, masses in best.items()},
         priors=named,
-        curves=Curves(
+        curves=LightestMassCurves(
             grid.lightest,
             dict(zip(ORDERINGS, grid.log_l - top, strict=True)),
             grid.ln_ratio,
-            input_error(classes.doubts, changes[:, 0] - changes[:, 1]),
+            input_error(classes.uncertainties, changes[:, 0] - changes[:, 1]),
         ),
         prior_odds=study.prior_odds,
         notes=tuple(dict.fromkeys(notes)),
-        inputs=(*review.inputs, *classes.prior_records),
+        inputs=(*input_check.inputs, *classes.prior_records),
     )
 
 
@@ -128,10 +135,10 @@ class _Classes:
         self, likelihood: Likelihood, label: str, prior_odds: float, up_to: float | None, budget: int = MOST_EVALUATIONS
     ) -> None:
         self.likelihood, self.label, self.prior_odds = likelihood, label, prior_odds
-        self.doubts = Doubts(likelihood.factors)
+        self.uncertainties = InputUncertainties(likelihood.factors)
         curves = [AlongLightest(likelihood, ordering, budget=budget) for ordering in ORDERINGS]
         self.low, self.high = mass_range(curves, up_to)
-        self.grid = Grid(curves, self.low.mass, self.high.mass)
+        self.grid = LightestMassGrid(curves, self.low.mass, self.high.mass)
         check_start(self.grid, self.low)
         self.notes: list[str] = []
         self.prior_records: list[dict[str, Any]] = []
@@ -145,11 +152,11 @@ class _Classes:
 
     def any(self) -> PriorClass:
         members = f"every prior on the lightest mass {self._masses} that is {_ALIKE}"
-        return self._class("any", members, over_any(self.grid, self.doubts))
+        return self._class("any", members, over_any(self.grid, self.uncertainties))
 
     def decreasing(self) -> PriorClass:
         members = f"every prior on the lightest mass {self._masses} that never rises, and is {_ALIKE},"
-        return self._class("decreasing", members, over_decreasing(self.grid, self.doubts))
+        return self._class("decreasing", members, over_decreasing(self.grid, self.uncertainties))
 
     def near(self, prior: Prior, factor: float, itself: NamedPrior) -> PriorClass:
         """It spans the prior's own masses, so the terms judge each extreme as they would any other prior."""
@@ -157,31 +164,35 @@ class _Classes:
         curves = [AlongLightest(likelihood, ordering, prior) for ordering in ORDERINGS]
         limits = [prior.lightest_limits(each.ordering, *map(np.array, each.measured)) for each in curves]
         low, high = max(float(np.min(limits)), -300.0), min(float(np.max(limits)), 60.0)
-        grid = Grid(curves, low + 1e-12, high - 1e-12)
-        ends = over_near(grid, self.doubts if likelihood is self.likelihood else Doubts(likelihood.factors), factor)
+        grid = LightestMassGrid(curves, low + 1e-12, high - 1e-12)
+        ends = over_near(
+            grid,
+            self.uncertainties if likelihood is self.likelihood else InputUncertainties(likelihood.factors),
+            factor,
+        )
         normal, inverted = np.logaddexp.reduce(grid.log_integrals(grid.log_l), axis=1)
         if not abs(normal - inverted - itself.ln_b) < _AGREEMENT:
             raise ComputationError(
                 f"The grid of masses misses some of prior {prior.label} with {self.label}: it gives ln B = "
                 f"{normal - inverted:.3f}, and quadrature {itself.ln_b:.3f}. So there is no result near that prior."
             )
-        reviews = [assess(likelihood, prior, end.posteriors, end.ln_b) for end in ends]
-        self.notes += reviews[0].notes
-        self.prior_records += [record for record in reviews[0].inputs if record.get("kind") == "prior"]
+        input_checks = [assess(likelihood, prior, end.posteriors, end.ln_b) for end in ends]
+        self.notes += input_checks[0].notes
+        self.prior_records += [record for record in input_checks[0].inputs if record.get("kind") == "prior"]
         members = (
             f"prior {itself.shown} times any function of the lightest mass between 1 and {factor:g}, the same for both "
             "orderings,"
         )
         return self._class(f"near-{prior.name}", members, [end.extreme for end in ends], prior.label, factor)
 
-    def review(self, uniform: Prior) -> Review:
+    def input_check(self, uniform: Prior) -> InputCheck:
         """What the terms say of the ``uniform`` prior, cut to the range of the classes."""
         flat = posteriors(self.grid, self.grid.log_integrals(self.grid.log_l))
         ln_b = Estimate(0.0)
-        if self.doubts:
+        if self.uncertainties:
             with np.errstate(all="ignore"):  # a user's function may forbid an ordering
-                normal, inverted = map(self.doubts.shifts_of_ln_z, flat)
-                ln_b = Estimate(0.0, shifts=self.doubts.by_cause(normal - inverted))
+                normal, inverted = map(self.uncertainties.shifts_of_ln_z, flat)
+                ln_b = Estimate(0.0, shifts=self.uncertainties.by_cause(normal - inverted))
         return assess(self.likelihood, uniform, flat, ln_b)
 
     def _class(
@@ -234,14 +245,16 @@ def _own_names(prior: Prior, priors: Sequence[Prior]) -> tuple[str, str]:
     return label and prior_label(label, changed), tex
 
 
-def _best_fits(likelihood: Likelihood, doubts: Doubts) -> tuple[Estimate, dict[Ordering, Masses], list[str]]:
+def _best_fits(
+    likelihood: Likelihood, uncertainties: InputUncertainties
+) -> tuple[Estimate, dict[Ordering, Masses], list[str]]:
     """χ²(IO) − χ²(NO) = 2 ln(max L_NO / max L_IO), the masses at each maximum, and what limits them."""
     chi2, best, notes = {}, {}, []
     for ordering in ORDERINGS:
         fit, reasons = covered_fit(likelihood, ordering)
         best[ordering] = masses = fit.masses
         at_best = Masses.from_lightest(ordering, np.array([masses.lightest]), masses.dm21, abs(masses.dm31))
-        shifts = doubts.by_cause(doubts.shifts(np.log(doubts.ratios(at_best)[0])))
+        shifts = uncertainties.by_cause(uncertainties.shifts(np.log(uncertainties.ratios(at_best)[0])))
         chi2[ordering] = Estimate(fit.log_l, shifts=shifts) * -2.0
         notes += [f"The Δχ² between the orderings is only a guide: for {ordering}, {each}." for each in reasons]
     return chi2["IO"] - chi2["NO"], best, notes

@@ -12,7 +12,7 @@ from mobayes.formats import saved_records as records
 from mobayes.formats.results import check_version, decoded, read_entries, read_table
 from mobayes.formats.scans import is_map, read_map, with_scan
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering
-from mobayes.results.classes import Bound, Curves, ExtremePrior, PriorClass, Robustness
+from mobayes.results.classes import Bound, ExtremePrior, LightestMassCurves, PriorClass, Robustness
 from mobayes.results.forecast_table import Forecast, Prospect
 from mobayes.results.posterior_summary import PosteriorSummary
 from mobayes.results.scan_map import ScanMap
@@ -129,12 +129,12 @@ def _prior_class(saved: records.ClassRecord, data: str, prior_odds: float) -> Pr
     return PriorClass(saved.name, saved.members, bounds[0], bounds[1], data, saved.masses)
 
 
-def _curves(saved: records.CurvesRecord) -> Curves:
+def _curves(saved: records.CurvesRecord) -> LightestMassCurves:
     log_l = {each: np.array([_number(x, -math.inf) for x in getattr(saved.log_l, each)]) for each in ORDERINGS}
     ln_ratio = np.array(saved.ln_ratio, dtype=float)
     with np.errstate(invalid="ignore"):
         ln_ratio = np.where(np.isnan(ln_ratio), log_l["NO"] - log_l["IO"], ln_ratio)  # the sign of an infinity
-    return Curves(np.array(saved.lightest), log_l, ln_ratio, np.array(saved.error, dtype=float))
+    return LightestMassCurves(np.array(saved.lightest), log_l, ln_ratio, np.array(saved.error, dtype=float))
 
 
 def _robustness(entry: dict[str, Any], place: str) -> Robustness:

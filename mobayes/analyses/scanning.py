@@ -14,7 +14,7 @@ from mobayes.analyses.future import ForecastOptions, Request
 from mobayes.analyses.scatter import expectations, is_sampled
 from mobayes.analyses.sweep import Sweep, Sweeper, quadrature_of, sweep_notes
 from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
-from mobayes.analyses.variation import Point, Variation
+from mobayes.analyses.varied_analysis import Point, VariedAnalysis
 from mobayes.core.errors import InputError, interval, whole
 from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Range
@@ -96,9 +96,9 @@ def scan(
                     f"{counts[0]:,} values with {future.outcomes:,} outcomes each are over the limit of "
                     f"{MOST_POINTS:,} points. Use fewer --points or --outcomes."
                 )
-            variation = Variation(analysis, study.priors, axes, future)
-            variation.check_ends(grid[0], grid[-1])
-            sweep = _sweep(Sweeper(study, variation, quadrature_of(study), workers, progress), grid)
+            varied = VariedAnalysis(analysis, study.priors, axes, future)
+            varied.check_ends(grid[0], grid[-1])
+            sweep = _sweep(Sweeper(study, varied, quadrature_of(study), workers, progress), grid)
             if np.isnan(sweep.ln_b).all():
                 raise sweep.refusals[min(sweep.refusals)]
             sweeps.append(sweep)
@@ -175,7 +175,7 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
 
 
 def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
-    first, *others = sweeper.variation.axes
+    first, *others = sweeper.varied.axes
     fine_over_prior = not others and isinstance(first, PriorAxis) and not first.owner and len(grid) >= FEWEST_THINNED
     if fine_over_prior and not sweeper.study.engine.stochastic:
         return ThinnedSweep(sweeper, grid)
@@ -188,11 +188,11 @@ def _first_result(sweep: Sweep, column: int) -> BayesFactor:
 
 def _columns(sweep: Sweep) -> dict[int, dict[str, Any]]:
     """What a trace and a sheet share, for each prior that has any result."""
-    variation, prior_odds = sweep.variation, sweep.sweeper.study.prior_odds
-    shared = {"label": variation.analysis.label, "truth": variation.truth, "prior_odds": prior_odds}
+    varied, prior_odds = sweep.varied, sweep.sweeper.study.prior_odds
+    shared = {"label": varied.analysis.label, "truth": varied.truth, "prior_odds": prior_odds}
     return {
         column: shared | {"param": name} | figure_names(name, _first_result(sweep, column))
-        for column, name in enumerate(variation.prior_names)
+        for column, name in enumerate(varied.prior_names)
         if not np.isnan(sweep.ln_b[:, column]).all()
     }
 
@@ -215,18 +215,18 @@ def _sheets(sweep: Sweep, shape: list[int]) -> list[Sheet]:
 
 
 def _traces(sweep: Sweep, values: Array) -> list[Trace]:
-    sweeper, variation = sweep.sweeper, sweep.variation
+    sweeper, varied = sweep.sweeper, sweep.varied
 
     def at_values(more: Array) -> Sweep:
         return sweeper.by_quadrature([(value,) for value in more.tolist()])
 
-    logarithmic = variation.axes[0].setting.logarithmic
+    logarithmic = varied.axes[0].setting.logarithmic
     evaluate = None if sweeper.study.engine.stochastic else at_values
     crossings = find_crossings(values, sweep, logarithmic, evaluate, sweeper.study.prior_odds)
-    expected: list[dict[int, Expectation]] = [{} for _ in variation.priors]
-    if variation.future is not None:
+    expected: list[dict[int, Expectation]] = [{} for _ in varied.priors]
+    if varied.future is not None:
         for row, point in enumerate(counted(sweep.points, "Bands")):
-            for column, each in enumerate(expectations(variation.future, sweeper, point)):
+            for column, each in enumerate(expectations(varied.future, sweeper, point)):
                 if each is not None:
                     expected[column][row] = each
     return [

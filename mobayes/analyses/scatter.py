@@ -11,10 +11,10 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import ndtri
 
-from mobayes.analyses.crossings import Curves
+from mobayes.analyses.crossings import LnBCurves
 from mobayes.analyses.future import Future
 from mobayes.analyses.sweep import Sweeper
-from mobayes.analyses.variation import Point, Variation
+from mobayes.analyses.varied_analysis import Point, VariedAnalysis
 from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
@@ -27,7 +27,7 @@ _HALVINGS = 3  # of the step in the pull, at most
 _GOOD_ENOUGH = 0.02  # in ln B: the change in a quantile when every other pull is left out
 _SCRAMBLES = 8  # independent sets of Sobol points, whose spread gives the error
 
-AtPulls = Callable[[Array], Curves]  # from pulls [outcome, number] to ln B [outcome, prior]
+AtPulls = Callable[[Array], LnBCurves]  # from pulls [outcome, number] to ln B [outcome, prior]
 Chances = Callable[[Array], Array]  # from the outcomes' ln B to the chances of 3σ and 5σ
 
 
@@ -39,25 +39,25 @@ def is_sampled(future: Future) -> bool:
 def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expectation | None]:
     """What each prior expects at one point, or ``None`` if some outcome has no result."""
 
-    def at_pulls(pulls: Array) -> Curves:
+    def at_pulls(pulls: Array) -> LnBCurves:
         return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
 
     chances = partial(_chances, future.truth.ordering, sweeper.study.prior_odds)
     if is_sampled(future):
         pulls = _sobol_pulls(future.pull_count, future.outcomes)
-        ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.variation.priors)))
-        for rows in counted(_by_counts(sweeper.variation, point, pulls), "Groups of outcomes"):
+        ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.varied.priors)))
+        for rows in counted(_by_counts(sweeper.varied, point, pulls), "Groups of outcomes"):
             found = at_pulls(pulls[rows])
             ln_b[rows], ln_b_error[rows] = found.ln_b, found.ln_b_error
         return _from_sobol_points(chances, ln_b, ln_b_error)
     return _from_spline(chances, at_pulls)
 
 
-def _by_counts(variation: Variation, point: Point, pulls: Array) -> list[list[int]]:
+def _by_counts(varied: VariedAnalysis, point: Point, pulls: Array) -> list[list[int]]:
     """The outcomes with the same counts. Solved together, they need one average over the Majorana phases."""
     groups: dict[tuple[str, ...], list[int]] = {}
     for row, each in enumerate(pulls.tolist()):
-        groups.setdefault(variation.counts_at(point, each), []).append(row)
+        groups.setdefault(varied.counts_at(point, each), []).append(row)
     return list(groups.values())
 
 

@@ -11,7 +11,7 @@ from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.refusal import Refusal
 from mobayes.results.table import Table
 from mobayes.scale import checked_odds
-from mobayes.study.records import Row, run_name
+from mobayes.study.records import JobRow, run_name
 from mobayes.study.runs import bayes_factor
 from mobayes.study.store import Store
 
@@ -59,7 +59,7 @@ def summary(directory: PathLike, *, prior_odds: float | None = None) -> Summary:
                 label=row.label,
                 tex=row.expected.tex,
                 settings=row.account.settings,
-                review=row.account.review,
+                input_check=row.account.input_check,
                 prior_odds=prior_odds,
                 version=", ".join(sorted({run.versions.get("mobayes", "") for run in row.runs})),
             )
@@ -68,7 +68,7 @@ def summary(directory: PathLike, *, prior_odds: float | None = None) -> Summary:
     return result
 
 
-def _gaps(store: Store, row: Row) -> list[str]:
+def _gaps(store: Store, row: JobRow) -> list[str]:
     lines, stored, repeats = [], {run.name for run in row.runs}, row.expected.repeats
     for ordering in ORDERINGS:
         absent = [name for k in range(repeats) if (name := run_name(row.case, ordering, k)) not in stored]

@@ -1,4 +1,4 @@
-"""ln B of every prior at many points of a :class:`Variation`, in as few calls of the engine as possible."""
+"""ln B of every prior at many points of a :class:`VariedAnalysis`, in as few calls of the engine as possible."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mobayes.analyses.axes import FieldAxis
-from mobayes.analyses.variation import Point, Variation
+from mobayes.analyses.varied_analysis import Point, VariedAnalysis
 from mobayes.core.errors import InputError, MobayesError
 from mobayes.core.progress import counted
 from mobayes.inference.engines import Engine
@@ -41,7 +41,7 @@ class Sweeper:
     """What all the sweeps of one analysis share."""
 
     study: Study
-    variation: Variation
+    varied: VariedAnalysis
     quadrature: Quadrature
     workers: int | None
     progress: Progress | None
@@ -54,7 +54,7 @@ class Sweeper:
 
     def by_quadrature(self, points: Sequence[Point], pulls: Pulls = None, with_kl: bool = False) -> "Sweep":
         """``pulls`` says, for each point of a forecast, by how many errors each future number misses the truth."""
-        parts: list[Prior | Term] = [*self.variation.priors, *self.variation.analysis.likelihood.terms]
+        parts: list[Prior | Term] = [*self.varied.priors, *self.varied.analysis.likelihood.terms]
         if "timeout" in self.study.options and any(map(is_users, parts)):  # only a child process can be stopped
             return _ExecutedSweep(self, points, pulls, self.quadrature)
         return _SolvedSweep(self, points, pulls, with_kl)
@@ -64,15 +64,15 @@ class Sweep:
     """Arrays over [point, prior]. Where a point is refused ``ln_b`` is NaN, and ``refusals`` says why."""
 
     def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls) -> None:
-        self.sweeper, self.variation, self.points = sweeper, sweeper.variation, points
-        shape = len(points), len(self.variation.priors)
+        self.sweeper, self.varied, self.points = sweeper, sweeper.varied, points
+        shape = len(points), len(self.varied.priors)
         self.ln_b, self.ln_b_error = np.full(shape, np.nan), np.full(shape, np.nan)
         self.input_error, self.fits_badly = np.zeros(shape), np.zeros(shape, dtype=bool)
         self.refusals: dict[tuple[int, int], MobayesError] = {}
         self._likelihoods: dict[int, Likelihood] = {}  # of each row that has one
         for row, point in enumerate(counted(points, "Preparing points")):
             try:
-                self._likelihoods[row] = self.variation.likelihood_at(point, None if pulls is None else pulls[row])
+                self._likelihoods[row] = self.varied.likelihood_at(point, None if pulls is None else pulls[row])
             except InputError as error:
                 self.refusals |= {(row, column): error for column in range(shape[1])}
 
@@ -82,7 +82,7 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Chunk:
     """One call of ``solve``: some rows of a sweep, with some of its columns."""
 
     rows: list[int]
@@ -97,19 +97,19 @@ class _SolvedSweep(Sweep):
         super().__init__(sweeper, points, pulls)
         self._with_kl = with_kl
         self._checks_fit = pulls is None  # a band does not show it, and it can cost far more than ln B
-        self._batches: list[_Batch] = []
+        self._batches: list[_Chunk] = []
         self._batch_of = np.zeros(self.ln_b.shape, dtype=int)
-        variation = self.variation
-        fixed = {column: prior for column, prior in enumerate(variation.priors) if not variation.changes(prior)}
+        varied = self.varied
+        fixed = {column: prior for column, prior in enumerate(varied.priors) if not varied.changes(prior)}
         self._solve(list(self._likelihoods), fixed)
-        if len(fixed) == len(variation.priors):
+        if len(fixed) == len(varied.priors):
             return
         groups: dict[Point, list[int]] = {}
         for row in self._likelihoods:
-            groups.setdefault(variation.edges_at(points[row]), []).append(row)
+            groups.setdefault(varied.edges_at(points[row]), []).append(row)
         for rows in counted(groups.values(), "Values of the prior's range"):
             changed = {}
-            for column, prior in enumerate(variation.priors_at(points[rows[0]])):
+            for column, prior in enumerate(varied.priors_at(points[rows[0]])):
                 if isinstance(prior, InputError):
                     self.refusals |= {(row, column): prior for row in rows}
                 elif column not in fixed:
@@ -125,7 +125,7 @@ class _SolvedSweep(Sweep):
         likelihoods = [self._likelihoods[row] for row in rows]
         tolerance, prior_odds = self.sweeper.quadrature.tolerance, self.sweeper.study.prior_odds
         solution = solve(list(priors.values()), likelihoods, tolerance, self._with_kl, prior_odds)
-        batch = _Batch(rows, list(priors), solution)
+        batch = _Chunk(rows, list(priors), solution)
         block = np.ix_(rows, batch.columns)
         self.ln_b[block], self.ln_b_error[block] = solution.ln_b, solution.ln_b_error
         self.input_error[block] = solution.input_error
@@ -138,10 +138,13 @@ class _SolvedSweep(Sweep):
     def result(self, row: int, column: int) -> BayesFactor:
         batch, study = self._batches[self._batch_of[row, column]], self.sweeper.study
         solution, i, j = batch.solution, batch.rows.index(row), batch.columns.index(column)
-        review, analysis = solution.review(i, j), self.variation.analysis.with_likelihood(self._likelihoods[row])
+        input_check, analysis = (
+            solution.input_check(i, j),
+            self.varied.analysis.with_likelihood(self._likelihoods[row]),
+        )
         if self.fits_badly[row, column]:
-            review = replace(review, notes=(*review.notes, f"{BAD_FIT}."))
-        inspection = Inspection(review, [term.settings() for term in analysis.likelihood.terms], [])
+            input_check = replace(input_check, notes=(*input_check.notes, f"{BAD_FIT}."))
+        inspection = Inspection(input_check, [term.settings() for term in analysis.likelihood.terms], [])
         case = Case(solution.priors[j], analysis, self.sweeper.quadrature, study.seed, inspection, study.timeout, False)
         return bayes_factor(
             [solution.evidence(i, j, "NO")],
@@ -150,7 +153,7 @@ class _SolvedSweep(Sweep):
             label=analysis.label,
             tex=analysis.tex,
             settings=case.settings(),
-            review=review,
+            input_check=input_check,
             prior_odds=study.prior_odds,
         )
 
@@ -162,8 +165,8 @@ class _ExecutedSweep(Sweep):
         super().__init__(sweeper, points, pulls)
         cases: dict[tuple[int, int], Case] = {}
         for row, likelihood in self._likelihoods.items():
-            analysis = self.variation.analysis.with_likelihood(likelihood)
-            for column, prior in enumerate(self.variation.priors_at(points[row])):
+            analysis = self.varied.analysis.with_likelihood(likelihood)
+            for column, prior in enumerate(self.varied.priors_at(points[row])):
                 if isinstance(prior, InputError):
                     self.refusals[row, column] = prior
                     continue
@@ -186,19 +189,19 @@ class _ExecutedSweep(Sweep):
 
 def sweep_notes(sweep: Sweep, several: bool) -> list[str]:
     """Why points are missing, and each prior's notes where its inputs matter most; or all notes, from a sampler."""
-    study, variation = sweep.sweeper.study, sweep.variation
+    study, varied = sweep.sweeper.study, sweep.varied
     notes, sampled, of_fit = list(study.idle_notes()), study.engine.stochastic, (POOR_FIT, BAD_FIT)
-    within = f" with {variation.analysis.label}" if several else ""
-    for axis in variation.axes:
-        if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in variation.analysis.sources:
-            notes.append(f"{variation.analysis.label} lacks {axis.name}, so {axis.setting.name} does not change it.")
-        elif isinstance(axis, FieldAxis) and variation.future and axis.name not in variation.future.sources:
+    within = f" with {varied.analysis.label}" if several else ""
+    for axis in varied.axes:
+        if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in varied.analysis.sources:
+            notes.append(f"{varied.analysis.label} lacks {axis.name}, so {axis.setting.name} does not change it.")
+        elif isinstance(axis, FieldAxis) and varied.future and axis.name not in varied.future.sources:
             notes.append(f"{axis.name} is scanned, but is not future: it keeps its other values, and does not scatter.")
-    for column, name in enumerate(variation.prior_names):
+    for column, name in enumerate(varied.prior_names):
         missing = np.isnan(sweep.ln_b[:, column])
         if missing.any():
             reason = sweep.refusals[int(missing.argmax()), column]
-            where = f" at {missing.sum()} of the values" if variation.axes else ""
+            where = f" at {missing.sum()} of the values" if varied.axes else ""
             notes.append(f"Prior {name}{within} has no result{where}. {reason}")
         rows = np.flatnonzero(~missing)
         if len(rows) and not sampled:
@@ -207,12 +210,12 @@ def sweep_notes(sweep: Sweep, several: bool) -> list[str]:
             note for row in rows.tolist() for note in sweep.result(row, column).notes if not note.startswith(of_fit)
         ]
     bad = sweep.fits_badly.any(axis=1)
-    if bad.any() and len(variation.axes) == 1:
+    if bad.any() and len(varied.axes) == 1:
         edges = np.flatnonzero(np.diff(bad, prepend=False, append=False)).reshape(-1, 2)
         stretches = [f"from {sweep.points[i][0]:.4g} to {sweep.points[j - 1][0]:.4g}" for i, j in edges]
         notes.append(f"{BAD_FIT}{within} {', and '.join(stretches)}.")
-    elif bad.any() and variation.axes:
+    elif bad.any() and varied.axes:
         notes.append(f"{BAD_FIT}{within} at {bad.sum():,} of the {bad.size:,} points.")
-    if variation.truth is not None and sampled and len(variation.axes) < 2:
+    if varied.truth is not None and sampled and len(varied.axes) < 2:
         notes.append("The expected band and the chances come from quadrature.")
     return notes

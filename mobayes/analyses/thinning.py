@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from mobayes.analyses.sweep import Sweep, Sweeper
-from mobayes.analyses.variation import Point
+from mobayes.analyses.varied_analysis import Point
 from mobayes.physics.masses import Array
 from mobayes.results.bayes_factor import BayesFactor
 

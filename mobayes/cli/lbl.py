@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mobayes.cli import lbl_reach, lbl_toys
+from mobayes.cli import lbl_sensitivity, lbl_toys
 from mobayes.cli.base import Group, given, json_option, show
 from mobayes.cli.lbl_options import (
     counts_argument,
@@ -35,9 +35,9 @@ def fit(counts: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 for _command in (
-    lbl_reach.asimov,
-    lbl_reach.curve,
-    lbl_reach.sensitivity,
+    lbl_sensitivity.asimov,
+    lbl_sensitivity.curve,
+    lbl_sensitivity.sensitivity,
     lbl_toys.simulate,
     lbl_toys.train,
     lbl_toys.score,

@@ -22,7 +22,7 @@ _RELEASE = re.compile(r"(v\d+\.release.*?)-[NI]O\b", re.IGNORECASE)  # as in v53
 _NUFITS_SPLITTING = {"NO": Q.DM31, "IO": Q.DM32}
 
 
-class _Grid(NamedTuple):
+class _Chi2Map(NamedTuple):
     x: Array
     y: Array
     chi2: Array
@@ -123,7 +123,7 @@ def _column(block: NamedTable, *quantities: Q) -> Array:
     return block.values(column) if quantities == (Q.CHI2,) else block.numbers.values[column]
 
 
-def _grid(block: NamedTable, tag: str, first: tuple[Q, ...], second: tuple[Q, ...]) -> _Grid:
+def _grid(block: NamedTable, tag: str, first: tuple[Q, ...], second: tuple[Q, ...]) -> _Chi2Map:
     """A block over its two axes, the second without its sign. A failed point takes its nearest neighbour's Δχ²."""
     from scipy.ndimage import distance_transform_edt, minimum_filter
 
@@ -136,7 +136,7 @@ def _grid(block: NamedTable, tag: str, first: tuple[Q, ...], second: tuple[Q, ..
     chi2[row, column], lines[row, column] = _column(block, Q.CHI2), block.numbers.lines
     failed = failed_nodes(chi2)
     if not failed.any():
-        return _Grid(x, y, chi2, [])
+        return _Chi2Map(x, y, chi2, [])
     known = np.where(failed, np.inf, chi2)
     harmful = failed & (minimum_filter(known, size=3) <= known.min() + FAR_CHI2)
     if harmful.any():
@@ -145,7 +145,7 @@ def _grid(block: NamedTable, tag: str, first: tuple[Q, ...], second: tuple[Q, ..
             "best fit to do without. Compute Δχ² there again, or fetch the file again."
         )
     nearest = distance_transform_edt(failed, return_distances=False, return_indices=True)
-    return _Grid(x, y, chi2[tuple(nearest)], lines[failed].tolist())
+    return _Chi2Map(x, y, chi2[tuple(nearest)], lines[failed].tolist())
 
 
 def best_angles(file: NufitFile) -> tuple[Mixing, list[int]]:

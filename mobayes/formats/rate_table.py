@@ -10,7 +10,7 @@ from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, read
 from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, MASSES, RATES, spelt_out
 from mobayes.formats.tables.vocabulary import Quantity as Q
 from mobayes.likelihoods.curves.failed import FAR_CHI2, failed_points
-from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, UNIT_HALF_LIFE, Table
+from mobayes.likelihoods.double_beta.shapes import CHI2_AT_90, UNIT_HALF_LIFE, RateTable
 from mobayes.physics.masses import Array
 
 _KIND = TableKind(megabytes=5, rows=1_000_000, example=("S [1e-26/yr]", "chi2"))
@@ -24,7 +24,7 @@ _ANOTHER_UNIT = re.compile(
 )
 
 
-def read_rate_table(path: PathLike, columns: GivenNames = None) -> Table:
+def read_rate_table(path: PathLike, columns: GivenNames = None) -> RateTable:
     """The rows may be in any order. Without a header, the columns are S and Δχ²."""
     table = read_named_table(path, _KIND, columns)
     if table.is_bare:
@@ -40,7 +40,7 @@ def read_rate_table(path: PathLike, columns: GivenNames = None) -> Table:
     strengths, chi2 = np.unique([strengths, chi2], axis=1)
     _check_range(path, strengths, chi2)
     _check_smooth_minimum(path, strengths, chi2)
-    return Table(tuple(strengths.tolist()), tuple(chi2.tolist()))
+    return RateTable(tuple(strengths.tolist()), tuple(chi2.tolist()))
 
 
 def _strengths(table: NamedTable, column: int) -> Array:

@@ -31,7 +31,7 @@ class _Whole(msgspec.Struct):
     missing: tuple[str, ...] = ()
 
 
-class _Point(msgspec.Struct):
+class _SavedPoint(msgspec.Struct):
     """What a scan adds to the record of a result."""
 
     over: str
@@ -75,13 +75,13 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
     """``results``, which were read from ``entries``, with their scan if they are all points of the same one."""
     if not entries or not all("over" in entry and entry["over"] == entries[0]["over"] for entry in entries):
         return results
-    points = decoded(entries, list[_Point], place, "scan")
+    points = decoded(entries, list[_SavedPoint], place, "scan")
     whole = points[0].whole
     values = np.unique([*whole.values, *(point.value for point in points)])
     if not np.isfinite(values).all():
         raise InputError(f"{place} is not a mobayes scan: each value must be a finite number.")
     _check_same_odds({result.prior_odds for result in results}, place)
-    curves: dict[tuple[str, str], dict[int, tuple[_Point, BayesFactor]]] = {}
+    curves: dict[tuple[str, str], dict[int, tuple[_SavedPoint, BayesFactor]]] = {}
     for point, result in zip(points, results, strict=True):
         curve = curves.setdefault((point.curve or result.param, point.label or result.data), {})
         index = int(np.searchsorted(values, point.value))
@@ -93,7 +93,7 @@ def with_scan(results: Table, entries: list[Any], place: str) -> Table:
     return SavedScan(results, Scan(axis, values, traces, whole.notes, whole.missing))
 
 
-def _trace(param: str, label: str, found: dict[int, tuple[_Point, BayesFactor]], count: int) -> Trace:
+def _trace(param: str, label: str, found: dict[int, tuple[_SavedPoint, BayesFactor]], count: int) -> Trace:
     ln_b, error, fits_badly = np.full(count, np.nan), np.full(count, np.nan), np.zeros(count, dtype=bool)
     for index, (point, result) in found.items():
         ln_b[index], error[index] = result.ln_b, result.ln_b_error

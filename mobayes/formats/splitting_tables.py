@@ -51,7 +51,7 @@ class SplittingFiles:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _OrderingRows:
     """One ordering's part of a file."""
 
     x: Array  # in eV² if its name has a unit
@@ -60,7 +60,7 @@ class _Rows:
     path: PathLike
     name: Name  # of the splitting
 
-    def where(self, kept: np.ndarray) -> "_Rows":
+    def where(self, kept: np.ndarray) -> "_OrderingRows":
         return replace(self, x=self.x[kept], chi2=self.chi2[kept], lines=self.lines[kept])
 
 
@@ -134,7 +134,7 @@ def _columns(table: NamedTable, measured: str) -> tuple[list[int], list[int]]:
     return splittings, table.columns_of(*LOG_LIKELIHOODS, Q.ORDERING) or table.find("Δχ²", Q.CHI2)
 
 
-def _rows(table: NamedTable, splitting: int, value: int, ordering: Ordering) -> _Rows:
+def _rows(table: NamedTable, splitting: int, value: int, ordering: Ordering) -> _OrderingRows:
     name = table.names[splitting]
     if "3l" in compact(spelt_out(name.text)):  # NuFIT's name
         name = replace(name, quantity=Q.DM31 if ordering == "NO" else Q.DM32)
@@ -145,10 +145,10 @@ def _rows(table: NamedTable, splitting: int, value: int, ordering: Ordering) -> 
             (specific,) = titled.values()
             name = replace(name, text=specific.text, quantity=specific.quantity)
     x = table.axis(splitting, Q.SPLITTING, default_unit=None)
-    return _Rows(x, table.chi2(value, x), np.array(table.numbers.lines), table.path, name)
+    return _OrderingRows(x, table.chi2(value, x), np.array(table.numbers.lines), table.path, name)
 
 
-def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_Rows, _Rows]:
+def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_OrderingRows, _OrderingRows]:
     found = []
     for ordering, table in zip(ORDERINGS, tables, strict=True):
         splittings, values = _columns(table, measured)
@@ -168,7 +168,7 @@ def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_Rows, _
     return found[0], found[1]
 
 
-def _of_one_file(table: NamedTable, measured: str) -> tuple[_Rows, _Rows]:
+def _of_one_file(table: NamedTable, measured: str) -> tuple[_OrderingRows, _OrderingRows]:
     splittings, values = _columns(table, measured)
     if len(splittings) == len(values) == 1:
         rows, as_inverted = (_rows(table, splittings[0], values[0], ordering) for ordering in ORDERINGS)
@@ -192,7 +192,7 @@ def _of_one_file(table: NamedTable, measured: str) -> tuple[_Rows, _Rows]:
     return normal, inverted
 
 
-def _convention(rows: tuple[_Rows, _Rows], stated: str | None) -> str | None:
+def _convention(rows: tuple[_OrderingRows, _OrderingRows], stated: str | None) -> str | None:
     """The convention that the headers name. One that is stated must agree with each of them."""
     fitting = dict(CONVENTIONS)
     for side, (ordering, each) in enumerate(zip(ORDERINGS, rows, strict=True)):
@@ -215,7 +215,9 @@ def _convention(rows: tuple[_Rows, _Rows], stated: str | None) -> str | None:
     return next(iter(fitting), None) if stated is None and both_named else stated
 
 
-def _curves(rows: tuple[_Rows, _Rows], measured: str) -> tuple[tuple[TabulatedCurve, TabulatedCurve], str]:
+def _curves(
+    rows: tuple[_OrderingRows, _OrderingRows], measured: str
+) -> tuple[tuple[TabulatedCurve, TabulatedCurve], str]:
     """The curves of NO and IO, and the unit of the files."""
     curves, units = [], []
     for ordering, each in zip(ORDERINGS, rows, strict=True):
@@ -227,7 +229,7 @@ def _curves(rows: tuple[_Rows, _Rows], measured: str) -> tuple[tuple[TabulatedCu
     return (curves[0], curves[1]), " and ".join(dict.fromkeys(units))
 
 
-def _usable(rows: _Rows, ordering: Ordering) -> _Rows:
+def _usable(rows: _OrderingRows, ordering: Ordering) -> _OrderingRows:
     """Sorted, with a repeated row taken once, and without failed points far from the best fit."""
     rows = rows.where(np.argsort(rows.x, kind="stable"))
     known = np.where(np.isfinite(rows.chi2), rows.chi2, np.inf)
@@ -255,7 +257,7 @@ def _usable(rows: _Rows, ordering: Ordering) -> _Rows:
     return rows.where(~failed)
 
 
-def _sizes(rows: _Rows, measured: str, ordering: Ordering) -> tuple[Array, str]:
+def _sizes(rows: _OrderingRows, measured: str, ordering: Ordering) -> tuple[Array, str]:
     """In eV², by the unit in the header, or else by the one that puts the best fit where it is known to lie."""
     best, (low, high) = float(rows.x[rows.chi2.argmin()]), _EXPECTED[measured]
     units = _UNITS[measured] if rows.name.unit is None else {f"the unit of '{rows.name.text}'": 1.0}

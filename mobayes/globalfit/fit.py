@@ -38,7 +38,7 @@ class BestFit:
     free: tuple[str, ...]  # the parameters that were fitted
 
 
-class Expectation(NamedTuple):
+class ExpectedData(NamedTuple):
     """Points, and the data that each of the data sets expects there."""
 
     points: OscillationPoints
@@ -119,14 +119,14 @@ class GlobalFit:
         return first.design.why_no_likelihood() if isinstance(first, Spectra) else None
 
     @one_thread()
-    def expectation(self, ordering: str, size: int = 1, rng: np.random.Generator | None = None) -> Expectation:
+    def expectation(self, ordering: str, size: int = 1, rng: np.random.Generator | None = None) -> ExpectedData:
         """At ``size`` points from the priors; or without ``rng``, at the true values alone."""
         objective = self._objective(ordering)
         if rng is None:
             points = np.array([[prior.true for prior in objective.priors]], dtype=float)
-            return Expectation(_named(objective, points), predicted(objective, points))
+            return ExpectedData(_named(objective, points), predicted(objective, points))
         points, data = draw_from_priors(objective, self._predictor(objective, size), rng, size)
-        return Expectation(_named(objective, points), data)
+        return ExpectedData(_named(objective, points), data)
 
     def simulate(
         self, ordering: str, toys: int, rng: np.random.Generator, from_priors: bool = True

@@ -38,7 +38,7 @@ def draw_decays(masses: Masses, mixing: Mixing, log_likelihood: LogLikelihood | 
         m_betabeta = masses.beta_beta(mixing, math.tau * cube[:, 0], math.tau * cube[:, 1])
         return Decays(m_betabeta, cube[:, 2], np.zeros(len(cube)))
     least, most = masses.beta_beta_range(mixing)
-    table = _Table.of(log_likelihood, least.min(), most.max())
+    table = _DecayHistogram.of(log_likelihood, least.min(), most.max())
     m_betabeta, log_phase_weight = _draw_phases(masses, mixing, table, cube)
     cell = table.cell(m_betabeta)
     quantile, log_proposal = table.draw_quantiles(cell, cube[:, 2])
@@ -57,7 +57,7 @@ def _dealt_along(lightest: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class _Table:
+class _DecayHistogram:
     """The likelihood as a histogram in m_ββ and q."""
 
     edges: Array  # of the cells of m_ββ
@@ -65,7 +65,7 @@ class _Table:
     shares: Array  # [cell of m_ββ, cell of q]; each row sums to 1
 
     @classmethod
-    def of(cls, log_likelihood: LogLikelihood, least: float, most: float) -> "_Table":
+    def of(cls, log_likelihood: LogLikelihood, least: float, most: float) -> "_DecayHistogram":
         """On logarithmic cells, and as many again where the likelihood is large, which resolves a narrow peak."""
         edges = np.append(0.0, np.geomspace(max(least, 1e-4 * min(most, 1.0)) / 1.01, 1.01 * most, _CELLS))
         height = cls._on(log_likelihood, edges, _QUANTILE_CELLS // 4).heights()
@@ -74,7 +74,7 @@ class _Table:
         return cls._on(log_likelihood, np.union1d(edges, more), _QUANTILE_CELLS)
 
     @classmethod
-    def _on(cls, log_likelihood: LogLikelihood, edges: Array, quantile_cells: int) -> "_Table":
+    def _on(cls, log_likelihood: LogLikelihood, edges: Array, quantile_cells: int) -> "_DecayHistogram":
         centres, quantiles = (edges[1:] + edges[:-1]) / 2, (np.arange(quantile_cells) + 0.5) / quantile_cells
         log_l = np.broadcast_to(log_likelihood(centres[:, None], quantiles), (len(centres), quantile_cells))
         log_l = np.maximum(log_l, -1e9)
@@ -101,7 +101,7 @@ class _Table:
         return (place % count + along) / count, np.log(share * count)
 
 
-def _draw_phases(masses: Masses, mixing: Mixing, table: _Table, cube: Array) -> tuple[Array, Array]:
+def _draw_phases(masses: Masses, mixing: Mixing, table: _DecayHistogram, cube: Array) -> tuple[Array, Array]:
     """m_ββ under the table's likelihood, and ln of an estimate of that likelihood's mean over the phases.
 
     Each sample tries values of φ from its prior, which suit a limit, and values of m_ββ from the likelihood, which suit

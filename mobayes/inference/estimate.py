@@ -10,7 +10,7 @@ class Cause(NamedTuple):
     """One variation of one term."""
 
     term: str
-    doubt: str
+    uncertainty: str
     number: int  # among the term's variations
 
 
@@ -26,16 +26,16 @@ class Estimate:
     shifts: dict[Cause, float] = field(default_factory=dict)
 
     def errors_from(self, term: str) -> dict[str, float]:
-        """For each doubt of a term, the largest shift among its variations."""
+        """For each uncertainty of a term, the largest shift among its variations."""
         errors = defaultdict[str, float](float)
         for cause, shift in self.shifts.items():
             if cause.term == term:
-                errors[cause.doubt] = max(errors[cause.doubt], abs(shift))
+                errors[cause.uncertainty] = max(errors[cause.uncertainty], abs(shift))
         return dict(errors)
 
     @property
     def input_error(self) -> float:
-        """Every doubt of every term, in quadrature."""
+        """Every uncertainty of every term, in quadrature."""
         terms = dict.fromkeys(cause.term for cause in self.shifts)
         return math.hypot(*(error for term in terms for error in self.errors_from(term).values()))
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mobayes.core.errors import MobayesError
 from mobayes.core.formatting import exponential
+from mobayes.inference.input_check import InputCheck
 from mobayes.inference.integral import integrate
-from mobayes.inference.review import Review
 from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -17,20 +17,22 @@ from mobayes.priors import Prior
 _TOLERANCE = 1e-3
 
 
-def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> Review:
+def with_majorana_odds(input_check: InputCheck, prior: Prior, likelihood: Likelihood) -> InputCheck:
     """Add ln B of Majorana over Dirac to the notes and to each search's record.
 
     It is the ratio of the evidences at P = 1 and at P = 0: within each ordering, and summed over both at equal odds.
     """
     searches = double_beta_factor(likelihood)
     if searches is None or prior.majorana_probability is not None:
-        return review
+        return input_check
     other_data = Likelihood(tuple(term for term in likelihood.factors if term is not searches))
     try:
         hypotheses = [with_majorana_probability(likelihood, 1.0), other_data]
         majorana, dirac = np.transpose([_ln_z(prior, hypotheses, ordering) for ordering in ORDERINGS])
     except MobayesError as reason:
-        return replace(review, notes=(*review.notes, f"There is no Bayes factor of Majorana over Dirac. {reason}"))
+        return replace(
+            input_check, notes=(*input_check.notes, f"There is no Bayes factor of Majorana over Dirac. {reason}")
+        )
     if searches.no_decay == -math.inf:
         facts: dict[str, float | None] = {"ln_b_majorana": None}
         note = "The data rule out Dirac neutrinos: their likelihood is zero if there is no decay."
@@ -44,8 +46,8 @@ def with_majorana_odds(review: Review, prior: Prior, likelihood: Likelihood) -> 
             f"(ln B = {normal:z.3g} within NO, and {inverted:z.3g} within IO)."
         )
     names = {term.name for term in searches.members()}
-    inputs = tuple(record | facts if record["name"] in names else record for record in review.inputs)
-    return replace(review, notes=(*review.notes, note), inputs=inputs)
+    inputs = tuple(record | facts if record["name"] in names else record for record in input_check.inputs)
+    return replace(input_check, notes=(*input_check.notes, note), inputs=inputs)
 
 
 def _ln_z(prior: Prior, likelihoods: list[Likelihood], ordering: Ordering) -> list[float]:

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from mobayes.core.errors import MobayesError
 from mobayes.core.progress import counted
-from mobayes.inference.doubts import Doubts
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.fit.screening import fit_badly
+from mobayes.inference.input_check import InputCheck, assess, posterior_along_lightest
+from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.inference.integral import integrate
 from mobayes.inference.problem import Problem, under
-from mobayes.inference.review import Review, assess, posterior_along_lightest
 from mobayes.inference.shared_nodes.evidences import Cell, Evidences
-from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Posterior
+from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, PosteriorNodes
 from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Array, Ordering
@@ -44,11 +44,13 @@ class Solution:
         inverted = integrate("IO", priors, likelihoods, tolerance, with_kl, unwanted=normal.refusals)
         self._sides: dict[Ordering, Evidences] = {"NO": normal, "IO": inverted}
         self.refusals = normal.refusals | inverted.refusals
-        self._posteriors_alone: dict[tuple[Cell, Ordering], Posterior] = {}
+        self._posteriors_alone: dict[tuple[Cell, Ordering], PosteriorNodes] = {}
         self.ln_b = normal.ln_z - inverted.ln_z
         self.numerical_error = normal.error + inverted.error
         self.input_error = np.zeros_like(self.ln_b)
-        self._doubts: dict[int, tuple[Doubts, Array]] = {}  # with the shifts of ln B, as [prior, variation]
+        self._uncertainties: dict[
+            int, tuple[InputUncertainties, Array]
+        ] = {}  # with the shifts of ln B, as [prior, variation]
         self._vary_inputs()
         for cell in self.refusals:
             self.ln_b[cell] = np.nan
@@ -71,15 +73,15 @@ class Solution:
     def estimate(self, likelihood: int, prior: int) -> Estimate:
         """ln B, with its response to each noisy input."""
         shifts = {}
-        if likelihood in self._doubts:
-            doubts, of_ln_b = self._doubts[likelihood]
-            shifts = doubts.by_cause(of_ln_b[prior])
+        if likelihood in self._uncertainties:
+            uncertainties, of_ln_b = self._uncertainties[likelihood]
+            shifts = uncertainties.by_cause(of_ln_b[prior])
         return Estimate(float(self.ln_b[likelihood, prior]), float(self.numerical_error[likelihood, prior]), shifts)
 
-    def review(self, likelihood: int, prior: int) -> Review:
+    def input_check(self, likelihood: int, prior: int) -> InputCheck:
         """What each term says of this cell. The check of fit is left to ``fits_badly``."""
         posteriors = []
-        if likelihood in self._doubts:
+        if likelihood in self._uncertainties:
             posteriors = [self.posterior((likelihood, prior), ordering) for ordering in ORDERINGS]
         return assess(self.likelihoods[likelihood], self.priors[prior], posteriors, self.estimate(likelihood, prior))
 
@@ -87,8 +89,8 @@ class Solution:
         return Problem(self.priors[cell[1]], self.likelihoods[cell[0]], ordering)
 
     def _vary_inputs(self) -> None:
-        known: dict[tuple[int, ...], Doubts] = {}
-        accepted = set[tuple[int, int]]()  # of doubts and priors
+        known: dict[tuple[int, ...], InputUncertainties] = {}
+        accepted = set[tuple[int, int]]()  # of uncertainties and priors
         terms = {id(term): term for likelihood in self.likelihoods for term in likelihood.factors}
         varied = {key for key, term in terms.items() if term.variations()}
         for row, likelihood in enumerate(counted(self.likelihoods, "Errors from the inputs")):
@@ -97,39 +99,39 @@ class Solution:
                 continue
             key = tuple(map(id, inexact))
             if key not in known:
-                known[key] = Doubts(inexact)
-            doubts = known[key]
-            shifts = self._shifts_of_ln_z(row, doubts, "NO") - self._shifts_of_ln_z(row, doubts, "IO")
-            self._doubts[row], self.input_error[row] = (doubts, shifts), doubts.error(shifts)
+                known[key] = InputUncertainties(inexact)
+            uncertainties = known[key]
+            shifts = self._shifts_of_ln_z(row, uncertainties, "NO") - self._shifts_of_ln_z(row, uncertainties, "IO")
+            self._uncertainties[row], self.input_error[row] = (uncertainties, shifts), uncertainties.error(shifts)
             for column, error in enumerate(self.input_error[row].tolist()):
                 # Once a term has accepted a prior, only a large error can make it refuse another likelihood.
                 if (row, column) in self.refusals or (
-                    (id(doubts), column) in accepted and error <= LARGEST_INPUT_ERROR
+                    (id(uncertainties), column) in accepted and error <= LARGEST_INPUT_ERROR
                 ):
                     continue
                 try:
-                    self.review(row, column)
-                    accepted.add((id(doubts), column))
+                    self.input_check(row, column)
+                    accepted.add((id(uncertainties), column))
                 except MobayesError as refusal:
                     self.refusals[row, column] = refusal
 
-    def _shifts_of_ln_z(self, row: int, doubts: Doubts, ordering: Ordering) -> Array:
-        shifts = np.zeros((len(self.priors), len(doubts.causes)))
+    def _shifts_of_ln_z(self, row: int, uncertainties: InputUncertainties, ordering: Ordering) -> Array:
+        shifts = np.zeros((len(self.priors), len(uncertainties.causes)))
         side = self._sides[ordering]
         without_centre = ~np.isnan(side.ln_z[row])
         for centre in side.centres[row]:
-            shifts[centre.places] = doubts.shifts_of_ln_z(centre.posterior())
+            shifts[centre.places] = uncertainties.shifts_of_ln_z(centre.posterior())
             without_centre[centre.places] = False
         for column in np.flatnonzero(without_centre).tolist():
             if (row, column) not in self.refusals:
-                shifts[column] = doubts.shifts_of_ln_z(self.posterior((row, column), ordering))
+                shifts[column] = uncertainties.shifts_of_ln_z(self.posterior((row, column), ordering))
         return shifts
 
-    def posterior(self, cell: Cell, ordering: Ordering) -> Posterior:
+    def posterior(self, cell: Cell, ordering: Ordering) -> PosteriorNodes:
         """Along the lightest mass, at the measured splittings."""
         for centre in self._sides[ordering].centres[cell[0]]:
             if cell[1] in centre.places:
-                return Posterior(centre.nodes.centre, centre.posterior().shares[centre.places.index(cell[1])])
+                return PosteriorNodes(centre.nodes.centre, centre.posterior().shares[centre.places.index(cell[1])])
         if (cell, ordering) not in self._posteriors_alone:
             self._posteriors_alone[cell, ordering] = posterior_along_lightest(self._problem(cell, ordering))
         return self._posteriors_alone[cell, ordering]

@@ -81,7 +81,7 @@ class Sensitivity(Printable):
         return [self.rows(), caption, *odds_remarks(self.prior_odds)]
 
 
-class _Cell(NamedTuple):
+class _TrueCase(NamedTuple):
     truth: Ordering
     number: int  # of the value of δCP
     delta: float
@@ -136,7 +136,7 @@ def sensitivity(
         require_independent(base)
     else:
         require_priors(base)
-    records, cells = [], [_Cell(truth, k, math.tau * k / points) for truth in ORDERINGS for k in range(points)]
+    records, cells = [], [_TrueCase(truth, k, math.tau * k / points) for truth in ORDERINGS for k in range(points)]
     assumed = {"experiment": base.name, "known": known(base), "prior_odds": prior_odds}
     for done, factor in enumerate(factors):
         scaled = base.with_exposure(factor)
@@ -160,7 +160,7 @@ def sensitivity(
     return Sensitivity(base, toys, records, notes, prior_odds)
 
 
-def _draw(experiment: AnyExperiment, cell: _Cell, toys: int, seed: int) -> Any:
+def _draw(experiment: AnyExperiment, cell: _TrueCase, toys: int, seed: int) -> Any:
     rng = np.random.default_rng([SENSITIVITY, cell.truth == "IO", cell.number, seed])
     mean = np.maximum(spectrum(cell.truth, experiment, delta=cell.delta), 0)
     return rng.poisson(mean, (toys, len(mean)))

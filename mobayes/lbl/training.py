@@ -19,7 +19,7 @@ PILOT = 4000  # expected spectra that are enough for ``input_scaling``
 _AHEAD = 20  # blocks that are drawn while TensorFlow loads
 _FEWEST_STEPS = 1500  # in an epoch: a small sample has smaller batches
 _DAMPING = 10.0  # of the Newton step, so that a unit that few toys reach cannot run away
-_ENOUGH_DOUBT = 20_000  # Σ p (1 − p) over the toys, below which that step would fit their noise
+_LEAST_INFORMATION = 20_000  # Σ p (1 − p) over the toys, below which that step would fit their noise
 _NEGLIGIBLE = 1e-4  # the variance of ln L along a direction that an experiment of many bins can drop
 
 
@@ -143,7 +143,7 @@ def with_newton_step(network: Network, blocks: Iterable[tuple[Any, Any]]) -> Net
                 gradient += (p - labels[start : start + 4096]) @ hidden
                 hidden *= np.sqrt(p * (1 - p))[:, None]
                 curvature += hidden.T @ hidden
-    if curvature[-1, -1] < _ENOUGH_DOUBT:
+    if curvature[-1, -1] < _LEAST_INFORMATION:
         return network
     step = np.linalg.solve(curvature, gradient)
     return replace(network, weights=(*layers, kernel - step[:-1, None], bias - step[-1]))

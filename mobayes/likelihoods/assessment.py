@@ -1,4 +1,4 @@
-"""How a term that is not exact states its own doubts, and what it says of the use that was made of it."""
+"""How a term that is not exact states its own uncertainties, and what it says of the use that was made of it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 from mobayes.physics.masses import Array, Masses, Real
 
-LARGEST_INPUT_ERROR = 0.2  # of ln B; a term may refuse a result that one of its doubts moves by more
+LARGEST_INPUT_ERROR = 0.2  # of ln B; a term may refuse a result that one of its uncertainties moves by more
 
 
 @dataclass(frozen=True)
@@ -14,23 +14,23 @@ class Variation:
     """Another ln L that the term could as well have had.
 
     Any derived number is computed again with ``change`` added to ln L, and ``factor`` times its shift is one standard
-    error. Of the variations with one ``doubt``, the largest counts. Different doubts add in quadrature.
+    error. Of the variations with one ``uncertainty``, the largest counts. Different uncertainties add in quadrature.
     With a ``baseline``, the shift is counted from the number that this other change gives.
     """
 
-    doubt: str
+    uncertainty: str
     change: Callable[[Masses], Real]
     factor: float = 1.0
     baseline: Callable[[Masses], Real] | None = None
 
 
-def offset(doubt: str, error: float) -> Variation:
-    """A doubt that leaves the masses alone, and moves ln B by ``error``."""
-    return Variation(doubt, lambda masses: error if masses.ordering == "NO" else 0.0)
+def offset(uncertainty: str, error: float) -> Variation:
+    """An uncertainty that leaves the masses alone, and moves ln B by ``error``."""
+    return Variation(uncertainty, lambda masses: error if masses.ordering == "NO" else 0.0)
 
 
 @dataclass(frozen=True)
-class Posterior:
+class PosteriorNodes:
     """One ordering's posterior at the measured splittings, as nodes along the lightest mass."""
 
     masses: Masses
@@ -42,8 +42,8 @@ class Usage:
     """What one prior made of a term."""
 
     prior: str
-    posteriors: Sequence[Posterior]  # of NO and IO; empty unless some term has variations
-    errors: dict[str, float]  # of ln B, from each of the term's doubts
+    posteriors: Sequence[PosteriorNodes]  # of NO and IO; empty unless some term has variations
+    errors: dict[str, float]  # of ln B, from each of the term's uncertainties
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from mobayes.likelihoods.term import Oscillation
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Range, Real, Window
 
 
-class Curve(Protocol):
-    """χ² over the size of one splitting, in eV². It is 0 at ``best``, and has risen by about 64 at ``reach``."""
+class SplittingCurve(Protocol):
+    """χ² over the size of one splitting, in eV². It is 0 at ``best``, and has risen by about 64 at ``support``."""
 
     @property
     def best(self) -> float: ...
 
     @property
-    def reach(self) -> Range: ...
+    def support(self) -> Range: ...
 
     @property
     def area(self) -> float:
@@ -39,7 +39,7 @@ class TwoPiece:
     above: float
 
     @property
-    def reach(self) -> Range:
+    def support(self) -> Range:
         return self.best - WINDOW * self.below, self.best + WINDOW * self.above
 
     @property
@@ -56,11 +56,11 @@ class TwoPiece:
 
 
 @dataclass(frozen=True)
-class Curves:
+class SplittingCurves:
     """What is measured under one ordering."""
 
-    dm21: Curve | None
-    large: Curve | None
+    dm21: SplittingCurve | None
+    large: SplittingCurve | None
     shift: float  # the large splitting is |dm31| + shift · dm21
 
     @property
@@ -72,7 +72,7 @@ class Curves:
         return {name: each.settings() for name, each in curves.items() if each is not None} | {"shift": self.shift}
 
 
-def delta_chi2_for(bayes_factor: float, normal: Curves, inverted: Curves) -> float:
+def delta_chi2_for(bayes_factor: float, normal: SplittingCurves, inverted: SplittingCurves) -> float:
     """The Δχ² that gives B = exp(Δχ²/2) · area(NO)/area(IO), the Bayes factor under flat priors on the splittings."""
     return 2 * math.log(bayes_factor * inverted.area / normal.area)
 
@@ -81,11 +81,11 @@ def delta_chi2_for(bayes_factor: float, normal: Curves, inverted: Curves) -> flo
 class CurveOscillation(Oscillation):
     """ln L = −(χ²(dm21) + χ²(large splitting))/2, less ``delta_chi2``/2 for IO."""
 
-    NO: Curves
-    IO: Curves
+    NO: SplittingCurves
+    IO: SplittingCurves
     given_angles: tuple[tuple[float | None, float | None], ...] = ((None, None), (None, None))  # NO, IO
 
-    def curves(self, ordering: Ordering) -> Curves:
+    def curves(self, ordering: Ordering) -> SplittingCurves:
         return self.NO if ordering == "NO" else self.IO
 
     def log_likelihood(self, masses: Masses) -> Real:
@@ -102,7 +102,7 @@ class CurveOscillation(Oscillation):
     def outline(self, ordering: Ordering) -> tuple[GaussianFactor, ...]:
         own = self.curves(ordering)
         return tuple(
-            GaussianFactor(of_dm21, of_dm31, float(np.mean(curve.reach)), float(np.ptp(curve.reach)) / (2 * WINDOW))
+            GaussianFactor(of_dm21, of_dm31, float(np.mean(curve.support)), float(np.ptp(curve.support)) / (2 * WINDOW))
             for curve, of_dm21, of_dm31 in ((own.dm21, 1.0, 0.0), (own.large, own.shift, 1.0))
             if curve is not None
         )
@@ -113,7 +113,7 @@ class CurveOscillation(Oscillation):
 
     def window(self, ordering: Ordering) -> Window:
         small, large = self._both(ordering)
-        return box_around(small.reach, large.reach, self.curves(ordering).shift)
+        return box_around(small.support, large.support, self.curves(ordering).shift)
 
     def angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
         return self.given_angles[ordering == "IO"]
@@ -121,7 +121,7 @@ class CurveOscillation(Oscillation):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {each: self.curves(each).settings() for each in ORDERINGS}
 
-    def _both(self, ordering: Ordering) -> tuple[Curve, Curve]:
+    def _both(self, ordering: Ordering) -> tuple[SplittingCurve, SplittingCurve]:
         own = self.curves(ordering)
         if own.dm21 is None or own.large is None:
             raise self.unmeasured()

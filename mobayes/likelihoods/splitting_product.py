@@ -52,8 +52,11 @@ def gaussian_product(factors: Iterable[GaussianFactor]) -> GaussianProduct:
 
 def gaussian_peak(factors: Iterable[GaussianFactor]) -> Peak:
     mean21, mean31, sd21, shear, sd31_given_dm21 = gaussian_product(factors)
-    reach21, reach31 = WINDOW * sd21, WINDOW * (abs(shear) + sd31_given_dm21)
-    return Peak((mean21, mean31), ((mean21 - reach21, mean21 + reach21), (mean31 - reach31, mean31 + reach31)))
+    half_width21, half_width31 = WINDOW * sd21, WINDOW * (abs(shear) + sd31_given_dm21)
+    return Peak(
+        (mean21, mean31),
+        ((mean21 - half_width21, mean21 + half_width21), (mean31 - half_width31, mean31 + half_width31)),
+    )
 
 
 def searched_peak(log_l: Callable[[Array, Array], Array], outline: Sequence[GaussianFactor]) -> Peak:

@@ -47,9 +47,9 @@ class TabulatedCurve:
                 f"{place} is too coarse, or has a stray value, near {self.best:.4g} eV²: interpolation falls "
                 f"{chi2[least] - self.lowest:.3g} below its smallest χ². Correct that row, or add rows."
             )
-        self.reach = range_around(sizes, np.flatnonzero(chi2 <= self.lowest + WINDOW**2))
+        self.support = range_around(sizes, np.flatnonzero(chi2 <= self.lowest + WINDOW**2))
         self._slopes = max(-float(spline(sizes[0], 1)), 0.0), max(float(spline(sizes[-1], 1)), 0.0)
-        fine = np.linspace(*self.reach, 10 * _NODES)
+        fine = np.linspace(*self.support, 10 * _NODES)
         self.area = float(np.trapezoid(np.exp((self.lowest - spline(fine)) / 2), fine))
         self._sd = self.area / math.sqrt(math.tau)
         halves = (np.union1d(np.arange(first, len(sizes), 2), [0, len(sizes) - 1]) for first in (0, 1))
@@ -97,8 +97,8 @@ class SplittingTable(CurveOscillation):
         return (offset("interpolation", self.roughness),)
 
     def assess(self, usage: Usage) -> Assessment:
-        held = "no Δχ² between the orderings" if self.delta_chi2 is None else f"Δχ² = {self.delta_chi2:.3f}"
-        return Assessment((f"'{self.name}' holds {held}. {self.description}.",))
+        content = "no Δχ² between the orderings" if self.delta_chi2 is None else f"Δχ² = {self.delta_chi2:.3f}"
+        return Assessment((f"'{self.name}' holds {content}. {self.description}.",))
 
     def _at(self, ordering: Ordering, dm21: Real, abs_dm31: Real) -> Iterator[tuple[TabulatedCurve, Real]]:
         """Each curve, with the size of its own splitting."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
-from mobayes.likelihoods.curves.curve import Curve, digest
+from mobayes.likelihoods.curves.curve import HermiteCurve, digest
 from mobayes.likelihoods.curves.density import NOISE_STEP, LogDensity, fit_log_density
 from mobayes.likelihoods.curves.ends import continued, open_end
 from mobayes.likelihoods.curves.histogram import Histogram
@@ -72,7 +72,7 @@ class SumChain(SumCurve):
         return Assessment((read, *notes), facts)
 
 
-def _scaled(curve: Curve, factor: float, sums: Array) -> Array:
+def _scaled(curve: HermiteCurve, factor: float, sums: Array) -> Array:
     return np.asarray(factor * curve(sums))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Usage, Variation
-from mobayes.likelihoods.curves.curve import Curve, Parabola
+from mobayes.likelihoods.curves.curve import HermiteCurve, Parabola
 from mobayes.likelihoods.curves.ends import End, Shape
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Masses, Ordering, Range, Real
@@ -24,7 +24,7 @@ class SumCurve(Term):
     """ln L as a curve that peaks at 0. Outside ``covered`` it is only a continuation."""
 
     sha256: str  # of the numbers behind it
-    curve: Curve = field(compare=False, repr=False)
+    curve: HermiteCurve = field(compare=False, repr=False)
     ends: tuple[End, End] = field(compare=False, repr=False)
     kind: str = "cosmology"
 
@@ -67,9 +67,9 @@ class SumCurve(Term):
             for alternative in end.alternatives
         )
 
-    def within_range(self, doubt: str, change: Callable[[Array], Array], factor: float = 1.0) -> Variation:
+    def within_range(self, uncertainty: str, change: Callable[[Array], Array], factor: float = 1.0) -> Variation:
         """A variation of the curve between its ends. Beyond one, it only moves the height of the continuation."""
-        return Variation(doubt, partial(_clipped, change, self.covered), factor)
+        return Variation(uncertainty, partial(_clipped, change, self.covered), factor)
 
     def notes_on_ends(self, usage: Usage) -> tuple[str, ...]:
         """A note for each end that matters. One that decides the result is refused."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mobayes.core.errors import InputError, match_name
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation
-from mobayes.likelihoods.curves.curve import Curve, digest
+from mobayes.likelihoods.curves.curve import HermiteCurve, digest
 from mobayes.likelihoods.curves.ends import End, Side, continued, open_end, wall, walled_end
 from mobayes.likelihoods.curves.failed import ABSURD, failed_points
 from mobayes.likelihoods.curves.thinning import thinned
@@ -26,7 +26,7 @@ _MOST_NAMED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class SumTable(SumCurve):
-    halves: tuple[Curve, ...] = field(compare=False, repr=False)  # through every other row
+    halves: tuple[HermiteCurve, ...] = field(compare=False, repr=False)  # through every other row
     noise: Array = field(compare=False, repr=False)  # of each knot that stands for many noisy rows
     table_kind: str = field(compare=False)
     failed: tuple[str, ...] = field(compare=False)  # where each point that was left out stands
@@ -187,7 +187,7 @@ def _distinct_rows(x: Array, y: Array, rows: NDArray[np.intp], locate: Callable[
     return rows[first]
 
 
-def _interpolant(x: Array, log_l: Array) -> Curve:
+def _interpolant(x: Array, log_l: Array) -> HermiteCurve:
     """Slopes from the parabola through each row and its neighbours, which is exact for a Gaussian."""
     step = np.pad(np.diff(x), 1, mode="edge")
     secant = np.pad(np.diff(log_l) / np.diff(x), 1, mode="edge")
@@ -196,4 +196,4 @@ def _interpolant(x: Array, log_l: Array) -> Curve:
     limit = 3 * np.minimum(abs(secant[:-1]), abs(secant[1:])) + 1 / np.maximum(step[:-1], step[1:])
     bend = np.pad(np.abs(np.diff(secant) / (step[:-1] + step[1:]))[1:-1], 2, mode="edge")
     limit += np.minimum(bend[:-2], bend[2:]) * np.maximum(step[:-1], step[1:])  # a bend that both neighbours share
-    return Curve(x, log_l, np.clip(slopes, -limit, limit))
+    return HermiteCurve(x, log_l, np.clip(slopes, -limit, limit))

@@ -81,12 +81,12 @@ class Term(ABC):
         return None
 
     def variations(self) -> tuple[Variation, ...]:
-        """What is in doubt about a term that was fitted, interpolated or extrapolated."""
+        """What is uncertain about a term that was fitted, interpolated or extrapolated."""
         return ()
 
     @property
-    def doubted_as(self) -> str:
-        """Terms that agree in this have the same doubts, which therefore cancel in a difference of results."""
+    def uncertainty_key(self) -> str:
+        """Terms that agree in this have the same uncertainties, which therefore cancel in a difference of results."""
         return self.name
 
     def assess(self, usage: Usage) -> Assessment:
@@ -185,9 +185,9 @@ class JointOscillation(Oscillation):
 
     @classmethod
     def of(cls, parts: Sequence[Oscillation]) -> "JointOscillation":
-        held = [part.delta_chi2 for part in parts if part.delta_chi2 is not None]
+        own = [part.delta_chi2 for part in parts if part.delta_chi2 is not None]
         name = "+".join([part.name for part in parts])
-        return cls(name=name, parts=tuple(parts), delta_chi2=sum(held) if held else None)
+        return cls(name=name, parts=tuple(parts), delta_chi2=sum(own) if own else None)
 
     @property
     def measurements(self) -> tuple[Oscillation, ...]:

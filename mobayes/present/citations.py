@@ -48,7 +48,7 @@ def cite(
     if results is None:
         study = Study(params, data, **options)
         cases = [study.case(prior, analysis) for prior, analysis in study.pairs()]
-        return _bibtex((case.prior.name, case.engine.name, case.review.inputs) for case in cases)
+        return _bibtex((case.prior.name, case.engine.name, case.input_check.inputs) for case in cases)
     if isinstance(results, Robustness | Scan | ScanMap):
         return _bibtex(results.analyses_used())
     if isinstance(results, Explanation | Posterior | PosteriorSummary):

@@ -165,7 +165,7 @@ class NamedPrior:
 
 
 @dataclass(frozen=True)
-class Curves:
+class LightestMassCurves:
     """ln L(m) of each ordering, counted from the best of both, and the error of their difference."""
 
     lightest: Array
@@ -191,7 +191,7 @@ class Robustness(Printable):
     delta_chi2_error: float
     best_sums: dict[Ordering, float]
     priors: list[NamedPrior]
-    curves: Curves
+    curves: LightestMassCurves
     prior_odds: float = 1.0
     notes: tuple[str, ...] = ()
     inputs: tuple[dict[str, Any], ...] = ()

@@ -8,7 +8,7 @@ from mobayes.core.tex import tex_text
 from mobayes.likelihoods.double_beta.term import Assumptions, DoubleBeta
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import Prior
-from mobayes.study.additions import Addition
+from mobayes.study.option_sources import OptionSource
 from mobayes.study.presets import Presets, built_in, preset_names
 from mobayes.study.sources import Source
 from mobayes.study.sources.prior import not_data
@@ -35,7 +35,7 @@ class Analysis:
         label: str = "",
         tex: str = "",
         *,
-        added: Sequence[Addition] = (),
+        added: Sequence[OptionSource] = (),
         presets: Presets | None = None,
         assumptions: Assumptions | None = None,
     ) -> None:
@@ -109,7 +109,7 @@ class Analysis:
     def within(
         self,
         presets: Presets,
-        added: Sequence[Addition] = (),
+        added: Sequence[OptionSource] = (),
         variant: str = "",
         assumptions: Assumptions | None = None,
     ) -> "Analysis":

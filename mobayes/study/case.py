@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from mobayes.inference.engines import Engine
+from mobayes.inference.input_check import InputCheck, check_inputs
 from mobayes.inference.majorana import with_majorana_odds
 from mobayes.inference.problem import Problem, under
-from mobayes.inference.review import Review, review
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -21,20 +21,20 @@ from mobayes.study.fingerprints import prior_fingerprint, term_fingerprint
 class Inspection:
     """What has to be known of a case before its runs, and may take the user's own code to find out."""
 
-    review: Review
+    input_check: InputCheck
     terms: list[dict[str, Any]]  # the settings of each
     fingerprints: list[str]  # for a job: of the prior and of each term, empty where it is not the user's code
 
 
 def inspect_case(prior: Prior, likelihood: Likelihood, fingerprints: bool) -> Inspection:
     """Refuse inputs that cannot support that prior."""
-    reviewed = review([Problem(prior, likelihood, ordering) for ordering in ORDERINGS])
-    reviewed = with_majorana_odds(reviewed, prior, likelihood)
+    checked = check_inputs([Problem(prior, likelihood, ordering) for ordering in ORDERINGS])
+    checked = with_majorana_odds(checked, prior, likelihood)
     hashes = []
     if fingerprints:
         hashes.append(prior_fingerprint(prior) if is_users(prior) else "")
         hashes += [term_fingerprint(term) if is_users(term) else "" for term in likelihood.terms]
-    return Inspection(reviewed, [term.settings() for term in likelihood.terms], hashes)
+    return Inspection(checked, [term.settings() for term in likelihood.terms], hashes)
 
 
 def is_users(part: Term | Prior) -> bool:
@@ -59,8 +59,8 @@ class Case:
         return under(self.prior, self.analysis.likelihood)
 
     @property
-    def review(self) -> Review:
-        return self.inspection.review
+    def input_check(self) -> InputCheck:
+        return self.inspection.input_check
 
     def problem(self, ordering: Ordering) -> Problem:
         return Problem(self.prior, self.likelihood, ordering)

@@ -124,7 +124,7 @@ def _result(case: Case, normal: dict[int, Evidence], inverted: dict[int, Evidenc
         label=case.analysis.label,
         tex=case.analysis.tex,
         settings=case.settings(),
-        review=case.review,
+        input_check=case.input_check,
     )
 
 

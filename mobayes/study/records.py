@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from mobayes.inference.review import Review
+from mobayes.inference.input_check import InputCheck
 from mobayes.physics.masses import Ordering
 from mobayes.results.bayes_factor import prior_label
 from mobayes.results.evidence import Evidence
@@ -34,7 +34,7 @@ class Run(Versioned):
     settings: Settings  # as they were resolved
     versions: dict[str, str]
     chain_bytes: int = 0
-    review: Review = msgspec.field(default_factory=Review)  # with a hash of each input file
+    input_check: InputCheck = msgspec.field(default_factory=InputCheck, name="review")  # with a hash of each input file
     case: str = ""  # how the names of its files start
     label: str = ""
     tex: str = ""
@@ -53,7 +53,7 @@ class Account(msgspec.Struct):
 
     settings: Settings
     fingerprints: list[str]
-    review: Review
+    input_check: InputCheck = msgspec.field(name="review")
 
 
 class Expected(msgspec.Struct, omit_defaults=True):
@@ -71,14 +71,14 @@ class Expected(msgspec.Struct, omit_defaults=True):
         self.case = self.case or case_name(self.param, self.data)
 
 
-class Manifest(Versioned, omit_defaults=True):
+class JobManifest(Versioned, omit_defaults=True):
     cases: list[Expected]
     refused: list[Refusal] = []
     prior_odds: Annotated[float, msgspec.Meta(gt=0)] = 1.0  # of the last job; no run depends on them
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class JobRow:
     """An expected row with its whole runs, in the order of their repeats."""
 
     expected: Expected
@@ -92,7 +92,7 @@ class Row:
     def account(self) -> Account:
         """Only a row with runs has one."""
         run = next((run for run in self.runs if run.fingerprints), self.runs[0])
-        return self.expected.account or Account(run.settings, run.fingerprints, run.review)
+        return self.expected.account or Account(run.settings, run.fingerprints, run.input_check)
 
     @cached_property
     def content(self) -> Content:
@@ -119,14 +119,14 @@ class Row:
         return False
 
 
-def expected_of(case: Case, name: str, repeats: int, rows: list[Row]) -> Expected:
+def expected_of(case: Case, name: str, repeats: int, rows: list[JobRow]) -> Expected:
     """The manifest's entry for a case whose files start with ``name``."""
     analysis, settings, fingerprints = case.analysis, as_stored(case.settings()), case.inspection.fingerprints
     expected = Expected(case.prior.name, analysis.data, repeats, name, analysis.label, analysis.tex)
     runs = next((row.runs for row in rows if row.case == name), [])
     for run in runs:
         if run.settings["terms"] != settings["terms"] or any(fingerprints) != any(run.fingerprints):
-            expected.account = Account(settings | {"engine": run.settings["engine"]}, fingerprints, case.review)
+            expected.account = Account(settings | {"engine": run.settings["engine"]}, fingerprints, case.input_check)
     return expected
 
 

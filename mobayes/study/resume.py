@@ -9,10 +9,10 @@ from mobayes.core.errors import InputError
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import prior_label
-from mobayes.study.additions import OF_SUM, QUALIFIERS
 from mobayes.study.case import Case
 from mobayes.study.content import Content, Settings, as_stored, without
-from mobayes.study.records import Row, case_name
+from mobayes.study.option_sources import OF_SUM, QUALIFIERS
+from mobayes.study.records import JobRow, case_name
 from mobayes.study.study import TABULATED_TOLERANCE, Study
 
 _SHARED = (*RANGES, "delta_chi2")  # options that every run of a directory has alike
@@ -51,7 +51,7 @@ class Resumption:
     A name stands for one content throughout a directory. Names may be added, and content may get a new name.
     """
 
-    def __init__(self, study: Study, cases: Sequence[Case], rows: Sequence[Row], out: object) -> None:
+    def __init__(self, study: Study, cases: Sequence[Case], rows: Sequence[JobRow], out: object) -> None:
         self._study, self._out = study, out
         self._rows = [row for row in rows if row.runs]
         self._contents = {case: content_of(case) for case in cases}
@@ -108,8 +108,16 @@ class Resumption:
     def _check_same_experiment(self) -> None:
         """Name a change of experiment, which would otherwise show only as another hash of the spectra."""
         before, after = (
-            [each["experiment"]["name"] for review in reviews for each in review.inputs if "experiment" in each]
-            for reviews in ([row.account.review for row in self._rows], [case.review for case in self._contents])
+            [
+                each["experiment"]["name"]
+                for input_check in input_checks
+                for each in input_check.inputs
+                if "experiment" in each
+            ]
+            for input_checks in (
+                [row.account.input_check for row in self._rows],
+                [case.input_check for case in self._contents],
+            )
         )
         if before and after and before[-1] != after[-1]:
             raise InputError(

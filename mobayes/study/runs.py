@@ -14,8 +14,8 @@ from mobayes.core.errors import ComputationError, MobayesError
 from mobayes.core.version import __version__
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.input_check import InputCheck
 from mobayes.inference.problem import Problem
-from mobayes.inference.review import Review
 from mobayes.physics.masses import Ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.evidence import Evidence
@@ -137,7 +137,7 @@ def bayes_factor(
     label: str,
     tex: str,
     settings: dict[str, Any],
-    review: Review,
+    input_check: InputCheck,
     version: str = __version__,
     prior_odds: float = 1.0,
 ) -> BayesFactor:
@@ -145,7 +145,7 @@ def bayes_factor(
     no, io = average(normal), average(inverted)
     error, remarks = error_of_ln_b(no, io)
     favoured = "NO" if ln_posterior_odds(no.ln_z - io.ln_z, prior_odds) >= 0 else "IO"
-    if review.poor_fits == (favoured,):  # where both fit badly, the review has said so
+    if input_check.poor_fits == (favoured,):  # where both fit badly, the check has said so
         remarks.append(f"{BAD_FIT}.")
     return BayesFactor(
         param=settings["prior"]["name"],
@@ -153,12 +153,12 @@ def bayes_factor(
         engine=settings["engine"]["name"],
         NO=no,
         IO=io,
-        ln_b_error=math.hypot(error, review.error),
+        ln_b_error=math.hypot(error, input_check.error),
         likelihood="+".join(term["name"] for term in settings["terms"]),
         settings=settings,
-        notes=(*review.notes, *remarks),
-        input_error=review.error,
-        inputs=review.inputs,
+        notes=(*input_check.notes, *remarks),
+        input_error=input_check.error,
+        inputs=input_check.inputs,
         label=label,
         tex=tex,
         mobayes_version=version,

@@ -25,7 +25,7 @@ from mobayes.results.nested_run import StoredNestedRun, points_file
 from mobayes.results.refusal import Refusal
 from mobayes.study.case import Case
 from mobayes.study.content import Settings, as_stored
-from mobayes.study.records import FORMAT_VERSION, Expected, Manifest, Row, Run, Versioned, run_name
+from mobayes.study.records import FORMAT_VERSION, Expected, JobManifest, JobRow, Run, Versioned, run_name
 from mobayes.study.runs import Outcome, Task
 
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
@@ -75,10 +75,10 @@ class Store:
         finally:
             lock.release()
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[JobRow]:
         """Each row that is expected or has runs. A damaged run counts as missing."""
         path = self.path / "job.json"
-        manifest = self._decode(path, Manifest)
+        manifest = self._decode(path, JobManifest)
         if manifest is None and path.exists():
             self.damaged.append(str(path))
         runs = defaultdict[str, list[Run]](list)
@@ -93,24 +93,24 @@ class Store:
         for case, (run, *_) in runs.items():
             if case not in listed:
                 expected.append(Expected(run.param, run.data, 1, case, run.label, run.tex))
-        return [Row(each, sorted(runs[each.case], key=lambda run: run.repeat)) for each in expected]
+        return [JobRow(each, sorted(runs[each.case], key=lambda run: run.repeat)) for each in expected]
 
     def refused(self) -> list[Refusal]:
-        manifest = self._decode(self.path / "job.json", Manifest)
+        manifest = self._decode(self.path / "job.json", JobManifest)
         return manifest.refused if manifest else []
 
     def prior_odds(self) -> float:
         """Those of the last job."""
-        manifest = self._decode(self.path / "job.json", Manifest)
+        manifest = self._decode(self.path / "job.json", JobManifest)
         return manifest.prior_odds if manifest else 1.0
 
-    def expect(self, wanted: list[Expected], rows: list[Row], refused: list[Refusal], prior_odds: float) -> None:
+    def expect(self, wanted: list[Expected], rows: list[JobRow], refused: list[Refusal], prior_odds: float) -> None:
         """Record a job's rows, beside those of earlier jobs that have runs here and have not been renamed."""
         earlier = {(row.case, row.label): row.expected for row in rows if row.runs}
         renamed = {each.case for each in wanted if (each.case, each.label) not in earlier}
         cases = {key: each for key, each in earlier.items() if each.case not in renamed}
         cases |= {(each.case, each.label): each for each in wanted}
-        manifest = Manifest(FORMAT_VERSION, [*cases.values()], refused, prior_odds)
+        manifest = JobManifest(FORMAT_VERSION, [*cases.values()], refused, prior_odds)
         write_text(self.path / "job.json", to_json(as_stored(manifest)))
 
     def add(self, case_name: str, case: Case, task: Task, outcome: Outcome, options: Settings) -> None:
@@ -130,7 +130,7 @@ class Store:
             settings=case.settings(),
             versions=outcome.versions,
             chain_bytes=chain_bytes,
-            review=case.review,
+            input_check=case.input_check,
             case=case_name,
             label=case.analysis.label,
             tex=case.analysis.tex,
@@ -157,7 +157,7 @@ class Store:
     def _check_manifest(self) -> None:
         """Refuse a job.json of the user's own. One of a job that was cut short is no longer JSON, and has runs."""
         path = self.path / "job.json"
-        if not path.exists() or self._decode(path, Manifest) is not None:
+        if not path.exists() or self._decode(path, JobManifest) is not None:
             return
         try:
             msgspec.json.decode(path.read_bytes())

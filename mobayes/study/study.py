@@ -13,9 +13,9 @@ from mobayes.priors import PAPER_PRIORS, Prior, get_prior
 from mobayes.priors.base import RANGES
 from mobayes.results.refusal import Refusal
 from mobayes.scale import checked_odds
-from mobayes.study.additions import OF_SUM, Addition, additions, flag, named
 from mobayes.study.analysis import Analysis, Data, DataSets, as_analyses
 from mobayes.study.case import Case, inspect_case, is_users
+from mobayes.study.option_sources import OF_SUM, OptionSource, flag, named, sources_from_options
 from mobayes.study.options import Options, given_options
 from mobayes.study.presets import Presets, built_in
 
@@ -46,7 +46,7 @@ class Study:
         self._asked_for = None if data is None else as_analyses(data)
         for analysis in self._asked_for or ():  # a misspelt name is refused at once, not after hours of the other rows
             analysis.check_names(self.presets)
-        self._additions = additions(given)
+        self._additions = sources_from_options(given)
         self.assumptions = Assumptions.of(given.get("matrix_elements"), given.get("majorana_probability"))
         self.prior_odds = checked_odds(given.get("prior_odds"))
         self._side_by_side = True  # whether each measurement of Σ gives an analysis of its own
@@ -156,7 +156,7 @@ class Study:
         ((prior, analysis),) = self.pairs()
         return self.case(prior, analysis)
 
-    def _paper_data(self, added: list[Addition]) -> list[Analysis]:
+    def _paper_data(self, added: list[OptionSource]) -> list[Analysis]:
         kinds = set()
         for addition in added:
             try:

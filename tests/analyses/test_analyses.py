@@ -213,7 +213,7 @@ def test_a_users_prior_is_known_by_its_density():
         mobayes.run_job({"params": prior(1), "data": "osc+cosmo09"}, "out")
 
 
-def test_a_moved_cut_is_noticed_in_new_runs_and_in_those_of_version_0_1():
+def test_a_moved_cut_is_noticed_and_runs_too_old_to_show_it_only_open():
     def job(at, param="D"):
         return {"params": param, "data": OSC + cut(at)}
 
@@ -227,7 +227,7 @@ def test_a_moved_cut_is_noticed_in_new_runs_and_in_those_of_version_0_1():
         record = json.loads(path.read_text())
         path.write_text(json.dumps({k: v for k, v in record.items() if k not in ("case", "label", "fingerprints")}))
     before = runs()
-    with pytest.raises(mobayes.InputError, match="another ln Z"):
+    with pytest.raises(mobayes.InputError, match=r"version 0\.1"):
         mobayes.run_job(job(0.111, "E"), "out")
-    assert [each.ln_b for each in mobayes.run_job(job(0.110), "out")] == [first.ln_b]
+    assert [each.ln_b for each in mobayes.summary("out")] == [first.ln_b]
     assert runs() == before

@@ -9,14 +9,14 @@ import brute_force
 import mobayes
 import synthetic
 from mobayes.inference.adaptive import Adaptive
-from mobayes.inference.adaptive.integrand import Integrand
+from mobayes.inference.adaptive.integrand import MassIntegrand
 from mobayes.inference.adaptive.window import measured_window
-from mobayes.inference.chart import Chart
 from mobayes.inference.constraint import log_constraint
+from mobayes.inference.edge_coordinates import EdgeCoordinates
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.fit.tension import tension
+from mobayes.inference.input_check import check_inputs
 from mobayes.inference.problem import Problem
-from mobayes.inference.review import review
 from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.inference.solution import solve
 from mobayes.physics.masses import Points, gaps, sum_floor
@@ -157,7 +157,7 @@ def test_a_scan_under_a_cut_prior_keeps_its_refusals_input_errors_and_bad_fits()
     likelihood = mobayes.likelihood("osc") + term
     solution = solve(priors, [likelihood], 1e-3)
     assert "excludes the measured splittings" in str(solution.refusals[0, 1])
-    alone = review([Problem(priors[0], likelihood, ordering) for ordering in ("NO", "IO")])
+    alone = check_inputs([Problem(priors[0], likelihood, ordering) for ordering in ("NO", "IO")])
     assert solution.input_error[0, 0] == pytest.approx(alone.error)
 
     limits = np.linspace(0.03, 0.08, 8)
@@ -171,10 +171,17 @@ def test_a_scan_under_a_cut_prior_keeps_its_refusals_input_errors_and_bad_fits()
 @pytest.mark.parametrize("by_floor", [False, True])
 @pytest.mark.parametrize("largest", [0.003, math.inf])
 def test_the_chart_is_one_to_one_and_stays_below_the_cap(ordering, by_floor, largest):
-    chart, (shape, size) = Chart(ordering, by_floor, largest), np.random.default_rng(0).uniform(-8, 4, (2, 50))
-    dm21, abs_dm31 = chart.splittings(shape, size)
-    assert np.allclose(chart.coordinates(dm21, abs_dm31), (shape, size))
-    assert np.allclose([chart.abs_dm31_at_shape(dm21, shape), chart.abs_dm31_at_size(dm21, size)], abs_dm31, atol=0)
+    edge_coordinates, (shape, size) = (
+        EdgeCoordinates(ordering, by_floor, largest),
+        np.random.default_rng(0).uniform(-8, 4, (2, 50)),
+    )
+    dm21, abs_dm31 = edge_coordinates.splittings(shape, size)
+    assert np.allclose(edge_coordinates.coordinates(dm21, abs_dm31), (shape, size))
+    assert np.allclose(
+        [edge_coordinates.abs_dm31_at_shape(dm21, shape), edge_coordinates.abs_dm31_at_size(dm21, size)],
+        abs_dm31,
+        atol=0,
+    )
     measure = sum_floor(ordering, dm21, abs_dm31) ** 2 if by_floor else gaps(ordering, dm21, abs_dm31)[1]
     assert (measure < largest).all()
 
@@ -183,7 +190,7 @@ def test_the_chart_is_one_to_one_and_stays_below_the_cap(ordering, by_floor, lar
 @pytest.mark.parametrize(("prior", "data"), [("B", "osc"), ("C", "osc"), ("C", "osc+cosmo09")])
 def test_the_interpolated_constraint_has_the_mean_of_the_exact_one(prior, data, ordering):
     problem, splittings = problem_of(prior, data, ordering), (np.array([7.5e-5]), np.array([2.5e-3]))
-    found = Integrand(problem, 1e-3, measured_window(problem)).along_lightest(*splittings, 1e-3)
+    found = MassIntegrand(problem, 1e-3, measured_window(problem)).along_lightest(*splittings, 1e-3)
     panels = Points(ordering, found.nodes, *(each[found.row, None] for each in splittings))
     exact = problem.prior.mean_log_constraint(Points(ordering, found.nodes.ravel(), *splittings))
     interpolated = log_constraint(problem.prior, panels, found.share.sum(axis=1))

@@ -10,8 +10,8 @@ import brute_force
 import mobayes
 from helpers import reference
 from mobayes.inference.adaptive import Adaptive
-from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import Values, integrate
+from mobayes.inference.adaptive.integrand import MassIntegrand
+from mobayes.inference.adaptive.panels import IntegrandValues, integrate
 from mobayes.priors import PRIORS
 from mobayes.study.study import Study
 
@@ -58,7 +58,7 @@ def test_the_step_at_the_edge_of_mu_is_resolved_at_the_best_fit(name):
     problem = Study.of_one(name, "osc", sum_limit=10).only_case().problem("NO")
     edges = np.concatenate([-9 - np.geomspace(250, 0.3, 20), np.linspace(-9, 3.5, 1500)])
     exact, _ = brute_force.over_lightest(problem, 7.5e-5, np.array([2.5e-3]), edges)
-    found = Integrand(problem, 2e-6, (DM21, DM31)).over_lightest(np.array([7.5e-5]), np.array([2.5e-3]))
+    found = MassIntegrand(problem, 2e-6, (DM21, DM31)).over_lightest(np.array([7.5e-5]), np.array([2.5e-3]))
     assert abs(found.log_f - exact) <= found.error + 1e-7
 
 
@@ -136,7 +136,7 @@ def test_panels_find_a_gaussian_of_any_width_and_height(centre, log_width, heigh
     width = 10**log_width
 
     def integrand(_, x):
-        return Values.exact(height - 0.5 * ((x - centre) / width) ** 2, np.zeros_like(x))
+        return IntegrandValues.exact(height - 0.5 * ((x - centre) / width) ** 2, np.zeros_like(x))
 
     result = integrate(integrand, np.array([[-1.0, 0, 1]]), 1e-6)
     exact = height + math.log(width * math.sqrt(math.tau) * (ndtr((1 - centre) / width) - ndtr((-1 - centre) / width)))

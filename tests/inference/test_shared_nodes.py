@@ -6,8 +6,8 @@ import pytest
 import mobayes
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.fit.tension import tension
+from mobayes.inference.input_check import check_inputs
 from mobayes.inference.problem import Problem
-from mobayes.inference.review import review
 from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.inference.solution import solve
 from mobayes.likelihoods.gaussian import BetaDecay, SumGaussian
@@ -88,7 +88,7 @@ def test_a_chain_has_the_same_error_and_refusals_in_a_batch():
     solution, refused = solve(SIX, likelihoods, 1e-3), 0
     for row, column in np.ndindex(solution.ln_b.shape):
         try:
-            alone = review([Problem(SIX[column], likelihoods[row], ordering) for ordering in ("NO", "IO")])
+            alone = check_inputs([Problem(SIX[column], likelihoods[row], ordering) for ordering in ("NO", "IO")])
         except mobayes.InputError:
             assert "does not cover" in str(solution.refusals[row, column])
             refused += 1

@@ -12,8 +12,8 @@ from brute_force import rule
 from mobayes.inference.adaptive.features import DM31, LIGHTEST, find_features
 from mobayes.inference.adaptive.window import measured_window
 from mobayes.inference.engines.quadrature import Quadrature
+from mobayes.inference.input_check import check_inputs
 from mobayes.inference.problem import Problem
-from mobayes.inference.review import review
 from mobayes.physics.masses import Masses, Points
 from mobayes.priors import get_prior
 
@@ -134,7 +134,9 @@ def test_a_function_of_the_ordering_alone_is_not_called_point_by_point():
 def test_a_chain_is_reviewed_at_splittings_that_a_function_allows():
     term = mobayes.sum_samples(*synthetic.chain(synthetic.SHAPES["planck"], 3000, 1))
     likelihoods = data(lambda m: np.where(abs(m.dm31) > 2.52e-3, 0, -np.inf)) + term, OSC + term
-    found, plain = (review([Problem(get_prior("D"), each, side) for side in ("NO", "IO")]) for each in likelihoods)
+    found, plain = (
+        check_inputs([Problem(get_prior("D"), each, side) for side in ("NO", "IO")]) for each in likelihoods
+    )
     assert found.error == pytest.approx(plain.error, rel=0.05)
 
 

@@ -10,7 +10,7 @@ from scipy.stats import poisson
 import mobayes
 from helpers import reference
 from mobayes import DoubleBetaSource, InputError, Masses
-from mobayes.likelihoods.double_beta import held
+from mobayes.likelihoods.double_beta import profile_cache
 from mobayes.likelihoods.double_beta.profile import Profile
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor, with_majorana_probability
 from mobayes.physics.double_beta import ISOTOPES
@@ -217,9 +217,9 @@ def test_a_scan_holds_a_limited_number_of_tables_and_gives_the_same(monkeypatch)
         return mobayes.scan("legend2025.limit", (3e26, 9e26), "D", "nufit6.0+legend2025", points=4)
 
     expected = scan().trace("D").ln_b
-    held.held_profile.cache_clear()
-    monkeypatch.setattr(held, "_MOST_BYTES", 5e5)
-    monkeypatch.setattr(held, "Profile", counted_profile)
+    profile_cache.cached_profile.cache_clear()
+    monkeypatch.setattr(profile_cache, "_MOST_BYTES", 5e5)
+    monkeypatch.setattr(profile_cache, "Profile", counted_profile)
     found = scan()
     assert 1 <= len(alive) <= 3
     assert found.trace("D").ln_b == pytest.approx(expected, abs=1e-12)

@@ -58,11 +58,11 @@ def test_a_table_that_starts_far_above_the_floor_is_refused():
         evidence(SUMS[10:], -2 * SHAPES["desi"](SUMS[10:]))
 
 
-@pytest.mark.parametrize("stand_in", [1e30, np.inf, -np.inf, np.nan, 99999.0, -1e30])
+@pytest.mark.parametrize("placeholder", [1e30, np.inf, -np.inf, np.nan, 99999.0, -1e30])
 @pytest.mark.parametrize("rows", [[6], [0], [40], [9, 10, 11], [5, 7]], ids=str)
-def test_failed_points_are_named_and_left_out(stand_in, rows):
+def test_failed_points_are_named_and_left_out(placeholder, rows):
     chi2 = CHI2.copy()
-    chi2[rows] = stand_in
+    chi2[rows] = placeholder
     term = mobayes.sum_table(SUMS, chi2, "chi2")
     assert [each.split(" at ")[1] for each in term.failed] == [f"index {row}" for row in rows]
     assert term.curve(SUMS[1:-1]) == pytest.approx(-(CHI2[1:-1] - CHI2.min()) / 2, abs=1e-6)

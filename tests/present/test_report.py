@@ -13,7 +13,7 @@ import pytest
 
 import mobayes
 from helpers import ROOT
-from mobayes.analyses import findings
+from mobayes.analyses import report_data
 from mobayes.core.errors import ComputationError, InputError
 from mobayes.present.report import folder, pictures
 from mobayes.study.jobfile import read_job
@@ -26,7 +26,7 @@ QUICK = {"params": "D-linear", "data": "osc+cosmo09"}
 def here(tmp_path, monkeypatch):
     """An empty working directory, and reports without figures, which take most of the time."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pictures, "draw", lambda findings: ({}, []))
+    monkeypatch.setattr(pictures, "draw", lambda report_data: ({}, []))
     return tmp_path
 
 
@@ -168,7 +168,7 @@ def test_a_section_that_fails_costs_nothing_else(here, monkeypatch):
             raise ComputationError("No grid.")
         return mobayes.robust(analysis, **options)
 
-    monkeypatch.setattr(findings, "robust", robust)
+    monkeypatch.setattr(report_data, "robust", robust)
     result = mobayes.report(params="D", data=["osc", "osc+cosmo09"], output="out")
     assert result.problems == ["Left out for osc: the bounds over classes of priors. No grid."]
     assert [len(tables(text_of("out"), name)) for name in ("Bounds over classes of priors", "The masses")] == [1, 2]
@@ -214,7 +214,7 @@ def test_what_is_in_the_way_is_refused_before_the_work(here, monkeypatch, name, 
     folder.Folder("out").write({"table.tex": b"old"})
     change(Path("out", name))
     before = contents("out")
-    monkeypatch.setattr(findings, "compute", None)
+    monkeypatch.setattr(report_data, "compute", None)
     with pytest.raises(InputError, match=cause):
         mobayes.report(**QUICK, output="out")
     assert contents("out") == before

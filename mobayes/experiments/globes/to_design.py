@@ -12,7 +12,7 @@ from mobayes.experiments.parameters import PARAMETERS
 from mobayes.experiments.rates.design import Beam, Component, Contribution, Design, Pull, Sample
 from mobayes.formats.aedl import GlobesFile
 from mobayes.formats.aedl.grids import centres
-from mobayes.formats.aedl.rules import Chi2, Rule
+from mobayes.formats.aedl.rules import AedlRule, Chi2
 from mobayes.formats.aedl.values import Weighted
 from mobayes.physics.masses import Array
 
@@ -46,7 +46,7 @@ def _use(chi2: Chi2) -> Literal["spectrum", "total", "none"]:
     return "total" if chi2.function in ("chiTotalRatesTilt", "chiNoSysTotalRates") else "spectrum"
 
 
-def _same_events(file: GlobesFile, rule: Rule, use: str, earlier: Sample) -> bool:
+def _same_events(file: GlobesFile, rule: AedlRule, use: str, earlier: Sample) -> bool:
     """Whether two rules count some events twice.
 
     A shared channel alone does not show that, since two selections can each take a part of it. It takes signals from
@@ -115,7 +115,7 @@ class _Pulls:
         )
         return _Moves(slopes)
 
-    def _shared(self, names: tuple[str, ...], rule: Rule) -> _Moves:
+    def _shared(self, names: tuple[str, ...], rule: AedlRule) -> _Moves:
         if names not in self._sets:
             slopes: dict[int, Array] = defaultdict(lambda: np.zeros_like(self._flat))
             shifts = []
@@ -132,7 +132,7 @@ class _Pulls:
             self._sets[names] = _Moves(dict(slopes), tuple(shifts), side_by_side=bool(slopes and shifts))
         return self._sets[names]
 
-    def _check_listed_energies(self, names: set[str], rule: Rule) -> None:
+    def _check_listed_energies(self, names: set[str], rule: AedlRule) -> None:
         counted = centres(self.file.edges)[rule.kept]
         for name in sorted(names):
             energies = self.file.systematics[name].energies
@@ -142,13 +142,13 @@ class _Pulls:
                     f"from {counted[0]:g} to {counted[-1]:g} GeV."
                 )
 
-    def _shift(self, name: str, sd: float, rule: Rule) -> int:
+    def _shift(self, name: str, sd: float, rule: AedlRule) -> int:
         widths = np.diff(self.file.edges)
         if np.ptp(widths) > 1e-6 * widths[0]:
             raise rule.block.place.error(f"{rule.block.title} has an energy calibration error, which needs equal bins.")
         return self._place(name, sd, rule)
 
-    def _place(self, name: str, sd: float, rule: Rule) -> int:
+    def _place(self, name: str, sd: float, rule: AedlRule) -> int:
         if name in (*PARAMETERS, "density", "chi2"):  # results name every parameter
             name = f"sys.{name}"
         pull = Pull(name, float(sd))

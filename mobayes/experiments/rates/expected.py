@@ -24,7 +24,7 @@ _DENSITY_STEP, _SCALE_STEP = 1e-4, 1e-5  # of numerical derivatives
 _MOST_BINS_MOVED = 100  # by a shift whose kinks are listed
 
 
-class _Block(NamedTuple):
+class _ResponseBlock(NamedTuple):
     rows: slice
     probabilities: Indices  # rows of the table of probabilities
     matrix: Array
@@ -77,7 +77,7 @@ class ExpectedCounts:
 
     def __init__(self, design: Design, ordering: Ordering, every_bin: bool = False) -> None:
         self._probabilities = ProbabilityTable(design, ordering)
-        self._blocks: list[_Block] = []
+        self._blocks: list[_ResponseBlock] = []
         self.bins = 0
         parts, first_row = [], 0
         for sample in design.samples:
@@ -113,7 +113,7 @@ class ExpectedCounts:
             used = (np.abs(band) > 1e-16 * largest).any(axis=0)
             if used.any():
                 rows = slice(first_row, first_row + len(band))
-                self._blocks.append(_Block(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
+                self._blocks.append(_ResponseBlock(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
             first_row += len(band)
 
     def _summing(self, weights: Array) -> csr_array:

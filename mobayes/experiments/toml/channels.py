@@ -72,7 +72,7 @@ class ChannelComponent(Section, frozen=True, kw_only=True):
     baseline: Baseline | None = None
 
 
-class Channel(Section, frozen=True, kw_only=True):
+class ChannelSection(Section, frozen=True, kw_only=True):
     name: Name
     final: Literal["e", "mu", "tau"] | None = None
     events: Events | None = None
@@ -108,7 +108,7 @@ class Channel(Section, frozen=True, kw_only=True):
             require(len(set(names)) == len(names), f"Components need different names, and none may be '{BACKGROUND}'")
             self.parts()  # which checks them
 
-    def parts(self) -> list["Channel"]:
+    def parts(self) -> list["ChannelSection"]:
         """Each component as a channel of its own, without background. Its name is ``channel.component``."""
         if not self.components:
             return [msgspec.structs.replace(self, background=())]
@@ -119,7 +119,7 @@ class Channel(Section, frozen=True, kw_only=True):
             if "resolution" in own or "migration" in own:  # either replaces the channel's smearing
                 own = {"resolution": 0.0, "migration": None} | own
             own["name"] = f"{self.name}.{component.name}" if component.name else self.name
-            parts.append(Channel(**(alone | own)))
+            parts.append(ChannelSection(**(alone | own)))
         return parts
 
     def bin_edges(self) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from mobayes.core.errors import match_name
 from mobayes.experiments.parameter_priors import FIT_RANGE, OscillationPriors, ParameterPrior, usual_priors
 from mobayes.experiments.parameters import PARAMETERS
-from mobayes.experiments.toml.channels import BACKGROUND, MAX_BINS, Baseline, Channel, SpectrumShape
+from mobayes.experiments.toml.channels import BACKGROUND, MAX_BINS, Baseline, ChannelSection, SpectrumShape
 from mobayes.experiments.toml.fields import Exposure, Fraction, Name, Section, SolarSplitting, Splitting, require
 from mobayes.experiments.toml.priors import Distribution, GivenPriors, Hypothesis, Overrides, bounded, parameter
 
@@ -52,7 +52,7 @@ class Description(Section, frozen=True, kw_only=True):
     spectrum: SpectrumShape | None = None
     NO: Hypothesis
     IO: Hypothesis
-    channels: Annotated[tuple[Channel, ...], Meta(min_length=1)]
+    channels: Annotated[tuple[ChannelSection, ...], Meta(min_length=1)]
     normalisations: tuple[Normalisation, ...] = ()
     pulls: Annotated[tuple[SharedPull, ...], Meta(max_length=100)] = ()
 

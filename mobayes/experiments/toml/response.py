@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from mobayes.core.errors import InputError
-from mobayes.experiments.toml.channels import Channel, SpectrumShape
+from mobayes.experiments.toml.channels import ChannelSection, SpectrumShape
 from mobayes.physics.masses import Array
 
 PANEL_NODES = 6
@@ -30,7 +30,7 @@ class EnergyRule(NamedTuple):
 
 
 def energy_rule(
-    channels: Sequence[Channel], shape: SpectrumShape | None, phase: float, phase_step: float = 0.8
+    channels: Sequence[ChannelSection], shape: SpectrumShape | None, phase: float, phase_step: float = 0.8
 ) -> EnergyRule:
     """One rule for all the channels.
 
@@ -49,7 +49,7 @@ def energy_rule(
     return EnergyRule((panels[:-1, None] + half * (_NODES + 1)).ravel(), (half * _WEIGHTS).ravel())
 
 
-def shares(channel: Channel, energy: Array) -> Array:
+def shares(channel: ChannelSection, energy: Array) -> Array:
     """The module's share, as [bin, energy]."""
     edges = _edges(channel)[:, None]
     below = ndtr((edges / energy - 1) / channel.resolution) if channel.resolution else (energy < edges).astype(float)
@@ -64,12 +64,12 @@ def spectrum_density(shape: SpectrumShape, energy: Array) -> Array:
     return np.exp(-0.5 * ((energy - shape.mean) / shape.width) ** 2) / (shape.width * math.sqrt(math.tau))
 
 
-def _edges(channel: Channel) -> Array:
+def _edges(channel: ChannelSection) -> Array:
     """In true energy."""
     return np.array(channel.migration.edges if channel.migration else channel.bin_edges())
 
 
-def _channel_cuts(channel: Channel, phase: float) -> Array:
+def _channel_cuts(channel: ChannelSection, phase: float) -> Array:
     edges, blur = _edges(channel), channel.resolution
     low, high = edges.min() / (1 + _TAIL * blur), edges.max() / max(1 - _TAIL * blur, 0.05)
     if phase / low > _MAX_PHASE:

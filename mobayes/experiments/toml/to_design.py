@@ -6,7 +6,7 @@ import numpy as np
 
 from mobayes.experiments.rates.design import Beam, Component, Contribution, Design, EnergyScale, Pull, Sample
 from mobayes.experiments.rates.interpolation import EnergyNodes, largest_phase
-from mobayes.experiments.toml.channels import BACKGROUND, Channel, SpectrumShape
+from mobayes.experiments.toml.channels import BACKGROUND, ChannelSection, SpectrumShape
 from mobayes.experiments.toml.description import Description
 from mobayes.experiments.toml.response import energy_rule, shares, spectrum_density
 from mobayes.experiments.toml.scaled_spectrum import ScaledSpectrum
@@ -31,14 +31,14 @@ def toml_design(experiment: Description) -> Design:
     return Design(beams, samples, pulls)
 
 
-def _beams(experiment: Description) -> tuple[tuple[Beam, ...], dict[Channel, Component]]:
+def _beams(experiment: Description) -> tuple[tuple[Beam, ...], dict[ChannelSection, Component]]:
     """One beam for each baseline, or with an energy scale for each spectrum there, and every part's component."""
-    groups: dict[tuple[float, SpectrumShape | None], list[Channel]] = {}
+    groups: dict[tuple[float, SpectrumShape | None], list[ChannelSection]] = {}
     for channel in experiment.channels:
         for part in channel.parts():
             shape = _shape(experiment, part) if experiment.energy_scale else None
             groups.setdefault((part.baseline or experiment.baseline, shape), []).append(part)
-    beams, components = list[Beam](), dict[Channel, Component]()
+    beams, components = list[Beam](), dict[ChannelSection, Component]()
     for (baseline, shape), parts in groups.items():
         phase = largest_phase(baseline, experiment.largest_dm32())
         if shape is None:
@@ -60,7 +60,7 @@ def _beams(experiment: Description) -> tuple[tuple[Beam, ...], dict[Channel, Com
     return tuple(beams), components
 
 
-def _interpolated(experiment: Description, parts: list[Channel], phase: float) -> tuple[Array, list[Array]]:
+def _interpolated(experiment: Description, parts: list[ChannelSection], phase: float) -> tuple[Array, list[Array]]:
     """The Chebyshev energies, and for each part the weights [bin, energy] that give its shares of the events."""
     rules = [energy_rule([part], _shape(experiment, part), phase) for part in parts]
     nodes = EnergyNodes(min(rule.nodes.min() for rule in rules), max(rule.nodes.max() for rule in rules), phase)
@@ -71,7 +71,7 @@ def _interpolated(experiment: Description, parts: list[Channel], phase: float) -
     return nodes.energies, responses
 
 
-def _sample(experiment: Description, channel: Channel, components: dict[Channel, Component]) -> Sample:
+def _sample(experiment: Description, channel: ChannelSection, components: dict[ChannelSection, Component]) -> Sample:
     edges = np.array(channel.bin_edges())
     count = len(edges) - 1
     by_pulls: dict[tuple[int, ...], list[Component]] = {}
@@ -88,7 +88,7 @@ def _sample(experiment: Description, channel: Channel, components: dict[Channel,
     return Sample(channel.name, edges, np.ones(count, dtype=bool), tuple(contributions))
 
 
-def _pulls_on(experiment: Description, channel: Channel, part: str) -> tuple[int, ...]:
+def _pulls_on(experiment: Description, channel: ChannelSection, part: str) -> tuple[int, ...]:
     """The places of the pulls that scale that part of the channel."""
     normalisations = zip(experiment.normalisation_names(), experiment.normalisations, strict=True)
     names = [name for name, each in normalisations if each.scales(channel.name)]
@@ -96,7 +96,7 @@ def _pulls_on(experiment: Description, channel: Channel, part: str) -> tuple[int
     return tuple(experiment.pull_names().index(name) for name in names)
 
 
-def _shape(experiment: Description, part: Channel) -> SpectrumShape:
+def _shape(experiment: Description, part: ChannelSection) -> SpectrumShape:
     shape = part.spectrum or experiment.spectrum
     assert shape is not None  # an experiment checks this
     return shape

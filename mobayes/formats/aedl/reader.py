@@ -9,7 +9,7 @@ import numpy as np
 
 from mobayes.core.files import PathLike
 from mobayes.formats.aedl import baseline, grids, rules, script, smearing, tables
-from mobayes.formats.aedl.rules import Rule, Systematic
+from mobayes.formats.aedl.rules import AedlRule, Systematic
 from mobayes.formats.aedl.source import Files
 from mobayes.formats.aedl.values import Block, Flavour, Label, Sign
 from mobayes.physics.masses import Array
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class AedlChannel:
     """Its counts are response · P + background, where P is the probability at each true energy."""
 
     flux: str
@@ -58,8 +58,8 @@ class GlobesFile:
     lengths: Array  # of the layers, in km
     densities: Array  # g/cm³
     filter_width: float  # GeV
-    channels: dict[str, Channel]
-    rules: dict[str, Rule]
+    channels: dict[str, AedlChannel]
+    rules: dict[str, AedlRule]
     systematics: dict[str, Systematic]
 
 
@@ -118,7 +118,9 @@ def _filter_width(settings: Block, layers: int) -> float:
     return width
 
 
-def _channel(block: Block, fluxes: dict[str, Array], crosses: dict[str, Array], matrices: dict[str, Array]) -> Channel:
+def _channel(
+    block: Block, fluxes: dict[str, Array], crosses: dict[str, Array], matrices: dict[str, Array]
+) -> AedlChannel:
     block.allow_only(("@channel", *_CHANNEL_LISTS))
     form = "#flux : + or - : initial flavour : final flavour : #cross : #energy"
     items = block.items("@channel", object, form)
@@ -149,7 +151,7 @@ def _channel(block: Block, fluxes: dict[str, Array], crosses: dict[str, Array], 
     background += listed("@post_smearing_background", 0.0, bins, "bin")
     if not np.isfinite(efficiencies * (matrix @ events) + background).all():
         raise block.place.error(f"the counts of {block.title} are too large to be finite numbers.")
-    return Channel(
+    return AedlChannel(
         flux=flux.name,
         antineutrino=sign.antineutrino,
         initial=initial.number,

@@ -52,7 +52,7 @@ class Chi2:
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class AedlRule:
     signal: tuple[Weighted, ...]
     background: tuple[Weighted, ...]
     kept: NDArray[np.bool_]  # the bins of its energy window
@@ -74,7 +74,7 @@ class Rule:
         return Chi2(function)
 
 
-def rule(block: Block, channels: Collection[str], bin_centres: Array, emax: float) -> Rule:
+def rule(block: Block, channels: Collection[str], bin_centres: Array, emax: float) -> AedlRule:
     block.allow_only(_KEYS)
     if "@backgroundcenter" in block and block.items("@backgroundcenter", float, "two numbers", 2) != (1, 0):
         raise block.error("@backgroundcenter", "is supported only as 1 : 0.")
@@ -90,7 +90,7 @@ def rule(block: Block, channels: Collection[str], bin_centres: Array, emax: floa
     if not kept.any():
         raise block.error("@energy_window", "holds the centre of no bin.")
     background = _channels(block, "@background", channels) if "@background" in block else ()
-    return Rule(_channels(block, "@signal", channels), background, kept, block)
+    return AedlRule(_channels(block, "@signal", channels), background, kept, block)
 
 
 def systematic(block: Block) -> Systematic:

@@ -15,7 +15,7 @@ from mobayes.core.errors import finite
 from mobayes.formats.aedl import grids
 from mobayes.formats.aedl.source import Files, Place
 from mobayes.formats.aedl.syntax import Word, parse
-from mobayes.formats.aedl.values import Block, Entry, Flavour, Label, Labels, Sign, Weighted
+from mobayes.formats.aedl.values import Assignment, Block, Flavour, Label, Labels, Sign, Weighted
 from mobayes.physics.masses import Array
 
 KINDS = ("nuflux", "flux", "cross", "energy", "channel", "rule", "sys")
@@ -66,7 +66,7 @@ def _flavour(word: str) -> Flavour | None:
     return Flavour(number, oscillates=not found[1])
 
 
-def _amended(kind: str, earlier: dict[str, Entry], entries: dict[str, Entry]) -> dict[str, Entry]:
+def _amended(kind: str, earlier: dict[str, Assignment], entries: dict[str, Assignment]) -> dict[str, Assignment]:
     """The entries of a block whose name is given again. A flux, a cross section or a sys block starts afresh."""
     if kind == "energy":  # a matrix stays until another is given, and comes before a Gaussian
         return {key: entry for key, entry in earlier.items() if key == "@energy"} | entries
@@ -101,13 +101,13 @@ class _Statements(Transformer_NonRecursive):
 
     def setting(self, key: Word, value: Any) -> Word:
         entries, name = self.script.settings.entries, _SAME_AS.get(key, str(key))
-        entries[name] = Entry((value,), key.place)
+        entries[name] = Assignment((value,), key.place)
         if name in _COUNT_OF and isinstance(value, np.ndarray):  # a list sets its count, unless that is set already
-            entries.setdefault(_COUNT_OF[name], Entry((float(len(value)),), key.place))
+            entries.setdefault(_COUNT_OF[name], Assignment((float(len(value)),), key.place))
         return key
 
-    def entry(self, key: Word, *items: Any) -> tuple[str, Entry]:
-        return _SAME_AS.get(key, str(key)), Entry(items, key.place)
+    def entry(self, key: Word, *items: Any) -> tuple[str, Assignment]:
+        return _SAME_AS.get(key, str(key)), Assignment(items, key.place)
 
     def block(self, kind: Word, label: Word, *body: Any) -> None:
         if kind not in KINDS:
@@ -115,7 +115,7 @@ class _Statements(Transformer_NonRecursive):
         for setting in body:
             if isinstance(setting, Word) and setting not in ("$version", "$citation"):
                 raise setting.place.error(f"GLoBES ignores {setting} inside a block. Move it out, or delete it.")
-        entries: dict[str, Entry] = dict(item for item in body if type(item) is tuple)
+        entries: dict[str, Assignment] = dict(item for item in body if type(item) is tuple)
         title, named = f"{kind}({label})", self.script.blocks[kind.removeprefix("nu")]
         if earlier := named.get(label[1:]):
             if earlier.title != title:

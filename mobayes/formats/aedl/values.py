@@ -38,7 +38,7 @@ class Sign(NamedTuple):
     antineutrino: bool
 
 
-class Entry(NamedTuple):
+class Assignment(NamedTuple):
     """What is assigned to a $setting or @key: one item, or several between colons."""
 
     items: tuple[Any, ...]
@@ -51,7 +51,7 @@ class Block:
 
     title: str
     place: Place
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, Assignment] = field(default_factory=dict)
 
     def __contains__(self, key: str) -> bool:
         return key in self.entries

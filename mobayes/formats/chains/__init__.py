@@ -17,7 +17,7 @@ from mobayes.formats.chains.options import NESTED, ChainOptions
 from mobayes.formats.chains.parts import distinct, read_parts
 from mobayes.formats.chains.prior import find_prior
 from mobayes.formats.chains.sampler import find_sampler
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.formats.chains.selection import listed, select
 from mobayes.formats.chains.weights import find_weights
 from mobayes.likelihoods.sum_chain import SumChain, sum_samples
@@ -100,7 +100,7 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
     )
 
 
-def _likely_columns(samples: Samples, options: ChainOptions) -> list[str]:
+def _likely_columns(samples: ChainSamples, options: ChainOptions) -> list[str]:
     """The columns that the four questions are likely to need, so that one pass over the files is enough."""
     masses = [name for name in samples.names if is_mass(name)]
     if options.column is not None:

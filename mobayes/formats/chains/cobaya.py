@@ -39,9 +39,9 @@ def add_settings(layout: Layout, files: ChainFiles, resaved_temperature: bool) -
     layout.parameters = {name: _parameter(entry) for name, entry in params.items()}
     _follow_priors(layout, params, priors)
     if _is_elsewhere(info.get("params")):
-        layout.unlisted = Parameter(doubt=f"has its prior in a file that {paths[-1].name} only refers to")
+        layout.unlisted = Parameter(why_unknown=f"has its prior in a file that {paths[-1].name} only refers to")
     if _is_elsewhere(info.get("prior")):
-        _cast_doubt(layout, f"may enter the priors in a file that {paths[-1].name} only refers to")
+        _mark_all_unknown(layout, f"may enter the priors in a file that {paths[-1].name} only refers to")
     layout.neutrinos = _neutrinos(info, layout.parameters)
 
     for name, options in _block(info.get("sampler")).items():
@@ -92,7 +92,7 @@ def _parameter(entry: Any) -> Parameter:
     if kind != "uniform":
         return Parameter(not_flat=f"has the prior '{kind if isinstance(kind, str) else '?'}'")
     if not {"min", "max", "loc", "scale", "dist"} & set(prior):
-        return Parameter(doubt="has a prior that its settings do not spell out")
+        return Parameter(why_unknown="has a prior that its settings do not spell out")
     low, high, width = number(prior.get("min", prior.get("loc"))), number(prior.get("max")), number(prior.get("scale"))
     return Parameter(flat=True, low=low, high=high if width is None else (low or 0) + width)
 
@@ -105,11 +105,11 @@ def _follow_priors(layout: Layout, params: Block, priors: Block) -> None:
         reached, complete = _reached(function, params)
         for name in reached & set(layout.parameters):
             if re.search("[<>]", function):  # it may be only a cut
-                layout.update(name, doubt=f"enters the external prior '{label}'")
+                layout.update(name, why_unknown=f"enters the external prior '{label}'")
             else:
                 layout.update(name, not_flat=f"enters the external prior '{label}'")
         if not complete:
-            _cast_doubt(layout, f"may enter the external prior '{label}', whose code is not in its settings")
+            _mark_all_unknown(layout, f"may enter the external prior '{label}', whose code is not in its settings")
 
 
 def _reached(function: Any, params: Block) -> tuple[set[str], bool]:
@@ -131,10 +131,10 @@ def _reached(function: Any, params: Block) -> tuple[set[str], bool]:
     return reached, complete
 
 
-def _cast_doubt(layout: Layout, doubt: str) -> None:
-    layout.unlisted = replace(layout.unlisted, doubt=doubt)
+def _mark_all_unknown(layout: Layout, why_unknown: str) -> None:
+    layout.unlisted = replace(layout.unlisted, why_unknown=why_unknown)
     for name in layout.parameters:
-        layout.update(name, doubt=doubt)
+        layout.update(name, why_unknown=why_unknown)
 
 
 def _neutrinos(info: Block, parameters: dict[str, Parameter]) -> Neutrinos:

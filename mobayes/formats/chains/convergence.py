@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.formats.chains.parts import Part, pooled
+from mobayes.formats.chains.parts import ChainPart, pooled
 from mobayes.likelihoods.curves.density import variance_of_sum
 from mobayes.physics.masses import Array
 
@@ -19,14 +19,14 @@ _SD_PER_MAD = 1.4826  # a Gaussian's standard deviation over its median absolute
 
 
 @dataclass(frozen=True)
-class Fit:
+class ConvergedLevel:
     """How well the converged rows of a chain fit, in −ln L."""
 
     arrived: float  # a part has burnt in once it is below this
     stuck: float  # and is stuck if nine of its rows in ten are above this
 
     @classmethod
-    def of(cls, parts: list[Part]) -> "Fit | None":
+    def of(cls, parts: list[ChainPart]) -> "ConvergedLevel | None":
         """From the second halves of the parts that fit best, up to half of all rows."""
         halves = [part.misfit[len(part) // 2 :] for part in parts if part.misfit is not None and len(part)]
         if len(halves) < len(parts):
@@ -37,21 +37,21 @@ class Fit:
         arrived = max(float(typical.min()) + _NEAR, float(np.quantile(typical, 0.9)))
         return cls(arrived, max(arrived, float(np.quantile(typical, 0.99))) + _NEAR)
 
-    def arrival(self, part: Part) -> int:
+    def arrival(self, part: ChainPart) -> int:
         """The first row that fits as well as the converged ones, or 0 if there is none."""
         return 0 if part.misfit is None else int(np.argmax(part.misfit <= self.arrived))
 
-    def is_stuck(self, part: Part) -> bool:
+    def is_stuck(self, part: ChainPart) -> bool:
         return part.misfit is not None and len(part) > 0 and bool(np.quantile(part.misfit, 0.1) > self.stuck)
 
 
-def automatic_burn_in(part: Part, fit: Fit | None) -> int:
+def automatic_burn_in(part: ChainPart, fit: ConvergedLevel | None) -> int:
     """The first 30% of the rows; or more, until the proposal stopped changing and the chain neared the best fit."""
     arrival = 0 if fit is None else fit.arrival(part.rows(slice(part.adapting, None)))
     return max(int(BURN_IN * len(part)), part.adapting + arrival)
 
 
-def check_agreement(chain: str, parts: list[Part], independent: bool = False) -> None:
+def check_agreement(chain: str, parts: list[ChainPart], independent: bool = False) -> None:
     """Refuse a chain if one part's samples of the mass lie elsewhere, or spread otherwise, than the others'.
 
     The statistics are the weighted means of a sample's rank, and of the rank's distance from the middle. A part's
@@ -98,7 +98,7 @@ def _means(ranks: Array, weights: Array, independent: bool) -> tuple[Array, Arra
     return means, variance_of_sum(np.add.reduceat(shares[:, None] * (values - means), starts))
 
 
-def _summary(parts: list[Part]) -> str:
+def _summary(parts: list[ChainPart]) -> str:
     rows = pooled(parts)
     mean = np.average(rows.mass, weights=rows.weights)
     return f"{mean:.3g} ± {np.sqrt(np.average((rows.mass - mean) ** 2, weights=rows.weights)):.2g}"

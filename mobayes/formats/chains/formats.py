@@ -19,14 +19,14 @@ from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.locate import HDF5, ChainFiles
 from mobayes.formats.chains.names import is_known
 from mobayes.formats.chains.rows import TextTable, check_size, open_text
-from mobayes.formats.chains.samples import Samples
-from mobayes.formats.chains.table import ArrayTable, Table, numbered
+from mobayes.formats.chains.samples import ChainSamples
+from mobayes.formats.chains.table import ArrayTable, ChainTable, numbered
 
 MAX_FILES = 10_000
 _NOT_READ = (".npy", ".npz", ".pkl", ".pickle", ".py_mcsamples", ".fits", ".nc", ".parquet", ".xlsx")
 
 
-def open_chain(files: ChainFiles) -> Samples:
+def open_chain(files: ChainFiles) -> ChainSamples:
     first = files.samples[0]
     if first.suffix.lower() in HDF5:
         return _open_hdf5(files.root.name, first)
@@ -44,9 +44,9 @@ def open_chain(files: ChainFiles) -> Samples:
     if cosmosis.wrote(texts[0]):
         for table in texts:
             table.names = table.header
-        return Samples(files.root.name, cosmosis.describe(texts), list(texts))
+        return ChainSamples(files.root.name, cosmosis.describe(texts), list(texts))
     layout = _settings(files)
-    tables: list[Table] = []
+    tables: list[ChainTable] = []
     for table in texts:
         header = table.header
         bare = not any(map(is_known, header))
@@ -57,10 +57,10 @@ def open_chain(files: ChainFiles) -> Samples:
         else:
             table.names = _names(table, header, layout)
             tables.append(table)
-    return Samples(files.root.name, layout, tables)
+    return ChainSamples(files.root.name, layout, tables)
 
 
-def _open_hdf5(name: str, path: Path) -> Samples:
+def _open_hdf5(name: str, path: Path) -> ChainSamples:
     with hdf5.opened(path) as file:
         if nautilus.wrote(file):
             layout, columns = nautilus.read(file)
@@ -68,7 +68,7 @@ def _open_hdf5(name: str, path: Path) -> Samples:
             layout, columns = emcee.read(file)
         else:
             layout, columns = Layout("HDF5"), hdf5.plain_arrays(file)
-    return Samples(name, layout, [ArrayTable(path, columns)])
+    return ChainSamples(name, layout, [ArrayTable(path, columns)])
 
 
 def _settings(files: ChainFiles) -> Layout:

@@ -20,7 +20,7 @@ class Parameter:
     derived: bool = False
     flat: bool = False  # the files show that its prior is flat
     not_flat: str = ""  # how the files show that it is not
-    doubt: str = ""  # why they cannot show either
+    why_unknown: str = ""  # why they cannot show either
     low: float | None = None  # the ends of its prior, in the units of its column
     high: float | None = None
     scale: float = 1.0  # from those units to the parameter's own

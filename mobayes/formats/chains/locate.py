@@ -118,7 +118,7 @@ def _chains(folder: Path, names: Collection[str]) -> list[ChainFiles]:
     roots = {each.root for each in chains}
     for kind in _STAND_INS:
         for name in names:
-            if _stand_in_kind(name) == kind and (run := folder / name.removesuffix(kind)) not in roots:
+            if _fallback_kind(name) == kind and (run := folder / name.removesuffix(kind)) not in roots:
                 chains.append(ChainFiles(run, [folder / name], log_param, kind))
                 roots.add(run)
     return chains
@@ -140,7 +140,7 @@ def _stem(name: str) -> str:
     return found[1] if found else name
 
 
-def _stand_in_kind(name: str) -> str:
+def _fallback_kind(name: str) -> str:
     return next((kind for kind in _STAND_INS if name.endswith(kind)), "")
 
 

@@ -10,7 +10,7 @@ from mobayes.formats.chains import theory
 from mobayes.formats.chains.names import INDEX, is_density, is_mass, is_one_species, is_sum
 from mobayes.formats.chains.options import ChainOptions
 from mobayes.formats.chains.relations import is_function_of, straight_line
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.formats.tables.vocabulary import read_name
 
 EV_PER_DENSITY = 93.14  # Σ over Ω_ν h²
@@ -23,7 +23,7 @@ class Mass:
     model: str  # how the chain shared Σ between the states, if its files tell
 
 
-def find_mass(samples: Samples, options: ChainOptions) -> Mass:
+def find_mass(samples: ChainSamples, options: ChainOptions) -> Mass:
     name = _choose(samples) if options.column is None else samples.find(options.column, "column")
     parameter, neutrinos = samples.layout.parameter(name), samples.layout.neutrinos
     if name == INDEX:
@@ -55,7 +55,7 @@ def find_mass(samples: Samples, options: ChainOptions) -> Mass:
     return Mass(name, parameter.scale * factor, model)
 
 
-def _check_one_mass_varies(samples: Samples, name: str) -> None:
+def _check_one_mass_varies(samples: ChainSamples, name: str) -> None:
     """No column and no factor gives a flat prior on the sum of masses that vary separately."""
     layout = samples.layout
     species = [each for each in samples.names if is_one_species(each) and not layout.parameter(each).derived]
@@ -71,7 +71,7 @@ def _check_one_mass_varies(samples: Samples, name: str) -> None:
         )
 
 
-def _choose(samples: Samples) -> str:
+def _choose(samples: ChainSamples) -> str:
     """A sampled mass if there is one, since its prior is known; else one whose fault will be named."""
     layout = samples.layout
     known = list(dict.fromkeys([*samples.names, *layout.parameters]))
@@ -108,7 +108,7 @@ def _choose(samples: Samples) -> str:
     )
 
 
-def _factor(samples: Samples, name: str) -> float:
+def _factor(samples: ChainSamples, name: str) -> float:
     """Σ over the parameter: from the settings, or from another column that is proportional to it."""
     species = samples.layout.neutrinos.species
     if is_sum(name):
@@ -132,7 +132,7 @@ def _factor(samples: Samples, name: str) -> float:
     )
 
 
-def _check_species(samples: Samples, total: str, single: str, shown: float | None) -> None:
+def _check_species(samples: ChainSamples, total: str, single: str, shown: float | None) -> None:
     species = samples.layout.neutrinos.species
     if species and shown and not math.isclose(species, shown, rel_tol=0.01):
         raise InputError(
@@ -141,7 +141,7 @@ def _check_species(samples: Samples, total: str, single: str, shown: float | Non
         )
 
 
-def _ratio(samples: Samples, top: str, bottom: str) -> float | None:
+def _ratio(samples: ChainSamples, top: str, bottom: str) -> float | None:
     """One parameter over another, if that is the same in every row."""
     line = straight_line(samples.column(bottom), samples.column(top))
     if line is None or line.offset != 0 or line.slope <= 0:
@@ -153,5 +153,5 @@ def _ratio(samples: Samples, top: str, bottom: str) -> float | None:
     return float(round(ratio)) if abs(ratio - round(ratio)) < 1e-3 and ratio > 0.5 else ratio
 
 
-def _are_equal(samples: Samples, one: str, other: str) -> bool:
+def _are_equal(samples: ChainSamples, one: str, other: str) -> bool:
     return _ratio(samples, one, other) == 1

@@ -8,14 +8,14 @@ from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import NESTED
 from mobayes.formats.chains.polychord import weighted_dead_points
 from mobayes.formats.chains.rows import TextTable
-from mobayes.formats.chains.table import Table, numbered
+from mobayes.formats.chains.table import ChainTable, numbered
 
 
 def wrote(files: ChainFiles) -> bool:
     return files.beside("stats.dat") is not None or files.kind in ("post_equal_weights.dat", "dead-birth.txt")
 
 
-def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
+def describe(layout: Layout, files: ChainFiles, table: TextTable) -> ChainTable:
     layout.format, layout.sampler = "MultiNest", NESTED
     if not layout.names and (listed := files.beside("params.json")):  # PyMultiNest's list of names
         try:

@@ -11,7 +11,7 @@ from mobayes.core.errors import InputError
 from mobayes.formats.chains.layout import number
 from mobayes.formats.chains.names import misfit_factor
 from mobayes.formats.chains.relations import is_nearly_sorted
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.formats.chains.weights import Weights
 from mobayes.physics.masses import Array
 
@@ -22,7 +22,7 @@ _RESTART = 3.0  # a fall of ln L from one row to the next, which a nested run ha
 
 
 @dataclass(frozen=True)
-class Part:
+class ChainPart:
     label: str
     file: int  # its place among the chain's tables
     mass: Array
@@ -33,12 +33,12 @@ class Part:
     def __len__(self) -> int:
         return len(self.mass)
 
-    def rows(self, which: slice | NDArray[Any]) -> "Part":
+    def rows(self, which: slice | NDArray[Any]) -> "ChainPart":
         misfit = None if self.misfit is None else self.misfit[which]
         return replace(self, mass=self.mass[which], weights=self.weights[which], misfit=misfit)
 
 
-def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
+def read_parts(samples: ChainSamples, mass: str, weights: Weights) -> list[ChainPart]:
     """A part for each file."""
     layout, misfit_name, parts = samples.layout, samples.misfit_name(), []
     for file, (values, weight) in enumerate(zip(samples.by_file(mass), weights.by_file(samples, mass), strict=True)):
@@ -46,7 +46,7 @@ def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
         if misfit_name is not None and misfit_name not in columns.faults:
             misfit = (misfit_factor(misfit_name) or 1) * columns.values[misfit_name]
             misfit = np.clip(np.nan_to_num(misfit, nan=np.inf), -1e100, 1e100)  # a failed row fits worst
-        part = Part(samples.tables[file].path.name, file, values, weight, misfit)
+        part = ChainPart(samples.tables[file].path.name, file, values, weight, misfit)
         final = None
         for row, text in columns.comments:
             if layout.adaptation_marker and layout.adaptation_marker in text:
@@ -57,7 +57,7 @@ def read_parts(samples: Samples, mass: str, weights: Weights) -> list[Part]:
     return parts
 
 
-def _last_state(part: Part, count: int) -> Part:
+def _last_state(part: ChainPart, count: int) -> ChainPart:
     """The last ``count`` rows, if they bear out that they are a whole run and those above are its earlier states.
 
     CosmoSIS 3.13 to 3.20 put the count of the unboosted run below a boosted one, all of whose rows belong to it.
@@ -79,10 +79,12 @@ def _last_state(part: Part, count: int) -> Part:
     )
 
 
-def distinct(parts: list[Part]) -> list[Part]:
+def distinct(parts: list[ChainPart]) -> list[ChainPart]:
     """Without stubs, or files that another begins with: a packed copy, or the chain that a restart continues."""
     longest = max(map(len, parts))
-    by_start = defaultdict[tuple[float, ...], list[Part]](list)  # so that thousands of files are not compared in pairs
+    by_start = defaultdict[tuple[float, ...], list[ChainPart]](
+        list
+    )  # so that thousands of files are not compared in pairs
     long_enough = sorted((part for part in parts if len(part) >= _STUB * longest), key=len, reverse=True)
     shortest = len(long_enough[-1])
     for part in long_enough:
@@ -92,7 +94,7 @@ def distinct(parts: list[Part]) -> list[Part]:
     return sorted((part for alike in by_start.values() for part in alike), key=lambda part: part.file)
 
 
-def by_walker(parts: list[Part], walkers: int) -> list[Part]:
+def by_walker(parts: list[ChainPart], walkers: int) -> list[ChainPart]:
     """An ensemble writes a row for each of its walkers in turn."""
     if walkers == 1:
         return parts
@@ -103,7 +105,7 @@ def by_walker(parts: list[Part], walkers: int) -> list[Part]:
     ]
 
 
-def checked(part: Part) -> Part:
+def checked(part: ChainPart) -> ChainPart:
     """Without rows that failed and have no weight. Any other row that is not a sample is refused."""
     part = part.rows(np.isfinite(part.mass) | (part.weights != 0))
     if not (np.isfinite(part.mass).all() and np.isfinite(part.weights).all()):
@@ -113,7 +115,7 @@ def checked(part: Part) -> Part:
     return part
 
 
-def pooled(parts: list[Part]) -> Part:
+def pooled(parts: list[ChainPart]) -> ChainPart:
     """The parts end to end."""
     mass, weights = np.concatenate([part.mass for part in parts]), np.concatenate([part.weights for part in parts])
-    return Part("all", parts[0].file, mass, weights, None)
+    return ChainPart("all", parts[0].file, mass, weights, None)

@@ -9,7 +9,7 @@ from mobayes.formats.chains.layout import Layout, number
 from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import NESTED
 from mobayes.formats.chains.rows import MAX_GIGABYTES, TextTable, open_text
-from mobayes.formats.chains.table import ArrayTable, Table, numbered
+from mobayes.formats.chains.table import ArrayTable, ChainTable, numbered
 from mobayes.formats.tables.sizes import survey
 from mobayes.physics.masses import Array
 
@@ -23,7 +23,7 @@ def wrote(files: ChainFiles, table: TextTable) -> bool:
     return files.beside(".stats") is not None or files.kind == "_dead-birth.txt"
 
 
-def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
+def describe(layout: Layout, files: ChainFiles, table: TextTable) -> ChainTable:
     layout.format, layout.sampler, layout.weights = "PolyChord", NESTED, ("weight",)
     if files.kind == "_dead-birth.txt":
         return weighted_dead_points(layout, table, files.beside("_phys_live-birth.txt"))
@@ -33,7 +33,7 @@ def describe(layout: Layout, files: ChainFiles, table: TextTable) -> Table:
 
 def weighted_dead_points(
     layout: Layout, dead: TextTable, live: Path | None, *, after_dead: int = 0, after_live: int = 0
-) -> Table:
+) -> ChainTable:
     """Give weights to rows that hold the parameters, ln L and the ln L of their birth.
 
     ``live`` has the points that were alive at the end. ``after_dead`` and ``after_live`` count the further

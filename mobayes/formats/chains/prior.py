@@ -19,7 +19,7 @@ from mobayes.formats.chains.names import (
 )
 from mobayes.formats.chains.options import ChainOptions
 from mobayes.formats.chains.relations import is_function_of, straight_line
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 
 FILES, USER, ASSUMED = "files", "user", "assumed"
 _TOGETHER = 0.9  # the least correlation of masses that follow from Σ and the splittings
@@ -41,7 +41,7 @@ class FlatPrior:
         return f"flat{ends}{' eV' if ends else ''}{source[self.known_from]}"
 
 
-def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior:
+def find_prior(samples: ChainSamples, mass: Mass, options: ChainOptions) -> FlatPrior:
     """The user's word settles only what the files leave open."""
     parameter = samples.layout.parameter(mass.name)
     if parameter.derived and not parameter.not_flat:
@@ -55,12 +55,12 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
             f"In the chain '{samples.name}', {mass.name} {parameter.not_flat}, so its samples do not follow the "
             "likelihood of Σ. Use a run with a flat prior on Σ."
         )
-    if parameter.doubt and not options.flat_prior:
+    if parameter.why_unknown and not options.flat_prior:
         raise InputError(
-            f"In the chain '{samples.name}', {mass.name} {parameter.doubt}. Only a flat prior on Σ gives its "
+            f"In the chain '{samples.name}', {mass.name} {parameter.why_unknown}. Only a flat prior on Σ gives its "
             "likelihood, and the files cannot show that this one is flat. If you know that it is, give --flat-prior."
         )
-    if parameter.flat and not parameter.doubt:
+    if parameter.flat and not parameter.why_unknown:
         known_from = FILES
     elif options.flat_prior:
         known_from = USER
@@ -70,7 +70,7 @@ def find_prior(samples: Samples, mass: Mass, options: ChainOptions) -> FlatPrior
     return FlatPrior(known_from, low, high)
 
 
-def _judged_by_log_priors(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+def _judged_by_log_priors(samples: ChainSamples, name: str, parameter: Parameter) -> Parameter:
     """No column of log-priors may change with the mass, whatever the settings say."""
     finite = {
         each: np.nan_to_num(samples.column(each), posinf=0, neginf=0) for each in filter(is_log_prior, samples.names)
@@ -93,11 +93,11 @@ def _judged_by_log_priors(samples: Samples, name: str, parameter: Parameter) -> 
         if dependence == Dependence.CERTAIN:
             return replace(parameter, not_flat=f"has a prior that changes with it, in the column {log_prior}")
         if dependence == Dependence.POSSIBLE:
-            parameter = replace(parameter, doubt=f"seems to enter the prior in the column {log_prior}")
+            parameter = replace(parameter, why_unknown=f"seems to enter the prior in the column {log_prior}")
     return parameter
 
 
-def _posterior_and_likelihood(samples: Samples) -> tuple[str, str] | None:
+def _posterior_and_likelihood(samples: ChainSamples) -> tuple[str, str] | None:
     """The two columns whose difference is the log-prior, if the chain has one of each."""
     misfits = [name for name in samples.names if misfit_factor(name) is not None]
     posteriors = [name for name in misfits if is_log_posterior(name)]
@@ -105,23 +105,23 @@ def _posterior_and_likelihood(samples: Samples) -> tuple[str, str] | None:
     return (posteriors[0], likelihoods[0]) if len(posteriors) == len(likelihoods) == 1 else None
 
 
-def _judged_by_other_masses(samples: Samples, name: str, parameter: Parameter) -> Parameter:
+def _judged_by_other_masses(samples: ChainSamples, name: str, parameter: Parameter) -> Parameter:
     """Where no settings show the prior, a column of another mass variable can speak against it."""
     states = [each for each in filter(is_state_mass, _sampled(samples)) if np.ptp(samples.column(each)) > 0]
     if len(states) > 1 and np.corrcoef([samples.column(each) for each in states]).min() < _TOGETHER:
-        return replace(parameter, doubt=f"seems to come from {' and '.join(states)}, which vary separately")
+        return replace(parameter, why_unknown=f"seems to come from {' and '.join(states)}, which vary separately")
     for other in filter(is_other_mass_variable, _sampled(samples)):
         pair = samples.column(other), samples.column(name)
         if other != name and is_function_of(*pair) and not straight_line(*pair):
-            return replace(parameter, doubt=f"may have been derived from {other}, in which it is not linear")
+            return replace(parameter, why_unknown=f"may have been derived from {other}, in which it is not linear")
     return parameter
 
 
-def _sampled(samples: Samples) -> list[str]:
+def _sampled(samples: ChainSamples) -> list[str]:
     return [name for name in samples.names if is_parameter(name) and not samples.layout.parameter(name).derived]
 
 
-def _inherited(samples: Samples, name: str) -> Parameter:
+def _inherited(samples: ChainSamples, name: str) -> Parameter:
     """A derived mass has a flat prior if it is linear in a sampled parameter that has one."""
     columns = samples.preview()
     sampled = _sampled(samples)
@@ -133,15 +133,15 @@ def _inherited(samples: Samples, name: str) -> Parameter:
             return Parameter(
                 flat=source.flat,
                 not_flat=source.not_flat and f"follows {other}, which {source.not_flat}",
-                doubt=source.doubt and f"follows {other}, which {source.doubt}",
+                why_unknown=source.why_unknown and f"follows {other}, which {source.why_unknown}",
                 low=low,
                 high=high,
             )
     for other in sampled:
         if is_function_of(columns[other], columns[name]):
             if samples.layout.parameter(other).not_flat:  # the two curves may cancel
-                return Parameter(doubt=f"is derived from {other}, whose own prior is not flat")
+                return Parameter(why_unknown=f"is derived from {other}, whose own prior is not flat")
             return Parameter(not_flat=f"is derived from {other}, and is not linear in it")
     if samples.layout.format == "Cobaya":  # whose chains hold every sampled parameter
         return Parameter(not_flat="is derived from several parameters")
-    return Parameter(doubt="is derived from other parameters, which seldom leaves its prior flat")
+    return Parameter(why_unknown="is derived from other parameters, which seldom leaves its prior flat")

@@ -5,13 +5,13 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.formats.chains.convergence import BURN_IN
 from mobayes.formats.chains.options import MCMC, NESTED, ChainOptions
-from mobayes.formats.chains.parts import Part
+from mobayes.formats.chains.parts import ChainPart
 from mobayes.formats.chains.relations import is_nearly_sorted, is_sorted, is_whole
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.physics.masses import Array
 
 
-def find_sampler(samples: Samples, parts: list[Part], options: ChainOptions) -> str:
+def find_sampler(samples: ChainSamples, parts: list[ChainPart], options: ChainOptions) -> str:
     """Rows that show no sign of nesting are MCMC. That is safe for independent ones too, which lose only a burn-in."""
     stated, part = samples.layout.sampler, max(parts, key=len)
     if options.sampler and stated and options.sampler != stated:
@@ -46,7 +46,7 @@ def find_sampler(samples: Samples, parts: list[Part], options: ChainOptions) -> 
     return MCMC
 
 
-def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
+def _is_sorted_by_likelihood(samples: ChainSamples, part: ChainPart) -> bool:
     """A nested run's weights show it too: at first they rise with the likelihood, by many orders of magnitude."""
     weighted = not is_whole(part.weights)
     if weighted and is_sorted(part.weights[: np.argmax(part.weights) // 2]) and _starts_weightless(part.weights):
@@ -60,7 +60,7 @@ def _is_sorted_by_likelihood(samples: Samples, part: Part) -> bool:
     return is_sorted(misfit) or (is_nearly_sorted(misfit) and _starts_weightless(part.weights))
 
 
-def _drifts(part: Part) -> bool:
+def _drifts(part: ChainPart) -> bool:
     """Whether the rows after a burn-in still change from their first half to their second, as from shell to shell.
 
     The mass's rank, or that rank's distance from the middle, must move by a good share of its spread, and by far more

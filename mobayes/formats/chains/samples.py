@@ -8,14 +8,14 @@ from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.progress import counted
 from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.names import is_mass, misfit_factor, plain
-from mobayes.formats.chains.table import Columns, Table, check_rows
+from mobayes.formats.chains.table import ChainTable, Columns, check_rows
 from mobayes.physics.masses import Array
 
 _PREVIEW_ROWS, _PREVIEW_CELLS = 20_000, 20_000_000  # at most
 
 
-class Samples:
-    def __init__(self, name: str, layout: Layout, tables: list[Table]) -> None:
+class ChainSamples:
+    def __init__(self, name: str, layout: Layout, tables: list[ChainTable]) -> None:
         self.name, self.layout, self.tables = name, layout, tables
         self.names = tables[0].names
         self.files = [Columns({}) for _ in tables]  # what has been read of each table

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from mobayes.core.errors import InputError
-from mobayes.formats.chains.convergence import BURN_IN, Fit, automatic_burn_in, check_agreement
+from mobayes.formats.chains.convergence import BURN_IN, ConvergedLevel, automatic_burn_in, check_agreement
 from mobayes.formats.chains.options import NESTED
-from mobayes.formats.chains.parts import Part, by_walker, checked, pooled
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.parts import ChainPart, by_walker, checked, pooled
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.physics.masses import Array
 
 
@@ -19,11 +19,11 @@ class Selection:
     stuck: list[str]  # the parts that were left out
 
 
-def select(samples: Samples, files: list[Part], sampler: str, burn_in: float | None) -> Selection:
+def select(samples: ChainSamples, files: list[ChainPart], sampler: str, burn_in: float | None) -> Selection:
     """The rows after the burn-in. A share that the user gives takes the place of every rule for it."""
     layout = samples.layout
     parts = by_walker(files, layout.walkers)
-    fit = None if sampler == NESTED else Fit.of(parts)
+    fit = None if sampler == NESTED else ConvergedLevel.of(parts)
     if sampler == NESTED and burn_in:
         raise InputError(
             f"The chain '{samples.name}' is a nested run, whose first rows are the tails of the posterior and not a "

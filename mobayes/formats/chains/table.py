@@ -21,7 +21,7 @@ class Columns:
     comments: list[tuple[int, str]] = field(default_factory=list)  # each with the number of rows above it
 
 
-class Table(Protocol):
+class ChainTable(Protocol):
     path: Path
     names: list[str]
 

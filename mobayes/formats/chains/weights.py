@@ -9,7 +9,7 @@ from mobayes.core.errors import InputError
 from mobayes.formats.chains.names import INDEX, is_known, is_log_weight, is_mass, is_weight, misfit_factor, plain
 from mobayes.formats.chains.options import MCMC, ChainOptions
 from mobayes.formats.chains.relations import is_nearly_sorted, is_sorted, is_whole, straight_line
-from mobayes.formats.chains.samples import Samples
+from mobayes.formats.chains.samples import ChainSamples
 from mobayes.physics.masses import Array
 
 _MAY_BE_WEIGHT = re.compile(r".*weight.*|wts?|wgts?|mult|counts?|prob|probability")
@@ -26,7 +26,7 @@ class Weights:
     def __str__(self) -> str:
         return " × ".join(f"exp({name})" if is_log_weight(name) else name for name in self.names) or "none"
 
-    def by_file(self, samples: Samples, mass: str) -> list[Array]:
+    def by_file(self, samples: ChainSamples, mass: str) -> list[Array]:
         weights = [np.ones_like(values) for values in samples.by_file(mass)]
         for name in self.names:
             factors = samples.by_file(name)
@@ -38,7 +38,7 @@ class Weights:
         return weights
 
 
-def find_weights(samples: Samples, mass: str, options: ChainOptions) -> Weights:
+def find_weights(samples: ChainSamples, mass: str, options: ChainOptions) -> Weights:
     if options.weights is None:
         names = samples.layout.weights
         weights = Weights(_from_table(samples, mass) if names is None else names)
@@ -56,7 +56,7 @@ def find_weights(samples: Samples, mass: str, options: ChainOptions) -> Weights:
     return weights
 
 
-def _from_table(samples: Samples, mass: str) -> tuple[str, ...]:
+def _from_table(samples: ChainSamples, mass: str) -> tuple[str, ...]:
     named = [name for name in samples.names if is_weight(name)]
     # Importance sampling by CosmoSIS keeps the columns of each earlier run, and adds one for the change of weight.
     is_repeated = len({name.partition(" #")[0] for name in named}) == 1
@@ -87,7 +87,7 @@ def _from_table(samples: Samples, mass: str) -> tuple[str, ...]:
     return _from_bare_numbers(samples, first, mass)
 
 
-def _from_bare_numbers(samples: Samples, first: str, mass: str) -> tuple[str, ...]:
+def _from_bare_numbers(samples: ChainSamples, first: str, mass: str) -> tuple[str, ...]:
     """Samplers put the weight first, but an array of parameters starts with one of those."""
     values = samples.column(first)
     if _are_surely_weights(samples, first):
@@ -105,7 +105,7 @@ def _from_bare_numbers(samples: Samples, first: str, mass: str) -> tuple[str, ..
     return (first,) if spread > 0.3 else ()  # either choice gives the same likelihood, within its noise
 
 
-def _are_surely_weights(samples: Samples, name: str) -> bool:
+def _are_surely_weights(samples: ChainSamples, name: str) -> bool:
     """Multiplicities, or a nested run's weights, which add up to 1 or peak at 1."""
     values = samples.column(name)
     if np.ptp(values) == 0 or (is_whole(values) and values.min() >= 1):
@@ -130,7 +130,7 @@ def _shifts_mass(mass: Array, weights: Array) -> bool:
     return bool((np.abs(correlations) > 3 / np.sqrt(len(mass))).any())
 
 
-def _check_not_dead_points(samples: Samples, mass: str) -> None:
+def _check_not_dead_points(samples: ChainSamples, mass: str) -> None:
     """A nested run's rows without their weights follow the prior more than the likelihood.
 
     Over a posterior, ln L has a variance of about half the number of parameters. Over dead points it is far larger.

@@ -22,7 +22,7 @@ _TITLE_WORD = re.compile(r"vs\.?|versus|against|for|from|with|as|the|a|profile|s
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableShape:
     """What a header has to fit."""
 
     separator: str
@@ -39,7 +39,7 @@ class Header:
     is_like_rows: bool  # whether it is cut by their separator, and has a name for every column
 
 
-def find_header(above: list[str], shape: Shape, is_known: IsKnown) -> Header | None:
+def find_header(above: list[str], shape: TableShape, is_known: IsKnown) -> Header | None:
     """The line with a name for each column and the most known names. Of equals, the one nearest the rows."""
     lines = list(enumerate(above, 1))
     if len(lines) > 2 * _NEAREST_LINES:
@@ -90,7 +90,7 @@ def _is_one_name(words: str) -> bool:
     return name.is_known and (name.ordering is None or last[0] in "([") and not _TITLE_WORD.fullmatch(last)
 
 
-def _fitting_names(line: str, shape: Shape, is_known: IsKnown) -> Iterator[tuple[list[str], bool]]:
+def _fitting_names(line: str, shape: TableShape, is_known: IsKnown) -> Iterator[tuple[list[str], bool]]:
     """Each way to cut a line into a name for every column, and whether the rows are cut so too."""
     text = _COMMENT_MARK.sub("", line)
     others = SEPARATORS if shape.filled else ()  # NumPy leaves the header's separator to the user

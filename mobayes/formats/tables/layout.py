@@ -11,8 +11,8 @@ from itertools import chain
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.formats.tables.cells import looks_numeric
-from mobayes.formats.tables.header import Header, IsKnown, Shape, find_header
-from mobayes.formats.tables.lines import SEPARATORS, WHITE_SPACE, Row, is_row, split, trimmed, without_remark
+from mobayes.formats.tables.header import Header, IsKnown, TableShape, find_header
+from mobayes.formats.tables.lines import SEPARATORS, WHITE_SPACE, TextRow, is_row, split, trimmed, without_remark
 from mobayes.formats.tables.vocabulary import read_name
 
 _SAMPLE_ROWS = 200  # that show the layout,
@@ -38,7 +38,7 @@ class _Candidate:
     """The top of a table as one separator cuts it."""
 
     separator: str
-    rows: list[Row]
+    rows: list[TextRow]
     numeric: list[int]
     first_full: int  # the first of the rows that has all its numbers, or their count if there is none
     width: int
@@ -105,11 +105,11 @@ def _candidate(lines: list[str], bare_lines: list[str], separator: str, is_known
     with suppress(csv.Error):  # quotation marks make no sense under the wrong separator
         for line, cells in split(bare_lines, separator):
             if cells:
-                rows.append(Row(line, [cell.strip() for cell in cells]))
+                rows.append(TextRow(line, [cell.strip() for cell in cells]))
     holds_numbers = [{column for column, cell in enumerate(row.cells) if looks_numeric(cell)} for row in rows]
     sample = [row.cells for row, columns in zip(rows, holds_numbers, strict=True) if columns]
     if not sample:
-        header = find_header(lines, Shape(separator, 0, 0, False), is_known)
+        header = find_header(lines, TableShape(separator, 0, 0, False), is_known)
         return _Candidate(separator, rows, [], len(rows), len(header.names) if header else 0, header)
 
     counts = Counter(chain.from_iterable(holds_numbers))
@@ -121,7 +121,7 @@ def _candidate(lines: list[str], bare_lines: list[str], separator: str, is_known
     digits = sum(sum(map(str.isdigit, cell)) for cells in regular for cell in cells if looks_numeric(cell))
     has_index = _may_have_index(regular, separator)
     above = lines[: rows[first_full].line - 1]
-    header = find_header(above, Shape(separator, filled, cell_count, has_index), is_known)
+    header = find_header(above, TableShape(separator, filled, cell_count, has_index), is_known)
     width = len(header.names) if header else filled
     return _Candidate(separator, rows, numeric, first_full, width, header, len(sample), digits)
 
@@ -139,7 +139,7 @@ def _may_have_index(rows: list[list[str]], separator: str) -> bool:
 def _first_data_row(table: _Candidate) -> int:
     """The first row that has all its numbers, or the first of the damaged rows just above it."""
 
-    def is_damaged_data(row: Row) -> bool:
+    def is_damaged_data(row: TextRow) -> bool:
         if table.header is not None and row.line <= table.header.line:
             return False
         numbers = [cell for column, cell in enumerate(row.cells) if column in table.numeric and looks_numeric(cell)]
@@ -157,7 +157,7 @@ def _first_data_row(table: _Candidate) -> int:
     return start
 
 
-def _numbers_the_columns(rows: list[Row]) -> bool:
+def _numbers_the_columns(rows: list[TextRow]) -> bool:
     """Whether the first of two rows is how pandas heads unnamed columns. "0,1" can also begin a table of a density."""
     if len(rows) < 2:
         return False

@@ -18,7 +18,7 @@ _COMMENT_AT_END = re.compile(rf"\s{_HASH}[^\"]*$")
 _OVERFLOW = re.compile(r"\*\*\*+")  # Fortran fills the whole field, so the stars touch their neighbours
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int  # counted from 1
     cells: list[str]
 

@@ -36,7 +36,7 @@ class Cases(NamedTuple):
         return Cases(self.toy[part], {column: values[part] for column, values in self.fixed.items()})
 
 
-class Integrand:
+class EvidenceIntegrand:
     """The cost of any cases that fix the columns ``fixed``.
 
     If ``fine``, s23² is cut finely. Few points of a wide cell reach the shoulder towards maximal mixing.

@@ -17,7 +17,7 @@ from mobayes.core.errors import InputError
 from mobayes.experiments.parameters import Indices
 from mobayes.globalfit.evidence.cells import Cells, first_cells, halve, joined, weigh
 from mobayes.globalfit.evidence.gaussians import rows
-from mobayes.globalfit.evidence.integrand import Cases, Integrand
+from mobayes.globalfit.evidence.integrand import Cases, EvidenceIntegrand
 from mobayes.globalfit.mean_likelihood import WORST_ERROR, MeanLikelihood
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import ORDERINGS, Array
@@ -63,7 +63,7 @@ def mean_likelihood(
     worst = _WORST_ERROR_OF_A_TOY if error is None and len(toy) > MOST_PRECISE_SPECTRA else WORST_ERROR
     if error is None:
         error = _default_error(objective, len(toy))
-    integrand = Integrand(objective, set(cases.fixed), fine=bool(np.min(error) < _FINE_BELOW))
+    integrand = EvidenceIntegrand(objective, set(cases.fixed), fine=bool(np.min(error) < _FINE_BELOW))
     if integrand.cells_per_case > _MAX_CELLS:
         raise InputError(
             f"The priors are so wide that the Bayes factor needs {integrand.cells_per_case:,} cells, over the limit of "
@@ -85,7 +85,7 @@ def _default_error(objective: Objective, toys: int) -> float:
 
 
 def _integrate(
-    integrand: Integrand, cases: Cases, error: Array, worst: float, bins: int, rng: np.random.Generator
+    integrand: EvidenceIntegrand, cases: Cases, error: Array, worst: float, bins: int, rng: np.random.Generator
 ) -> MeanLikelihood:
     if not integrand.size:
         cost = integrand.cost(cases, np.arange(len(error)), np.empty((len(error), 0)))
@@ -114,7 +114,7 @@ class _Trial(NamedTuple):
 
 
 def _refine(
-    integrand: Integrand, cases: Cases, cells: Cells, error: Array, rng: np.random.Generator
+    integrand: EvidenceIntegrand, cases: Cases, cells: Cells, error: Array, rng: np.random.Generator
 ) -> tuple[Cells, _Trial]:
     trial = _try(integrand, cases, cells, rng)
     most_cells = np.bincount(cells.case) + _MOST_NEW_CELLS
@@ -129,7 +129,7 @@ def _refine(
     return cells, trial
 
 
-def _try(integrand: Integrand, cases: Cases, cells: Cells, rng: np.random.Generator) -> _Trial:
+def _try(integrand: EvidenceIntegrand, cases: Cases, cells: Cells, rng: np.random.Generator) -> _Trial:
     sobol = _sobol(integrand.size + 2)[:_TRIAL_POINTS]
     shifts = rng.integers(2**_BITS, size=(len(cells.case), 1, sobol.shape[1]), dtype=np.uint32)
     points, log_weights = weigh(integrand, cases, cells, _uniforms(sobol, shifts))
@@ -153,7 +153,7 @@ def _points_needed(case: Indices, trial: _Trial, error: Array) -> Array:
 
 
 def _sample(
-    integrand: Integrand, cases: Cases, cells: Cells, trial: _Trial, error: Array, rng: np.random.Generator
+    integrand: EvidenceIntegrand, cases: Cases, cells: Cells, trial: _Trial, error: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """ln Z of each case and its standard error, from points that played no part in the choice of cells."""
     case, count, sobol = cells.case, len(error), _sobol(integrand.size + 2)

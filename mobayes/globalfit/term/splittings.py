@@ -33,7 +33,7 @@ _MAX_SAMPLED_NODES = 20_000
 _QUICK_RULES = 1e9  # expected counts at the first nodes, beyond which sampling is faster
 
 
-class _Tabulated(NamedTuple):
+class _FittedSurface(NamedTuple):
     surface: SplineSurface | sampled_surface.SampledSurface
     chi2_alone: list[float]  # of each experiment's spectra, at the best splittings
     chi2_together: float
@@ -63,7 +63,7 @@ class MarginalLikelihood:
         self._surface, self.chi2_alone, self.chi2_together = found
         self.error, self.is_sampled = self._surface.error, not isinstance(self._surface, SplineSurface)
 
-    def _by_rules(self, models: Sequence[TabulatedModel], spectra: Sequence[Spectra]) -> _Tabulated | None:
+    def _by_rules(self, models: Sequence[TabulatedModel], spectra: Sequence[Spectra]) -> _FittedSurface | None:
         """Nothing, if the experiments are too precise for a product rule."""
         try:
             likelihood = ProductRuleLikelihood(
@@ -78,9 +78,9 @@ class MarginalLikelihood:
         surface = SplineSurface(likelihood.marginal, axes, self._log_weight, likelihood.most_nodes)
         if surface.error > _WORST_ERROR:
             return None
-        return _Tabulated(surface, *likelihood.lowest_chi2(*surface.peak()))
+        return _FittedSurface(surface, *likelihood.lowest_chi2(*surface.peak()))
 
-    def _by_sampling(self, likelihood: SampledLikelihood, of_each: Sequence[SampledLikelihood]) -> _Tabulated:
+    def _by_sampling(self, likelihood: SampledLikelihood, of_each: Sequence[SampledLikelihood]) -> _FittedSurface:
         objective = likelihood.objective
         step = min(objective.scales().dm32 / 6, 2e-4)
         if objective.spectra is not None:
@@ -96,7 +96,7 @@ class MarginalLikelihood:
         if not surface.is_resolved:
             raise too_precise
         peak = surface.peak()
-        return _Tabulated(surface, [each.lowest_chi2(*peak) for each in of_each], likelihood.lowest_chi2(*peak))
+        return _FittedSurface(surface, [each.lowest_chi2(*peak) for each in of_each], likelihood.lowest_chi2(*peak))
 
     def __call__(self, dm21: Real, abs_dm31: Real) -> Real:
         """Outside the table it keeps the value at the edge. A posterior that lies there fails ``covers``."""

@@ -91,7 +91,7 @@ class GlobalFitTerm(Term):
         if self.tables and all(table.window == oscillation.window(each) for each, table in self.tables.items()):
             return self
         own_code = tuple(id(each) for each in self.datasets if not isinstance(each, Spectra))
-        content = _Content(self.sha256, own_code, self)
+        content = _CacheKey(self.sha256, own_code, self)
         tables = {each: _tabulated(content, each, oscillation.window(each)) for each in ORDERINGS}
         for place, spectra in enumerate(self._spectra):
             self._check_fit(min(table.chi2_alone[place] for table in tables.values()), [spectra], oscillation)
@@ -186,7 +186,7 @@ class GlobalFitTerm(Term):
 
 
 @dataclass(frozen=True)
-class _Content:
+class _CacheKey:
     """A term as the key of a cache. The digest of a user's data set could miss a change, so its identity counts too."""
 
     sha256: str
@@ -195,7 +195,7 @@ class _Content:
 
 
 @lru_cache(maxsize=16)
-def _tabulated(content: _Content, ordering: Ordering, window: Window) -> MarginalLikelihood:
+def _tabulated(content: _CacheKey, ordering: Ordering, window: Window) -> MarginalLikelihood:
     """The table is built once, however many priors on the masses use it."""
     return MarginalLikelihood(content.term.datasets, content.term.priors.under(ordering), ordering, window)
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mobayes.core.errors import ComputationError
-from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Values, integrate
+from mobayes.inference.adaptive.integrand import MassIntegrand
+from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, IntegrandValues, integrate
 from mobayes.inference.adaptive.patchwork import Patchwork
 from mobayes.inference.adaptive.surface import Evaluator, Surface
 from mobayes.inference.adaptive.window import measured_window, search_window
@@ -49,31 +49,31 @@ class Adaptive:
     def locate(self, problem: Problem) -> Surface:
         """The integral over the lightest mass, on a window of splittings that holds the posterior."""
         tolerance = self.tolerance / 5  # four sources of error share it
-        integrand = Integrand(problem, tolerance, measured_window(problem))
+        integrand = MassIntegrand(problem, tolerance, measured_window(problem))
         surface = Surface(integrand)
         if surface.holds_posterior():
             return surface
-        return Surface(Integrand(problem, tolerance, search_window(integrand)))
+        return Surface(MassIntegrand(problem, tolerance, search_window(integrand)))
 
 
-def _error(whole: Values) -> float:
+def _error(whole: IntegrandValues) -> float:
     rounding = 1e-14 * abs(whole.log_f.item())
     return float(whole.error.item() + _OUTSIDE_WINDOW + rounding)
 
 
-def _over_splittings(surface: Surface, evaluate: Evaluator) -> Values:
+def _over_splittings(surface: Surface, evaluate: Evaluator) -> IntegrandValues:
     """The outer two integrals, in ln dm21 and ln |dm31|."""
     integrand = surface.integrand
     edges21, edges31 = (np.log(edges) for edges in surface.edges(_FIRST_EDGES, GAPS_PER_PANEL))
 
-    def over_dm31(_: Indices, ln_dm21: Array) -> Values:
+    def over_dm31(_: Indices, ln_dm21: Array) -> IntegrandValues:
         dm21 = np.exp(ln_dm21).reshape(-1, 1)
 
-        def log_integrand(row: Indices, ln_dm31: Array) -> Values:
+        def log_integrand(row: Indices, ln_dm31: Array) -> IntegrandValues:
             abs_dm31 = np.exp(ln_dm31)
             inner = evaluate(dm21[row], abs_dm31)
             log_l = integrand.log_splitting_terms(dm21[row], abs_dm31)
-            return Values(inner.log_f + log_l + ln_dm31, inner.log_l + log_l, inner.error)
+            return IntegrandValues(inner.log_f + log_l + ln_dm31, inner.log_l + log_l, inner.error)
 
         lowest = np.log(dm21) if integrand.problem.ordering == "NO" else np.full_like(dm21, -np.inf)
         edges, log_small = np.maximum(edges31, lowest), np.array(-np.inf)
@@ -83,6 +83,6 @@ def _over_splittings(surface: Surface, evaluate: Evaluator) -> Values:
             log_small = evaluate.ln_z - np.log(2 * np.ptp(edges21) * dm21[:, 0])
         by_row = integrate(log_integrand, edges, integrand.tolerance, log_small).as_values()
         found = by_row.reshape(ln_dm21.shape)
-        return Values(found.log_f + ln_dm21, found.log_l, found.error)
+        return IntegrandValues(found.log_f + ln_dm21, found.log_l, found.error)
 
     return integrate(over_dm31, edges21[None, :], integrand.tolerance).as_values()

@@ -26,7 +26,7 @@ Point = tuple[float, float, float]  # ln m_lightest, dm21 and |dm31|
 _MASS_STEP = 0.002  # in ln m_lightest
 _MASS_RANGE = math.log(1e-8), math.log(1e3)
 _STEPS_PER_ERROR = 20  # along a splitting
-_REACH = 40  # errors of a splitting; a peak further out would have to be higher than 800 in ln L
+_SEARCHED_ERRORS = 40  # errors of a splitting; a peak further out would have to be higher than 800 in ln L
 _MOST_STEPS = 20_000  # along a splitting
 _STRIDES = {LIGHTEST: (1, 4, 16, 64), DM21: (1, 4, 16), DM31: (1, 4, 16)}  # wider features show at coarser steps
 _IRRELEVANT = 150.0  # fall of ln L that no prior makes up for
@@ -101,7 +101,7 @@ def find_features(problem: Problem, window: Window, smallest: float) -> Features
     """
     if not searched_terms(problem).terms:
         return Features(window)
-    search = _Search(problem, window, smallest)
+    search = _FeatureSearch(problem, window, smallest)
     found = search.first_look()
     if search.window != window:
         found = search.first_look()
@@ -110,7 +110,7 @@ def find_features(problem: Problem, window: Window, smallest: float) -> Features
 
 def is_featureless(problem: Problem, window: Window, smallest: float) -> bool:
     """Whether the search meets nothing, even at masses that these data rule out, and so beside any other data."""
-    search = _Search(problem, window, smallest, at_any_mass=True)
+    search = _FeatureSearch(problem, window, smallest, at_any_mass=True)
     return not search.first_look() and search.window == window
 
 
@@ -119,7 +119,7 @@ class _LogLikelihoods(NamedTuple):
     total: Array  # of all terms
 
 
-class _Search:
+class _FeatureSearch:
     """With ``at_any_mass``, a feature counts even at masses that the likelihood rules out."""
 
     def __init__(self, problem: Problem, window: Window, smallest: float, at_any_mass: bool = False) -> None:
@@ -188,10 +188,10 @@ class _Search:
         index = axis - DM21
         (low, high), error = self.window[index], self.errors[index]
         least, most = self.problem.prior.splitting_limits()[index]
-        far = self.measured[index] - _REACH * error, self.measured[index] + _REACH * error
-        reach = max(min(low, far[0]), least), min(max(high, far[1]), most)
+        far = self.measured[index] - _SEARCHED_ERRORS * error, self.measured[index] + _SEARCHED_ERRORS * error
+        searched = max(min(low, far[0]), least), min(max(high, far[1]), most)
         try:
-            found = self._scan(axis, reach, lines)
+            found = self._scan(axis, searched, lines)
         except ComputationError:  # the function need not be defined that far out; a fault in the window comes again
             return self._scan(axis, (low, high), lines)
         for each in found:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.features import LIGHTEST, find_features
-from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, Values, integrate
+from mobayes.inference.adaptive.panels import GAPS_PER_PANEL, Indices, Integrals, IntegrandValues, integrate
 from mobayes.inference.constraint import log_constraint
 from mobayes.inference.problem import Problem
 from mobayes.likelihoods.term import Likelihood
@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 100  # their nodes then stay in the processor's cache
 _MAX_EVALUATIONS = 300_000_000  # a narrow feature that crosses the floor can need 200 million
 
 
-class Integrand:
+class MassIntegrand:
     """Prior density times likelihood. A user's function is searched for features over ``window``."""
 
     def __init__(self, problem: Problem, tolerance: float, window: Window) -> None:
@@ -35,14 +35,14 @@ class Integrand:
         masses = Masses(ordering, None, None, None, dm21, abs_dm31 if ordering == "NO" else -abs_dm31)
         return np.asarray(self._splitting_terms.log_likelihood(masses))
 
-    def over_lightest(self, dm21: Array, abs_dm31: Array, rough: bool = False) -> Values:
+    def over_lightest(self, dm21: Array, abs_dm31: Array, rough: bool = False) -> IntegrandValues:
         """Integrate everything else over ln m_lightest at each pair of splittings.
 
         ``rough`` gives the integral to 10% only and leaves the prior's constraint out of the mean.
         """
         dm21, abs_dm31 = np.broadcast_arrays(dm21, abs_dm31)
         small, large = dm21.ravel(), abs_dm31.ravel()
-        result = Values(np.empty(dm21.size), np.empty(dm21.size), np.empty(dm21.size))
+        result = IntegrandValues(np.empty(dm21.size), np.empty(dm21.size), np.empty(dm21.size))
         for start in range(0, dm21.size, _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             integrals = self.along_lightest(small[part], large[part], 0.1 if rough else self.tolerance)
@@ -58,13 +58,13 @@ class Integrand:
         """The adapted integral over ln m_lightest for each entry of two flat arrays of splittings."""
         prior, ordering = self.problem.prior, self.problem.ordering
 
-        def log_integrand(row: Indices, ln_lightest: Array) -> Values:
+        def log_integrand(row: Indices, ln_lightest: Array) -> IntegrandValues:
             self._count(ln_lightest.size)
             points = Points(ordering, ln_lightest, dm21[row, None], abs_dm31[row, None])
             log_l = np.zeros(ln_lightest.shape)
             if self._mass_terms.terms and row.size:
                 log_l[:] = self._mass_terms.log_likelihood(points.masses)
-            return Values.exact(prior.log_density(points) + log_l, log_l)
+            return IntegrandValues.exact(prior.log_density(points) + log_l, log_l)
 
         return integrate(log_integrand, self._first_edges(dm21, abs_dm31), tolerance)
 

@@ -17,7 +17,7 @@ from mobayes.physics.masses import Array, Real
 Indices = NDArray[np.intp]
 
 
-class Values(NamedTuple):
+class IntegrandValues(NamedTuple):
     """An integrand at its nodes, with two quantities whose means over it are wanted too."""
 
     log_f: Array
@@ -25,15 +25,15 @@ class Values(NamedTuple):
     error: Array  # relative, of any inner integral
 
     @classmethod
-    def exact(cls, log_f: Array, log_l: Array) -> "Values":
+    def exact(cls, log_f: Array, log_l: Array) -> "IntegrandValues":
         """Values [panel, node] that come from no inner integral."""
         return cls(log_f, log_l, np.zeros((len(log_f), 1)))
 
-    def reshape(self, shape: tuple[int, ...]) -> "Values":
-        return Values._make(each.reshape(shape) for each in self)
+    def reshape(self, shape: tuple[int, ...]) -> "IntegrandValues":
+        return IntegrandValues._make(each.reshape(shape) for each in self)
 
 
-class _Summary(NamedTuple):
+class _PanelSums(NamedTuple):
     """Of each panel."""
 
     top: Array  # the largest ln f
@@ -42,8 +42,8 @@ class _Summary(NamedTuple):
     hidden: Array  # ln f of a possible peak between the nodes
 
 
-_ByPanel = TypeVar("_ByPanel", Values, _Summary)
-Integrand = Callable[[Indices, Array], Values]  # of the row of each panel, and nodes[panel, node]
+_ByPanel = TypeVar("_ByPanel", IntegrandValues, _PanelSums)
+Integrand = Callable[[Indices, Array], IntegrandValues]  # of the row of each panel, and nodes[panel, node]
 
 _ORDER = 17
 GAPS_PER_PANEL = 10  # the widest gap between the nodes of a panel is this many times narrower than the panel
@@ -62,16 +62,16 @@ class Integrals:
     row: Indices  # [panel]
     nodes: Array  # [panel, node]
     share: Array  # [panel, node]; sums to 1 over a row
-    values: Values  # [panel, node]
+    values: IntegrandValues  # [panel, node]
 
     def mean(self, values: Array) -> Array:
         """The average over each row of values at the nodes, weighted by the integrand."""
         terms = self.share * np.where(self.share > 0, values, 0.0)
         return np.asarray(np.bincount(self.row, terms.sum(axis=1), len(self.log_value)), dtype=float)
 
-    def as_values(self) -> Values:
+    def as_values(self) -> IntegrandValues:
         """Each row's integral, as the integrand of a further one."""
-        return Values(self.log_value, self.mean(self.values.log_l), self.error + self.mean(self.values.error))
+        return IntegrandValues(self.log_value, self.mean(self.values.log_l), self.error + self.mean(self.values.error))
 
 
 def integrate(integrand: Integrand, edges: Array, tolerance: float, log_small: Real = -np.inf) -> Integrals:
@@ -117,7 +117,7 @@ def _extended(old: _ByPanel, keep: NDArray[np.bool_], new: _ByPanel) -> _ByPanel
     return type(old)._make(np.concatenate([before[keep], added]) for before, added in zip(old, new, strict=True))
 
 
-def _summarise(log_f: Array, half: Array) -> _Summary:
+def _summarise(log_f: Array, half: Array) -> _PanelSums:
     index, best = np.arange(len(log_f)), log_f.argmax(axis=1)
     top = log_f[index, best]
     finite_top = np.maximum(top, -1e308)
@@ -128,4 +128,4 @@ def _summarise(log_f: Array, half: Array) -> _Summary:
     )
     hidden = np.where((drop > 5) & (drop < np.inf), finite_top + drop, -np.inf)
     integral, last_coefficients = sums[:, 0], sums[:, 1:]
-    return _Summary(top, half * integral, 2 * half * np.abs(last_coefficients).sum(axis=1), hidden)
+    return _PanelSums(top, half * integral, 2 * half * np.abs(last_coefficients).sum(axis=1), hidden)

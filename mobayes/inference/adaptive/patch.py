@@ -1,11 +1,11 @@
-"""One rectangle of a :class:`~mobayes.inference.chart.Chart`, and the Chebyshev series that stands for it."""
+"""One rectangle in edge coordinates, and the Chebyshev series that stands for it."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mobayes.inference.adaptive.panels import Values
+from mobayes.inference.adaptive.panels import IntegrandValues
 from mobayes.inference.chebyshev import panel_rule, truncation
 from mobayes.physics.masses import Array, Range
 
@@ -17,7 +17,7 @@ _CONVERGING = 0.02  # the fall of the coefficients over half a series, at which 
 
 
 @dataclass(frozen=True)
-class Cell:
+class Rectangle:
     """A range and a number of nodes along each axis: the shape, and then the size."""
 
     ranges: tuple[Range, ...]
@@ -31,7 +31,7 @@ class Cell:
         )
         return np.column_stack([np.repeat(shapes, len(sizes)), np.tile(sizes, len(shapes))])
 
-    def with_axis(self, axis: int, ends: Range, order: int) -> "Cell":
+    def with_axis(self, axis: int, ends: Range, order: int) -> "Rectangle":
         ranges, orders = list(self.ranges), list(self.orders)
         ranges[axis], orders[axis] = ends, order
         return replace(self, ranges=tuple(ranges), orders=tuple(orders))
@@ -41,14 +41,14 @@ class Cell:
 class Patch:
     """Where the series cannot be trusted, it is a bound from above, with an error of 100%."""
 
-    cell: Cell
+    cell: Rectangle
     coefficients: Array  # [ln f or ⟨ln L⟩, shape, size]
     error: float  # of f, relative; with that of the values
     misfit: Array  # [axis]: the error of the series alone, in ln f or in ⟨ln L⟩ over its slack
     converging: tuple[bool, ...] = (False, False)  # along each axis
 
     @classmethod
-    def through(cls, cell: Cell, values: Values) -> "Patch":
+    def through(cls, cell: Rectangle, values: IntegrandValues) -> "Patch":
         """From the values at the cell's nodes."""
         values = values.reshape(cell.orders)
         finite, top = np.isfinite(values.log_f), values.log_f.argmax()
@@ -71,7 +71,7 @@ class Patch:
         bound[0, 0, 0] += 2 * error
         return cls(cell, bound, 1.0, of_log_f / error, converging)
 
-    def finer(self, allowed: float, landmarks: Array) -> list[Cell]:
+    def finer(self, allowed: float, landmarks: Array) -> list[Rectangle]:
         """The cells that replace it, towards a misfit of ``allowed``. A split falls on a landmark in size if it can."""
         cells = [self.cell]
         for axis, ((low, high), order) in enumerate(zip(self.cell.ranges, self.cell.orders, strict=True)):

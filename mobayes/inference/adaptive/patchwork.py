@@ -1,8 +1,8 @@
 """The integral over the lightest mass as a patchwork of Chebyshev series, where one series cannot follow it.
 
 That is so where a prior's edge cuts the splittings, or where their errors are so wide that they reach zero. The
-patches are rectangles in the coordinates of a ``Chart``. Each is computed when it is first needed, and is refined while
-its error times its share of the posterior matters.
+patches are rectangles in the coordinates of a ``EdgeCoordinates``. Each is computed when it is first needed, and is
+refined while its error times its share of the posterior matters.
 """
 
 from itertools import pairwise, product
@@ -10,11 +10,11 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import Indices, Values
-from mobayes.inference.adaptive.patch import Cell, Patch
+from mobayes.inference.adaptive.integrand import MassIntegrand
+from mobayes.inference.adaptive.panels import Indices, IntegrandValues
+from mobayes.inference.adaptive.patch import Patch, Rectangle
 from mobayes.inference.adaptive.window import graded
-from mobayes.inference.chart import Chart
+from mobayes.inference.edge_coordinates import EdgeCoordinates
 from mobayes.physics.masses import Array, Window
 
 _BULK = 1.0  # the furthest that the central cell reaches from the best fit, in the logarithm of a splitting
@@ -27,23 +27,25 @@ _MOST_NODES = 8000
 
 
 class Patchwork:
-    """Call it like :meth:`Integrand.over_lightest`, after :meth:`refine`."""
+    """Call it like :meth:`MassIntegrand.over_lightest`, after :meth:`refine`."""
 
-    def __init__(self, integrand: Integrand) -> None:
+    def __init__(self, integrand: MassIntegrand) -> None:
         self.integrand = integrand
-        self.chart = Chart.of(integrand.problem.prior, integrand.problem.ordering, integrand.features.window)
+        self.edge_coordinates = EdgeCoordinates.of(
+            integrand.problem.prior, integrand.problem.ordering, integrand.features.window
+        )
         self.ln_z = -np.inf  # roughly, over the last window that it was refined for
-        self._landmarks = self.chart.sizes_at_floors(integrand.sums)
+        self._landmarks = self.edge_coordinates.sizes_at_floors(integrand.sums)
         self._known: dict[tuple[float, float], tuple[float, float, float]] = {}  # the values at each node
-        self._patches: dict[Cell, Patch] = {}
-        self._lay([Cell(ranges) for ranges in product(*map(pairwise, self._first_breaks()))])
+        self._patches: dict[Rectangle, Patch] = {}
+        self._lay([Rectangle(ranges) for ranges in product(*map(pairwise, self._first_breaks()))])
 
-    def __call__(self, dm21: Array, abs_dm31: Array) -> Values:
+    def __call__(self, dm21: Array, abs_dm31: Array) -> IntegrandValues:
         return self._interpolate(dm21, abs_dm31)[1]
 
     def seams(self, dm21: Array) -> Array:
         """[row, seam] for a column of dm21: the |dm31| at which patches meet along the size."""
-        return self.chart.abs_dm31_at_size(dm21, self._breaks[1])
+        return self.edge_coordinates.abs_dm31_at_size(dm21, self._breaks[1])
 
     def refine(self, window: Window) -> bool:
         """Bring the error, averaged over the posterior in that window, within tolerance. False if that fails."""
@@ -69,18 +71,18 @@ class Patchwork:
         problem = self.integrand.problem
         best = np.array(problem.likelihood.oscillation.best_fit(problem.ordering))[:, None]
         small, large = np.clip(self.integrand.features.window, best * np.exp(-_BULK), best * np.exp(_BULK))
-        shapes, sizes = self.chart.coordinates(small[:, None], large[None, :])
-        centre = float(self.chart.coordinates(*best)[0][0])
+        shapes, sizes = self.edge_coordinates.coordinates(small[:, None], large[None, :])
+        centre = float(self.edge_coordinates.coordinates(*best)[0][0])
         bulk_of_shape = max(shapes.min(), centre - _BULK), min(shapes.max(), centre + _BULK)
         bulk_of_size = sizes.min(), min(sizes.max(), sizes.min() + _LONGEST_BULK)
         last_shape = _LAST_SHAPE if problem.ordering == "NO" else np.inf
         along_shape, along_size = (
             np.unique(np.minimum(np.append(low - 1e-9 - _OUTWARDS, high + 1e-9 + _OUTWARDS), last)).tolist()
-            for (low, high), last in ((bulk_of_shape, last_shape), (bulk_of_size, self.chart.last_size))
+            for (low, high), last in ((bulk_of_shape, last_shape), (bulk_of_size, self.edge_coordinates.last_size))
         )
         return along_shape, along_size
 
-    def _lay(self, cells: list[Cell]) -> None:
+    def _lay(self, cells: list[Rectangle]) -> None:
         """Take these cells, and note which of them lies between each pair of breaks along the two axes."""
         self._cells, self._ranges = cells, np.array([cell.ranges for cell in cells])
         self._breaks = [np.unique(self._ranges[:, axis]) for axis in (0, 1)]
@@ -93,7 +95,7 @@ class Patchwork:
         """Each cell's share of the posterior, by the midpoint rule on a grid that meets every break."""
         edges21, edges31 = (graded(ends, _PROBES) for ends in window)
         dm21 = (edges21[1:, None] + edges21[:-1, None]) / 2
-        at_breaks = np.hstack([self.chart.abs_dm31_at_shape(dm21, self._breaks[0]), self.seams(dm21)])
+        at_breaks = np.hstack([self.edge_coordinates.abs_dm31_at_shape(dm21, self._breaks[0]), self.seams(dm21)])
         edges31 = np.sort(np.hstack([np.tile(edges31, (len(dm21), 1)), np.clip(at_breaks, *window[1])]))
         abs_dm31, area = (edges31[:, 1:] + edges31[:, :-1]) / 2, np.diff(edges21)[:, None] * np.diff(edges31)
         dm21, abs_dm31 = np.broadcast_to(dm21, area.shape)[area > 0], abs_dm31[area > 0]
@@ -106,9 +108,9 @@ class Patchwork:
         self.ln_z = top + np.log(shares.sum())
         return np.asarray(shares / shares.sum())
 
-    def _interpolate(self, dm21: Array, abs_dm31: Array) -> tuple[Indices, Values]:
+    def _interpolate(self, dm21: Array, abs_dm31: Array) -> tuple[Indices, IntegrandValues]:
         """The place of each point's cell, and the values. Where the prior is zero, they are −1 and ln f = −inf."""
-        shape, size = np.broadcast_arrays(*self.chart.coordinates(dm21, abs_dm31))
+        shape, size = np.broadcast_arrays(*self.edge_coordinates.coordinates(dm21, abs_dm31))
         inside = np.flatnonzero(np.isfinite(shape + size))
         points = [np.clip(x.ravel()[inside], at[0], at[-1]) for x, at in zip((shape, size), self._breaks, strict=True)]
         between = tuple(np.searchsorted(at[1:-1], x) for x, at in zip(points, self._breaks, strict=True))
@@ -119,7 +121,7 @@ class Patchwork:
         found[0] = -np.inf
         if len(inside):
             found[:, inside] = self._sum_series(places[inside], [x[by_cell] for x in points])
-        return places.reshape(shape.shape), Values(*found).reshape(shape.shape)
+        return places.reshape(shape.shape), IntegrandValues(*found).reshape(shape.shape)
 
     def _sum_series(self, places: Indices, points: list[Array]) -> Array:
         """[field of Values, point], for points that are sorted by the place of their cell."""
@@ -142,13 +144,15 @@ class Patchwork:
             found[2, start:stop] = patch.error
         return found
 
-    def _patches_of(self, cells: list[Cell]) -> list[Patch]:
+    def _patches_of(self, cells: list[Rectangle]) -> list[Patch]:
         """A cell with more nodes keeps those that it had, so each node is integrated only once."""
         nodes = {cell: list(map(tuple, cell.nodes().tolist())) for cell in cells if cell not in self._patches}
         new = list(dict.fromkeys(node for each in nodes.values() for node in each if node not in self._known))
         if new:
-            values = self.integrand.over_lightest(*self.chart.splittings(*np.transpose(new)))
+            values = self.integrand.over_lightest(*self.edge_coordinates.splittings(*np.transpose(new)))
             self._known.update(zip(new, np.transpose(values).tolist(), strict=True))
         for cell, each in nodes.items():
-            self._patches[cell] = Patch.through(cell, Values(*np.transpose([self._known[node] for node in each])))
+            self._patches[cell] = Patch.through(
+                cell, IntegrandValues(*np.transpose([self._known[node] for node in each]))
+            )
         return [self._patches[cell] for cell in cells]

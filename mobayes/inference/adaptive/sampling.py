@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.inference.adaptive.integrand import Integrand
+from mobayes.inference.adaptive.integrand import MassIntegrand
 from mobayes.inference.adaptive.surface import Surface
 from mobayes.physics.masses import Array, Points
 
@@ -54,7 +54,7 @@ def _splittings(surface: Surface, cube: Array) -> tuple[Array, Array, Array]:
     return dm21, abs_dm31, np.log((share / area).ravel()[cell])
 
 
-def _lightest(integrand: Integrand, dm21: Array, abs_dm31: Array, uniform: Array) -> tuple[Array, Array]:
+def _lightest(integrand: MassIntegrand, dm21: Array, abs_dm31: Array, uniform: Array) -> tuple[Array, Array]:
     """ln m_lightest for each number of each row, and ln of the density that it was drawn from; NaN in an empty row."""
     found = integrand.along_lightest(dm21, abs_dm31, 1e-3)
     filled = np.isfinite(found.log_value)

@@ -12,8 +12,8 @@ from numpy.polynomial.chebyshev import chebvander
 
 from mobayes.core.errors import MobayesError
 from mobayes.inference.adaptive.features import DM21, DM31, LIGHTEST, searched_terms
-from mobayes.inference.adaptive.integrand import Integrand
-from mobayes.inference.adaptive.panels import Values
+from mobayes.inference.adaptive.integrand import MassIntegrand
+from mobayes.inference.adaptive.panels import IntegrandValues
 from mobayes.inference.adaptive.patch import KL_SLACK
 from mobayes.inference.adaptive.patchwork import Patchwork
 from mobayes.inference.adaptive.window import graded, is_wide, widened
@@ -26,19 +26,21 @@ _CHECKED_AT = np.linspace(0, 1, 33)  # fractions of the window
 _WIDENINGS = 2
 _REFERENCE_MASSES = (-0.1, -3.1, -7.1)  # ln(m_lightest / eV)
 
-Evaluator = Callable[[Array, Array], Values]  # Integrand.over_lightest of dm21[panel, 1] and |dm31|[panel, node]
+Evaluator = Callable[
+    [Array, Array], IntegrandValues
+]  # Integrand.over_lightest of dm21[panel, 1] and |dm31|[panel, node]
 Factor = Callable[[Array, Array], Real]  # a part of ln f at those splittings, which is computed and not interpolated
 Orders = tuple[int, int]
 
 
 class Surface:
-    """Values of :meth:`Integrand.over_lightest` on Chebyshev grids in the logarithms of the splittings."""
+    """Values of :meth:`MassIntegrand.over_lightest` on Chebyshev grids in the logarithms of the splittings."""
 
-    def __init__(self, integrand: Integrand) -> None:
+    def __init__(self, integrand: MassIntegrand) -> None:
         self.integrand, self.window = integrand, integrand.features.window
         ln_window = np.log(self.window)
         self._centre, self._half = ln_window.mean(axis=1), (ln_window[:, 1] - ln_window[:, 0]) / 2
-        self._known: dict[Orders, Values] = {}
+        self._known: dict[Orders, IntegrandValues] = {}
         # A patchwork could miss a user's feature along a splitting, which would run across its cells.
         self._may_patch = all(each.axis == LIGHTEST for each in integrand.features.found)
 
@@ -137,7 +139,7 @@ class Surface:
         small, large = (np.exp(self._centre[i] + self._half[i] * panel_rule(orders[i]).nodes) for i in (0, 1))
         return small[:, None], large[None, :]
 
-    def _values(self, orders: Orders) -> Values:
+    def _values(self, orders: Orders) -> IntegrandValues:
         if orders not in self._known:
             self._known[orders] = self.integrand.over_lightest(*self._grid(orders))
         return self._known[orders]
@@ -161,11 +163,11 @@ class Surface:
 
         coefficients = np.array([of_log_f, of_log_l])
 
-        def interpolate(dm21: Array, abs_dm31: Array) -> Values:
+        def interpolate(dm21: Array, abs_dm31: Array) -> IntegrandValues:
             x, y = ((np.log(d) - self._centre[i]) / self._half[i] for i, d in enumerate((dm21[:, 0], abs_dm31)))
             by_panel = chebvander(x, small - 1) @ coefficients
             log_f, log_l = np.einsum("cpk,pnk->cpn", by_panel, chebvander(y, large - 1)) + factor(dm21, abs_dm31)
-            return Values(log_f, log_l, np.full(y.shape, error))
+            return IntegrandValues(log_f, log_l, np.full(y.shape, error))
 
         return interpolate
 

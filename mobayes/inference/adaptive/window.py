@@ -3,7 +3,7 @@
 import numpy as np
 
 from mobayes.core.errors import ComputationError
-from mobayes.inference.adaptive.integrand import Integrand
+from mobayes.inference.adaptive.integrand import MassIntegrand
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array, Range, Window
 
@@ -44,7 +44,7 @@ def widened(problem: Problem, window: Window, log_f: Array) -> Window:
     return ranges[0], ranges[1]
 
 
-def search_window(integrand: Integrand) -> Window:
+def search_window(integrand: MassIntegrand) -> Window:
     """Start from zero to far above the measured splittings, and zoom in on every part that carries weight."""
     problem = integrand.problem
     limits = problem.prior.splitting_limits()

@@ -10,10 +10,10 @@ from scipy.special import logsumexp
 
 from mobayes.core.errors import ComputationError
 from mobayes.inference.classes.coverage import zero_likelihood
-from mobayes.inference.classes.grid import Grid
-from mobayes.inference.doubts import Doubts
+from mobayes.inference.classes.grid import LightestMassGrid
 from mobayes.inference.estimate import Estimate
-from mobayes.likelihoods.assessment import Posterior
+from mobayes.inference.input_uncertainties import InputUncertainties
+from mobayes.likelihoods.assessment import PosteriorNodes
 from mobayes.physics.masses import Array, Range
 
 SIGNS = (-1, 1)  # of the low end and the high end
@@ -32,15 +32,15 @@ class Extreme:
     masses: tuple[Range, ...]
 
 
-def over_any(grid: Grid, doubts: Doubts) -> list[Extreme]:
+def over_any(grid: LightestMassGrid, uncertainties: InputUncertainties) -> list[Extreme]:
     """The extremes of L_NO(m) / L_IO(m). Each is attained with all the weight at one mass."""
     _zoom(grid, lambda: grid.ln_ratio, 2)
-    changes = grid.changes(doubts)
-    ends = _ends(grid, grid.ln_ratio, grid.error.sum(axis=0), input_error(doubts, changes[:, 0] - changes[:, 1]))
+    changes = grid.changes(uncertainties)
+    ends = _ends(grid, grid.ln_ratio, grid.error.sum(axis=0), input_error(uncertainties, changes[:, 0] - changes[:, 1]))
     return [Extreme(ln_b, error, ((float(grid.x[node]),) * 2,)) for node, ln_b, error in ends]
 
 
-def over_decreasing(grid: Grid, doubts: Doubts) -> list[Extreme]:
+def over_decreasing(grid: LightestMassGrid, uncertainties: InputUncertainties) -> list[Extreme]:
     """The extremes of ∫ᵃ L_NO / ∫ᵃ L_IO over a. Each is attained by the uniform prior up to a."""
 
     def running(log_f: Array) -> Array:
@@ -56,11 +56,13 @@ def over_decreasing(grid: Grid, doubts: Doubts) -> list[Extreme]:
         _zoom(grid, lambda: ln_b(grid.log_l), 1)
         values = ln_b(grid.log_l)
         numerical = (running(grid.log_l + grid.error) - running(grid.log_l)).sum(axis=0)
-        ends = _ends(grid, values, numerical, input_error(doubts, ln_b(grid.log_l + grid.changes(doubts)) - values))
+        ends = _ends(
+            grid, values, numerical, input_error(uncertainties, ln_b(grid.log_l + grid.changes(uncertainties)) - values)
+        )
     return [Extreme(value, error, ((float(grid.x[0]), float(grid.x[2 * edge])),)) for edge, value, error in ends]
 
 
-def _zoom(grid: Grid, values: Callable[[], Array], per_cell: int) -> None:
+def _zoom(grid: LightestMassGrid, values: Callable[[], Array], per_cell: int) -> None:
     """Halve the cells beside the least and the greatest of some values, of which each cell has ``per_cell``."""
     for _ in range(_ZOOMS):
         found = values()
@@ -70,14 +72,14 @@ def _zoom(grid: Grid, values: Callable[[], Array], per_cell: int) -> None:
         grid.halve(np.concatenate([places - 1, places]) // per_cell)
 
 
-def input_error(doubts: Doubts, moves: Array) -> Array:
+def input_error(uncertainties: InputUncertainties, moves: Array) -> Array:
     """The error that the inputs give at each place, from moves[change, place] of ln B."""
-    if not doubts:
+    if not uncertainties:
         return np.zeros(moves.shape[1])
-    return doubts.error(doubts.shifts(np.nan_to_num(moves.T, posinf=0, neginf=0)))
+    return uncertainties.error(uncertainties.shifts(np.nan_to_num(moves.T, posinf=0, neginf=0)))
 
 
-def _ends(grid: Grid, ln_b: Array, numerical: Array, of_inputs: Array) -> list[tuple[int, float, float]]:
+def _ends(grid: LightestMassGrid, ln_b: Array, numerical: Array, of_inputs: Array) -> list[tuple[int, float, float]]:
     """The place, value and error of the least and the greatest ln B.
 
     The true extreme may lie elsewhere, where the inputs are noisier. So the error is the smallest one for which two
@@ -95,7 +97,7 @@ def _ends(grid: Grid, ln_b: Array, numerical: Array, of_inputs: Array) -> list[t
     return ends
 
 
-def _check_numerical(grid: Grid, error: float) -> None:
+def _check_numerical(grid: LightestMassGrid, error: float) -> None:
     if error > LARGEST_NUMERICAL_ERROR:
         raise ComputationError(
             f"The likelihood '{grid.curves[0].likelihood.name}' could not be integrated over the splittings where it "
@@ -110,16 +112,16 @@ class Reweighted:
 
     extreme: Extreme
     ln_b: Estimate
-    posteriors: list[Posterior]
+    posteriors: list[PosteriorNodes]
 
 
-def over_near(grid: Grid, doubts: Doubts, factor: float) -> list[Reweighted]:
+def over_near(grid: LightestMassGrid, uncertainties: InputUncertainties, factor: float) -> list[Reweighted]:
     """The extremes of ∫ g f_NO / ∫ g f_IO over 1 ≤ g(m) ≤ ``factor``, on a grid whose curves hold the prior."""
     grid.resolve(running=False)
     for _ in range(_ZOOMS):
         switches = np.concatenate([np.flatnonzero(np.diff(_raised(grid, factor, sign))) for sign in SIGNS])
         grid.halve(np.concatenate([switches, switches + 1]))
-    changes, found = grid.changes(doubts), []
+    changes, found = grid.changes(uncertainties), []
     for sign in SIGNS:
         raised = _raised(grid, factor, sign)
         log_g = math.log(factor) * raised
@@ -128,20 +130,22 @@ def over_near(grid: Grid, doubts: Doubts, factor: float) -> list[Reweighted]:
         varied = logsumexp(grid.log_integrals(grid.log_l + changes) + log_g, axis=-1) - ln_z
         numerical = float((logsumexp(grid.log_integrals(grid.log_l + grid.error) + log_g, axis=-1) - ln_z).sum())
         _check_numerical(grid, numerical)
-        shifts = doubts.by_cause(doubts.shifts(varied[:, 0] - varied[:, 1]))
+        shifts = uncertainties.by_cause(uncertainties.shifts(varied[:, 0] - varied[:, 1]))
         ln_b = Estimate(float(ln_z[0] - ln_z[1]), numerical + _GRID_ERROR, shifts)
         extreme = Extreme(ln_b.value, ln_b.error, _stretches(grid, raised))
         found.append(Reweighted(extreme, ln_b, posteriors(grid, cells)))
     return found
 
 
-def posteriors(grid: Grid, cells: Array) -> list[Posterior]:
+def posteriors(grid: LightestMassGrid, cells: Array) -> list[PosteriorNodes]:
     """Of NO and IO, from ln of each cell's integral."""
     shares = np.exp(cells - np.maximum(logsumexp(cells, axis=-1, keepdims=True), -1e300))
-    return [Posterior(each.masses(grid.lightest[1::2]), own) for each, own in zip(grid.curves, shares, strict=True)]
+    return [
+        PosteriorNodes(each.masses(grid.lightest[1::2]), own) for each, own in zip(grid.curves, shares, strict=True)
+    ]
 
 
-def _raised(grid: Grid, factor: float, sign: int) -> NDArray[np.bool_]:
+def _raised(grid: LightestMassGrid, factor: float, sign: int) -> NDArray[np.bool_]:
     """The cells with g = K. They are those whose own ratio lies beyond B, so each such threshold is tried.
 
     A cell with next to no weight follows its neighbour, so that the prior has no pieces that change nothing.
@@ -159,7 +163,7 @@ def _raised(grid: Grid, factor: float, sign: int) -> NDArray[np.bool_]:
     return raised[np.minimum(np.searchsorted(matter, np.arange(grid.cells)), len(matter) - 1)]
 
 
-def _stretches(grid: Grid, raised: NDArray[np.bool_]) -> tuple[Range, ...]:
+def _stretches(grid: LightestMassGrid, raised: NDArray[np.bool_]) -> tuple[Range, ...]:
     """The ranges of mass that the raised cells make up. One that reaches an end of the prior runs to 0 or infinity."""
     edges = np.concatenate([[0.0], grid.lightest[2:-2:2], [math.inf]])
     switches = edges[np.flatnonzero(np.diff(raised, prepend=False, append=False))].tolist()

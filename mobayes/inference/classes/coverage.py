@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError
-from mobayes.inference.classes.grid import Grid
+from mobayes.inference.classes.grid import LightestMassGrid
 from mobayes.inference.classes.lightest import AlongLightest
 from mobayes.likelihoods.double_beta.term import END_OF_TABLE
 from mobayes.likelihoods.sum_chain import FEWEST_ABOVE_FLOOR, SumChain
@@ -41,7 +41,7 @@ def covered_masses(curves: Sequence[AlongLightest]) -> tuple[Edge, Edge]:
                 reason = f"{name} has fewer than {FEWEST_ABOVE_FLOOR} effective samples above Σ = {end:.4g} eV"
                 highs.append(Edge(min(_at_sum(curves, end)), reason))
         for variation in term.variations():
-            if variation.doubt == END_OF_TABLE:
+            if variation.uncertainty == END_OF_TABLE:
                 masses = np.geomspace(1e-4, LARGEST_MASS, 700)
                 felt = np.any([np.abs(variation.change(each.masses(masses))) > _UNFELT for each in curves], axis=0)
                 if felt.any():
@@ -76,7 +76,7 @@ def mass_range(curves: Sequence[AlongLightest], up_to: float | None) -> tuple[Ed
     high = min(high, Edge(LARGEST_DEFAULT, "the default goes no higher"))
     if low.mass >= high.mass:
         raise InputError(f"The data cover no lightest mass below {high.mass:g} eV, since {low.reason}. Give --up-to.")
-    grid = Grid(curves, low.mass, high.mass, _COARSE_STEP)
+    grid = LightestMassGrid(curves, low.mass, high.mass, _COARSE_STEP)
     for _ in range(9):
         better = grid.log_l.max(axis=0)
         if better.max() == -np.inf:
@@ -89,7 +89,7 @@ def mass_range(curves: Sequence[AlongLightest], up_to: float | None) -> tuple[Ed
     return low, Edge(fallen, "beyond it both likelihoods are e⁸ below the best")
 
 
-def check_start(grid: Grid, low: Edge) -> None:
+def check_start(grid: LightestMassGrid, low: Edge) -> None:
     """Refuse data that start so far above the floor that much of NO's likelihood could lie below, were it level."""
     log_l = grid.log_l[0]
     if low.mass == 0 or log_l[0] == -np.inf:
@@ -102,7 +102,7 @@ def check_start(grid: Grid, low: Edge) -> None:
         )
 
 
-def zero_likelihood(grid: Grid) -> ComputationError:
+def zero_likelihood(grid: LightestMassGrid) -> ComputationError:
     return ComputationError(
         f"The likelihood '{grid.curves[0].likelihood.name}' is zero for both orderings at every lightest mass up to "
         f"{grid.lightest[-1]:.3g} eV. If it is non-zero in a narrow range of Σ, give that range's ends as landmarks."

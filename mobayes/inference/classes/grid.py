@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mobayes.inference.classes.lightest import AlongLightest
-from mobayes.inference.doubts import Doubts
+from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.physics.masses import Array
 
 _STEP = 0.05  # of ln m, from one edge to the next
@@ -17,7 +17,7 @@ _ROUNDS = 12
 _MOST_CELLS = 20_000
 
 
-class Grid:
+class LightestMassGrid:
     """Cells in x, each with a node at both ends and in the middle. x is ln m if the curves hold a prior, and else m.
 
     ``log_l`` and ``error`` are [ordering, node], NO first.
@@ -84,7 +84,7 @@ class Grid:
                 return
             self.halve(np.flatnonzero(rough))
 
-    def changes(self, doubts: Doubts) -> Array:
-        """[change, ordering, node]: what each column of :meth:`Doubts.ratios` adds to ln L."""
-        ratios = [doubts.ratios(curve.masses(self.lightest)) for curve in self.curves]
+    def changes(self, uncertainties: InputUncertainties) -> Array:
+        """[change, ordering, node]: what each column of :meth:`InputUncertainties.ratios` adds to ln L."""
+        ratios = [uncertainties.ratios(curve.masses(self.lightest)) for curve in self.curves]
         return np.log(ratios).transpose(2, 0, 1)

@@ -26,7 +26,7 @@ _SMALLEST_FEATURE = 1e-3  # in ln L
 _EVERYWHERE = get_prior("D", bounds=(1e-12, 100))  # only its limits matter
 
 
-class _Rule(NamedTuple):
+class _WeightedSplittings(NamedTuple):
     """∫∫ S f ≈ exp(log_total) Σ weight · f(node), where S is the product of the terms that read only the splittings."""
 
     dm21: Array
@@ -51,7 +51,7 @@ class AlongLightest:
         self._cut = measured_window(self._problem)
         self._features = find_features(self._problem, self._cut, _SMALLEST_FEATURE)
         self._mass_terms = [term for term in likelihood.factors if not term.splittings_only]
-        self._rules: dict[int, _Rule | None] = {}
+        self._rules: dict[int, _WeightedSplittings | None] = {}
         self._budget = budget
 
     def masses(self, lightest: Array) -> Masses:
@@ -91,7 +91,7 @@ class AlongLightest:
                 "integrated at every lightest mass. Smooth it if that is numerical noise."
             )
 
-    def _integrate(self, rule: _Rule, lightest: Array) -> tuple[Array, Array]:
+    def _integrate(self, rule: _WeightedSplittings, lightest: Array) -> tuple[Array, Array]:
         mass, dm21, abs_dm31 = np.broadcast_arrays(lightest[:, None], rule.dm21, rule.abs_dm31)
         masses, log_f = Masses.from_lightest(self.ordering, mass, dm21, abs_dm31), np.zeros(mass.shape)
         for term in self._mass_terms:
@@ -107,7 +107,7 @@ class AlongLightest:
             error = np.where(top > -np.inf, np.abs(value - check) / np.maximum(np.abs(value), np.abs(check)), 0.0)
             return top + np.log(np.maximum(value, 0)) + rule.log_total, np.nan_to_num(error, nan=1.0) + rule.error
 
-    def _gauss_rule(self, level: int) -> _Rule | None:
+    def _gauss_rule(self, level: int) -> _WeightedSplittings | None:
         """None where its few nodes could miss a feature of a user's function, or would be unphysical."""
         if self._features.window != self._cut or any(len(self._features.edges(axis, 1)) for axis in _PANELS):
             return None
@@ -116,16 +116,18 @@ class AlongLightest:
         rule = splitting_rule(terms, self.ordering, window, self._cut, level, _TOLERANCE / 2)
         if rule is None or rule.span[0][0] <= 0 or rule.span[0][1] >= rule.span[1][0]:
             return None
-        return _Rule(rule.dm21, rule.abs_dm31, rule.weights, rule.log_total, min(rule.error, _TOLERANCE / 2))
+        return _WeightedSplittings(
+            rule.dm21, rule.abs_dm31, rule.weights, rule.log_total, min(rule.error, _TOLERANCE / 2)
+        )
 
-    def _dense_rule(self) -> _Rule:
+    def _dense_rule(self) -> _WeightedSplittings:
         (small, weights21), (large, weights31) = self._dense_axis(DM21), self._dense_axis(DM31)
         dm21, abs_dm31 = np.repeat(small, len(large)), np.tile(large, len(small))
         log_s = log_l_of_splittings(splitting_terms(self.likelihood), self.ordering, dm21, abs_dm31)
         if self.ordering == "NO":
             log_s = np.where(dm21 < abs_dm31, log_s, -np.inf)
         weights = (weights21[:, None] * weights31).reshape(-1, 2) * np.exp(log_s - log_s.max())[:, None]
-        return _Rule(dm21, abs_dm31, weights, float(log_s.max()), 0.0)
+        return _WeightedSplittings(dm21, abs_dm31, weights, float(log_s.max()), 0.0)
 
     def _dense_axis(self, axis: int) -> tuple[Array, Array]:
         """Nodes and weights. The check omits the window's rim, so a posterior that is pulled there shows as error."""

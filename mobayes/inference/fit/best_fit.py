@@ -20,7 +20,7 @@ _TIE = 1e-4  # in ln L
 _ROWS_AT_ONCE = 200
 
 
-class Fit(NamedTuple):
+class MassFit(NamedTuple):
     log_l: float
     masses: Masses
     rise_at_edge: float = 0.0  # of ln L over the last error of a splitting, if the search ended on one of its limits
@@ -30,13 +30,13 @@ class Fit(NamedTuple):
         return bool(self.masses.lightest <= LIGHTEST_NODES[1])
 
 
-def joint_fit(likelihood: Likelihood, ordering: Ordering) -> Fit:
+def joint_fit(likelihood: Likelihood, ordering: Ordering) -> MassFit:
     """The best fit of all terms together, wherever they pull the splittings."""
     features = _features(likelihood, ordering)
     return _maximum(likelihood, likelihood.oscillation, ordering, features, _ANYWHERE)
 
 
-def own_fit(term: Term, oscillation: Oscillation, joint: Masses) -> Fit:
+def own_fit(term: Term, oscillation: Oscillation, joint: Masses) -> MassFit:
     """The best fit of one term, near the measured splittings and those of the joint fit.
 
     A term of the splittings is held to the ordering of the joint fit.
@@ -62,7 +62,7 @@ def _features(likelihood: Likelihood, ordering: Ordering) -> Features:
 
 def _maximum(
     likelihood: Likelihood, oscillation: Oscillation, ordering: Ordering, features: Features, limits: Window
-) -> Fit:
+) -> MassFit:
     """A pattern search over the splittings: move to the best node, or else shrink."""
     marked = np.exp(np.append(features.edges(LIGHTEST, 1), features.points()[:, LIGHTEST]))
     low, high = np.maximum(np.transpose(limits), 1e-12)
@@ -82,21 +82,21 @@ def _maximum(
             pairs = np.clip(np.vstack([along, np.unique(features.points()[:, DM21:], axis=0)]), low, high)
             centre = pairs[best_of(pairs)[0]]
     errors = oscillation.errors(ordering)
-    reach = 2 * errors
-    finest, offsets = reach / (3000 if features.found else 300), np.array([(a, b) for a in _STEPS for b in _STEPS])
+    radius = 2 * errors
+    finest, offsets = radius / (3000 if features.found else 300), np.array([(a, b) for a in _STEPS for b in _STEPS])
     middle = len(offsets) // 2
     for _ in range(200):
-        pairs = np.clip(centre + reach * offsets, low, high)
+        pairs = np.clip(centre + radius * offsets, low, high)
         best, log_l, lightest = best_of(pairs)
         if log_l[best] < log_l[middle] + 1e-7:  # stay put along a direction that the likelihood does not depend on
             best = middle
         moved = np.abs(offsets[best]).max() == 1 and log_l[best] > log_l[middle] + 1e-4
-        centre, reach = pairs[best], reach * 1.5 if moved else reach / 3
-        if reach[0] < finest[0]:
+        centre, radius = pairs[best], radius * 1.5 if moved else radius / 3
+        if radius[0] < finest[0]:
             break
     top, masses = float(log_l[best]), Masses.from_lightest(ordering, float(lightest[best]), *centre.tolist())
     inward = errors * ((centre <= low).astype(int) - (centre >= high))
-    return Fit(top, masses, top - float(best_of((centre + inward)[None])[1][0]) if inward.any() else 0.0)
+    return MassFit(top, masses, top - float(best_of((centre + inward)[None])[1][0]) if inward.any() else 0.0)
 
 
 def over_lightest(

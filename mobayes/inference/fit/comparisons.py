@@ -11,7 +11,7 @@ from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProbeComparison:
     """Some probes of the masses against the oscillation data, and against each other."""
 
     likelihood: Likelihood
@@ -38,14 +38,16 @@ def probes_of(likelihood: Likelihood) -> list[Term]:
     return [term for term in likelihood.factors if not isinstance(term, Oscillation | DeltaChi2)]
 
 
-def partial_comparisons(likelihood: Likelihood) -> list[Comparison]:
+def partial_comparisons(likelihood: Likelihood) -> list[ProbeComparison]:
     """Beside the joint test: each probe and each pair of probes with the oscillation data, and those data alone."""
     oscillation, probes = likelihood.oscillation, probes_of(likelihood)
     is_redundant = oscillation.redundant > 0
     groups = [group for size in (1, 2) for group in combinations(probes, size) if size < len(probes) or is_redundant]
-    found = [Comparison(Likelihood((*oscillation.measurements, *group)), tests_oscillation=False) for group in groups]
+    found = [
+        ProbeComparison(Likelihood((*oscillation.measurements, *group)), tests_oscillation=False) for group in groups
+    ]
     if probes and is_redundant:
-        found.append(Comparison(Likelihood(oscillation.measurements), tests_oscillation=True))
+        found.append(ProbeComparison(Likelihood(oscillation.measurements), tests_oscillation=True))
     return found
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from mobayes.inference.fit.gaussian_form import form_of_curve
-from mobayes.likelihoods.curves.curve import Curve
+from mobayes.likelihoods.curves.curve import HermiteCurve
 from mobayes.likelihoods.curves.ends import continued
 from mobayes.likelihoods.sum_curve import SumCurve
 from mobayes.likelihoods.term import Term
@@ -32,7 +32,7 @@ def extreme_draws(term: SumCurve, best: Masses) -> tuple[SumCurve, SumCurve]:
     half = np.random.default_rng(0).normal(size=(_DRAWS // 2, len(values)))
 
     def drawn(pulls: Array) -> SumCurve:
-        curve = Curve(knots, term.curve.values + pulls @ values, term.curve.slopes + pulls @ slopes)
+        curve = HermiteCurve(knots, term.curve.values + pulls @ values, term.curve.slopes + pulls @ slopes)
         return replace(term, curve=continued(curve, *term.ends))
 
     def distance(draw: SumCurve) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mobayes.inference.fit.best_fit import LIGHTEST_NODES, Fit, over_lightest
+from mobayes.inference.fit.best_fit import LIGHTEST_NODES, MassFit, over_lightest
 from mobayes.inference.fit.gaussian_form import GaussianForm
 from mobayes.inference.fit.p_value import Reading
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
@@ -18,7 +18,7 @@ _FAR = 1e5  # errors; it stands for a likelihood of zero
 
 
 @dataclass(frozen=True)
-class Truth:
+class NullHypothesis:
     """The best joint fit, about which the experiments are imagined to be repeated."""
 
     best: Masses
@@ -62,7 +62,7 @@ class Truth:
         """One for each measurement of a splitting beyond the first: their differences scatter at any lightest mass."""
         return [Reading(np.zeros_like(self.line.m1), -math.inf, math.inf, of_splittings=True) for _ in range(count)]
 
-    def of_splittings(self, term: Term, own: Fit) -> list[Reading]:
+    def of_splittings(self, term: Term, own: MassFit) -> list[Reading]:
         """One for each direction along which the term's χ², at its best lightest mass, bends near its own best fit.
 
         A term that is much less precise than the oscillation term gains little within the window, and so counts little.

@@ -11,7 +11,7 @@ from scipy.special import chdtri, ndtri
 
 from mobayes.core.errors import InputError
 from mobayes.inference.fit.best_fit import own_fit
-from mobayes.inference.fit.comparisons import Comparison, oscillation_pairs, partial_comparisons
+from mobayes.inference.fit.comparisons import ProbeComparison, oscillation_pairs, partial_comparisons
 from mobayes.inference.fit.gaussian_form import gaussian_form
 from mobayes.inference.fit.noise import is_noisy
 from mobayes.inference.fit.single_test import compare, compare_splittings, with_noise_interval
@@ -28,10 +28,10 @@ _LEAST_POOR_CHI2 = ndtri(POOR) ** 2  # below it, no test has a p-value under POO
 
 def fit_badly(ordering: Ordering, likelihoods: Sequence[Likelihood], best_log_l: Array) -> NDArray[np.bool_]:
     """Whether any test of each likelihood finds a poor fit, given its best joint ln L (NaN where that is not known)."""
-    joint = [Comparison(likelihood, tests_oscillation=True) for likelihood in likelihoods]
+    joint = [ProbeComparison(likelihood, tests_oscillation=True) for likelihood in likelihoods]
     badly, chi2 = _screened(ordering, joint, best_log_l)
     # No part of the data has a larger χ² than the whole. Many likelihoods of a scan share their parts.
-    parts: dict[tuple[int, ...], tuple[Comparison, list[int]]] = {}
+    parts: dict[tuple[int, ...], tuple[ProbeComparison, list[int]]] = {}
     for row in np.flatnonzero(~badly & ~(chi2 <= _LEAST_POOR_CHI2)).tolist():
         likelihood = likelihoods[row] if not np.isnan(chi2[row]) else without_users_code(likelihoods[row])
         for part in partial_comparisons(likelihood):
@@ -46,7 +46,9 @@ def fit_badly(ordering: Ordering, likelihoods: Sequence[Likelihood], best_log_l:
     return badly
 
 
-def _screened(ordering: Ordering, tests: Sequence[Comparison], best_log_l: Array) -> tuple[NDArray[np.bool_], Array]:
+def _screened(
+    ordering: Ordering, tests: Sequence[ProbeComparison], best_log_l: Array
+) -> tuple[NDArray[np.bool_], Array]:
     """Whether each test finds a poor fit, and its χ² = Δχ² + depth² where that is known without a search.
 
     p lies between Φ(−√χ²), which is exact for one measurement of the mass scale, and the tail of a χ² distribution.

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.inference.fit.best_fit import Fit, joint_fit, own_fit
+from mobayes.inference.fit.best_fit import MassFit, joint_fit, own_fit
 from mobayes.inference.fit.comparisons import (
-    Comparison,
+    ProbeComparison,
     shared_splittings,
 )
 from mobayes.inference.fit.gaussian_form import gaussian_form, tabulated_in_sum
 from mobayes.inference.fit.noise import extreme_draws, is_noisy
 from mobayes.inference.fit.p_value import Reading, ln_p_of_one, ln_p_value
-from mobayes.inference.fit.readings import Truth
+from mobayes.inference.fit.readings import NullHypothesis
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.splitting_product import searched_peak
 from mobayes.likelihoods.sum_curve import SumCurve
@@ -38,13 +38,13 @@ class _Alone:
     limited_by: str = ""
 
 
-def compare(comparison: Comparison, ordering: Ordering) -> Tension:
+def compare(comparison: ProbeComparison, ordering: Ordering) -> Tension:
     """One test: the best joint fit of those data against the best fit of each alone."""
     likelihood = comparison.likelihood
     joint, limited_by = covered_fit(likelihood, ordering)
     if joint.log_l == -math.inf:  # a user's function forbids the ordering
         return Tension(math.inf, -math.inf, joint.masses, between=comparison.between)
-    truth = Truth(joint.masses, likelihood.oscillation)
+    truth = NullHypothesis(joint.masses, likelihood.oscillation)
     terms = [_alone(term, truth) for term in comparison.data_sets]
     delta_chi2 = max(0.0, 2 * (sum(each.best_log_l for each in terms) - joint.log_l))
     depth = math.hypot(*(each.depth for each in terms))
@@ -65,7 +65,7 @@ def compare_splittings(pair: tuple[Oscillation, Oscillation], whole: Oscillation
     return Tension(delta_chi2, ln_p, best, between=(pair[0].name, pair[1].name))
 
 
-def with_noise_interval(comparison: Comparison, found: Tension) -> Tension:
+def with_noise_interval(comparison: ProbeComparison, found: Tension) -> Tension:
     """The test again, with each chain or noisy table at the two ends of what its noise allows."""
     terms = comparison.likelihood.factors
     if not any(map(is_noisy, terms)):
@@ -83,7 +83,7 @@ def with_noise_interval(comparison: Comparison, found: Tension) -> Tension:
     return replace(found, noise_interval=(0.0 if is_limit else min(p_values), max(p_values)))
 
 
-def _alone(term: Term, truth: Truth) -> _Alone:
+def _alone(term: Term, truth: NullHypothesis) -> _Alone:
     if form := gaussian_form(term):
         return _Alone(form.best_log_l, (truth.of_known_form(form),), form.depth, form.hidden_peak)
     best = term.best_log_likelihood(truth.best.ordering)
@@ -101,7 +101,7 @@ def _alone(term: Term, truth: Truth) -> _Alone:
     return _Alone(own.log_l, (*truth.of_mass_scale(term), *truth.of_splittings(term, own)), 0.0, limited_by)
 
 
-def _stops_at_floor(term: Term, own: Fit) -> bool:
+def _stops_at_floor(term: Term, own: MassFit) -> bool:
     """Whether a term's own best fit has a massless state, and would gain from still lower masses."""
     best = own.masses
     if term.splittings_only or not own.on_floor:
@@ -110,7 +110,7 @@ def _stops_at_floor(term: Term, own: Fit) -> bool:
     return bool(term.log_likelihood(inside) < own.log_l - 1e-6)
 
 
-def covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[Fit, list[str]]:
+def covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[MassFit, list[str]]:
     """The best joint fit, which may not lean on the continuation of a chain or table; and why it is only a limit."""
     fit = joint_fit(likelihood, ordering)
     best, terms, reasons = fit.masses, [], []
@@ -127,7 +127,7 @@ def covered_fit(likelihood: Likelihood, ordering: Ordering) -> tuple[Fit, list[s
                 terms[-1] = level
                 reasons.append(f"the {term.what} '{term.name}' does not reach the best fit, Σ = {best.total:.3g} eV")
     if reasons:
-        fit = Fit(joint_fit(Likelihood(tuple(terms)), ordering).log_l, best)
+        fit = MassFit(joint_fit(Likelihood(tuple(terms)), ordering).log_l, best)
     return fit, reasons
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.inference.fit.best_fit import over_lightest
 from mobayes.inference.fit.comparisons import (
-    Comparison,
+    ProbeComparison,
     oscillation_pairs,
     partial_comparisons,
 )
@@ -30,7 +30,7 @@ def tensions(likelihood: Likelihood) -> dict[Ordering, Tension]:
 
 def tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
     """The worst of the joint test and of those of each part of the data."""
-    comparisons = [Comparison(likelihood, tests_oscillation=True), *partial_comparisons(likelihood)]
+    comparisons = [ProbeComparison(likelihood, tests_oscillation=True), *partial_comparisons(likelihood)]
     tests = [with_noise_interval(each, compare(each, ordering)) for each in comparisons]
     tests += [compare_splittings(pair, likelihood.oscillation, ordering) for pair in oscillation_pairs(likelihood)]
     return replace(min(tests, key=lambda test: test.ln_p_value), best=tests[0].best, tests=tuple(tests))

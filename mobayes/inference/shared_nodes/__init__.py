@@ -18,7 +18,7 @@ import numpy as np
 from mobayes.core.errors import MobayesError
 from mobayes.inference.shared_nodes.batch import Batch
 from mobayes.inference.shared_nodes.evidences import Evidences
-from mobayes.inference.shared_nodes.users_code import Searches
+from mobayes.inference.shared_nodes.users_code import FeatureSearches
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Ordering, Window
@@ -38,14 +38,16 @@ def on_shared_nodes(
     """ln Z of one ordering for every likelihood and prior that shared nodes can give within ``tolerance``."""
     found = Evidences(ordering, priors, likelihoods, tolerance, with_kl)
     own = [index for index, each in enumerate(likelihoods) if any(isinstance(term, Custom) for term in each.factors)]
-    searches = Searches(ordering, tolerance)
+    searches = FeatureSearches(ordering, tolerance)
     for group in _groups(priors):
         searched = range(len(likelihoods)) if isinstance(priors[group[0]], CustomPrior) else own
         left_out = {index for index in searched if not searches.clear(priors[group[0]], likelihoods[index])}
         wanted = {index: each for index, each in enumerate(likelihoods) if index not in left_out}
         for places, windows in _batches(ordering, priors, wanted, group).items():
             batch = Batch(found, list(places), windows)
-            cut_into = [index for index, (window, cut) in windows.items() if cut != window or batch.chart is not None]
+            cut_into = [
+                index for index, (window, cut) in windows.items() if cut != window or batch.edge_coordinates is not None
+            ]
             found.cut[np.ix_(cut_into, places)] = True
             # The nodes reach beyond a prior's box, where a user's function need not be defined.
             with suppress(MobayesError) if searched else nullcontext():

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from mobayes.core.progress import counted
 from mobayes.inference.adaptive.window import is_wide
-from mobayes.inference.chart import Chart
+from mobayes.inference.edge_coordinates import EdgeCoordinates
 from mobayes.inference.shared_nodes.capped import capped_rule
 from mobayes.inference.shared_nodes.evidences import Centre, Evidences
 from mobayes.inference.shared_nodes.nodes import Nodes, coordinates
-from mobayes.inference.shared_nodes.splittings import ORDERS, Rule, splitting_rule, splitting_terms
+from mobayes.inference.shared_nodes.splittings import ORDERS, SplittingRule, splitting_rule, splitting_terms
 from mobayes.inference.shared_nodes.sums import Demands, RowSums, over_splittings, panel_errors, row_sums, within
 from mobayes.likelihoods.custom import Custom
 from mobayes.likelihoods.term import Term
@@ -87,9 +87,9 @@ class Batch:
         sums = [total for term in marked for total in term.sum_landmarks()]
         sums += [total for prior in priors for total in prior.sum_landmarks()]
         self.sums = tuple({float(total) for total in sums if total > 0})
-        self.chart = self._chart(priors[0]) if len(priors) == 1 else None
+        self.edge_coordinates = self._coordinates_for_cap(priors[0]) if len(priors) == 1 else None
 
-    def _chart(self, prior: Prior) -> Chart | None:
+    def _coordinates_for_cap(self, prior: Prior) -> EdgeCoordinates | None:
         """For a prior whose cap reaches into the splittings, if :func:`capped_rule` serves every likelihood."""
         ordering = self.out.ordering
         capped = [window for window, _ in self.windows.values() if prior.caps(ordering, window[0][1], window[1][1])]
@@ -105,7 +105,7 @@ class Batch:
         terms = (term for index in self.windows for term in splitting_terms(self.out.likelihoods[index]))
         if any(term.gaussian_factors(ordering) is None for term in terms):
             return None
-        return Chart.of(prior, ordering, capped[0])
+        return EdgeCoordinates.of(prior, ordering, capped[0])
 
     def solve(self) -> None:
         left = list(self.windows) if len(self.sums) <= _MOST_LANDMARKS and self.allowed > 0 else []
@@ -113,14 +113,14 @@ class Batch:
             if left:
                 left = self._solve_with(self._rules(left, level))
 
-    def _rules(self, indices: list[int], level: int) -> dict[int, Rule]:
+    def _rules(self, indices: list[int], level: int) -> dict[int, SplittingRule]:
         ordering, rules = self.out.ordering, {}
-        made: dict[tuple[int, ...], Rule | None] = {}
+        made: dict[tuple[int, ...], SplittingRule | None] = {}
         for index in indices:
             terms = splitting_terms(self.out.likelihoods[index])
             key = tuple(map(id, terms))
-            if key not in made and self.chart is not None:
-                made[key] = capped_rule(terms, self.chart, level, self.share)
+            if key not in made and self.edge_coordinates is not None:
+                made[key] = capped_rule(terms, self.edge_coordinates, level, self.share)
             elif key not in made:
                 made[key] = splitting_rule(terms, ordering, *self.windows[index], level, self.share / 2)
             rule = made[key]
@@ -128,7 +128,7 @@ class Batch:
                 rules[index] = rule
         return rules
 
-    def _solve_with(self, rules: dict[int, Rule]) -> list[int]:
+    def _solve_with(self, rules: dict[int, SplittingRule]) -> list[int]:
         """Refine the nodes until each likelihood is solved. Returns those for which only the rule is too coarse."""
         if not rules:
             return []
@@ -156,29 +156,31 @@ class Batch:
                     order31 = 2 * order31 - 1
                 nodes = nodes.with_orders((order21, order31))
             left = left[to_refine]
-            most_rows = _MOST_ROWS if self.chart is None else _MOST_ROWS_TO_A_CAP
+            most_rows = _MOST_ROWS if self.edge_coordinates is None else _MOST_ROWS_TO_A_CAP
             if max(nodes.orders) > most_rows or nodes.edges.size * nodes.panel_order > _MOST_NODES:
                 break
         return need_finer_rule
 
-    def _first_nodes(self, rules: list[Rule]) -> Nodes:
+    def _first_nodes(self, rules: list[SplittingRule]) -> Nodes:
         orders, panel_order = (5, 5), 17
         if self.out.tolerance > _LOOSE and not self.searched:  # a search leaves to the nodes only what these would see
             orders, panel_order = (3, 3 if self.smooth else 5), 9
         covered = np.hstack([rule.span for rule in rules])
-        if self.chart is not None:
+        if self.edge_coordinates is not None:
             orders, covered = (5, 17), np.hstack([(rule.dm21, rule.abs_dm31) for rule in rules])
-        places = coordinates(self.chart, *covered)
+        places = coordinates(self.edge_coordinates, *covered)
         span = np.column_stack([places.min(axis=1), places.max(axis=1)])
         priors = [self.out.priors[place] for place in self.places]
-        return Nodes(self.out.ordering, priors, self.sums, self.chart, span, orders, panel_order)
+        return Nodes(self.out.ordering, priors, self.sums, self.edge_coordinates, span, orders, panel_order)
 
     def _with_more_panels(self, nodes: Nodes, rough: Indices, known: dict[int, Array]) -> Nodes:
         sample = rough[np.unique(np.linspace(0, len(rough) - 1, _SAMPLE).astype(int))]
         errors = self.caution * panel_errors(nodes, [self.products[index] for index in sample], known)
         return nodes.with_halved(errors >= min(self.share / 6, errors.max()))
 
-    def _attempt(self, nodes: Nodes, indices: Indices, rules: dict[int, Rule], known: dict[int, Array]) -> _Errors:
+    def _attempt(
+        self, nodes: Nodes, indices: Indices, rules: dict[int, SplittingRule], known: dict[int, Array]
+    ) -> _Errors:
         """Store each of these likelihoods that is within tolerance under every prior, and return the errors of all.
 
         Likelihoods that differ only in the terms of the splittings have one product, and share its sums along the rows.
@@ -215,7 +217,7 @@ class Batch:
         return RowSums.joined([row_sums(nodes, products[start : start + step], known, demands) for start in starts])
 
     def _finish(
-        self, nodes: Nodes, sums: RowSums, products: Indices, indices: Indices, rules: dict[int, Rule]
+        self, nodes: Nodes, sums: RowSums, products: Indices, indices: Indices, rules: dict[int, SplittingRule]
     ) -> Array:
         """Integrate over the splittings, and store what is within tolerance. Returns each likelihood's rule error."""
         own_rules = [rules[index] for index in indices.tolist()]
@@ -231,7 +233,9 @@ class Batch:
         self.out.error[cells] = error[solved] + self.reserve
         if totals.mean_log_l is not None:
             self.out.mean_log_l[cells] = totals.mean_log_l[solved]
-        if self.chart is None:  # a rule that ends at a cap misses some splittings, and has no row at the best fit
+        if (
+            self.edge_coordinates is None
+        ):  # a rule that ends at a cap misses some splittings, and has no row at the best fit
             self.out.best_log_l[indices[solved]] = totals.best[solved]
             for index, product in zip(indices[solved].tolist(), products[solved].tolist(), strict=True):
                 self.out.centres[index].append(Centre(nodes, self.places, sums.centre[product]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mobayes.core.errors import MobayesError
 from mobayes.inference.shared_nodes.nodes import Nodes
-from mobayes.likelihoods.assessment import Posterior
+from mobayes.likelihoods.assessment import PosteriorNodes
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import Array, Ordering
 from mobayes.priors import Prior
@@ -24,10 +24,10 @@ class Centre:
     places: list[int]  # of the priors of those nodes, among all
     likelihood: Array
 
-    def posterior(self) -> Posterior:
+    def posterior(self) -> PosteriorNodes:
         """With a row of shares for each of those priors."""
         shares = self.likelihood * self.nodes.weights.of_integral[self.nodes.rows // 2].T
-        return Posterior(self.nodes.centre, shares / shares.sum(axis=1, keepdims=True))
+        return PosteriorNodes(self.nodes.centre, shares / shares.sum(axis=1, keepdims=True))
 
 
 class Evidences:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mobayes.inference.chart import Chart
 from mobayes.inference.chebyshev import panel_rule
+from mobayes.inference.edge_coordinates import EdgeCoordinates
 from mobayes.physics.masses import Array, Masses, Ordering, Points, Real, ln_lightest_at_sum
 from mobayes.priors import Prior
 
@@ -32,7 +32,9 @@ class Nodes:
     ordering: Ordering
     priors: Sequence[Prior]
     sums: tuple[float, ...]  # values of Σ that are edges of panels
-    chart: Chart | None  # whose coordinates the grid has; without one they are the logarithms of the splittings
+    edge_coordinates: (
+        EdgeCoordinates | None
+    )  # whose coordinates the grid has; without one they are the logarithms of the splittings
     span: Array  # [coordinate, low or high]
     orders: tuple[int, int]  # rows along each coordinate; both odd, so that one row is at the centre
     panel_order: int
@@ -82,7 +84,11 @@ class Nodes:
             for edges, order in zip(self.span, self.orders, strict=True)
         )
         first, second = np.repeat(first, len(second))[:, None], np.tile(second, len(first))[:, None]
-        return (np.exp(first), np.exp(second)) if self.chart is None else self.chart.splittings(first, second)
+        return (
+            (np.exp(first), np.exp(second))
+            if self.edge_coordinates is None
+            else self.edge_coordinates.splittings(first, second)
+        )
 
     @cached_property
     def limits(self) -> Array:
@@ -145,9 +151,11 @@ class Nodes:
         return PriorWeights(rule[..., None] * density[:, :, None, :], log_scale)
 
 
-def coordinates(chart: Chart | None, dm21: Array, abs_dm31: Array) -> Array:
-    """[coordinate, point] on the grid of nodes that have this chart."""
-    return np.log([dm21, abs_dm31]) if chart is None else np.array(chart.coordinates(dm21, abs_dm31))
+def coordinates(edge_coordinates: EdgeCoordinates | None, dm21: Array, abs_dm31: Array) -> Array:
+    """[coordinate, point] on the grid of nodes that has these edge coordinates, or none."""
+    return (
+        np.log([dm21, abs_dm31]) if edge_coordinates is None else np.array(edge_coordinates.coordinates(dm21, abs_dm31))
+    )
 
 
 def _names(panels: Points) -> list[tuple[float, ...]]:

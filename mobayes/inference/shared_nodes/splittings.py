@@ -18,13 +18,13 @@ from mobayes.physics.masses import Array, Ordering, Window
 # Nodes along each splitting, of a rule and of its check. Each pair copes with a stronger pull from the other data.
 ORDERS = ((6, 4), (13, 9), (24, 18), (44, 36))
 _MEASURED_LEVELS = 3  # a still stronger pull would leave the window on which an S that is not Gaussian is measured
-_REACH = 5.0  # standard deviations, over which the function must be smooth
+_HALF_WIDTH = 5.0  # standard deviations, over which the function must be smooth
 _NEGLIGIBLE = 20.0  # fall of ln S at the edge of its window
 _PANELS = (16, 48)  # along each splitting, to measure an S that is not Gaussian
 
 
 @dataclass(frozen=True)
-class Rule:
+class SplittingRule:
     dm21: Array  # [node]
     abs_dm31: Array
     weights: Array  # [node, 2]: of the rule and of its check, each of which sums to 1
@@ -37,7 +37,7 @@ class Rule:
 
 def splitting_rule(
     terms: tuple[Term, ...], ordering: Ordering, window: Window, cut: Window, level: int, tolerance: float
-) -> Rule | None:
+) -> SplittingRule | None:
     """The rule of one of ``ORDERS``; None if S does not fit in ``window``. ``cut`` is what the prior leaves of it."""
     factors = [term.gaussian_factors(ordering) for term in terms]
     if cut == window and None not in factors:
@@ -66,14 +66,14 @@ def _in_column(weights: Array, column: int) -> Array:
     return block
 
 
-def _gaussian_rule(terms: tuple[Term, ...], ordering: Ordering, level: int) -> Rule:
+def _gaussian_rule(terms: tuple[Term, ...], ordering: Ordering, level: int) -> SplittingRule:
     factors = [factor for term in terms for factor in term.gaussian_factors(ordering) or ()]
     mean21, mean31, sd21, shear, sd31_given_dm21 = gaussian_product(factors)
     nodes_x, nodes_y, weights, fall, furthest = _standard_normal(level)
-    reach21 = max(_REACH, furthest) * sd21
-    reach31 = max(_REACH * math.hypot(shear, sd31_given_dm21), furthest * (abs(shear) + sd31_given_dm21))
+    half_width21 = max(_HALF_WIDTH, furthest) * sd21
+    half_width31 = max(_HALF_WIDTH * math.hypot(shear, sd31_given_dm21), furthest * (abs(shear) + sd31_given_dm21))
     peak = float(log_l_of_splittings(terms, ordering, mean21, mean31))
-    return Rule(
+    return SplittingRule(
         dm21=mean21 + sd21 * nodes_x,
         abs_dm31=mean31 + shear * nodes_x + sd31_given_dm21 * nodes_y,
         weights=weights,
@@ -81,14 +81,14 @@ def _gaussian_rule(terms: tuple[Term, ...], ordering: Ordering, level: int) -> R
         peak=peak,
         log_total=peak + math.log(math.tau * sd21 * sd31_given_dm21),
         error=0.0,
-        span=((mean21 - reach21, mean21 + reach21), (mean31 - reach31, mean31 + reach31)),
+        span=((mean21 - half_width21, mean21 + half_width21), (mean31 - half_width31, mean31 + half_width31)),
     )
 
 
 @lru_cache(maxsize=32)  # every prior asks for it again
 def _measured_rule(
     terms: tuple[Term, ...], ordering: Ordering, window: Window, cut: Window, level: int, tolerance: float
-) -> Rule | None:
+) -> SplittingRule | None:
     """From S on a fine grid: the Gauss nodes of each splitting's marginal, weighted to be exact for polynomials."""
     for panels in _PANELS:
         (small, weights21), (large, weights31) = (_fine_axis(*edges, panels) for edges in cut)
@@ -117,7 +117,7 @@ def _measured_rule(
     log_l = log_l_of_splittings(terms, ordering, *nodes)
     log_l = log_l + (shares * log_s).sum() - weights[:, 0] @ log_l  # ln S is no polynomial, so set its mean right
     span = _span(small, marginal21, nodes[0]), _span(large, marginal31, nodes[1])
-    return Rule(nodes[0], nodes[1], weights, log_l, peak, peak + math.log(total), float(error), span)
+    return SplittingRule(nodes[0], nodes[1], weights, log_l, peak, peak + math.log(total), float(error), span)
 
 
 def _fine_axis(low: float, high: float, panels: int) -> tuple[Array, Array]:
@@ -146,7 +146,7 @@ def _gauss_nodes(points: Array, shares: Array, order: int) -> tuple[Array, Array
 
 
 def _span(points: Array, shares: Array, nodes: Array) -> tuple[float, float]:
-    tail = math.erfc(_REACH / math.sqrt(2)) / 2
+    tail = math.erfc(_HALF_WIDTH / math.sqrt(2)) / 2
     low, high = np.interp([tail, 1 - tail], np.cumsum(shares), points)
     return float(min(low, nodes.min())), float(max(high, nodes.max()))
 

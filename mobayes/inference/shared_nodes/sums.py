@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from mobayes.inference.chebyshev import panel_rule, truncation
 from mobayes.inference.constraint import log_constraint
 from mobayes.inference.shared_nodes.nodes import Nodes, coordinates
-from mobayes.inference.shared_nodes.splittings import Rule
+from mobayes.inference.shared_nodes.splittings import SplittingRule
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array
 
@@ -121,7 +121,9 @@ def interpolation_errors(nodes: Nodes, log_value: Array) -> Array:
     for axis, order in enumerate(nodes.orders, start=1):
         coefficients = np.tensordot(panel_rule(order).to_coefficients, grid, axes=(1, axis))
         sizes = np.abs(coefficients).max(axis=2) + 1e-300  # in the worst line along that axis
-        if nodes.chart is not None and axis == 2:  # G has a knee along the size, so the decay cannot be carried on
+        if (
+            nodes.edge_coordinates is not None and axis == 2
+        ):  # G has a knee along the size, so the decay cannot be carried on
             errors.append(sizes[-3:].sum(axis=0))
         elif order == 3:  # the next term that survives the average is smaller by (half the span / the scale of G)²
             errors.append(sizes[-1] * np.clip(2 * sizes[-1], np.ptp(nodes.span[axis - 1]) ** 2 / 4, 1.0))
@@ -140,7 +142,7 @@ class Totals:
     best: Array  # [pair]: about the largest ln L of all terms
 
 
-def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rules: Sequence[Rule]) -> Totals:
+def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rules: Sequence[SplittingRule]) -> Totals:
     """Pair each of ``products``, which are indices into ``sums``, with its rule. One rule serves them all."""
     basis = _lagrange_basis(nodes, rules)  # [rule, node, row]
     weights = np.array([rule.weights for rule in rules]).swapaxes(1, 2)  # [rule, rule or check, node]
@@ -162,11 +164,13 @@ def over_splittings(nodes: Nodes, sums: RowSums, products: NDArray[np.intp], rul
     )
 
 
-def _lagrange_basis(nodes: Nodes, rules: Sequence[Rule]) -> Array:
+def _lagrange_basis(nodes: Nodes, rules: Sequence[SplittingRule]) -> Array:
     """[rule, node, row]. The rows stay the slowest axis in memory, so that each product runs over a long array."""
     along = []
     splittings = np.hstack([(rule.dm21, rule.abs_dm31) for rule in rules])
-    for values, edges, order in zip(coordinates(nodes.chart, *splittings), nodes.span, nodes.orders, strict=True):
+    for values, edges, order in zip(
+        coordinates(nodes.edge_coordinates, *splittings), nodes.span, nodes.orders, strict=True
+    ):
         x = (values - edges.mean()) / (np.ptp(edges) / 2)
         along.append(panel_rule(order).to_coefficients.T @ chebvander(x, order - 1).T)
     return (along[0][:, None] * along[1]).reshape(nodes.rows, len(rules), -1).transpose(1, 2, 0)

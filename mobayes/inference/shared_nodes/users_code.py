@@ -13,7 +13,7 @@ from mobayes.priors.hierarchical import LogNormal
 _ANY_MASS = LogNormal()  # it has no box, so a search under it holds for every prior
 
 
-class Searches:
+class FeatureSearches:
     """Each function is searched once for each oscillation term, however many evidences it enters."""
 
     def __init__(self, ordering: Ordering, tolerance: float) -> None:

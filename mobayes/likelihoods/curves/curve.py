@@ -21,7 +21,7 @@ class Parabola(NamedTuple):
         return distance * (self.slope - self.curvature * distance / 2)
 
 
-class Curve:
+class HermiteCurve:
     """A cubic between each pair of knots, with the given values and slopes.
 
     Beyond the outer knots it follows ``below`` and ``above``, or its own tangents if those are not given.
@@ -50,7 +50,7 @@ class Curve:
         t = x - start
         return a + t * (b + t * (c + t * d))
 
-    def minus(self, other: "Curve") -> Callable[[Array], Array]:
+    def minus(self, other: "HermiteCurve") -> Callable[[Array], Array]:
         return lambda x: self(x) - other(x)
 
     def derivative(self, x: Array) -> Array:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mobayes.core.errors import ComputationError
-from mobayes.likelihoods.curves.curve import Curve
+from mobayes.likelihoods.curves.curve import HermiteCurve
 from mobayes.likelihoods.curves.histogram import Histogram, variance_of_sum
-from mobayes.likelihoods.curves.sharp import Feature, Features
+from mobayes.likelihoods.curves.sharp import CandidateEdges, SharpEdge
 from mobayes.physics.masses import Array
 
 NOISE_STEP = 0.01  # small, so that what is derived from the curve responds linearly
@@ -27,22 +27,22 @@ _MOST_FEATURES, _TRIED = 4, 4
 
 class Rival(NamedTuple):
     weight: float  # how probable it is beside the chosen fit
-    curve: Curve
+    curve: HermiteCurve
 
 
 @dataclass(frozen=True)
 class LogDensity:
-    curve: Curve  # which peaks at 0, and whose outer knots are the smallest and the largest sample
-    noise: tuple[Curve, ...]  # independent changes of the curve, each by NOISE_STEP of a standard error
+    curve: HermiteCurve  # which peaks at 0, and whose outer knots are the smallest and the largest sample
+    noise: tuple[HermiteCurve, ...]  # independent changes of the curve, each by NOISE_STEP of a standard error
     rivals: tuple[Rival, ...]
     sharp_at: tuple[float, ...]  # the knots of any steps and bumps
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _SplineFit:
     shape: int  # its place among the splines that were tried
-    features: tuple[Feature, ...]
-    basis: list[Curve]
+    features: tuple[SharpEdge, ...]
+    basis: list[HermiteCurve]
     design: Array  # [node, basis function], less each function's mean over the samples
     coefficients: Array
     inverse_hessian: Array
@@ -77,7 +77,7 @@ def fit_log_density(histogram: Histogram) -> LogDensity:
     )
 
 
-def _noise_modes(histogram: Histogram, fit: _Fit) -> Array:
+def _noise_modes(histogram: Histogram, fit: _SplineFit) -> Array:
     """[mode, coefficient]: independent changes of the coefficients, each of one standard error.
 
     Each block of samples has moved the coefficients a little. The directions in which neighbouring blocks are
@@ -90,7 +90,7 @@ def _noise_modes(histogram: Histogram, fit: _Fit) -> Array:
     return np.asarray(np.sqrt(variance_of_sum(series @ rotation))[:, None] * (rotation.T * sizes) @ directions)
 
 
-def _score(fit: _Fit) -> float:
+def _score(fit: _SplineFit) -> float:
     return fit.score
 
 
@@ -99,7 +99,7 @@ def _chance(lead: float) -> float:
     return float(0.5 + 0.5 * np.tanh(lead / 2))
 
 
-def _two_steps_on(fits: list[_Fit]) -> _Fit:
+def _two_steps_on(fits: list[_SplineFit]) -> _SplineFit:
     """Two steps beyond the best spline. That is picked with twice Akaike's penalty, so that noise seldom wins."""
     best = int(np.argmax([fit.score - len(fit.basis) for fit in fits]))
     return fits[min(best + 2, len(fits) - 1)]
@@ -107,11 +107,11 @@ def _two_steps_on(fits: list[_Fit]) -> _Fit:
 
 class _Fitter:
     def __init__(self, histogram: Histogram) -> None:
-        self.histogram, self.features = histogram, Features(histogram)
+        self.histogram, self.features = histogram, CandidateEdges(histogram)
         splines = (_spline(histogram, inner) for inner in _INNER_KNOTS if 15 * inner < histogram.effective)
         self.splines = [basis for basis in splines if basis]
 
-    def fit(self, shape: int, features: Sequence[Feature]) -> _Fit | None:
+    def fit(self, shape: int, features: Sequence[SharpEdge]) -> _SplineFit | None:
         histogram = self.histogram
         basis = self.splines[shape] + [self.features.curve(feature) for feature in features]
         design = np.array([function(histogram.grid) for function in basis]).T
@@ -121,13 +121,13 @@ class _Fitter:
             return None
         coefficients, inverse_hessian, shares, mean_log_l = found
         score = histogram.effective * mean_log_l - len(basis) - _SEARCH_PENALTY * len(features)
-        return _Fit(shape, tuple(features), basis, design, coefficients, inverse_hessian, shares, score)
+        return _SplineFit(shape, tuple(features), basis, design, coefficients, inverse_hessian, shares, score)
 
-    def with_every_spline(self, features: Sequence[Feature]) -> list[_Fit]:
+    def with_every_spline(self, features: Sequence[SharpEdge]) -> list[_SplineFit]:
         fits = (self.fit(shape, features) for shape in range(len(self.splines)))
         return [fit for fit in fits if fit is not None]
 
-    def sharpened(self, fit: _Fit) -> _Fit:
+    def sharpened(self, fit: _SplineFit) -> _SplineFit:
         """Add the feature that gains most, while one is worth its penalty. The first may fall a little short."""
         while len(fit.features) < _MOST_FEATURES:
             gains = self.features.gains(fit.design, fit.inverse_hessian, fit.shares)
@@ -142,7 +142,7 @@ class _Fitter:
             fit = best
         return fit
 
-    def _refined(self, fit: _Fit) -> _Fit:
+    def _refined(self, fit: _SplineFit) -> _SplineFit:
         """Move and resize the last feature for as long as that helps."""
         while True:
             better = max(self._moved(fit, len(fit.features) - 1), key=_score, default=fit)
@@ -150,30 +150,30 @@ class _Fitter:
                 return fit
             fit = better
 
-    def _moved(self, fit: _Fit, place: int) -> list[_Fit]:
+    def _moved(self, fit: _SplineFit, place: int) -> list[_SplineFit]:
         before, after = fit.features[:place], fit.features[place + 1 :]
         trials = (self.fit(fit.shape, (*before, each, *after)) for each in self.features.near(fit.features[place]))
         return [trial for trial in trials if trial is not None]
 
-    def with_features_moved(self, fit: _Fit) -> list[tuple[float, _Fit]]:
+    def with_features_moved(self, fit: _SplineFit) -> list[tuple[float, _SplineFit]]:
         """Rivals for the place and width of each feature. Those come in steps, so no neighbour is ever ruled out."""
         moved = [other for place in range(len(fit.features)) for other in self._moved(fit, place)]
         return [(max(_chance(other.score - fit.score), 0.05), other) for other in moved]
 
-    def combined(self, fit: _Fit, coefficients: Array) -> Curve:
+    def combined(self, fit: _SplineFit, coefficients: Array) -> HermiteCurve:
         """A sum of the fit's basis functions, as one curve over the range of the samples."""
         knots = np.unique(np.concatenate([self.histogram.grid[[0, -1]], *(function.knots for function in fit.basis)]))
         values = coefficients @ [function(knots) for function in fit.basis]
-        return Curve(knots, values, coefficients @ [function.derivative(knots) for function in fit.basis])
+        return HermiteCurve(knots, values, coefficients @ [function.derivative(knots) for function in fit.basis])
 
-    def curve(self, fit: _Fit) -> Curve:
+    def curve(self, fit: _SplineFit) -> HermiteCurve:
         """The fit, scaled to peak at 0 over Σ ≥ 0."""
         grid, curve = self.histogram.grid, self.combined(fit, fit.coefficients)
         peak = curve(grid[grid >= min(0.0, grid[-1])]).max()
-        return Curve(curve.knots, curve.values - peak, curve.slopes)
+        return HermiteCurve(curve.knots, curve.values - peak, curve.slopes)
 
 
-def _spline(histogram: Histogram, inner: int) -> list[Curve]:
+def _spline(histogram: Histogram, inner: int) -> list[HermiteCurve]:
     """The basis of a parabola that gains a cubic term at each of ``inner`` knots; none if the samples have no spread.
 
     A cubic term in the first piece too would add much noise at the start, where a chain's prior often meets a floor.
@@ -187,7 +187,7 @@ def _spline(histogram: Histogram, inner: int) -> list[Curve]:
     knots = np.interp(np.linspace(tail, 2 - tail, inner + 2), place, grid)
     t = (knots - low) / (high - low)
     powers = [(t, 1), (t, 2)] + [(np.maximum(t - at, 0), 3) for at in t[1:-1]]
-    return [Curve(knots, x**power, power * x ** (power - 1) / (high - low)) for x, power in powers]
+    return [HermiteCurve(knots, x**power, power * x ** (power - 1) / (high - low)) for x, power in powers]
 
 
 def _maximise(design: Array, log_widths: Array) -> tuple[Array, Array, Array, float] | None:

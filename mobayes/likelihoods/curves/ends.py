@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from mobayes.likelihoods.curves.curve import Curve, Parabola
+from mobayes.likelihoods.curves.curve import HermiteCurve, Parabola
 from mobayes.physics.masses import Array
 
 Side = Literal["starts", "ends"]
@@ -40,7 +40,7 @@ class End:
         return np.asarray(alternative(distance) - self.continuation(distance))
 
 
-def open_end(curve: Curve, side: Side, noisy: bool) -> End:
+def open_end(curve: HermiteCurve, side: Side, noisy: bool) -> End:
     """The end of a curve, peaking at 0, beyond which nothing is known. ``noisy`` says that its slope is rough."""
     span = float(curve.knots[-1] - curve.knots[0])
     position, outward = (float(curve.knots[0]), -1.0) if side == "starts" else (float(curve.knots[-1]), 1.0)
@@ -64,12 +64,12 @@ def open_end(curve: Curve, side: Side, noisy: bool) -> End:
     else:
         slopes = (slope, (log_l[-1] - log_l[-11]) / (t[-1] - t[-11]))
     # The second is the curvature of a Gaussian that has this slope where it has fallen this far.
-    doubt = max(abs(2 * half_bend), slope**2 / (2 * max(fall, 1.0)), 1 / span**2)
-    upward = doubt - curvature
+    curvature_error = max(abs(2 * half_bend), slope**2 / (2 * max(fall, 1.0)), 1 / span**2)
+    upward = curvature_error - curvature
     if noisy and fall > _STRETCH:  # a still flatter tail would have left samples further out
         upward = 0.0
     gentle = partial(_gentle, max(slopes), upward, span)
-    steep = Parabola(min(slopes), curvature + 2 * doubt)
+    steep = Parabola(min(slopes), curvature + 2 * curvature_error)
     continuation = Parabola(slope, curvature) if slope < 0 else Parabola(0.0, 0.0)
     return End(side, position, continuation, (gentle, steep))
 
@@ -92,5 +92,5 @@ def _gentle(slope: float, upward: float, span: float, distance: Array) -> Array:
     return Parabola(slope, -upward)(bent) + (distance - bent) * slope / 2
 
 
-def continued(curve: Curve, start: End, end: End) -> Curve:
-    return Curve(curve.knots, curve.values, curve.slopes, start.continuation, end.continuation)
+def continued(curve: HermiteCurve, start: End, end: End) -> HermiteCurve:
+    return HermiteCurve(curve.knots, curve.values, curve.slopes, start.continuation, end.continuation)

@@ -39,7 +39,7 @@ def failed_nodes(chi2: Array) -> NDArray[np.bool_]:
 
 
 def _outliers(log_l: Array) -> NDArray[np.bool_]:
-    """Rows with a stand-in such as 99999 or 0: a run of one value that leaps away from its neighbours and back.
+    """Rows with a placeholder such as 99999 or 0: a run of one value that leaps away from its neighbours and back.
 
     The leaps must dwarf the steps beside them, which tells them from a coarse table of a steep likelihood.
     """
@@ -50,7 +50,7 @@ def _outliers(log_l: Array) -> NDArray[np.bool_]:
     steps = np.pad(np.diff(levels), 2)
     before, into, out_of, after = steps[:-3], steps[1:-2], steps[2:-1], steps[3:]
     least = np.maximum(_SPIKE, 10 * np.maximum(np.abs(before), np.abs(after)))
-    # The step beside one stand-in can be the leap into the next, so the table's usual step may serve in its place.
+    # The step beside one placeholder can be the leap into the next, so the table's usual step may serve in its place.
     least = np.minimum(least, np.maximum(_LEAP_AT_END, 10 * np.median(np.abs(np.diff(levels)))))
     dips = np.minimum(-into, out_of) > least
     peaks = (np.minimum(into, -out_of) > np.maximum(least, 10 * np.maximum(abs(before), abs(after)))) & (

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mobayes.likelihoods.curves.curve import Curve
+from mobayes.likelihoods.curves.curve import HermiteCurve
 from mobayes.likelihoods.curves.histogram import Histogram
 from mobayes.physics.masses import Array
 
@@ -12,7 +12,7 @@ _HALF_WIDTHS = (2, 6, 18, 54)  # in nodes of the histogram
 _FEWEST = 5.0  # effective samples that a feature must be expected to hold, and to leave outside it
 
 
-class Feature(NamedTuple):
+class SharpEdge(NamedTuple):
     """A rise from 0 to 1, or a rise and a fall, around a node of the histogram."""
 
     kind: Literal["step", "bump"]
@@ -20,14 +20,14 @@ class Feature(NamedTuple):
     half_width: int
 
 
-class Features:
+class CandidateEdges:
     """Every feature that a search tries on one histogram."""
 
     def __init__(self, histogram: Histogram) -> None:
         self._histogram, grid = histogram, histogram.grid
         kinds: tuple[Literal["step", "bump"], ...] = ("step", "bump")
         every = (
-            Feature(kind, centre, half)
+            SharpEdge(kind, centre, half)
             for kind in kinds
             for half in _HALF_WIDTHS
             for centre in range(half, len(grid) - half, max(half // 2, 2))
@@ -41,7 +41,7 @@ class Features:
         t = np.clip(np.minimum(rising, falling), 0, 1)
         self._values = t * t * (3 - 2 * t)  # [feature, node]
 
-    def _allowed(self, feature: Feature) -> bool:
+    def _allowed(self, feature: SharpEdge) -> bool:
         """Inside the grid, and wide enough not to follow the rounding of the samples."""
         grid = self._histogram.grid
         start, stop = feature.centre - feature.half_width, feature.centre + feature.half_width
@@ -49,18 +49,18 @@ class Features:
             return False
         return bool(grid[stop] - grid[start] > 6 * self._histogram.resolution)
 
-    def curve(self, feature: Feature) -> Curve:
+    def curve(self, feature: SharpEdge) -> HermiteCurve:
         start, stop = feature.centre - feature.half_width, feature.centre + feature.half_width
         if feature.kind == "step":
-            return Curve(self._histogram.grid[[start, stop]], np.array([0.0, 1.0]), np.zeros(2))
-        return Curve(self._histogram.grid[[start, feature.centre, stop]], np.array([0.0, 1.0, 0.0]), np.zeros(3))
+            return HermiteCurve(self._histogram.grid[[start, stop]], np.array([0.0, 1.0]), np.zeros(2))
+        return HermiteCurve(self._histogram.grid[[start, feature.centre, stop]], np.array([0.0, 1.0, 0.0]), np.zeros(3))
 
-    def near(self, feature: Feature) -> list[Feature]:
+    def near(self, feature: SharpEdge) -> list[SharpEdge]:
         """The feature moved either way, halved and doubled."""
         kind, centre, half = feature
         move = max(half // 3, 1)
         others = [(centre - move, half), (centre + move, half), (centre, half // 2), (centre, 2 * half)]
-        return [other for other in (Feature(kind, *each) for each in others) if self._allowed(other)]
+        return [other for other in (SharpEdge(kind, *each) for each in others) if self._allowed(other)]
 
     def gains(self, design: Array, inverse_hessian: Array, fitted: Array) -> Array:
         """Rao's score test: the ln L that each feature would add to a fit, N (observed − fitted)² / (2 variance).

@@ -22,20 +22,20 @@ _MISFIT = 20.0  # the χ² that three more coefficients may gain by chance
 _OUTLIER = 7.0  # standard deviations
 
 
-class Rows(NamedTuple):
+class CurveRows(NamedTuple):
     x: Array
     log_l: Array
     noise: Array  # the standard error of each ln L that comes from a fit, and otherwise 0
 
 
-def thinned(x: Array, log_l: Array) -> Rows:
+def thinned(x: Array, log_l: Array) -> CurveRows:
     """The rows themselves, unless they are many and noisy. ``x`` increases."""
     if len(x) < _STRETCHES * _FEWEST_ROWS or _scatter(x, log_l) < _QUIET:
-        return Rows(x, log_l, np.zeros_like(x))
-    parts: list[Rows] = []
+        return CurveRows(x, log_l, np.zeros_like(x))
+    parts: list[CurveRows] = []
     for rows in np.array_split(np.arange(len(x)), _STRETCHES):
-        parts += _stand_ins(x, log_l, int(rows[0]), int(rows[-1]) + 1)
-    return Rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        parts += _representative_rows(x, log_l, int(rows[0]), int(rows[-1]) + 1)
+    return CurveRows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def _scatter(x: Array, log_l: Array) -> float:
@@ -47,16 +47,16 @@ def _scatter(x: Array, log_l: Array) -> float:
     return float(np.median(np.abs(misses) / np.linalg.norm(weights, axis=1))) / _MEDIAN_OF_SIZES
 
 
-def _stand_ins(x: Array, log_l: Array, start: int, stop: int) -> list[Rows]:
+def _representative_rows(x: Array, log_l: Array, start: int, stop: int) -> list[CurveRows]:
     """The row that stands for a stretch, with one for an end of the table that it holds; or those of its halves."""
     own = slice(start, stop)
     if stop - start < _FEWEST_ROWS:
-        return [Rows(x[own], log_l[own], np.zeros(stop - start))]
+        return [CurveRows(x[own], log_l[own], np.zeros(stop - start))]
     margin = (stop - start) // 4  # so that a step between two stretches is seen from both
     around = slice(max(start - margin, 0), stop + margin)
     if not _is_parabola(x[around], log_l[around]):
         middle = (start + stop) // 2
-        return _stand_ins(x, log_l, start, middle) + _stand_ins(x, log_l, middle, stop)
+        return _representative_rows(x, log_l, start, middle) + _representative_rows(x, log_l, middle, stop)
     first, last = x[start], x[stop - 1]
     centre, half = (first + last) / 2, (last - first) / 2
     places = np.unique([centre, *(end for end in (x[0], x[-1]) if end in (first, last))])
@@ -65,7 +65,7 @@ def _stand_ins(x: Array, log_l: Array, start: int, stop: int) -> list[Rows]:
     residuals = log_l[own] - design @ (to_coefficients @ log_l[own])
     response = legendre.legvander((places - centre) / half, 2) @ to_coefficients  # [place, row]
     sd = math.sqrt(residuals @ residuals / (stop - start - 3))
-    return [Rows(places, response @ log_l[own], sd * np.linalg.norm(response, axis=1))]
+    return [CurveRows(places, response @ log_l[own], sd * np.linalg.norm(response, axis=1))]
 
 
 def _is_parabola(x: Array, log_l: Array) -> bool:

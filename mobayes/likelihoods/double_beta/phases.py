@@ -59,8 +59,8 @@ def over_phases(profile: Profile, lengths: Array, last_term: float = LAST_TERM) 
 def _trapezoids(profile: Profile, points: Array, outer: int, inner: int) -> Array:
     """[3, point]: ln ⟨L⟩, and the last term of the series in the outer and in the inner angle, relative to ⟨L⟩."""
     short, middle, long, low, high = points
-    reach = np.maximum(np.maximum(long - high, low - long), 0), long + high
-    squares, outer_share = _sums(short, middle, *reach, outer)
+    allowed = np.maximum(np.maximum(long - high, low - long), 0), long + high
+    squares, outer_share = _sums(short, middle, *allowed, outer)
     squares, inner_share = _sums(np.sqrt(squares) + _SHORTEST, long, low, high, inner)
     log_l = profile(squares)  # [inner angle, outer angle, point]
     top = log_l.max(axis=(0, 1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from mobayes.likelihoods.double_beta.shapes import Shape
+from mobayes.likelihoods.double_beta.shapes import RateLikelihood
 from mobayes.physics.double_beta import Isotope
 from mobayes.physics.masses import Array, Real
 
@@ -23,19 +23,19 @@ _NEGLIGIBLE = 24.0  # fall of ln L
 
 
 @dataclass(frozen=True)
-class Search:
+class DecaySearch:
     """One likelihood of one isotope's decay rate."""
 
     isotope: Isotope
-    shape: Shape
+    shape: RateLikelihood
 
 
-def log_product(searches: tuple[Search, ...], m_bb: Real, quantile: Real) -> Array:
+def log_product(searches: tuple[DecaySearch, ...], m_bb: Real, quantile: Real) -> Array:
     """ln L of all searches together, with every isotope's matrix element at the same quantile of its range."""
     return np.asarray(sum(each.shape.log_likelihood(each.isotope.rate(m_bb, quantile)) for each in searches))
 
 
-def excludes_inverted(searches: tuple[Search, ...], quantile: float | None) -> bool:
+def excludes_inverted(searches: tuple[DecaySearch, ...], quantile: float | None) -> bool:
     """Whether even the least m_ββ of IO lies far down the likelihood's tail, so that ln B rests on that tail."""
     no_decay, inverted = log_product(searches, np.array([0, INVERTED_FLOOR]), quantile or 0.0)
     return bool(no_decay - inverted > 10)
@@ -44,7 +44,7 @@ def excludes_inverted(searches: tuple[Search, ...], quantile: float | None) -> b
 class Profile:
     """ln ⟨L⟩ over the matrix elements, at any m_ββ². ``quantile`` fixes them instead."""
 
-    def __init__(self, searches: tuple[Search, ...], quantile: float | None) -> None:
+    def __init__(self, searches: tuple[DecaySearch, ...], quantile: float | None) -> None:
         self.width = max(math.hypot(*(1 / each.shape.width for each in searches)) ** -1, NARROWEST)
         self.step = self.width / _STEPS_PER_WIDTH
         if excludes_inverted(searches, quantile):  # the error of the table grows with the depth
@@ -60,7 +60,7 @@ class Profile:
         heights = self._compressed(self.values)
         self._rising, self._rising_backwards = np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])
 
-    def _rule(self, searches: tuple[Search, ...], quantile: float | None) -> tuple[Array, Array]:
+    def _rule(self, searches: tuple[DecaySearch, ...], quantile: float | None) -> tuple[Array, Array]:
         """Gauss-Legendre panels, with two short ones at the low end, which is all that counts at a large m_ββ."""
         span = max(math.log(each.isotope.rate(1, 1) / each.isotope.rate(1, 0)) for each in searches)
         if quantile is not None or span == 0:

@@ -26,7 +26,7 @@ END_OF_TABLE = "end of the table"
 INTERPOLATION = "interpolation"
 
 
-class Shape(ABC):
+class RateLikelihood(ABC):
     """The likelihood of one search."""
 
     tabulated: ClassVar[bool] = False
@@ -39,8 +39,8 @@ class Shape(ABC):
     def settings(self) -> dict[str, Any]:
         """What fixes its values."""
 
-    def varied(self, doubt: str) -> tuple["Shape", ...]:
-        """What it could as well have been, given that doubt: nothing, another shape, or the two extremes."""
+    def varied(self, uncertainty: str) -> tuple["RateLikelihood", ...]:
+        """What it could as well have been, given that uncertainty: nothing, another shape, or the two extremes."""
         return ()
 
     def _ln_rates_of_rows(self) -> Array:
@@ -80,7 +80,7 @@ class Shape(ABC):
 
 
 @dataclass(frozen=True)
-class Limit(Shape):
+class Limit(RateLikelihood):
     """A 90% lower limit on the half-life: ln L = −½ · 2.705543 · (x + x²)/2, with x = limit/T.
 
     A search without background has x alone, and one with much background x² alone.
@@ -99,8 +99,8 @@ class Limit(Shape):
     def settings(self) -> dict[str, Any]:
         return {"limit": self.limit}
 
-    def varied(self, doubt: str) -> tuple[Shape, ...]:
-        return (Limit(self.limit, 0.0), Limit(self.limit, 1.0)) if doubt == SHAPE_OF_LIMITS else ()
+    def varied(self, uncertainty: str) -> tuple[RateLikelihood, ...]:
+        return (Limit(self.limit, 0.0), Limit(self.limit, 1.0)) if uncertainty == SHAPE_OF_LIMITS else ()
 
     @property
     def half_life_limit(self) -> float:
@@ -108,7 +108,7 @@ class Limit(Shape):
 
 
 @dataclass(frozen=True)
-class Polynomial(Shape):
+class Polynomial(RateLikelihood):
     """Δχ² = a S² + b S, with S = 1e26 yr/T."""
 
     a: float
@@ -129,7 +129,7 @@ class Polynomial(Shape):
 
 
 @dataclass(frozen=True)
-class Counting(Shape):
+class Counting(RateLikelihood):
     """Poisson ``counts`` on a known ``background``, with a signal of ln 2 · N_A · exposure/T. It peaks at ln L = 0.
 
     ``exposure`` is in mol·yr of the isotope, times the efficiency. The counts of a forecast need not be whole.
@@ -159,12 +159,12 @@ class Counting(Shape):
 
 
 @dataclass(frozen=True)
-class Table(Shape):
+class RateTable(RateLikelihood):
     """Δχ² at rising signal strengths S = 1e26 yr/T, joined by a monotone cubic and continued along a straight line."""
 
     strengths: tuple[float, ...] = field(repr=False)
     chi2: tuple[float, ...] = field(repr=False)
-    doubt: str = ""  # if set, the other way to interpolate or to continue
+    uncertainty: str = ""  # if set, the other way to interpolate or to continue
 
     tabulated = True
 
@@ -172,7 +172,7 @@ class Table(Shape):
         strength, end = UNIT_HALF_LIFE * rate, self.strengths[-1]
         slope = (self.chi2[-1] - self.chi2[-2]) / (end - self.strengths[-2])
         beyond = np.maximum(strength - end, 0)
-        if self.doubt == END_OF_TABLE:  # as steep as a parabola with its vertex at the best fit
+        if self.uncertainty == END_OF_TABLE:  # as steep as a parabola with its vertex at the best fit
             beyond = beyond * (1 + beyond / (2 * (end - self._best_strength)))
         return np.asarray(-0.5 * (self._curve(np.minimum(strength, end)) + slope * beyond))
 
@@ -187,17 +187,17 @@ class Table(Shape):
     def _curve(self) -> Any:
         from scipy.interpolate import CubicSpline, PchipInterpolator
 
-        return (CubicSpline if self.doubt == INTERPOLATION else PchipInterpolator)(self.strengths, self.chi2)
+        return (CubicSpline if self.uncertainty == INTERPOLATION else PchipInterpolator)(self.strengths, self.chi2)
 
     def settings(self) -> dict[str, Any]:
         return {"sha256": hashlib.sha256(np.array([self.strengths, self.chi2], dtype="<f8").tobytes()).hexdigest()}
 
-    def varied(self, doubt: str) -> tuple[Shape, ...]:
-        return (replace(self, doubt=doubt),) if doubt in (END_OF_TABLE, INTERPOLATION) else ()
+    def varied(self, uncertainty: str) -> tuple[RateLikelihood, ...]:
+        return (replace(self, uncertainty=uncertainty),) if uncertainty in (END_OF_TABLE, INTERPOLATION) else ()
 
 
 @dataclass(frozen=True)
-class Function(Shape):
+class Function(RateLikelihood):
     """A user's ln L of the half-life. It is tabulated once, so that no run calls the user's code."""
 
     digest: str

@@ -10,10 +10,10 @@ import numpy as np
 
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
-from mobayes.likelihoods.double_beta.held import HeldProfile, held_profile
 from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
 from mobayes.likelihoods.double_beta.phases import LAST_TERM, Average, at_one_point, over_phases
-from mobayes.likelihoods.double_beta.profile import INVERTED_FLOOR, Profile, Search, excludes_inverted, log_product
+from mobayes.likelihoods.double_beta.profile import INVERTED_FLOOR, DecaySearch, Profile, excludes_inverted, log_product
+from mobayes.likelihoods.double_beta.profile_cache import CachedProfile, cached_profile
 from mobayes.likelihoods.double_beta.shapes import BROAD, END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope
@@ -65,7 +65,7 @@ class DoubleBeta(Term):
     L is the product of the searches, and the average is over both phases and the matrix elements.
     """
 
-    searches: tuple[Search, ...]
+    searches: tuple[DecaySearch, ...]
     assumptions: Assumptions = Assumptions()
     mixing: tuple[Mixing, Mixing] = (DEFAULT_MIXING["NO"], DEFAULT_MIXING["IO"])
     kind: str = "double-beta"
@@ -107,11 +107,11 @@ class DoubleBeta(Term):
 
     @property
     def profile(self) -> Profile:
-        return self._held.get()
+        return self._cached.get()
 
     @cached_property
-    def _held(self) -> HeldProfile:
-        return held_profile(self.searches, self.assumptions.quantile)
+    def _cached(self) -> CachedProfile:
+        return cached_profile(self.searches, self.assumptions.quantile)
 
     def log_likelihood(self, masses: Masses) -> Real:
         if self.assumptions.majorana_probability == 0:
@@ -221,9 +221,9 @@ class DoubleBeta(Term):
     def members(self) -> tuple["DoubleBeta", ...]:
         return self.parts or (self,)
 
-    def varied(self, doubt: str) -> list["DoubleBeta"]:
-        """The term with each search changed at once, for each way in which that doubt can change them."""
-        ways = [search.shape.varied(doubt) for search in self.searches]
+    def varied(self, uncertainty: str) -> list["DoubleBeta"]:
+        """The term with each search changed at once, for each way in which that uncertainty can change them."""
+        ways = [search.shape.varied(uncertainty) for search in self.searches]
         terms = []
         for way in range(max(map(len, ways))):
             pairs = zip(self.searches, ways, strict=True)
@@ -235,7 +235,7 @@ class DoubleBeta(Term):
         return self._variations
 
     @property
-    def doubted_as(self) -> str:
+    def uncertainty_key(self) -> str:
         """The shape of all limits is varied at once, whichever searches are joined."""
         return "double-beta decay"
 
@@ -247,8 +247,8 @@ class DoubleBeta(Term):
         if limits := self.varied(SHAPE_OF_LIMITS):
             linear, quadratic = (partial(self._change_to, each) for each in limits)
             found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
-        for doubt in (INTERPOLATION, END_OF_TABLE):
-            found += [Variation(doubt, partial(self._change_to, each)) for each in self.varied(doubt)]
+        for uncertainty in (INTERPOLATION, END_OF_TABLE):
+            found += [Variation(uncertainty, partial(self._change_to, each)) for each in self.varied(uncertainty)]
         if self.tabulated:  # a step, a kink or a very narrow peak can defeat the rule
             found.append(Variation(_PHASES, self._unresolved))
         return tuple(found)

@@ -21,11 +21,11 @@ from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import NamedPrior, Robustness
 
 _LINEAR_UP_TO = 60.0  # with a larger |ln B|, the axis is logarithmic beyond 10
-_BAND_REACH = 10.0  # in ln B: a band may widen the axis by this, or by the markers' own range
+_BAND_MARGIN = 10.0  # in ln B: a band may widen the axis by this, or by the markers' own range
 
 
 @dataclass
-class _Row:
+class _ForestRow:
     label: str
     tex: str
     points: dict[str, tuple[float, float]]  # ln B and its error, by the prior's label
@@ -99,10 +99,10 @@ def plot_forest(
     return canvas.figure
 
 
-def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> list[_Row]:
+def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> list[_ForestRow]:
     rows, called = [], []
     for each in analysis_rows(results):
-        rows.append(_Row(each.label, each.tex, {key: (r.ln_b, r.ln_b_error) for key, r in each.results.items()}))
+        rows.append(_ForestRow(each.label, each.tex, {key: (r.ln_b, r.ln_b_error) for key, r in each.results.items()}))
         first = next(iter(each.results.values()))
         called.append((first.label, first.likelihood))
     for label, band in bands:
@@ -112,12 +112,12 @@ def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> li
         if not own:
             count = sum(label in known for known in called)
             points = {each.shown: (each.ln_b, each.ln_b_error) for each in band.priors}
-            rows.append(_Row(f"{label} ({count + 1})" if count else label, "", points, band))
+            rows.append(_ForestRow(f"{label} ({count + 1})" if count else label, "", points, band))
             called.append((label, label))
     return rows
 
 
-def _agrees(row: _Row, band: Robustness) -> bool:
+def _agrees(row: _ForestRow, band: Robustness) -> bool:
     """Whether the row is free, and not of other data under the same label: then no prior has the band's ln B."""
     gaps = [
         abs(each.ln_b - row.points[each.shown][0]) - 5 * np.hypot(each.ln_b_error, row.points[each.shown][1])
@@ -127,12 +127,12 @@ def _agrees(row: _Row, band: Robustness) -> bool:
     return row.band is None and min(gaps, default=0) < 0.01
 
 
-def _set_range(axes: Axes, rows: list[_Row]) -> None:
+def _set_range(axes: Axes, rows: list[_ForestRow]) -> None:
     """Show every marker and ln B = 0, and the ends of the bands unless they lie far out."""
     marks = [0.0, *(ln_b + sign * error for row in rows for ln_b, error in row.points.values() for sign in (1, -1))]
-    reach = max(_BAND_REACH, np.ptp(marks))
+    margin = max(_BAND_MARGIN, np.ptp(marks))
     ends = [end for row in rows if row.band for each in row.band.classes for end in each.ln_b]
-    marks += [end for end in ends if min(marks) - reach <= end <= max(marks) + reach]
+    marks += [end for end in ends if min(marks) - margin <= end <= max(marks) + margin]
     if np.abs(marks).max() > _LINEAR_UP_TO:
         axes.set_xscale("symlog", linthresh=10, linscale=2)
     scale = axes.xaxis.get_transform()
@@ -178,14 +178,14 @@ def _near_style(look: Look) -> dict[str, Any]:
     return look.line() | {"marker": "|", "markersize": 3, "linewidth": 0.8}
 
 
-def _centres(rows: list[_Row]) -> dict[str, NamedPrior]:
+def _centres(rows: list[_ForestRow]) -> dict[str, NamedPrior]:
     """Each prior that has a class near it, by its label."""
     bands = [row.band for row in rows if row.band]
     centres = [band.centre(each) for band in bands for each in band.classes if each.name not in CLASS_SHADES]
     return {each.shown: each for each in centres}
 
 
-def _band_handles(rows: list[_Row], looks: dict[str, Look]) -> list[Artist]:
+def _band_handles(rows: list[_ForestRow], looks: dict[str, Look]) -> list[Artist]:
     if not any(row.band for row in rows):
         return []
     handles: list[Artist] = [Patch(label=CLASS_NAMES[each], **_band_style(each)) for each in CLASS_SHADES]

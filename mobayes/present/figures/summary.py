@@ -14,7 +14,7 @@ from mobayes.physics.masses import ORDERINGS
 from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
 from mobayes.present.figures.forest import plot_forest
 from mobayes.present.figures.labels import names, prior_names
-from mobayes.present.figures.rows import Row, analysis_rows
+from mobayes.present.figures.rows import FigureRow, analysis_rows
 from mobayes.present.figures.scales import add_odds_scales, shared_odds
 from mobayes.present.figures.scan import plot_scan
 from mobayes.present.figures.style import Look
@@ -78,7 +78,7 @@ def plot(
     return canvas.figure
 
 
-def _places(rows: list[Row], priors: list[str]) -> list[tuple[float, BayesFactor, Look]]:
+def _places(rows: list[FigureRow], priors: list[str]) -> list[tuple[float, BayesFactor, Look]]:
     """Each result with its place across, where the analyses stand side by side in their prior's column."""
     return [
         (priors.index(prior) + 0.84 * ((index + 0.5) / len(rows) - 0.5), result, Look.number(index))
@@ -100,7 +100,7 @@ def _name_priors(axes: Axes, results: list[BayesFactor], inches: float) -> None:
         axes.axvline(edge - 0.5, color="0.85", linewidth=0.5, zorder=0)
 
 
-def _draw_bayes(canvas: Canvas, rows: list[Row], priors: list[str], prior_odds: float) -> Axes:
+def _draw_bayes(canvas: Canvas, rows: list[FigureRow], priors: list[str], prior_odds: float) -> Axes:
     axes = canvas.single(2.6 if canvas.narrow else 3.4)
     for x, result, look in _places(rows, priors):
         ends = result.ln_b + np.array([-1, 0, 1]) * result.ln_b_error
@@ -119,7 +119,7 @@ def _draw_bayes(canvas: Canvas, rows: list[Row], priors: list[str], prior_odds: 
     return axes
 
 
-def _draw_kl(canvas: Canvas, rows: list[Row], priors: list[str]) -> list[Axes]:
+def _draw_kl(canvas: Canvas, rows: list[FigureRow], priors: list[str]) -> list[Axes]:
     """A panel for each ordering, since their divergences are often too close to tell apart on one."""
     panels = canvas.grid(2, 1, 1.8, sharex=True, sharey=True)
     for axes, ordering in zip(panels, ORDERINGS, strict=True):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mobayes.analyses.findings import Findings
+from mobayes.analyses.report_data import ReportData
 from mobayes.core.formatting import flattened
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.oscillation import GaussianOscillation
@@ -28,7 +28,7 @@ _MATRIX_ELEMENTS = {"range": "averaged over their range", "low": "at their low e
 
 
 @dataclass(frozen=True)
-class Entry:
+class AccountEntry:
     """An input or a prior. ``settings`` are the values that the computation used, and ``files`` have their SHA-256."""
 
     title: str
@@ -37,10 +37,10 @@ class Entry:
     files: dict[str, str]
 
 
-def inputs(findings: Findings) -> list[Entry]:
+def inputs(report_data: ReportData) -> list[AccountEntry]:
     """Each data set of an analysis that has results, once."""
-    entries: list[Entry] = []
-    for section in findings.sections:
+    entries: list[AccountEntry] = []
+    for section in report_data.sections:
         sources = section.analysis.sources
         for term in section.analysis.likelihood.terms:
             entry = _input(term, sources[term.name].known_from if term.name in sources else "")
@@ -49,7 +49,7 @@ def inputs(findings: Findings) -> list[Entry]:
     return entries
 
 
-def _input(term: Term, known_from: str) -> Entry:
+def _input(term: Term, known_from: str) -> AccountEntry:
     settings = {key: value for key, value in term.settings().items() if key not in ("name", "kind")}
     sentences = [_sentence(term.description or _plain_description(term, settings))]
     if term.contains:
@@ -60,7 +60,7 @@ def _input(term: Term, known_from: str) -> Entry:
         sentences.append(_sentence(f"Known from {known_from}"))
     title = f"{term.label} ({term.name})" if term.label and term.label != term.name else term.name
     values = _splittings(term) if isinstance(term, GaussianOscillation) else _as_text(settings)
-    return Entry(title, sentences, values, term.files)
+    return AccountEntry(title, sentences, values, term.files)
 
 
 def _splittings(term: GaussianOscillation) -> dict[str, str]:
@@ -82,9 +82,9 @@ def _plain_description(term: Term, settings: dict[str, Any]) -> str:
     return f"Your own {term.kind or 'likelihood'} input"
 
 
-def priors(findings: Findings) -> list[Entry]:
+def priors(report_data: ReportData) -> list[AccountEntry]:
     entries = []
-    for prior in findings.study.priors:
+    for prior in report_data.study.priors:
         settings, record = prior.settings(), prior.record()
         sentences = [_ASSERTIONS[prior.name]] if prior.name in _ASSERTIONS else []
         if prior.description:
@@ -94,13 +94,13 @@ def priors(findings: Findings) -> list[Entry]:
             sentences.append(_sentence(f"Source: {source}"))
         title = f"{record['label']} ({prior.label})" if record.get("label") else prior.label
         others = {key: value for key, value in settings.items() if key != "name" and key not in _RANGES}
-        entries.append(Entry(title, sentences, _as_text(others), record.get("files", {})))
+        entries.append(AccountEntry(title, sentences, _as_text(others), record.get("files", {})))
     return entries
 
 
-def assumptions(findings: Findings) -> list[str]:
-    study = findings.study
-    terms = [term for section in findings.sections for term in section.analysis.likelihood.terms]
+def assumptions(report_data: ReportData) -> list[str]:
+    study = report_data.study
+    terms = [term for section in report_data.sections for term in section.analysis.likelihood.terms]
     lines = [
         "There are three neutrinos, and the data sets of an analysis are independent: their likelihoods multiply.",
         f"Probabilities and sigmas are {odds_text(study.prior_odds)}. The odds do not change B.",
@@ -116,7 +116,7 @@ def assumptions(findings: Findings) -> list[str]:
             f"{_MATRIX_ELEMENTS[assumed.matrix_elements]}, and the Majorana phases are averaged over."
         )
     if study.engine.stochastic:
-        nlive = findings.results[0].settings["engine"]["nlive"]
+        nlive = report_data.results[0].settings["engine"]["nlive"]
         lines.append(
             f"The Bayes factors come from nested sampling with {study.engine.name}: {nlive} live points, seed "
             f"{study.seed}, and {study.repeats} {'run' if study.repeats == 1 else 'runs'} of each ordering. The parts, "

@@ -20,11 +20,11 @@ _SCRATCH = ".mobayes-report.part"
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]*\.[a-z]+")
 
 
-class _Versioned(msgspec.Struct):
+class _ManifestVersion(msgspec.Struct):
     format_version: int
 
 
-class _Manifest(_Versioned):
+class _ReportManifest(_ManifestVersion):
     files: dict[str, list[str]]  # the SHA-256 of each; two while an old file is giving way to a new one
 
 
@@ -132,11 +132,11 @@ class Folder:
             raise damaged
         text = read_text(path, max_megabytes=1)
         try:
-            if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
+            if msgspec.json.decode(text, type=_ManifestVersion).format_version > FORMAT_VERSION:
                 raise InputError(
                     f"A newer mobayes wrote the report in {self.path}. Upgrade, or choose another directory."
                 )
-            files = msgspec.json.decode(text, type=_Manifest).files
+            files = msgspec.json.decode(text, type=_ReportManifest).files
         except msgspec.DecodeError:
             raise damaged from None
         if not all(map(_PLAIN_NAME.fullmatch, files)):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from mobayes.analyses.findings import Findings, Section
 from mobayes.analyses.parts import Part
 from mobayes.analyses.posteriors import QUANTITIES
+from mobayes.analyses.report_data import AnalysisData, ReportData
 from mobayes.core.formatting import Rows, fixed
 from mobayes.core.version import __version__
 from mobayes.present.report import account
@@ -22,7 +22,7 @@ from mobayes.scale import odds_text
 _ORDER_MATTERS = 0.01  # of ln B
 
 
-def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[str]) -> str:
+def page(report_data: ReportData, pictures: dict[str, Picture], problems: Sequence[str]) -> str:
     """One HTML file that needs no other. Every value is escaped."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -32,19 +32,19 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
         lstrip_blocks=True,
     )
     return environment.get_template("page.html").render(
-        findings=findings,
+        report_data=report_data,
         pictures=pictures,
         problems=problems,
         version=__version__,
-        odds=odds_text(findings.study.prior_odds),
-        overview=_overview(findings),
-        ln_b=_by_prior(findings, _ln_b),
-        sigma=_by_prior(findings, _significance),
-        poor_fits=[section.label for section in findings.sections if _fits_poorly(section)],
+        odds=odds_text(report_data.study.prior_odds),
+        overview=_overview(report_data),
+        ln_b=_by_prior(report_data, _ln_b),
+        sigma=_by_prior(report_data, _significance),
+        poor_fits=[section.label for section in report_data.sections if _fits_poorly(section)],
         poor=POOR,
-        shows_errors=any(result.ln_b_error >= VISIBLE_ERROR for result in findings.results),
-        factor_rows=partial(_factor_rows, findings),
-        part_rows=partial(_part_rows, findings),
+        shows_errors=any(result.ln_b_error >= VISIBLE_ERROR for result in report_data.results),
+        factor_rows=partial(_factor_rows, report_data),
+        part_rows=partial(_part_rows, report_data),
         order_notes=_order_notes,
         class_rows=_class_rows,
         fit_rows=_fit_rows,
@@ -53,9 +53,9 @@ def page(findings: Findings, pictures: dict[str, Picture], problems: Sequence[st
         number=_number,
         fit_definition=DEFINITION,
         outside_classes=OUTSIDE.replace("`any`", "the class “any”"),
-        inputs=account.inputs(findings),
-        priors=account.priors(findings),
-        assumptions=account.assumptions(findings),
+        inputs=account.inputs(report_data),
+        priors=account.priors(report_data),
+        assumptions=account.assumptions(report_data),
     )
 
 
@@ -72,13 +72,13 @@ def _significance(result: BayesFactor) -> str:
     return "neither" if result.favoured == "neither" else f"{result.sigma:.1f}σ {result.favoured}"
 
 
-def _fits_poorly(section: Section) -> bool:
+def _fits_poorly(section: AnalysisData) -> bool:
     return section.fit is not None and all(each.is_poor for each in section.fit.values())
 
 
-def _overview(findings: Findings) -> Rows:
+def _overview(report_data: ReportData) -> Rows:
     rows = [["Analysis", "Over the priors", "Fit of NO", "Fit of IO"]]
-    for section in findings.sections:
+    for section in report_data.sections:
         ends = [_significance(pick(section.results, key=lambda each: each.ln_b)) for pick in (min, max)]
         fit = ["–", "–"]
         if section.fit is not None and section.can_disagree:
@@ -91,52 +91,52 @@ def _p_value(cell: str) -> str:
     return (f"p = {cell}" if cell[0].isdigit() else f"p {cell}").replace(" ", "\N{NO-BREAK SPACE}")
 
 
-def _prior_name(findings: Findings, result: BayesFactor) -> str:
+def _prior_name(report_data: ReportData, result: BayesFactor) -> str:
     """The prior's label, with its name too if another prior has that label."""
-    shared = any(each.prior_label == result.prior_label and each.param != result.param for each in findings.results)
+    shared = any(each.prior_label == result.prior_label and each.param != result.param for each in report_data.results)
     return f"{result.prior_label} ({result.param})" if shared else result.prior_label
 
 
-def _by_prior(findings: Findings, cell: Callable[[BayesFactor], str]) -> Rows:
-    priors = list(dict.fromkeys(_prior_name(findings, result) for result in findings.results))
+def _by_prior(report_data: ReportData, cell: Callable[[BayesFactor], str]) -> Rows:
+    priors = list(dict.fromkeys(_prior_name(report_data, result) for result in report_data.results))
     rows = [["Analysis", *priors]]
-    for section in findings.sections:
-        cells = {_prior_name(findings, result): cell(result) for result in section.results}
+    for section in report_data.sections:
+        cells = {_prior_name(report_data, result): cell(result) for result in section.results}
         rows.append([section.label, *(cells.get(prior, "–") for prior in priors)])
     return rows
 
 
-def _factor_rows(findings: Findings, section: Section) -> Rows:
+def _factor_rows(report_data: ReportData, section: AnalysisData) -> Rows:
     rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided"]]
     for result in section.results:
         cells = rounded_scale(result, result.ln_b_error)
         p_no = cells["p-no"].replace(" - ", " − ")
-        name = _prior_name(findings, result)
+        name = _prior_name(report_data, result)
         rows.append([name, _ln_b(result), cells["bayes-factor"], p_no, _significance(result)])
     return rows
 
 
-def _part_label(section: Section, part: Part) -> str:
+def _part_label(section: AnalysisData, part: Part) -> str:
     return next((term.label for term in section.analysis.likelihood.terms if term.name == part.name), "") or part.label
 
 
-def _part_rows(findings: Findings, section: Section) -> Rows:
+def _part_rows(report_data: ReportData, section: AnalysisData) -> Rows:
     """A row for each part, and a column for each prior."""
-    rows = [["Part", *(_prior_name(findings, result) for result, _ in section.parts)]]
+    rows = [["Part", *(_prior_name(report_data, result) for result, _ in section.parts)]]
     for alike in zip(*(parts for _, parts in section.parts), strict=True):
         rows.append([_part_label(section, alike[0]), *(_number(part.ln_b, part.ln_b_error) for part in alike)])
     totals = [_number(sum(part.ln_b for part in parts), result.input_error) for result, parts in section.parts]
     return [*rows, ["Total", *totals]]
 
 
-def _order_notes(section: Section) -> list[str]:
+def _order_notes(section: AnalysisData) -> list[str]:
     spans = [part.ln_b_range[1] - part.ln_b_range[0] for _, parts in section.parts for part in parts]
     if max(spans) <= _ORDER_MATTERS:
         return []
     return [f"In another order of the data sets a part changes by up to {max(spans):.2f}. The total does not."]
 
 
-def _class_rows(section: Section) -> Rows:
+def _class_rows(section: AnalysisData) -> Rows:
     rows = [["Class and end", "ln B", "Two-sided", "Attained by"]]
     for each in section.classes.classes if section.classes else ():
         for end, bound in (("least", each.low), ("greatest", each.high)):
@@ -145,14 +145,14 @@ def _class_rows(section: Section) -> Rows:
     return rows
 
 
-def _fit_rows(section: Section) -> Rows:
+def _fit_rows(section: AnalysisData) -> Rows:
     rows = [["Ordering", "p", "Tension, one-sided", "Δχ²", "Best Σ [eV]"]]
     for name, each in (section.fit or {}).items():
         rows.append([name, *each.cells().values(), f"{each.best.total:.4f}"])
     return rows
 
 
-def _mass_rows(section: Section) -> Rows:
+def _mass_rows(section: AnalysisData) -> Rows:
     rows = [["In meV", "Median", "Central 68%", "95% below"]]
     if section.masses is not None:
         summaries = {which: section.masses.summary(which) for which in section.masses.records}
@@ -172,7 +172,7 @@ def _mev(mass: float, error: float) -> str:
     return f"{1e3 * mass:.2g}" if mass < 1e-3 else fixed(1e3 * mass, 1e3 * error, most=1 if mass < 0.1 else 0)
 
 
-def _notes(section: Section) -> list[str]:
+def _notes(section: AnalysisData) -> list[str]:
     """Each remark once, with the priors that it concerns unless that is all of them."""
     priors: dict[str, list[str]] = {}
     for result in section.results:

@@ -10,7 +10,7 @@ from functools import partial
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from mobayes.analyses.findings import MOST_IN_DETAIL, Findings
+from mobayes.analyses.report_data import MOST_IN_DETAIL, ReportData
 from mobayes.core.errors import MobayesError
 from mobayes.core.progress import counted
 from mobayes.present.figures.classes import plot_robustness
@@ -38,10 +38,10 @@ def file_names(analyses: int) -> list[str]:
     return [f"{name}.pdf" for name in names]
 
 
-def draw(findings: Findings) -> tuple[dict[str, Picture], list[str]]:
+def draw(report_data: ReportData) -> tuple[dict[str, Picture], list[str]]:
     """The pictures by name, and a line for each that could not be drawn."""
     drawn, undrawn = {}, []
-    for name, caption, plot in counted(list(_planned(findings)), "Figures"):
+    for name, caption, plot in counted(list(_planned(report_data)), "Figures"):
         try:
             wide, narrow = plot(width="page"), plot(width="column")
             drawn[name] = Picture(caption, _saved(wide, "pdf"), _data_url(wide), _data_url(narrow))
@@ -50,14 +50,14 @@ def draw(findings: Findings) -> tuple[dict[str, Picture], list[str]]:
     return drawn, undrawn
 
 
-def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figure]]]:
+def _planned(report_data: ReportData) -> Iterator[tuple[str, str, Callable[..., Figure]]]:
     """The name and caption of each figure, and the function that draws it at a ``width``."""
-    sections = findings.sections
+    sections = report_data.sections
     bands = {section.label: section.classes for section in sections if section.classes is not None}
     caption = "ln B for each analysis under each prior."
     if bands:
         caption += " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
-    yield "forest", caption, partial(plot_forest, findings.results, bands)
+    yield "forest", caption, partial(plot_forest, report_data.results, bands)
 
     posteriors = [each.posterior for each in sections if each.posterior is not None and each.measures_masses]
     count = math.ceil(len(posteriors) / MOST_OVERLAID)
@@ -68,10 +68,10 @@ def _planned(findings: Findings) -> Iterator[tuple[str, str, Callable[..., Figur
             caption = f"The posteriors of the masses under prior {prior}, with {group[0].result.label}."
         else:
             caption = f"The posteriors of the masses under prior {prior}, with the orderings combined."
-        kind = "marginals" if len(findings.study.analyses) <= MOST_IN_DETAIL else "sum"
+        kind = "marginals" if len(report_data.study.analyses) <= MOST_IN_DETAIL else "sum"
         yield f"masses-{number + 1}", caption, partial(plot_posterior, group, kind)
 
-    if len(findings.study.analyses) <= MOST_IN_DETAIL:
+    if len(report_data.study.analyses) <= MOST_IN_DETAIL:
         for number, section in enumerate(sections, 1):
             if section.classes is not None:
                 caption = f"The likelihood of each ordering against the lightest mass, with {section.label}."

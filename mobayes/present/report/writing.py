@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from mobayes.analyses.findings import Findings, investigate, lead_prior
+from mobayes.analyses.report_data import ReportData, gather_report_data, lead_prior
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block, Printable, readable
@@ -87,14 +87,16 @@ def report(
         leading = lead_prior(request, lead)
         _read_inputs(request)
         folder.check([*_TEXT_FILES, *pictures.file_names(len(request.analyses))])
-        findings = investigate(request, leading, folder.path, workers, progress, say)
-        drawn, undrawn = pictures.draw(findings)
-        gaps = [gap for section in findings.sections for gap in section.gaps]
-        problems = [*findings.results.refusals(), *findings.failures, *gaps, *undrawn]
-        files = _files(findings, drawn, problems)
+        report_data = gather_report_data(request, leading, folder.path, workers, progress, say)
+        drawn, undrawn = pictures.draw(report_data)
+        gaps = [gap for section in report_data.sections for gap in section.gaps]
+        problems = [*report_data.results.refusals(), *report_data.failures, *gaps, *undrawn]
+        files = _files(report_data, drawn, problems)
         for name in folder.write(files):
             say(f"{folder.path / name} is from an earlier report. It stays, since it has been changed.")
-    return Report(folder.path, [folder.path / name for name in files], findings.results, findings.failures, problems)
+    return Report(
+        folder.path, [folder.path / name for name in files], report_data.results, report_data.failures, problems
+    )
 
 
 def _study(job: PathLike | Mapping[str, Any] | None, params: Params, data: DataSets, options: dict[str, Any]) -> Study:
@@ -117,10 +119,10 @@ def _read_inputs(study: Study) -> None:
                     study.presets.load(source, name)
 
 
-def _files(findings: Findings, drawn: dict[str, pictures.Picture], problems: list[str]) -> dict[str, bytes]:
-    results, bibtex = findings.results, cite(findings.results)
+def _files(report_data: ReportData, drawn: dict[str, pictures.Picture], problems: list[str]) -> dict[str, bytes]:
+    results, bibtex = report_data.results, cite(report_data.results)
     texts = {
-        "index.html": page(findings, drawn, problems),
+        "index.html": page(report_data, drawn, problems),
         "results.json": results.to_json(),
         "table.tex": results.to_latex(),
         "table.csv": results.to_csv(),

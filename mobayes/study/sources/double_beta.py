@@ -10,8 +10,8 @@ from scipy.special import ndtr, pdtrik
 
 from mobayes.core.errors import InputError, finite, pair, within
 from mobayes.core.files import hashes
-from mobayes.likelihoods.double_beta.profile import NARROWEST, Search
-from mobayes.likelihoods.double_beta.shapes import Counting, Function, Limit, Polynomial, Shape
+from mobayes.likelihoods.double_beta.profile import NARROWEST, DecaySearch
+from mobayes.likelihoods.double_beta.shapes import Counting, Function, Limit, Polynomial, RateLikelihood
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.term import Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope, isotope_name
@@ -64,7 +64,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
                 "Check its numbers."
             )
         files = {} if self.path is None else hashes(self.path)
-        return DoubleBeta(name=name, contains=self.contains, files=files, searches=(Search(isotope, shape),))
+        return DoubleBeta(name=name, contains=self.contains, files=files, searches=(DecaySearch(isotope, shape),))
 
     def nucleus(self) -> Isotope:
         """The isotope, with any matrix elements and phase-space factor of the user's."""
@@ -83,7 +83,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
             )
         return Isotope(name, **own)
 
-    def _shape(self, name: str) -> Shape:
+    def _shape(self, name: str) -> RateLikelihood:
         given = [field for form in _FORMS for field in form if getattr(self, field) is not None]
         if tuple(given) not in _FORMS:
             raise InputError(

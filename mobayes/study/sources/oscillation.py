@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.experiment_names import PROBES, SIMULATED
 from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
-from mobayes.likelihoods.splitting_curves import CurveOscillation, Curves, TwoPiece, delta_chi2_for
+from mobayes.likelihoods.splitting_curves import CurveOscillation, SplittingCurves, TwoPiece, delta_chi2_for
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
 from mobayes.physics.truth import TrueValues
@@ -21,7 +21,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Quoted = Annotated[tuple[float, ...], Meta(min_length=2, max_length=3)]  # a mean with a width, or two signed errors
 
 
-class Values(msgspec.Struct, frozen=True, kw_only=True):
+class OrderingValues(msgspec.Struct, frozen=True, kw_only=True):
     """What one ordering does not share with the other."""
 
     dm21: Quoted | None = None
@@ -30,7 +30,7 @@ class Values(msgspec.Struct, frozen=True, kw_only=True):
     s13sq: Share | None = None
 
 
-PER_ORDERING = Values.__struct_fields__
+PER_ORDERING = OrderingValues.__struct_fields__
 _PREFERENCE = ("delta_chi2", "bayes_factor")  # two ways to say one thing
 
 
@@ -55,8 +55,8 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     splitting: Quoted | None = None
     s12sq: Share | None = None
     s13sq: Share | None = None
-    NO: Values = Values()
-    IO: Values = Values()
+    NO: OrderingValues = OrderingValues()
+    IO: OrderingValues = OrderingValues()
 
     def load(self, name: str) -> Term:
         normal, inverted = self._curves()
@@ -198,12 +198,12 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         scale = within(value, f"The width of `{field}`, in eV²,", 0, 1) / _average_error(old)
         return old[0], scale * old[1], scale * old[2]
 
-    def _curves(self) -> tuple[Curves, Curves]:
+    def _curves(self) -> tuple[SplittingCurves, SplittingCurves]:
         small, large = self._measured("dm21"), self._measured("splitting")
         if small[0] is None and large[0] is None:
             raise InputError("Give `dm21`, `splitting` or both, each as a mean and a width in eV².")
         shifts = (0.0, 0.0) if large[0] is None else convention_shifts(self.convention)
-        return Curves(small[0], large[0], shifts[0]), Curves(small[1], large[1], shifts[1])
+        return SplittingCurves(small[0], large[0], shifts[0]), SplittingCurves(small[1], large[1], shifts[1])
 
     def _measured(self, field: str) -> tuple[TwoPiece, TwoPiece] | tuple[None, None]:
         normal, inverted = self._value("NO", field), self._value("IO", field)
@@ -242,7 +242,7 @@ def with_one_preference(changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def stated_delta_chi2(
-    delta_chi2: float | None, bayes_factor: float | None, normal: Curves, inverted: Curves
+    delta_chi2: float | None, bayes_factor: float | None, normal: SplittingCurves, inverted: SplittingCurves
 ) -> float | None:
     """The Δχ² that either field states."""
     if bayes_factor is None:
@@ -279,7 +279,7 @@ def _average_error(quoted: tuple[float, ...]) -> float:
     return quoted[1] if len(quoted) == 2 else abs(quoted[1] - quoted[2]) / 2
 
 
-def _gaussians(ordering: Ordering, curves: Curves, s12sq: float | None, s13sq: float | None) -> Measurement:
+def _gaussians(ordering: Ordering, curves: SplittingCurves, s12sq: float | None, s13sq: float | None) -> Measurement:
     """Curves with equal errors, in the form that integrates exactly."""
     small, large = (
         (each.best, each.above) if isinstance(each, TwoPiece) else None for each in (curves.dm21, curves.large)

@@ -8,7 +8,7 @@ from msgspec import structs
 from mobayes.core.errors import InputError, match_name
 from mobayes.core.files import hashes
 from mobayes.likelihoods.oscillation import CONVENTIONS
-from mobayes.likelihoods.splitting_curves import Curves
+from mobayes.likelihoods.splitting_curves import SplittingCurves
 from mobayes.likelihoods.splitting_table import SplittingTable, TabulatedCurve
 from mobayes.likelihoods.term import Term
 from mobayes.study.sources.base import Source
@@ -52,7 +52,10 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
         found = read_splitting_files(self.files(), self._measured(), convention, self.columns)
         small, large = (found.curves.get(each, (None, None)) for each in ("dm21", "splitting"))
         shifts = convention_shifts(found.convention) if "splitting" in found.curves else (0.0, 0.0)
-        normal, inverted = Curves(small[0], large[0], shifts[0]), Curves(small[1], large[1], shifts[1])
+        normal, inverted = (
+            SplittingCurves(small[0], large[0], shifts[0]),
+            SplittingCurves(small[1], large[1], shifts[1]),
+        )
         stated = stated_delta_chi2(self.delta_chi2, self.bayes_factor, normal, inverted)
         s12sq, s13sq = checked_angles(self.s12sq, self.s13sq)
         return SplittingTable(
@@ -89,17 +92,19 @@ class SplittingTableSource(Source, frozen=True, kw_only=True):
         return ("dm21", "splitting") if measures == "both" else (measures,)
 
     def _delta_chi2(self, normal: TabulatedCurve, inverted: TabulatedCurve, stated: float | None) -> float | None:
-        held = inverted.lowest - normal.lowest
-        if min(abs(held), abs(inverted.least_row - normal.least_row)) > _SAME_MINIMUM:
+        in_table = inverted.lowest - normal.lowest
+        if min(abs(in_table), abs(inverted.least_row - normal.least_row)) > _SAME_MINIMUM:
             if stated is not None:
                 raise InputError(
-                    f"The table already holds Δχ² = {held:.4g} between the orderings, so another would count twice. "
+                    f"The table already holds Δχ² = {in_table:.4g} between the orderings, "
+                    "so another would count twice. "
                     "Drop `delta_chi2` or `bayes_factor`."
                 )
-            return held
+            return in_table
         if stated is None and self.measures != "dm21":
             raise InputError(
-                f"The two orderings have nearly the same minimum (they differ by {held:z.3f}), so each may be counted "
+                f"The two orderings have nearly the same minimum (they differ by {in_table:z.3f}), "
+                "so each may be counted "
                 "from its own best fit. State the measurement's own χ²(IO) − χ²(NO) as `delta_chi2`, even if it is 0."
             )
         return stated

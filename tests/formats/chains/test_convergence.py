@@ -5,8 +5,8 @@ import pytest
 
 from chain_files import holds, markov, refusal, save
 from mobayes import read_chain
-from mobayes.formats.chains.convergence import Fit, automatic_burn_in, check_agreement
-from mobayes.formats.chains.parts import Part
+from mobayes.formats.chains.convergence import ConvergedLevel, automatic_burn_in, check_agreement
+from mobayes.formats.chains.parts import ChainPart
 
 
 def write(folder, number, sums, weights, misfit):
@@ -50,8 +50,8 @@ def test_a_burn_in_longer_than_usual(tmp_path):
 )
 def test_healthy_chains_raise_no_alarm(lengths, memory, chains):
     for seed in range(chains):
-        parts = [Part(str(k), k, *markov(rows, [seed, k], memory)) for k, rows in enumerate(lengths)]
-        fit = Fit.of(parts)
+        parts = [ChainPart(str(k), k, *markov(rows, [seed, k], memory)) for k, rows in enumerate(lengths)]
+        fit = ConvergedLevel.of(parts)
         kept = [part.rows(slice(automatic_burn_in(part, fit), None)) for part in parts]
         assert sum(map(len, kept)) == pytest.approx(0.7 * np.sum(lengths), rel=0.03)
         assert not any(map(fit.is_stuck, kept))

@@ -1,23 +1,33 @@
-"""How far the variations of a likelihood's terms move an evidence."""
+"""How the uncertainties of the inputs, such as a chain's sampling noise, become an error of any derived number.
+
+A term lists variations: other curves ln L + δ that it could as well have had. Reweighting the posterior gives
+
+    shift of ln Z = factor × ln ⟨exp δ⟩.
+
+Variations that name the same uncertainty are alternatives, so the largest shift counts. Different uncertainties add in
+quadrature: error² = Σ_uncertainties max_variations shift².
+"""
 
 from functools import cached_property
 
 import numpy as np
 
 from mobayes.inference.estimate import Cause
-from mobayes.likelihoods.assessment import Posterior
+from mobayes.likelihoods.assessment import PosteriorNodes
 from mobayes.likelihoods.term import Term
 from mobayes.physics.masses import Array, Masses
 
 _LARGEST_CHANGE = 600.0  # of ln L, which keeps its exponential finite
 
 
-class Doubts:
+class InputUncertainties:
     """The variations of some terms. It remembers their values at each set of nodes that it has seen."""
 
     def __init__(self, terms: tuple[Term, ...]) -> None:
-        listed = [(term.doubted_as, number, each) for term in terms for number, each in enumerate(term.variations())]
-        self.causes = [Cause(name, variation.doubt, number) for name, number, variation in listed]
+        listed = [
+            (term.uncertainty_key, number, each) for term in terms for number, each in enumerate(term.variations())
+        ]
+        self.causes = [Cause(name, variation.uncertainty, number) for name, number, variation in listed]
         self.variations = [variation for _, _, variation in listed]
         self.factors = np.array([variation.factor for variation in self.variations])
         baselines = {place: each.baseline for place, each in enumerate(self.variations) if each.baseline}
@@ -37,12 +47,16 @@ class Doubts:
             self._seen[id(masses)] = masses, np.exp(np.clip(changes, -_LARGEST_CHANGE, _LARGEST_CHANGE))
         return self._seen[id(masses)][1]
 
-    def shifts_of_ln_z(self, posterior: Posterior) -> Array:
+    def shifts_of_ln_z(self, posterior: PosteriorNodes) -> Array:
         """factor × ln⟨exp(change)⟩ for each variation, along a new last axis."""
         return self.shifts(np.log(posterior.shares @ self.ratios(posterior.masses)))
 
     def shifts(self, moves: Array) -> Array:
-        """For each variation, from how far each column of :meth:`ratios` moves a number, along the last axis."""
+        """The shift of some number under each variation: factor × (its move − the move under its baseline, if any).
+
+        Args:
+            moves: How far each column of :meth:`ratios` moves that number, along the last axis.
+        """
         shifts = moves[..., : len(self.variations)].copy()
         shifts[..., self._with_baseline] -= moves[..., len(self.variations) :]
         return np.asarray(self.factors * shifts)
@@ -51,13 +65,13 @@ class Doubts:
         return dict(zip(self.causes, shifts.tolist(), strict=True))
 
     def error(self, shifts: Array) -> Array:
-        """The ``input_error`` of :class:`Estimate`, for an array whose last axis is the variations."""
-        order, starts = self._by_doubt
+        """√(Σ_uncertainties max shift²). The last axis of ``shifts`` has one entry for each variation."""
+        order, starts = self._by_uncertainty
         return np.asarray(np.sqrt(np.maximum.reduceat(shifts[..., order] ** 2, starts, axis=-1).sum(axis=-1)))
 
     @cached_property
-    def _by_doubt(self) -> tuple[list[int], list[int]]:
-        """An order in which the variations of each doubt stand together, and where each doubt starts in it."""
+    def _by_uncertainty(self) -> tuple[list[int], list[int]]:
+        """An order in which the variations of each uncertainty stand together, and where each group starts."""
         order = sorted(range(len(self.causes)), key=self.causes.__getitem__)
-        doubts = [(self.causes[place].term, self.causes[place].doubt) for place in order]
-        return order, [doubts.index(doubt) for doubt in dict.fromkeys(doubts)]
+        uncertainties = [(self.causes[place].term, self.causes[place].uncertainty) for place in order]
+        return order, [uncertainties.index(uncertainty) for uncertainty in dict.fromkeys(uncertainties)]

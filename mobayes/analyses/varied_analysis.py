@@ -16,7 +16,7 @@ from mobayes.study.sources import Source
 Point = tuple[float, ...]  # a value for each axis
 
 
-class Variation:
+class VariedAnalysis:
     """Each distinct term is loaded once, so that the likelihoods of many points share it."""
 
     def __init__(

@@ -23,13 +23,13 @@ _NEAR = 3.0  # a cap on the heaviest mass sets the size if Q_max is below this m
 
 
 @dataclass(frozen=True)
-class Chart:
+class EdgeCoordinates:
     ordering: Ordering
     by_floor: bool  # whether Q is the square of the floor of Σ
     largest: float  # Q_max, in eV²; it may be infinite
 
     @classmethod
-    def of(cls, prior: Prior, ordering: Ordering, window: Window) -> "Chart":
+    def of(cls, prior: Prior, ordering: Ordering, window: Window) -> "EdgeCoordinates":
         heavy_gap = prior.largest_gap()
         if heavy_gap < _NEAR * gaps(ordering, window[0][1], window[1][1])[1]:
             return cls(ordering, False, heavy_gap)

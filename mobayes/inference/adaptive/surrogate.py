@@ -14,7 +14,7 @@ _LARGEST_FALL = 2.0  # of ln L below a neighbouring node, so that no weight is l
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class StandIn(Term):
+class Surrogate(Term):
     """A term's ln L for one ordering, linear between the nodes of a grid and constant beyond it."""
 
     term: Term
@@ -22,7 +22,7 @@ class StandIn(Term):
     values: Array
 
     @classmethod
-    def of(cls, term: Term, ordering: Ordering, window: Window) -> "StandIn":
+    def of(cls, term: Term, ordering: Ordering, window: Window) -> "Surrogate":
         from scipy.ndimage import maximum_filter
 
         ends = np.array([_LN_LIGHTEST, *window])

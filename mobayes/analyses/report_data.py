@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Section:
+class AnalysisData:
     """One analysis. What could not be computed is empty or ``None``, and ``gaps`` says why."""
 
     analysis: Analysis
@@ -71,13 +71,13 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Findings:
+class ReportData:
     """The rows of a study, and a section for each analysis that has any."""
 
     study: Study
     lead: Prior
     results: Table
-    sections: list[Section]
+    sections: list[AnalysisData]
     failures: list[str]  # a line for each computation of a row that failed; refused rows are in ``results``
 
 
@@ -89,14 +89,14 @@ def lead_prior(study: Study, name: str | None) -> Prior:
     return by_name.get(USUAL_LEAD, study.priors[0])
 
 
-def investigate(
+def gather_report_data(
     study: Study,
     lead: Prior,
     store: PathLike,
     workers: int | None,
     progress: Progress | None,
     say: Callable[[str], None],
-) -> Findings:
+) -> ReportData:
     """A sampler's runs are kept in ``store``. All but the Bayes factors comes from quadrature, whatever the engine."""
     if study.engine.stochastic:
         results, failures = _sampled_rows(study, store, workers, progress, say)
@@ -109,7 +109,7 @@ def investigate(
         own = Table(result for result in results if result.label == readable(analysis.label))
         if own:
             sections.append(_section(study, lead, analysis, own))
-    return Findings(study, lead, results, sections, failures)
+    return ReportData(study, lead, results, sections, failures)
 
 
 def _integrated_rows(study: Study, workers: int | None) -> tuple[Table, list[str]]:
@@ -144,8 +144,8 @@ def _prior_of(result: BayesFactor) -> str:
     return prior_label(result.param, result.settings.get("changed_ranges", {}))
 
 
-def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> Section:
-    section = Section(analysis, results)
+def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> AnalysisData:
+    section = AnalysisData(analysis, results)
     loaded = Analysis(analysis.likelihood, analysis.label, analysis.tex)  # so that no file is read again
     kept = (*RANGES, "matrix_elements", "majorana_probability")
     options = {name: study.options[name] for name in kept if name in study.options} | {"prior_odds": study.prior_odds}

@@ -6,15 +6,15 @@ A scan over a search's own number has new profiles at every point, and comes bac
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from mobayes.likelihoods.double_beta.profile import Profile, Search
+from mobayes.likelihoods.double_beta.profile import DecaySearch, Profile
 
 _MOST_BYTES = 250e6
 _BYTES_PER_NODE = 72  # of a profile's grid
 _BYTES_OF_INTERPOLANTS = 40_000  # which live as long as their profile does
 
 
-class HeldProfile:
-    def __init__(self, searches: tuple[Search, ...], quantile: float | None) -> None:
+class CachedProfile:
+    def __init__(self, searches: tuple[DecaySearch, ...], quantile: float | None) -> None:
         self._searches, self._quantile = searches, quantile
         self._profile: Profile | None = None
 
@@ -30,9 +30,9 @@ class HeldProfile:
         return profile
 
 
-_BYTES: WeakKeyDictionary[HeldProfile, int] = WeakKeyDictionary()  # of those that are built, the oldest first
+_BYTES: WeakKeyDictionary[CachedProfile, int] = WeakKeyDictionary()  # of those that are built, the oldest first
 
 
 @lru_cache(maxsize=32)  # every prior, and each point of a scan over other data, needs the same one
-def held_profile(searches: tuple[Search, ...], quantile: float | None) -> HeldProfile:
-    return HeldProfile(searches, quantile)
+def cached_profile(searches: tuple[DecaySearch, ...], quantile: float | None) -> CachedProfile:
+    return CachedProfile(searches, quantile)

@@ -29,7 +29,7 @@ QUALIFIERS = {
 
 
 @dataclass(frozen=True)
-class Addition:
+class OptionSource:
     """A source, the option that gave it, and the name of its term."""
 
     option: str
@@ -37,34 +37,34 @@ class Addition:
     name: str = ""
 
 
-def additions(options: dict[str, Any]) -> list[Addition]:
+def sources_from_options(options: dict[str, Any]) -> list[OptionSource]:
     """Every source that the options describe, in the order in which a likelihood holds them. No file is read."""
     _check_qualifiers(options)
     found = []
     if "osc_table" in options:
         normal, inverted = pair(options["osc_table"], "osc_table", "files")
         tables = OscTableSource(paths=(_path(normal), _path(inverted)), convention=options.get("osc_convention"))
-        found.append(Addition("osc_table", tables))
+        found.append(OptionSource("osc_table", tables))
     for fields in _file_fields("spectra", options):
-        found.append(Addition("spectra", SpectraSource(**fields)))
+        found.append(OptionSource("spectra", SpectraSource(**fields)))
     for fields in _file_fields("sum_chain", options):
-        found.append(Addition("sum_chain", SumChainSource(**fields)))
+        found.append(OptionSource("sum_chain", SumChainSource(**fields)))
     for fields in _file_fields("sum_table", options):
         if "kind" not in fields:
             raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")
-        found.append(Addition("sum_table", SumTableSource(**fields)))
+        found.append(OptionSource("sum_table", SumTableSource(**fields)))
     for limit in _values("sum_limit", options):
-        found.append(Addition("sum_limit", SumLimitSource(limit=finite(limit, "The limit on Σ"))))
+        found.append(OptionSource("sum_limit", SumLimitSource(limit=finite(limit, "The limit on Σ"))))
     if "sum_gaussian" in options:
         numbers = pair(options["sum_gaussian"], "sum_gaussian")
         mean, sd = (finite(each, "Each number of the Gaussian in Σ") for each in numbers)
-        found.append(Addition("sum_gaussian", SumGaussianSource(mean=mean, sd=sd)))
+        found.append(OptionSource("sum_gaussian", SumGaussianSource(mean=mean, sd=sd)))
     if "delta_chi2" in options:
-        found.append(Addition("delta_chi2", DeltaChi2Source(delta_chi2=finite(options["delta_chi2"], "Δχ²"))))
+        found.append(OptionSource("delta_chi2", DeltaChi2Source(delta_chi2=finite(options["delta_chi2"], "Δχ²"))))
     return found
 
 
-def named(added: list[Addition], presets: Presets) -> list[Addition]:
+def named(added: list[OptionSource], presets: Presets) -> list[OptionSource]:
     """The same with distinct names. A chain is named by the root that its files show, so this reads them."""
     names = [_own_name(each.source, presets) for each in added]
     by_name: dict[str, list[Source]] = {}
