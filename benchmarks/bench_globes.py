@@ -20,32 +20,38 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import libglobes  # noqa: E402
 import numpy as np  # noqa: E402
 
-from mobayes.experiments.globes.to_design import globes_design  # noqa: E402
-from mobayes.formats.aedl import read_globes  # noqa: E402
-from mobayes.globalfit.fit import GeneralModel  # noqa: E402
+from mobayes import lbl  # noqa: E402
+from mobayes.experiments import spectra  # noqa: E402
+from mobayes.experiments.rates.expected import ExpectedCounts  # noqa: E402
+from mobayes.lbl.global_fit import global_fit  # noqa: E402
 
 seconds = partial(timing.seconds, clock=time.process_time)  # which other programs on the core disturb little
 
 
-def fit_from_scratch(design, counts):
-    return GeneralModel(design, "IO").fit(counts)
+def fit(experiment, counts, ordering, fixed=None):
+    return global_fit(experiment, counts).best_fit(ordering, fixed).chi2[0]
 
 
-def report_agreement(design, peer):
+def fit_from_scratch(experiment, counts):
+    spectra._poisson.cache_clear()
+    return fit(experiment, counts, "IO")
+
+
+def report_agreement(experiment, peer):
     """The largest differences from GLoBES, with each ordering true at four values of δCP and the other one fitted."""
-    models = {ordering: GeneralModel(design, ordering) for ordering in ("NO", "IO")}
+    design, without_data = experiment.design(), global_fit(experiment)
     rates, chi2, excess = [], [], []
     for (true, fitted), delta in product([("NO", "IO"), ("IO", "NO")], np.radians([-90, 0, 90, 180])):
-        point, other = models[true].true_point, models[fitted].true_point
-        point[1] = other[1] = delta
-        peer.set_truth(point, true)
-        for rule, ours in enumerate(models[true].rule_rates(point).values()):
-            theirs = peer.rates(rule)
-            rates.append(np.max(abs(np.array(ours) - theirs)[theirs > 0] / theirs[theirs > 0]))
-        counts = models[true].expected(point[None])
-        fixed = dict(zip(models[fitted].names[:7], other[:7], strict=True))
-        chi2.append(abs(models[fitted].fit(counts, fixed=fixed).chi2[0] - peer.chi2(other, fitted)))
-        excess.append(models[fitted].fit(counts).chi2[0] - peer.global_fit(design.priors[fitted], fitted))
+        truth, tested = without_data.expectation(true).points, without_data.expectation(fitted).points
+        truth.delta[:] = tested.delta[:] = delta
+        peer.set_truth(truth.values[0], true)
+        ours = np.array(ExpectedCounts(design, true, every_bin=True).signal_and_background(truth.values[0]))
+        theirs = np.hstack([peer.rates(rule) for rule in range(len(design.samples))])
+        rates.append(np.max(abs(ours - theirs)[theirs > 0] / theirs[theirs > 0]))
+        counts = spectra.Spectra(experiment).expected(truth)
+        fixed = dict(zip(tested.names[:7], tested.values[0, :7], strict=True))
+        chi2.append(abs(fit(experiment, counts, fitted, fixed) - peer.chi2(tested.values[0], fitted)))
+        excess.append(fit(experiment, counts, fitted) - peer.global_fit(experiment, fitted))
     report("  largest relative difference of a rate", max(rates), "", "1e-6")
     report("  largest difference of χ² with systematics", max(chi2), "", "1e-3")
     report("  our lowest χ² minus that of GLoBES, at most", max(excess), "", "below 0.01")
@@ -54,22 +60,22 @@ def report_agreement(design, peer):
 
 def compare(name, path, peer):
     """NO is true, at the default values, and IO is fitted."""
-    report(f"{name}: read and compile", 1e3 * seconds(lambda: globes_design(read_globes(path))), "ms")
-    design = globes_design(read_globes(path))
-    truth, model = GeneralModel(design, "NO"), GeneralModel(design, "IO")
-    counts = truth.expected(truth.true_point[None])
-    first, ours = seconds(partial(fit_from_scratch, design, counts), 9), seconds(partial(model.fit, counts), 9)
+    report(f"{name}: read and compile", 1e3 * seconds(lambda: lbl.get_experiment(path).design()), "ms")
+    experiment = lbl.get_experiment(path)
+    truth, (counts,) = global_fit(experiment).expectation("NO")
+    first = seconds(partial(fit_from_scratch, experiment, counts), 9)
+    ours = seconds(partial(fit, experiment, counts, "IO"), 9)
     report("  global Asimov fit, with the model's set-up", 1e3 * first, "ms")
     report("  each further fit", 1e3 * ours, "ms")
     if peer is None:
         return
     peer.load(path)
-    peer.set_truth(truth.true_point, "NO")
-    theirs = seconds(partial(peer.global_fit, design.priors["IO"], "IO"), 3)
+    peer.set_truth(truth.values[0], "NO")
+    theirs = seconds(partial(peer.global_fit, experiment, "IO"), 3)
     report("  GLoBES, eight descents", 1e3 * theirs, "ms")
     report("  times as fast, with the set-up", theirs / first, "", "10")
     report("  times as fast, each further fit", theirs / ours, "", "10")
-    report_agreement(design, peer)
+    report_agreement(experiment, peer)
 
 
 if "MOBAYES_TEST_DATA" not in os.environ:

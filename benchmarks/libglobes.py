@@ -73,12 +73,13 @@ class Globes:
         """Minimised over the pulls, without the priors of the oscillation parameters."""
         return self.c.glbChiSys(self._parameters(point, ordering), ALL, ALL)
 
-    def global_fit(self, priors, ordering):
+    def global_fit(self, experiment, ordering):
         """The lowest χ² of eight descents, from both octants and four δCP, that end in the ordering asked for."""
-        centre = [prior.true for prior in priors]
+        priors, density = experiment.priors().under(ordering), experiment.density_prior()
+        centre = [prior.true for prior in (*priors, density)]
         widths = (priors.theta12.sd, priors.theta13.sd, 0, 0, priors.dm21.sd, 0)
         self.c.glbSetCentralValues(self._parameters(centre, ordering))
-        self.c.glbSetInputErrors(self._allocated(widths, priors.density.sd))
+        self.c.glbSetInputErrors(self._allocated(widths, density.sd))
         lowest, end = math.inf, self.c.glbAllocParams()
         for s23sq in (0.45, 0.55):
             for delta in np.radians([-90, 0, 90, 180]):
