@@ -87,23 +87,25 @@ def find_crossings(
     A crossing's error is that of ln B there, with what remains of its distance from the level, over the slope.
     On a chord it also holds the distance to a cubic's crossing.
     """
-    searches = _searches(np.log(values) if logarithmic else values, curves, prior_odds)
+    brackets = _brackets(np.log(values) if logarithmic else values, curves, prior_odds)
     if evaluate is not None:
-        _refine(searches, lambda positions: evaluate(np.exp(positions) if logarithmic else positions))
+        _refine(brackets, lambda positions: evaluate(np.exp(positions) if logarithmic else positions))
     found: list[list[Crossing]] = [[] for _ in range(curves.ln_b.shape[1])]
-    for search in searches:
-        position, slope = search.estimate()
-        nearest = search.nearest
+    for bracket in brackets:
+        position, slope = bracket.estimate()
+        nearest = bracket.nearest
         if evaluate is None:
             curved = position
-            position, slope = replace(search, known=[]).estimate()
-            error = float(np.hypot(max(search.left.error, search.right.error) / slope, position - curved))
+            position, slope = replace(bracket, known=[]).estimate()
+            error = float(np.hypot(max(bracket.left.error, bracket.right.error) / slope, position - curved))
         else:
             error = float(np.hypot(nearest.error / slope, position - nearest.position))
         value = float(np.exp(position)) if logarithmic else position
-        favoured = "NO" if search.sigma > 0 else "IO"
+        favoured = "NO" if bracket.sigma > 0 else "IO"
         error = error * value if logarithmic else error
-        found[search.curve].append(Crossing(abs(search.sigma), favoured, value, error, nearest.fits_badly, prior_odds))
+        found[bracket.curve].append(
+            Crossing(abs(bracket.sigma), favoured, value, error, nearest.fits_badly, prior_odds)
+        )
     return found
 
 
@@ -114,8 +116,8 @@ def _point(position: float, curves: LnBCurves, row: int, curve: int) -> _CurvePo
     )
 
 
-def _searches(positions: Array, curves: LnBCurves, prior_odds: float) -> list[_Bracket]:
-    searches, computed = [], ~np.isnan(curves.ln_b)
+def _brackets(positions: Array, curves: LnBCurves, prior_odds: float) -> list[_Bracket]:
+    brackets, computed = [], ~np.isnan(curves.ln_b)
     for level in LEVELS:
         for sigma in (level, -level):
             target = float(ln_b_at_sigma(sigma, prior_odds))
@@ -124,24 +126,24 @@ def _searches(positions: Array, curves: LnBCurves, prior_odds: float) -> list[_B
                 left, right = (_point(positions[each], curves, each, curve) for each in (row, row + 1))
                 beside = [each for each in (row - 1, row + 2) if 0 <= each < len(positions)]
                 known = [_point(positions[each], curves, each, curve) for each in beside if computed[each, curve]]
-                searches.append(_Bracket(curve, sigma, target, left, right, [left, right, *known]))
-    return searches
+                brackets.append(_Bracket(curve, sigma, target, left, right, [left, right, *known]))
+    return brackets
 
 
-def _refine(searches: list[_Bracket], evaluate: Callable[[Array], LnBCurves]) -> None:
+def _refine(brackets: list[_Bracket], evaluate: Callable[[Array], LnBCurves]) -> None:
     """Evaluate each curve at its estimated crossing, until it lies there."""
     for batch in range(_MOST_BATCHES):
-        searches = [each for each in searches if abs(each.nearest.ln_b - each.target) > _CLOSE]
-        if not searches:
+        brackets = [each for each in brackets if abs(each.nearest.ln_b - each.target) > _CLOSE]
+        if not brackets:
             return
         if batch % 4 == 3:  # halving now and then makes sure of progress on a curve with a kink
-            positions = np.array([(each.left.position + each.right.position) / 2 for each in searches])
+            positions = np.array([(each.left.position + each.right.position) / 2 for each in brackets])
         else:
-            positions = np.array([each.estimate()[0] for each in searches])
+            positions = np.array([each.estimate()[0] for each in brackets])
         curves, going_on = evaluate(positions), []
-        for row, search in enumerate(searches):
-            point = _point(positions[row], curves, row, search.curve)
-            if not np.isnan(point.ln_b) and search.left.position < point.position < search.right.position:
-                search.add(point)
-                going_on.append(search)
-        searches = going_on
+        for row, bracket in enumerate(brackets):
+            point = _point(positions[row], curves, row, bracket.curve)
+            if not np.isnan(point.ln_b) and bracket.left.position < point.position < bracket.right.position:
+                bracket.add(point)
+                going_on.append(bracket)
+        brackets = going_on

@@ -97,8 +97,8 @@ class _SolvedSweep(Sweep):
         super().__init__(sweeper, points, pulls)
         self._with_kl = with_kl
         self._checks_fit = pulls is None  # a band does not show it, and it can cost far more than ln B
-        self._batches: list[_Chunk] = []
-        self._batch_of = np.zeros(self.ln_b.shape, dtype=int)
+        self._chunks: list[_Chunk] = []
+        self._chunk_of = np.zeros(self.ln_b.shape, dtype=int)
         varied = self.varied
         fixed = {column: prior for column, prior in enumerate(varied.priors) if not varied.changes(prior)}
         self._solve(list(self._likelihoods), fixed)
@@ -125,23 +125,21 @@ class _SolvedSweep(Sweep):
         likelihoods = [self._likelihoods[row] for row in rows]
         tolerance, prior_odds = self.sweeper.quadrature.tolerance, self.sweeper.study.prior_odds
         solution = solve(list(priors.values()), likelihoods, tolerance, self._with_kl, prior_odds)
-        batch = _Chunk(rows, list(priors), solution)
-        block = np.ix_(rows, batch.columns)
+        chunk = _Chunk(rows, list(priors), solution)
+        block = np.ix_(rows, chunk.columns)
         self.ln_b[block], self.ln_b_error[block] = solution.ln_b, solution.ln_b_error
         self.input_error[block] = solution.input_error
         if self._checks_fit:
             self.fits_badly[block] = solution.fits_badly & ~np.isnan(solution.ln_b)
-        self.refusals |= {(rows[i], batch.columns[j]): error for (i, j), error in solution.refusals.items()}
-        self._batch_of[block] = len(self._batches)
-        self._batches.append(batch)
+        self.refusals |= {(rows[i], chunk.columns[j]): error for (i, j), error in solution.refusals.items()}
+        self._chunk_of[block] = len(self._chunks)
+        self._chunks.append(chunk)
 
     def result(self, row: int, column: int) -> BayesFactor:
-        batch, study = self._batches[self._batch_of[row, column]], self.sweeper.study
-        solution, i, j = batch.solution, batch.rows.index(row), batch.columns.index(column)
-        input_check, analysis = (
-            solution.input_check(i, j),
-            self.varied.analysis.with_likelihood(self._likelihoods[row]),
-        )
+        chunk, study = self._chunks[self._chunk_of[row, column]], self.sweeper.study
+        solution, i, j = chunk.solution, chunk.rows.index(row), chunk.columns.index(column)
+        input_check = solution.input_check(i, j)
+        analysis = self.varied.analysis.with_likelihood(self._likelihoods[row])
         if self.fits_badly[row, column]:
             input_check = replace(input_check, notes=(*input_check.notes, f"{BAD_FIT}."))
         inspection = Inspection(input_check, [term.settings() for term in analysis.likelihood.terms], [])

@@ -17,6 +17,8 @@ _S23SQ_STEP = 0.035
 _LONGEST_DM32_STEP = 2e-4  # eV²
 _MOST_DM32_NODES = 2000
 _MOST_STARTS = 24
+_LARGEST_BEAM_SCALES = (0.7, 0.06)  # of a first step in δCP and s23²
+_RELATIVE_SCAN_ERROR = 0.3  # of the scan's χ², beside the absolute one below
 _SCAN_ERROR = 12.0  # in χ²
 
 
@@ -38,7 +40,7 @@ class StartGrid:
         if objective.spectra is not None:  # whose pulls are relative changes
             columns = len(objective.spectra.nuisances) + len(self._spacing)
             self.scales[:columns] = np.minimum(self.scales[:columns], 1)
-        self.scales[BEAM_ANGLES] = np.minimum((0.7, 0.06), self._spacing[BEAM_ANGLES])
+        self.scales[BEAM_ANGLES] = np.minimum(_LARGEST_BEAM_SCALES, self._spacing[BEAM_ANGLES])
         splittings, self.scales[DM32] = self._dm32_axis()
         deltas, s23sqs = self._delta_axis(), self._s23sq_axis()
         self._shape = (len(splittings), *deltas.shape, *s23sqs.shape)
@@ -62,7 +64,7 @@ class StartGrid:
         is_start = (grid <= minimum_filter(grid, size=(1, 3, 1, 3, 1, 3), mode="nearest")).reshape(chi2.shape)
         if self._spectra is not None and len(self._objective.datasets) == 1:  # whose scan follows χ² between the nodes
             lowest = chi2.min(axis=1, keepdims=True)
-            is_start &= chi2 <= lowest + _SCAN_ERROR + 0.3 * np.abs(lowest)
+            is_start &= chi2 <= lowest + _SCAN_ERROR + _RELATIVE_SCAN_ERROR * np.abs(lowest)
         row, node = np.nonzero(is_start)
         order = np.lexsort((chi2[row, node], row))
         row, node = row[order], node[order]

@@ -1,4 +1,8 @@
-"""ln B for every prior with every likelihood, with the inputs' errors: the work behind scans, maps and parts."""
+"""ln B for every prior with every likelihood, with the inputs' errors: the work behind scans, maps and parts.
+
+ln B = ln Z(NO) − ln Z(IO), and its error² = (error of ln Z(NO) + error of ln Z(IO))² + (error from the inputs)².
+A row is a likelihood, and a column a prior.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -48,9 +52,8 @@ class Solution:
         self.ln_b = normal.ln_z - inverted.ln_z
         self.numerical_error = normal.error + inverted.error
         self.input_error = np.zeros_like(self.ln_b)
-        self._uncertainties: dict[
-            int, tuple[InputUncertainties, Array]
-        ] = {}  # with the shifts of ln B, as [prior, variation]
+        # For each likelihood that is not exact, with the shifts of ln B as [prior, variation].
+        self._uncertainties: dict[int, tuple[InputUncertainties, Array]] = {}
         self._vary_inputs()
         for cell in self.refusals:
             self.ln_b[cell] = np.nan
@@ -67,23 +70,23 @@ class Solution:
             result[rows] |= favoured[rows] & badly[:, None]
         return result
 
-    def evidence(self, likelihood: int, prior: int, ordering: Ordering) -> Evidence:
-        return self._sides[ordering].evidence(likelihood, prior)
+    def evidence(self, row: int, column: int, ordering: Ordering) -> Evidence:
+        return self._sides[ordering].evidence(row, column)
 
-    def estimate(self, likelihood: int, prior: int) -> Estimate:
+    def estimate(self, row: int, column: int) -> Estimate:
         """ln B, with its response to each noisy input."""
         shifts = {}
-        if likelihood in self._uncertainties:
-            uncertainties, of_ln_b = self._uncertainties[likelihood]
-            shifts = uncertainties.by_cause(of_ln_b[prior])
-        return Estimate(float(self.ln_b[likelihood, prior]), float(self.numerical_error[likelihood, prior]), shifts)
+        if row in self._uncertainties:
+            uncertainties, of_ln_b = self._uncertainties[row]
+            shifts = uncertainties.by_cause(of_ln_b[column])
+        return Estimate(float(self.ln_b[row, column]), float(self.numerical_error[row, column]), shifts)
 
-    def input_check(self, likelihood: int, prior: int) -> InputCheck:
+    def input_check(self, row: int, column: int) -> InputCheck:
         """What each term says of this cell. The check of fit is left to ``fits_badly``."""
         posteriors = []
-        if likelihood in self._uncertainties:
-            posteriors = [self.posterior((likelihood, prior), ordering) for ordering in ORDERINGS]
-        return assess(self.likelihoods[likelihood], self.priors[prior], posteriors, self.estimate(likelihood, prior))
+        if row in self._uncertainties:
+            posteriors = [self.posterior((row, column), ordering) for ordering in ORDERINGS]
+        return assess(self.likelihoods[row], self.priors[column], posteriors, self.estimate(row, column))
 
     def _problem(self, cell: Cell, ordering: Ordering) -> Problem:
         return Problem(self.priors[cell[1]], self.likelihoods[cell[0]], ordering)

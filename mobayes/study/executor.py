@@ -99,8 +99,8 @@ def compute(
     results = Table(refused=refused + [refusal(case.prior, case.analysis, error) for case, error in errors.items()])
     for case in cases:
         if case not in errors:
-            result = _result(case, done[case, "NO"], done[case, "IO"])
-            results.append(replace(result, notes=result.notes + study.idle_notes(), prior_odds=study.prior_odds))
+            result = _result(case, done[case, "NO"], done[case, "IO"], study.prior_odds)
+            results.append(replace(result, notes=result.notes + study.idle_notes()))
     return results
 
 
@@ -115,7 +115,7 @@ def only_result(study: Study, workers: int | None = None, progress: Progress | N
     return replace(result, notes=(*result.notes, *notes))
 
 
-def _result(case: Case, normal: dict[int, Evidence], inverted: dict[int, Evidence]) -> BayesFactor:
+def _result(case: Case, normal: dict[int, Evidence], inverted: dict[int, Evidence], prior_odds: float) -> BayesFactor:
     """From the runs of each ordering, by the number of their repeat."""
     return bayes_factor(
         [normal[repeat] for repeat in sorted(normal)],
@@ -125,6 +125,7 @@ def _result(case: Case, normal: dict[int, Evidence], inverted: dict[int, Evidenc
         tex=case.analysis.tex,
         settings=case.settings(),
         input_check=case.input_check,
+        prior_odds=prior_odds,
     )
 
 

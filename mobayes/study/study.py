@@ -46,7 +46,7 @@ class Study:
         self._asked_for = None if data is None else as_analyses(data)
         for analysis in self._asked_for or ():  # a misspelt name is refused at once, not after hours of the other rows
             analysis.check_names(self.presets)
-        self._additions = sources_from_options(given)
+        self._option_sources = sources_from_options(given)
         self.assumptions = Assumptions.of(given.get("matrix_elements"), given.get("majorana_probability"))
         self.prior_odds = checked_odds(given.get("prior_odds"))
         self._side_by_side = True  # whether each measurement of Σ gives an analysis of its own
@@ -64,7 +64,7 @@ class Study:
         """One prior with one analysis, which holds everything that the options add."""
         study = cls([param], data if isinstance(data, Mapping) else [data], **options)
         study._side_by_side = False
-        used = [each.option for each in study._additions if each.option != "spectra"]  # spectra multiply
+        used = [each.option for each in study._option_sources if each.option != "spectra"]  # spectra multiply
         for option in used:
             if used.count(option) > 1:
                 raise InputError(f"The option {flag(option)} is repeated. Give it once, or compare them with `table`.")
@@ -80,7 +80,7 @@ class Study:
     @cached_property
     def analyses(self) -> list[Analysis]:
         """Each of the data with each measurement of Σ that the options give. This reads the options' files."""
-        added = named(self._additions, self.presets)
+        added = named(self._option_sources, self.presets)
         rivals = [each for each in added if each.option in OF_SUM]
         variants = {"": added}
         if self._side_by_side and len(rivals) > 1:
@@ -158,9 +158,9 @@ class Study:
 
     def _paper_data(self, added: list[OptionSource]) -> list[Analysis]:
         kinds = set()
-        for addition in added:
+        for option_source in added:
             try:
-                kinds.add(self.presets.load(addition.source, addition.name).kind)
+                kinds.add(self.presets.load(option_source.source, option_source.name).kind)
             except InputError:
                 continue  # the analyses that hold it are refused
         paper = [Analysis(data, presets=self.presets) for data in PAPER_DATA]

@@ -124,6 +124,12 @@ def test_bad_fits_are_marked_as_explain_finds_them(cli):
     assert "fits badly" in cli.ok(*line, "--latex")
 
 
+def test_the_warning_of_a_bad_fit_follows_the_prior_odds():
+    # At this limit NO has p = 0.10 and IO p = 0.016, so it matters which of them the odds favour.
+    assert not mobayes.evidence("D", "osc", sum_limit=0.09).fits_badly
+    assert mobayes.evidence("D", "osc", sum_limit=0.09, prior_odds=1e-3).fits_badly
+
+
 @settings(max_examples=10)
 @given(st.sampled_from("ABCDE"), st.integers(2, 9), st.floats(0.015, 0.03))
 def test_crossings_do_not_depend_on_the_points(prior, points, low):

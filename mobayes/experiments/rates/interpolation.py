@@ -26,9 +26,8 @@ class EnergyNodes:
 
     def __init__(self, lowest: float, highest: float, phase: float) -> None:
         self._middle, self._half = (1 / lowest + 1 / highest) / 2, (1 / lowest - 1 / highest) / 2
-        radians = (
-            2 * phase * self._half
-        )  # P holds cos(radians · x) on [−1, 1], whose series falls fast past that degree
+        # P holds cos(radians · x) on [−1, 1], whose series falls fast past that degree.
+        radians = 2 * phase * self._half
         self._nodes = -chebpts1(math.ceil(radians + 6 * radians ** (1 / 3)) + 6)
         self.energies = 1 / (self._middle + self._half * self._nodes)  # rising
 

@@ -7,7 +7,7 @@ import numpy as np
 from mobayes.experiments.derivatives import Quadratic
 from mobayes.experiments.parameters import Indices
 from mobayes.globalfit.evidence.gaussians import CellModels, Gaussians, draw, gaussians, open_mean, rows, times
-from mobayes.globalfit.evidence.integrand import Cases, EvidenceIntegrand
+from mobayes.globalfit.evidence.integrand import EvidenceIntegrand, IntegralRequests
 from mobayes.globalfit.minimiser import Box, minimise
 from mobayes.physics.masses import Array
 
@@ -35,7 +35,7 @@ def joined(first: Any, second: Any) -> Any:
     return first._make(map(np.concatenate, zip(first, second, strict=True)))
 
 
-def first_cells(integrand: EvidenceIntegrand, cases: Cases) -> tuple[Cells, Array]:
+def first_cells(integrand: EvidenceIntegrand, cases: IntegralRequests) -> tuple[Cells, Array]:
     """The first cells that matter, with the Gaussian at the best point of each; and each case's lowest cost."""
     low, high = (np.tile(corner, (len(cases.toy), 1)) for corner in integrand.first_cells())
     case = np.repeat(np.arange(len(cases.toy)), integrand.cells_per_case)
@@ -53,7 +53,7 @@ def first_cells(integrand: EvidenceIntegrand, cases: Cases) -> tuple[Cells, Arra
     return Cells(case[kept], gaussians(rows(models, kept))), lowest
 
 
-def halve(integrand: EvidenceIntegrand, cases: Cases, cells: Cells, points: Array, weights: Array) -> Cells:
+def halve(integrand: EvidenceIntegrand, cases: IntegralRequests, cells: Cells, points: Array, weights: Array) -> Cells:
     """Cut each cell through the mean of its weighted points [cell, point, boxed], where they are most spread out.
 
     Each half gets the Gaussian at the mean of its own points, which fits a slope or a shoulder better than its peak's.
@@ -78,7 +78,7 @@ def halve(integrand: EvidenceIntegrand, cases: Cases, cells: Cells, points: Arra
     return Cells(case, gaussians(halves))
 
 
-def weigh(integrand: EvidenceIntegrand, cases: Cases, cells: Cells, uniforms: Array) -> tuple[Array, Array]:
+def weigh(integrand: EvidenceIntegrand, cases: IntegralRequests, cells: Cells, uniforms: Array) -> tuple[Array, Array]:
     """Points [cell, point, coordinate] from each Gaussian, and ln of weights whose mean is the cell's integral."""
     points, log_density = draw(cells.gaussians, uniforms)
     cost = integrand.cost(cases, np.repeat(cells.case, points.shape[1]), points.reshape(-1, integrand.size))

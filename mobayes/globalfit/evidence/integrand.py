@@ -26,14 +26,14 @@ _SHIFT_SCALE = 0.1  # of an energy shift, over which the counts are roughly line
 _MOST_KINKS = 4  # each doubles the number of cells
 
 
-class Cases(NamedTuple):
+class IntegralRequests(NamedTuple):
     """Integrals that are done together. Each is of one toy, and may fix some parameters in place of their priors."""
 
     toy: Indices  # [case]
     fixed: Mapping[int, Array]  # [case], by the parameter's column
 
-    def some(self, part: slice) -> "Cases":
-        return Cases(self.toy[part], {column: values[part] for column, values in self.fixed.items()})
+    def some(self, part: slice) -> "IntegralRequests":
+        return IntegralRequests(self.toy[part], {column: values[part] for column, values in self.fixed.items()})
 
 
 class EvidenceIntegrand:
@@ -80,13 +80,13 @@ class EvidenceIntegrand:
                 start[:, axis] = np.where((low[:, axis] < usual) & (usual < high[:, axis]), usual, start[:, axis])
         return np.hstack([start, np.zeros((len(low), self.size - self.boxed))])
 
-    def cost(self, cases: Cases, case: Indices, u: Array) -> Array:
+    def cost(self, cases: IntegralRequests, case: Indices, u: Array) -> Array:
         """At coordinates [point, coordinate], each of which belongs to one ``case``."""
         chi2 = self._objective.data_chi2(self._points(cases, case, u), cases.toy[case])
         cost = chi2 / 2 + self.coordinates.minus_log_prior(u)
         return np.where(np.isnan(cost), np.inf, cost)
 
-    def expand(self, cases: Cases, case: Indices, u: Array) -> Quadratic:
+    def expand(self, cases: IntegralRequests, case: Indices, u: Array) -> Quadratic:
         """The cost, its gradient, and a curvature that is positive definite."""
         points = self._points(cases, case, u)
         chi2 = self._objective.expand_data(points, cases.toy[case], self._columns, convex=True)
@@ -98,7 +98,7 @@ class EvidenceIntegrand:
         cost = chi2.value / 2 + self.coordinates.minus_log_prior(u)
         return Quadratic(np.where(np.isnan(cost), np.inf, cost), chi2.gradient * slopes / 2 + of_prior, curvature)
 
-    def _points(self, cases: Cases, case: Indices, u: Array) -> Array:
+    def _points(self, cases: IntegralRequests, case: Indices, u: Array) -> Array:
         objective, is_open = self._objective, slice(self.boxed, None)
         x = self.coordinates.parameters(u)
         # Counts that fit nothing can send a step anywhere. Beyond what is physical, only the prior goes on.

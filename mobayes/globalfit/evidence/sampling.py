@@ -17,7 +17,7 @@ from mobayes.core.errors import InputError
 from mobayes.experiments.parameters import Indices
 from mobayes.globalfit.evidence.cells import Cells, first_cells, halve, joined, weigh
 from mobayes.globalfit.evidence.gaussians import rows
-from mobayes.globalfit.evidence.integrand import Cases, EvidenceIntegrand
+from mobayes.globalfit.evidence.integrand import EvidenceIntegrand, IntegralRequests
 from mobayes.globalfit.mean_likelihood import WORST_ERROR, MeanLikelihood
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import ORDERINGS, Array
@@ -38,6 +38,7 @@ _GOOD_FIT = 0.35  # the relative scatter of a cell's weights
 _LEAST_SCATTER = 0.25  # the trial points often miss the largest weights
 _SOBOL_GAIN = 4  # roughly, over random points
 _MOST_PER_SET = 4096  # points in one cell
+_HOPELESS_CHI2 = 200.0  # beyond the bins; the error may then grow, as nobody needs ln L = −1000 to three decimals
 _MOST_POINTS = 250_000  # for one spectrum
 _BITS = 30
 
@@ -59,7 +60,7 @@ def mean_likelihood(
         fixed: A value for each integral that takes the place of a prior, by the parameter's column.
         seed: Of the points. The two orderings get independent ones.
     """
-    cases = Cases(toy, fixed or {})
+    cases = IntegralRequests(toy, fixed or {})
     worst = _WORST_ERROR_OF_A_TOY if error is None and len(toy) > MOST_PRECISE_SPECTRA else WORST_ERROR
     if error is None:
         error = _default_error(objective, len(toy))
@@ -85,14 +86,19 @@ def _default_error(objective: Objective, toys: int) -> float:
 
 
 def _integrate(
-    integrand: EvidenceIntegrand, cases: Cases, error: Array, worst: float, bins: int, rng: np.random.Generator
+    integrand: EvidenceIntegrand,
+    cases: IntegralRequests,
+    error: Array,
+    worst: float,
+    bins: int,
+    rng: np.random.Generator,
 ) -> MeanLikelihood:
     if not integrand.size:
         cost = integrand.cost(cases, np.arange(len(error)), np.empty((len(error), 0)))
         return MeanLikelihood(-cost, np.zeros(len(error)), 2 * cost)
     cells, lowest = first_cells(integrand, cases)
     chi2 = 2 * (lowest - integrand.coordinates.log_norm)
-    leeway = np.maximum((chi2 - bins) / 200, 1) if bins else 1  # nobody needs the third decimal of a ln L of −1000
+    leeway = np.maximum((chi2 - bins) / _HOPELESS_CHI2, 1) if bins else 1
     cells, trial = _refine(integrand, cases, cells, error * leeway, rng)
     ln_z, reached = _sample(integrand, cases, cells, trial, error * leeway, rng)
     if not np.all(reached <= np.maximum(worst, 2 * error) * leeway):
@@ -114,7 +120,7 @@ class _Trial(NamedTuple):
 
 
 def _refine(
-    integrand: EvidenceIntegrand, cases: Cases, cells: Cells, error: Array, rng: np.random.Generator
+    integrand: EvidenceIntegrand, cases: IntegralRequests, cells: Cells, error: Array, rng: np.random.Generator
 ) -> tuple[Cells, _Trial]:
     trial = _try(integrand, cases, cells, rng)
     most_cells = np.bincount(cells.case) + _MOST_NEW_CELLS
@@ -129,7 +135,7 @@ def _refine(
     return cells, trial
 
 
-def _try(integrand: EvidenceIntegrand, cases: Cases, cells: Cells, rng: np.random.Generator) -> _Trial:
+def _try(integrand: EvidenceIntegrand, cases: IntegralRequests, cells: Cells, rng: np.random.Generator) -> _Trial:
     sobol = _sobol(integrand.size + 2)[:_TRIAL_POINTS]
     shifts = rng.integers(2**_BITS, size=(len(cells.case), 1, sobol.shape[1]), dtype=np.uint32)
     points, log_weights = weigh(integrand, cases, cells, _uniforms(sobol, shifts))
@@ -153,7 +159,12 @@ def _points_needed(case: Indices, trial: _Trial, error: Array) -> Array:
 
 
 def _sample(
-    integrand: EvidenceIntegrand, cases: Cases, cells: Cells, trial: _Trial, error: Array, rng: np.random.Generator
+    integrand: EvidenceIntegrand,
+    cases: IntegralRequests,
+    cells: Cells,
+    trial: _Trial,
+    error: Array,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """ln Z of each case and its standard error, from points that played no part in the choice of cells."""
     case, count, sobol = cells.case, len(error), _sobol(integrand.size + 2)
@@ -164,8 +175,10 @@ def _sample(
     # be at least what was known of it before, falling as points^(−3/4), which is about the Sobol points' rate.
     log_floor = trial.log_mass + np.log(np.maximum(trial.scatter, _LEAST_SCATTER) / np.sqrt(_SETS))
     while True:
-        cell = np.repeat(np.arange(len(case)), wanted - done)
-        index = np.arange(len(cell)) + (wanted - np.cumsum(wanted - done))[cell]  # from done to wanted in each
+        new = wanted - done
+        cell = np.repeat(np.arange(len(case)), new)  # of each new point
+        place_in_cell = np.arange(len(cell)) - (np.cumsum(new) - new)[cell]
+        index = done[cell] + place_in_cell  # in the Sobol sequence
         for start in range(0, len(cell), 1024):
             part = slice(start, start + 1024)
             uniforms = _uniforms(sobol[index[part], None], shifts[cell[part]])
@@ -185,7 +198,8 @@ def _sample(
         np.maximum.at(largest_gain, case, gain_per_point)
         doubled = unfinished[case] & (gain_per_point > largest_gain[case] / 4)
         if not doubled.any():
-            return ln_z, np.minimum(reached, 1) + np.log(np.maximum(reached, 1))  # beyond 1 it is a factor on Z
+            # A relative error r of Z is an error of ln Z of r up to r = 1, and of 1 + ln r beyond.
+            return ln_z, np.minimum(reached, 1) + np.log(np.maximum(reached, 1))
         wanted = np.where(doubled, 2 * done, done)
 
 

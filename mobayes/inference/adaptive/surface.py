@@ -26,9 +26,8 @@ _CHECKED_AT = np.linspace(0, 1, 33)  # fractions of the window
 _WIDENINGS = 2
 _REFERENCE_MASSES = (-0.1, -3.1, -7.1)  # ln(m_lightest / eV)
 
-Evaluator = Callable[
-    [Array, Array], IntegrandValues
-]  # Integrand.over_lightest of dm21[panel, 1] and |dm31|[panel, node]
+# Such as MassIntegrand.over_lightest, of dm21 [panel, 1] and |dm31| [panel, node].
+Evaluator = Callable[[Array, Array], IntegrandValues]
 Factor = Callable[[Array, Array], Real]  # a part of ln f at those splittings, which is computed and not interpolated
 Orders = tuple[int, int]
 

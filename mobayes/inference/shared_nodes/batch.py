@@ -1,4 +1,9 @@
-"""Refining shared nodes until each likelihood of a batch is within tolerance."""
+"""Refining shared nodes until each likelihood of a batch is within tolerance.
+
+The error of ln Z has four sources: the sums along the rows, the interpolation along each splitting, and the Gauss rule.
+A likelihood is solved once they add up to no more than the tolerance less a reserve. Until then, each source that
+exceeds a quarter of that gets more nodes.
+"""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -233,9 +238,8 @@ class Batch:
         self.out.error[cells] = error[solved] + self.reserve
         if totals.mean_log_l is not None:
             self.out.mean_log_l[cells] = totals.mean_log_l[solved]
-        if (
-            self.edge_coordinates is None
-        ):  # a rule that ends at a cap misses some splittings, and has no row at the best fit
+        # A rule that ends at a cap misses some splittings, and has no row at the best fit.
+        if self.edge_coordinates is None:
             self.out.best_log_l[indices[solved]] = totals.best[solved]
             for index, product in zip(indices[solved].tolist(), products[solved].tolist(), strict=True):
                 self.out.centres[index].append(Centre(nodes, self.places, sums.centre[product]))

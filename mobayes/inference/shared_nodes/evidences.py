@@ -58,9 +58,9 @@ class Evidences:
         self._solved_alone[cell] = evidence
         self.ln_z[cell], self.error[cell] = evidence.ln_z, evidence.ln_z_error
 
-    def evidence(self, likelihood: int, prior: int) -> Evidence:
+    def evidence(self, row: int, column: int) -> Evidence:
         """Of one pair. If that was refused, the refusal is raised."""
-        cell = likelihood, prior
+        cell = row, column
         if cell in self.refusals:
             raise self.refusals[cell]
         if cell in self._solved_alone:
