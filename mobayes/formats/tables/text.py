@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from mobayes.physics.masses import Array
 MAX_MEGABYTES = 500  # of a table that is held whole,
 MAX_CELLS = 10_000_000  # and of the columns that are kept of it
 MAX_ROWS = 5_000_000
-_BLOCK_ROWS, _BLOCK_CELLS = 2000, 100_000  # at most, in a block
+_BLOCK_ROWS, _BLOCK_CELLS = 300, 100_000  # at most, in a block; more rows would set off the garbage collector
+_ROWS_MEASURED_AT_ONCE = 50
 _NO_VALUE = re.compile(rf"|n/?a|null|none|-+|\*+|{SPREADSHEET_ERROR}", re.IGNORECASE)
 
 
@@ -124,11 +126,10 @@ def _check_header(layout: TableLayout, required: Sequence[str]) -> None:
 
 def _batches(rows: Iterator[tuple[int, list[str]]], width: int) -> Iterator[list[tuple[int, list[str]]]]:
     size = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width))
-    batch = []
-    characters = 0
-    for line, cells in rows:
-        batch.append((line, cells))
-        characters += len(",".join(cells))
+    batch, characters = list[tuple[int, list[str]]](), 0
+    while some := list(islice(rows, min(size - len(batch), _ROWS_MEASURED_AT_ONCE))):
+        batch += some
+        characters += len("".join(chain.from_iterable(map(itemgetter(1), some))))
         if len(batch) == size or characters > LONGEST_LINE:
             yield batch
             batch, characters = [], 0
