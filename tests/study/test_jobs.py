@@ -15,6 +15,7 @@ import pytest
 
 import mobayes
 from helpers import ROOT
+from mobayes.lbl.keras_process import end_idle_processes
 from mobayes.study.jobfile import read_job
 
 SAMPLED = 'engine = "dynesty"\nparams = ["D"]\ndata = ["osc"]\nrepeats = 2\nnlive = 25\nseed = 3\n'
@@ -148,6 +149,7 @@ def in_child(action):
 
 
 def runs_left():
+    end_idle_processes()  # of TensorFlow, which another test may have left waiting
     return [child for child in psutil.Process().children() if "child_process" in " ".join(child.cmdline())]
 
 
