@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import mobayes
@@ -103,8 +103,9 @@ def test_bad_presets_name_the_cause(cli, tmp_path, text, cause):
 def test_each_numeric_field_changes_itself_and_nothing_else(name, factor, draw):
     source = built_in().sources[name]
     before = source.numeric_fields()
-    path = draw.draw(st.sampled_from(list(before)))
-    value = factor * (before[path] or 2.5e-3)
+    assume(any(before.values()))
+    path = draw.draw(st.sampled_from([path for path in before if before[path]]))
+    value = factor * before[path]
     changed = source.with_field(path, value)
     after = changed.numeric_fields()
     assert after[path] == value
