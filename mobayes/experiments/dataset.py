@@ -12,10 +12,12 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError, match_name
 from mobayes.experiments.derivatives import STEPS, Differences, Quadratic
+from mobayes.experiments.parameter_grid import ParameterGrid
 from mobayes.experiments.parameter_priors import ParameterPrior, usual_priors
 from mobayes.experiments.parameters import MADE_OF, PARAMETERS, Indices, Mask, OscillationPoints
-from mobayes.physics.masses import ORDERINGS, Array
+from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
 
+INTERPOLATION, EDGES = "interpolation", "edges"  # what can be uncertain about a tabulated χ²
 _PROBES = 4096  # points whose χ² stands for a data set's content
 
 
@@ -33,6 +35,7 @@ class Dataset(ABC):
         scales: For ``dm32``, ``delta``, ``s23sq`` or ``dm21``, a range too short to hold two minima of χ². Give it
             if χ² oscillates faster than a beam's does.
         source: The papers to cite.
+        variants: For a χ² that is tabulated: what it could as well have been, for each cause of uncertainty.
     """
 
     name: str = ""
@@ -41,6 +44,7 @@ class Dataset(ABC):
     nuisances: Mapping[str, ParameterPrior] = MappingProxyType({})
     scales: Mapping[str, float] = MappingProxyType({})
     source: str = ""
+    variants: "Mapping[str, Dataset]" = MappingProxyType({})
 
     @abstractmethod
     def chi2(self, points: OscillationPoints) -> Array:
@@ -67,6 +71,19 @@ class Dataset(ABC):
                 f"The χ² of '{self.name}' is NaN or infinite. Return a large value that rises instead."
             )
         return chi2
+
+    def chi2_on_grid(self, grid: ParameterGrid) -> Array:
+        """χ² at the nodes of a grid, with a length of 1 along each axis that it does not depend on."""
+        points, shape = grid.points(self._known_parameters())
+        return self.checked_chi2(points).reshape(shape)
+
+    def support(self, ordering: Ordering) -> dict[str, Range]:
+        """For any of its parameters, a range that holds its likelihood. That of a large splitting is of its size."""
+        return {}
+
+    def spacing(self, ordering: Ordering) -> dict[str, float]:
+        """For a χ² that is tabulated, the distance between its nodes along each axis."""
+        return {}
 
     def expand(self, points: OscillationPoints, varied: Indices, convex: bool) -> Quadratic:
         """χ² with its derivatives by the columns ``varied``. If ``convex``, the Hessian has no negative eigenvalue.

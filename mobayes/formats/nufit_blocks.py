@@ -1,7 +1,7 @@
 """The blocks of a NuFIT file, found by their tags or by the names of their columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mobayes.core.errors import InputError
@@ -38,8 +38,8 @@ class _Heading:
 class NufitFile:
     """The text of one file. Only the blocks that are asked for are parsed."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path, self.text = path, _read_abridged(path)
+    def __init__(self, path: PathLike, wanted: Sequence[set[str]] = _READ) -> None:
+        self.path, self.text = path, _read_abridged(path, wanted)
         self._headings = list(_headings(self.text))
 
     def has(self, *parameters: str, tagged: bool = False) -> bool:
@@ -71,8 +71,8 @@ class NufitFile:
             raise InputError(f"The {tag} block of {self.path} is truncated or damaged. {error}") from None
 
 
-def _read_abridged(path: PathLike) -> str:
-    """The text of a file, with empty lines in place of the rows of NuFIT's blocks that are never read."""
+def _read_abridged(path: PathLike, wanted: Sequence[set[str]]) -> str:
+    """The text of a file, with empty lines in place of the rows of NuFIT's blocks that are not ``wanted``."""
     kept: list[str] = []
     size, is_skipped = 0, False
     with reading(path) as stream:
@@ -81,7 +81,7 @@ def _read_abridged(path: PathLike) -> str:
             for heading in _headings(piece):
                 parts += [_rows(piece[start : heading.start], is_skipped), piece[heading.start : heading.end]]
                 # Only a tag shows for certain that a line heads a block of NuFIT's, and not a table of the user's.
-                start, is_skipped = heading.end, heading.is_tagged and heading.parameters not in _READ
+                start, is_skipped = heading.end, heading.is_tagged and heading.parameters not in wanted
             kept.append("".join([*parts, _rows(piece[start:], is_skipped)]))
             size += len(kept[-1])
             if size > MAX_KEPT_MEGABYTES * 10**6:

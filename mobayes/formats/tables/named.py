@@ -34,6 +34,7 @@ class TableKind:
     rows: int
     example: tuple[str, ...]  # names for its columns
     option: str = "the preset's field `columns`"  # by which a user gives them
+    cells: int | None = None  # at most, if that is not MAX_CELLS
 
 
 @dataclass(frozen=True)
@@ -201,13 +202,14 @@ def parse_named_table(
         raise InputError(
             f"{path} has no rows of two numbers. Separate the columns by spaces, tabs, commas, semicolons or bars."
         )
-    most_rows = min(kind.rows, MAX_CELLS // layout.width)
+    most_cells = kind.cells or MAX_CELLS
+    most_rows = min(kind.rows, most_cells // layout.width)
     numbers = read_numbers(layout, texts, range(layout.width), most_rows, first_line)
     if len(numbers.lines) > kind.rows:
         raise _too_many_rows(path, kind)
     if len(numbers.lines) > most_rows:
         raise InputError(
-            f"{path} has more than the limit of {MAX_CELLS:,} cells. Delete the columns that are not used."
+            f"{path} has more than the limit of {most_cells:,} cells. Delete the columns that are not used."
         )
     if columns is not None:
         return NamedTable(layout, numbers, _given_names(columns, layout), kind, named_by_user=True)
