@@ -84,7 +84,7 @@ class Split:
                 totals.append(estimates[subset])
         half = self._delta_chi2 / 2
         oscillation = self.base.oscillation
-        of_splittings = _ln_b_under_flat_priors(oscillation) - (oscillation.delta_chi2 or 0.0) / 2
+        of_splittings = _ln_b_under_flat_priors(oscillation) - oscillation.fitted_delta_chi2() / 2
         if not oscillation.redundant and abs(of_splittings) < _NEGLIGIBLE:
             of_splittings = 0.0
         own = totals[0] - Estimate(half + of_splittings)
@@ -108,7 +108,7 @@ class Split:
     @property
     def _delta_chi2(self) -> float:
         added = sum(term.value for term in self.base.terms if isinstance(term, DeltaChi2))
-        return (self.base.oscillation.delta_chi2 or 0.0) + added
+        return self.base.oscillation.fitted_delta_chi2() + added
 
 
 def _ln_b_under_flat_priors(oscillation: Oscillation) -> float:

@@ -186,7 +186,12 @@ def _as_datasets(given: Dataset | Term | Likelihood) -> list[Dataset]:
     if isinstance(given, Dataset):
         return [given]
     if isinstance(given, Term | Likelihood):
-        return [MeasuredSplittings(term) for term in (given.terms if isinstance(given, Likelihood) else [given])]
+        from mobayes.globalfit.term.oscillation import OscillationData
+
+        datasets: list[Dataset] = []
+        for term in given.terms if isinstance(given, Likelihood) else [given]:
+            datasets += term.named_datasets() if isinstance(term, OscillationData) else [MeasuredSplittings(term)]
+        return datasets
     raise InputError(f"A global fit takes data sets, or presets from mobayes.likelihood, not {given!r}.")
 
 

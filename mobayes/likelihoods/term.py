@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -112,10 +112,20 @@ class Oscillation(Term):
     has_one_splitting_for_both: bool = field(default=False, compare=False)  # as opposed to a fit under each ordering
 
     splittings_only = True
+    reads_angles: ClassVar[bool] = False  # if so, its ``joint`` takes in the other oscillation terms of a likelihood
 
     @property
     def measures_large_splitting(self) -> bool:
         return self.times_measured[1] > 0
+
+    def fitted_delta_chi2(self) -> float:
+        """The χ²(IO) − χ²(NO) that stands for its own preference."""
+        return self.delta_chi2 or 0.0
+
+    @property
+    def keeps_delta(self) -> bool:
+        """Whether it is a function of δCP."""
+        return False
 
     @property
     def holds_preference(self) -> bool:
@@ -308,8 +318,8 @@ class Likelihood:
                 term.check_beside(earlier)
         _check_own_preferences(self.terms)
         _check_splittings_can_be_compared(self.terms)
-        terms, factors = self.terms, _joined(self.terms)
-        oscillation = _summary([term for term in terms if isinstance(term, Oscillation)])
+        terms, factors = self.terms, _joined(_with_shared_angles(self.terms))
+        oscillation = _summary([term for term in factors if isinstance(term, Oscillation)])
         if oscillation is not None and all(oscillation.times_measured):  # or else more terms may be added yet
             given = {id(term): term.given(oscillation) for term in factors}
             terms, factors = tuple(given.get(id(term), term) for term in terms), tuple(given.values())
@@ -372,6 +382,13 @@ def _check_own_preferences(terms: tuple[Term, ...]) -> None:
     T2K and NOvA each prefer NO, at values of δCP that the other rejects. Together they prefer IO.
     """
     holders = [term for term in terms if isinstance(term, Oscillation | DeltaChi2) and term.holds_preference]
+    for holder, other in product(holders, terms):
+        if (
+            isinstance(other, Oscillation)
+            and other.keeps_delta
+            and not shared_experiments(holder.contains, other.contains)
+        ):
+            _check_beside_delta(holder, other)
     for pair in combinations(holders, 2):
         verdicts = [depends_on_delta(term.contains, term.probe) for term in pair]
         if False in verdicts or shared_experiments(pair[0].contains, pair[1].contains):  # which is refused as such
@@ -389,6 +406,21 @@ def _check_own_preferences(terms: tuple[Term, ...]) -> None:
         )
 
 
+def _check_beside_delta(holder: Oscillation | DeltaChi2, other: Oscillation) -> None:
+    hides_delta = depends_on_delta(holder.contains, holder.probe)
+    if hides_delta is None:
+        raise InputError(
+            f"'{holder.name}' holds its own preference for an ordering, which multiplies with '{other.name}' "
+            f"only if it does not depend on δCP. Say what it is, with `probe`: one of {', '.join(PROBES)}."
+        )
+    if hides_delta:
+        raise InputError(
+            f"'{holder.name}' holds its own preference for an ordering, found at its own δCP and θ23, so it does not "
+            f"multiply with '{other.name}', which measures δCP. Use a map that keeps δCP in its place. Without "
+            "`delta_chi2` or `bayes_factor`, a term adds only its splitting."
+        )
+
+
 def _check_splittings_can_be_compared(terms: tuple[Term, ...]) -> None:
     """The evidence from comparing two measurements rests on how each one's best fit differs between the orderings."""
     measuring = [term for term in terms if term.measures_large_splitting]
@@ -400,6 +432,16 @@ def _check_splittings_can_be_compared(terms: tuple[Term, ...]) -> None:
                 "how its best fit differs between them. Give `splitting` under `NO` and under `IO`, as one data set "
                 "would give them."
             )
+
+
+def _with_shared_angles(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """The terms, with all the oscillation terms as one if any of them reads the angles."""
+    oscillation = [term for term in terms if isinstance(term, Oscillation)]
+    first = next((term for term in oscillation if term.reads_angles), None)
+    if first is None or len(oscillation) == 1:
+        return terms
+    joint = first.joint([term for term in oscillation if term is not first])
+    return (joint, *(term for term in terms if not isinstance(term, Oscillation)))
 
 
 def _joined(terms: tuple[Term, ...]) -> tuple[Term, ...]:

@@ -29,6 +29,7 @@ from mobayes.experiments.toml.priors import GivenPriors
 from mobayes.globalfit.combination import check_independent
 from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
 from mobayes.globalfit.priors import default_priors
+from mobayes.globalfit.term.oscillation import OscillationData
 from mobayes.globalfit.term.splittings import MarginalLikelihood
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.term import Oscillation, Term
@@ -46,6 +47,7 @@ class GlobalFitTerm(Term):
     datasets: tuple[Dataset, ...] = field(compare=False, repr=False)  # with spectra of one experiment each
     given_priors: GivenPriors | None = field(default=None, compare=False, repr=False)
     tables: dict[Ordering, MarginalLikelihood] = field(default_factory=dict, compare=False, repr=False)
+    beside: OscillationData | None = field(default=None, compare=False, repr=False)  # whose angles the tables share
 
     splittings_only = True
     tabulated = True
@@ -81,23 +83,31 @@ class GlobalFitTerm(Term):
         return any("dm32" in each.measures() for each in self.datasets)
 
     def log_likelihood(self, masses: Masses) -> Real:
-        return self.tables[masses.ordering](masses.dm21, abs(masses.dm31))
+        log_l = self.tables[masses.ordering](masses.dm21, abs(masses.dm31))
+        return log_l if self.beside is None else log_l - self.beside.log_likelihood(masses)
 
     def covers(self, ordering: Ordering, dm21: float, abs_dm31: float) -> bool:
         return self.tables[ordering].covers(dm21, abs_dm31)
 
     def given(self, oscillation: Oscillation) -> Term:
-        check_independent([*self.datasets, *map(MeasuredSplittings, oscillation.measurements)])
-        if self.tables and all(table.window == oscillation.window(each) for each, table in self.tables.items()):
+        """Beside oscillation data that read the angles, it is the ln L of both together, less that of those data."""
+        beside = oscillation if isinstance(oscillation, OscillationData) else None
+        if beside is None:
+            check_independent([*self.datasets, *map(MeasuredSplittings, oscillation.measurements)])
+        else:
+            check_independent([*self.datasets, *beside.named_datasets()])
+        is_current = all(table.window == oscillation.window(each) for each, table in self.tables.items())
+        if self.tables and is_current and beside == self.beside:
             return self
         own_code = tuple(id(each) for each in self.datasets if not isinstance(each, Spectra))
-        content = _CacheKey(self.sha256, own_code, self)
+        whole = self if beside is None else replace(self, datasets=(*self.datasets, *beside.datasets))
+        content = _CacheKey(self.sha256, own_code, beside, whole)
         tables = {each: _tabulated(content, each, oscillation.window(each)) for each in ORDERINGS}
         for place, spectra in enumerate(self._spectra):
             self._check_fit(min(table.chi2_alone[place] for table in tables.values()), [spectra], oscillation)
-        if len(self._spectra) == len(self.datasets):
+        if len(self._spectra) == len(whole.datasets):
             self._check_fit(min(table.chi2_together for table in tables.values()), self._spectra, oscillation)
-        return replace(self, tables=tables)
+        return replace(self, tables=tables, beside=beside)
 
     def joint(self, others: Sequence[Term]) -> Term:
         members = [self, *(term for term in others if isinstance(term, GlobalFitTerm))]
@@ -191,6 +201,7 @@ class _CacheKey:
 
     sha256: str
     own_code: tuple[int, ...]
+    beside: OscillationData | None
     term: GlobalFitTerm = field(compare=False)
 
 

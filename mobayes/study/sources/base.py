@@ -68,7 +68,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             for member in getattr(field.type, "types", [field.type]):  # of a union
                 if isinstance(member, msgspec.inspect.FloatType):
                     found[field.name] = value
-                elif _is_pair_of_floats(member) and value is not None:
+                elif _is_pair_of_floats(member) and isinstance(value, tuple | list):
                     found |= {f"{field.name}.{part}": x for part, x in zip(self.pair_names, value, strict=True)}
         return found
 

@@ -12,13 +12,15 @@ from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.experiment_names import PROBES, SIMULATED
 from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
 from mobayes.likelihoods.splitting_curves import CurveOscillation, SplittingCurves, TwoPiece, delta_chi2_for
-from mobayes.likelihoods.term import Term
+from mobayes.likelihoods.term import Oscillation, Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
 from mobayes.physics.truth import TrueValues
 from mobayes.study.sources.base import Source
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Quoted = Annotated[tuple[float, ...], Meta(min_length=2, max_length=3)]  # a mean with a width, or two signed errors
+Measured = tuple[float, float]  # a mean and a width
+ANGLES = ("s12sq", "s13sq", "s23sq", "delta")
 
 
 class OrderingValues(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,8 +28,10 @@ class OrderingValues(msgspec.Struct, frozen=True, kw_only=True):
 
     dm21: Quoted | None = None
     splitting: Quoted | None = None
-    s12sq: Share | None = None
-    s13sq: Share | None = None
+    s12sq: float | Measured | None = None
+    s13sq: float | Measured | None = None
+    s23sq: float | Measured | None = None
+    delta: float | Measured | None = None
 
 
 PER_ORDERING = OrderingValues.__struct_fields__
@@ -42,6 +46,9 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     flat prior on its splitting. Only a forecast reads ``future_delta_chi2``: the Δχ² by which the measurement alone
     expects to reject the wrong ordering. ``probe`` is reactor, solar, beam or atmospheric. It is needed only where
     two terms hold their own preferences and ``contains`` does not show whether they depend on δCP.
+
+    A mean and a width for ``s12sq``, ``s13sq``, ``s23sq`` or ``delta``, in radians, is a measurement too. A bare number
+    is an assumed value.
     """
 
     type = "oscillation"
@@ -53,12 +60,35 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     future_delta_chi2: float | None = None
     dm21: Quoted | None = None
     splitting: Quoted | None = None
-    s12sq: Share | None = None
-    s13sq: Share | None = None
+    s12sq: float | Measured | None = None
+    s13sq: float | Measured | None = None
+    s23sq: float | Measured | None = None
+    delta: float | Measured | None = None
     NO: OrderingValues = OrderingValues()
     IO: OrderingValues = OrderingValues()
 
     def load(self, name: str) -> Term:
+        angles = {field: self._measured_angle(field) for field in self._measured_angles()}
+        if not angles:
+            return self._of_splittings(name)
+        from mobayes.experiments.angles import MeasuredAngle
+        from mobayes.globalfit.term.oscillation import OscillationData, datasets_of
+
+        has_splittings = any(self._value(each, field) is not None for each in ORDERINGS for field in SIZES)
+        if not has_splittings and (self.delta_chi2 is not None or self.bayes_factor is not None):
+            raise InputError("A preference for an ordering needs the `splitting` that goes with it.")
+        base = self._of_splittings(name) if has_splittings else None
+        assumed = {each: dict(zip(ANGLES, self._angles(each), strict=False)) for each in ORDERINGS}
+        return OscillationData.of(
+            [*(() if base is None else datasets_of(base)), *(MeasuredAngle(name, *each) for each in angles.items())],
+            assumed={each: {key: x for key, x in assumed[each].items() if x is not None} for each in ORDERINGS},
+            name=name,
+            delta_chi2=None if base is None else base.delta_chi2,
+            probe=checked_probe(self.probe),
+            has_one_splitting_for_both=self._has_one_splitting_for_both(),
+        )
+
+    def _of_splittings(self, name: str) -> Oscillation:
         normal, inverted = self._curves()
         delta_chi2 = stated_delta_chi2(self.delta_chi2, self.bayes_factor, normal, inverted)
         angles = self._angles("NO"), self._angles("IO")
@@ -84,11 +114,12 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         for ordering in ORDERINGS:
             for field in PER_ORDERING:
                 value = self._value(ordering, field)
-                if field not in SIZES:
-                    own[ordering][field] = value
-                elif value is not None:
-                    own[ordering] |= {f"{field}.mean": value[0], f"{field}.sd": _average_error(value)}
-        found = super().numeric_fields()
+                if not isinstance(value, tuple | list):
+                    if field in ANGLES[:2]:
+                        own[ordering][field] = value
+                else:
+                    own[ordering] |= {f"{field}.mean": value[0], f"{field}.sd": _average_error(tuple(value))}
+        found = {path: x for path, x in super().numeric_fields().items() if path.partition(".")[0] not in ANGLES}
         found |= {p: x if x == own["IO"].get(p) or p == "splitting.mean" else None for p, x in own["NO"].items()}
         return found | {f"{ordering}.{path}": x for ordering in ORDERINGS for path, x in own[ordering].items()}
 
@@ -118,6 +149,8 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         return len(self._splittings()) + (self.future_delta_chi2 is not None)
 
     def check_future(self, others: Sequence[Term]) -> None:
+        if angles := self._measured_angles():
+            raise InputError(f"A forecast has no true {angles[0]} to centre it on. Give that as a bare number.")
         if self.future_delta_chi2 is not None:
             return
         advice = (
@@ -187,7 +220,7 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         """The field with one number replaced. Unequal errors keep their ratio, and the side that each is on."""
         old = self._value(ordering, field)
         if field not in SIZES:
-            return self.with_part(old, part, value)
+            return self.with_part(tuple(old) if isinstance(old, list) else old, part, value)
         if old is None or part not in self.pair_names:
             raise InputError(f"That field cannot be set. Choose from: {', '.join(self.numeric_fields())}.")
         if len(old) == 2:
@@ -212,7 +245,28 @@ class OscillationSource(Source, frozen=True, kw_only=True):
         return two_piece(normal, field, "NO"), two_piece(inverted, field, "IO")
 
     def _angles(self, ordering: Ordering) -> tuple[float | None, float | None]:
-        return checked_angles(self._value(ordering, "s12sq"), self._value(ordering, "s13sq"))
+        """The values of s12² and s13² that it assumes."""
+        values = self._value(ordering, "s12sq"), self._value(ordering, "s13sq")
+        return checked_angles(*(None if isinstance(each, tuple | list) else each for each in values))
+
+    def _measured_angles(self) -> list[str]:
+        return [
+            field for field in ANGLES if any(isinstance(self._value(each, field), tuple | list) for each in ORDERINGS)
+        ]
+
+    def _measured_angle(self, field: str) -> dict[Ordering, Measured]:
+        found = {}
+        for ordering in ORDERINGS:
+            value, what = self._value(ordering, field), f"`{field}` for {ordering}"
+            if not isinstance(value, tuple | list) or len(value) != 2:
+                raise InputError(f"{what} is missing. Give its mean and width under both orderings.")
+            low, high = (-math.tau, math.tau) if field == "delta" else (0, 1)
+            unit = ", in radians," if field == "delta" else ""
+            found[ordering] = (
+                within(value[0], what + unit, low, high),
+                within(value[1], f"The width of {what}{unit}", 1e-6, high),
+            )
+        return found
 
 
 def checked_probe(probe: str | None) -> str:
