@@ -76,5 +76,8 @@ from .study.sources import Source as Source
 from .study.sources.double_beta import DoubleBetaSource as DoubleBetaSource
 
 __version__: str
+from .analyses.oscillation_fit import fit as fit
+from .present.figures.oscillation_fit import plot_fit as plot_fit
 from .present.report.writing import Report as Report
 from .present.report.writing import report as report
+from .results.oscillation_fit import OscillationFit as OscillationFit

@@ -7,6 +7,7 @@ import numpy as np
 
 from mobayes.analyses.explanation import Explanation
 from mobayes.analyses.parts import Part
+from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.formats import saved_records as records
 from mobayes.formats.results import check_version, decoded, read_entries, read_table
@@ -30,6 +31,8 @@ def load_results(path: PathLike) -> Table | ScanMap | Robustness:
         path: The saved output.
     """
     entries, place = read_entries(path), str(path)
+    if any(isinstance(entry, dict) and "octants" in entry for entry in entries):
+        raise InputError(f"{path} is the result of `fit`, which has no profiles to draw. Run `fit` again with -o.")
     if is_map(entries):
         return read_map(entries, place)
     if len(entries) == 1 and isinstance(entries[0], dict) and "classes" in entries[0]:

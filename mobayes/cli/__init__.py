@@ -2,7 +2,7 @@
 
 import click
 
-from mobayes.cli import convert, evidence, forecast, interpret, jobs, lbl, plot, report, robust, scan
+from mobayes.cli import convert, evidence, fit, forecast, interpret, jobs, lbl, plot, report, robust, scan
 from mobayes.cli.base import Group
 from mobayes.core.version import __version__
 
@@ -19,6 +19,7 @@ for _command in (
     report.report,
     evidence.list_names,
     evidence.cite,
+    fit.fit,
     interpret.explain,
     robust.robust,
     scan.scan,
