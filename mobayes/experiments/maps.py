@@ -56,9 +56,9 @@ class Chi2Map(Dataset):
 
     @cached_property
     def variants(self) -> dict[str, Dataset]:  # type: ignore[override]
-        """A quintic spline, with any holes filled by straight lines; and the map with nothing beyond its edges."""
+        """A quintic spline through the rougher values; and the map with nothing beyond its edges."""
         quintic = {
-            each: Chi2Surface(grid.parameters, grid.nodes, grid.chi2_filled_linearly, degree=5)
+            each: Chi2Surface(grid.parameters, grid.nodes, grid.rougher_chi2, degree=5)
             for each, grid in self._grids.items()
         }
         cut = {each: surface.cut() for each, surface in self._surfaces.items()}

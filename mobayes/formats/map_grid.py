@@ -18,6 +18,7 @@ _RARE = 0.05  # a value that this share as many rows have as the most common one
 _MOST_STRAY_ROWS = 10
 _LEAST_FILLED = 0.1  # of the grid's nodes
 _NEAR_BEST = 9.0  # Δχ² within which a hole must have rows on both sides
+_FEWEST_DIFFERENCES = 10
 _SPIKE = 50.0  # in χ², above the higher neighbour along every axis
 
 Indices = NDArray[np.intp]
@@ -25,12 +26,12 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class MapGrid:
-    """One ordering's χ². An axis in δCP that goes round the circle ends 2π after it starts, on the same values."""
+    """One ordering's χ². An axis in δCP that goes round the circle ends 2π after it starts."""
 
     parameters: tuple[str, ...]
     nodes: tuple[Array, ...]
     chi2: Array
-    chi2_filled_linearly: Array  # the same with a cruder guess in each hole
+    rougher_chi2: Array  # what it could as well have been: with straight lines across holes, and its noise drawn again
     holes: int
 
 
@@ -67,14 +68,14 @@ def grid_of(columns: dict[str, Array], chi2: Array, lines: Indices, path: object
             f"Line {lines[kept][clashes.argmax()]} of {path} gives a point that comes again with another χ². If a "
             "further parameter varies, or both orderings are in the file, name that in `columns`."
         )
-    grid = _without_failed_fits(grid.reshape(shape))
+    grid = _without_failed_fits(grid.reshape(shape), path)
+    circle = list(columns).index("delta") if "delta" in columns else None
+    if circle is not None:
+        grid, nodes[circle] = _round_the_circle(grid, nodes[circle], circle, path)
     holes = int(np.isnan(grid).sum())
-    filled = [_filled(grid, nodes, points, path) for points in (4, 2)] if holes else [grid, grid]
-    if "delta" in columns:
-        axis = list(columns).index("delta")
-        closed = [_round_the_circle(each, nodes[axis], axis, path) for each in filled]
-        filled, nodes[axis] = [each for each, _ in closed], closed[0][1]
-    return MapGrid(tuple(columns), tuple(nodes), filled[0], filled[1], holes)
+    filled, rougher = [_filled(grid, nodes, points, path) for points in (4, 2)] if holes else (grid, grid)
+    rougher = rougher + _noise(grid) * np.random.default_rng(grid.size).standard_normal(grid.shape)
+    return MapGrid(tuple(columns), tuple(nodes), filled, rougher, holes)
 
 
 def _axis(values: Array, is_only_axis: bool) -> tuple[Array, Indices]:
@@ -87,8 +88,31 @@ def _axis(values: Array, is_only_axis: bool) -> tuple[Array, Indices]:
     return nodes[is_line], places[np.searchsorted(nodes, values, side="right") - 1]
 
 
-def _without_failed_fits(chi2: Array) -> Array:
-    """With NaN for a placeholder such as 99999 or 0: a node far above, or far below, both neighbours on every axis."""
+def _noise(chi2: Array) -> float:
+    """The scatter of χ² near the best fit, from rounding or imperfect fits. It shows alike along every axis.
+
+    A fourth difference of independent noise has √70 times its size, and one in four exceeds 1.15 times that.
+    """
+    near_best, estimates = np.where(chi2 < np.nanmin(chi2) + FAR_CHI2, chi2, np.nan), []
+    for axis in range(chi2.ndim):
+        differences = np.abs(np.diff(near_best, 4, axis))
+        if np.isfinite(differences).sum() < _FEWEST_DIFFERENCES:  # too coarse to tell noise from shape
+            return 0.0
+        estimates.append(float(np.nanquantile(differences, 0.75)) / (1.15 * math.sqrt(70)))
+    return min(estimates)
+
+
+def _without_failed_fits(chi2: Array, path: object) -> Array:
+    """With NaN for a placeholder such as 99999 or 0.
+
+    That is a highest value that is repeated and far above the next, or a node that is far above, or far below, both
+    neighbours on every axis.
+    """
+    is_highest = chi2 == np.nanmax(chi2)
+    others = chi2[~is_highest & ~np.isnan(chi2)]
+    if is_highest.sum() > 1 and len(others) and np.nanmax(chi2) - others.max() > _SPIKE + 3 * np.ptp(others):
+        chi2 = np.where(is_highest, np.nan, chi2)
+    is_lowest, is_below_cliff = chi2 == np.nanmin(chi2), np.full(chi2.shape, False)
     is_spike, is_pit = np.full((2, *chi2.shape), True)
     for axis in range(chi2.ndim):
         padded = np.moveaxis(chi2, axis, 0)[[1, *range(chi2.shape[axis]), -2]]
@@ -96,6 +120,12 @@ def _without_failed_fits(chi2: Array) -> Array:
         higher = np.fmax(before, after)
         is_spike &= chi2 - higher > _SPIKE + 3 * (higher - np.nanmin(chi2))
         is_pit &= chi2 < np.fmin(before, after) - FAR_CHI2
+        is_below_cliff |= is_lowest & (higher - chi2 > FAR_CHI2)
+    if (is_below_cliff & ~is_pit).sum() > max(chi2.shape):
+        raise InputError(
+            f"Many points of {path} have χ² = {np.nanmin(chi2):g}, beside far higher ones. If those were never "
+            "computed, delete their rows."
+        )
     return np.where(is_spike | is_pit, np.nan, chi2)
 
 
@@ -155,6 +185,6 @@ def _round_the_circle(chi2: Array, nodes: Array, axis: int, path: object) -> tup
     kept = np.flatnonzero(nodes < nodes[0] + math.tau - steps.min() / 4)
     if len(kept) < len(nodes):
         first, again = chi2.take(0, axis), chi2.take(len(kept), axis)
-        if (np.abs(first - again) > 1 + 0.2 * (first - chi2.min())).any():
+        if (np.abs(first - again) > 1 + 0.2 * (first - np.nanmin(chi2))).any():
             raise InputError(f"χ² in {path} differs between δCP and δCP + 2π. Check the unit of δCP in `columns`.")
     return chi2.take([*kept, 0], axis), np.append(nodes[kept], nodes[0] + math.tau)

@@ -92,6 +92,23 @@ def test_a_map_as_experiments_write_it(tmp_path, change, header):
     assert (own.ln_b, own.delta_chi2) == pytest.approx((clean.ln_b, clean.delta_chi2), abs=3e-3)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda chi2: np.minimum(chi2, 35),
+        lambda chi2: np.where(chi2 > 35, 9999, chi2),
+        lambda chi2: np.where(chi2 > 30, np.nan, chi2),
+        lambda chi2: chi2 + np.random.default_rng(int(chi2.sum())).normal(0, 0.1, len(chi2)),
+    ],
+    ids=["capped", "placeholders", "only the low rows", "noisy"],
+)
+def test_a_rough_map_is_right_within_its_error(tmp_path, change):
+    own = Beam().source(tmp_path, "a", lambda rows: np.column_stack([rows[:, :3], change(rows[:, 3])]))
+    found, (delta_chi2, ln_b, _) = mobayes.fit("a", presets={"a": own}), on_dense_grid([Beam()])
+    assert abs(found.ln_b - ln_b) < 3 * found.ln_b_error + 1e-4 < 0.1
+    assert found.delta_chi2 == pytest.approx(delta_chi2, abs=0.3)
+
+
 def test_one_file_and_nufits_block(tmp_path):
     rows, expected = [Beam().rows(each) for each in ("NO", "IO")], on_dense_grid([Beam()])[1]
     both = map_source(tmp_path, "both", [np.vstack(rows)], "dm32 s23sq delta chi2")
@@ -139,6 +156,7 @@ def test_minima_at_zero_need_a_stated_delta_chi2(tmp_path):
         (lambda rows: rows, "dm32 s13sq delta chi2", "cannot be"),
         (lambda rows: rows, "dm32 s23sq delta lnL", "either sign"),
         (lambda rows: rows / (1, 1, np.pi, 1), "dm32 s23sq delta chi2", "delta_pi"),
+        (lambda rows: np.where(rows > 60, 0, rows), "dm32 s23sq delta chi2", "never computed"),
         (lambda rows: rows * (-1, 1, 1, 1), "dm32 s23sq delta chi2", "NO file first"),
         (
             lambda rows: rows * np.random.default_rng(0).normal(1, 0.01, rows.shape),

@@ -18,7 +18,7 @@ from mobayes.physics.masses import ORDERINGS, Ordering
 # For what no data measure and no preset assumes. s12² is that of arXiv:2312.12907, and s13² that of arXiv:2211.14988.
 ASSUMED = {LARGE: 2.5e-3, "dm21": 7.5e-5, "s12sq": 0.307, "s13sq": 0.021748, "s23sq": 0.5, "delta": 0.0}
 SPACING, NOISE = "spacing", "noise"
-_LARGEST_BEYOND_EDGES = 0.5  # of ln Z
+_LARGEST_ERROR = 0.5  # of ln B, from a map
 _CAUTION = 2.0  # the cubic spline's error, over its distance from the quintic one
 
 
@@ -64,7 +64,7 @@ class BothOrderings:
     def errors(self) -> dict[str, float]:
         """Of ln B, by cause. They add in quadrature, and so do those of the two orderings.
 
-        Data whose posterior lies largely beyond the edges of a map are refused.
+        A map is refused if the posterior lies largely beyond its edges, or if it is too rough.
         """
         normal, inverted = self.under["NO"], self.under["IO"]
         errors = {}
@@ -75,11 +75,17 @@ class BothOrderings:
         if any(dataset.variants for dataset in self.datasets):
             errors[INTERPOLATION] = _CAUTION * self._shift(INTERPOLATION, self.datasets)
             errors[EDGES] = self._shift(EDGES, self.datasets)
-        if errors.get(EDGES, 0) > _LARGEST_BEYOND_EDGES:
+        if errors.get(EDGES, 0) > _LARGEST_ERROR:
             worst = max(self.datasets, key=lambda dataset: self._shift(EDGES, [dataset]))
             raise InputError(
                 f"The map {worst.name} does not cover the posterior: what lies beyond its edges could move ln B by "
                 f"{errors[EDGES]:.2g}. Use a wider map, or add data that measure the parameter which it leaves open."
+            )
+        if errors.get(INTERPOLATION, 0) > _LARGEST_ERROR:
+            worst = max(self.datasets, key=lambda dataset: self._shift(INTERPOLATION, [dataset]))
+            raise InputError(
+                f"The map {worst.name} is too coarse or too rough to interpolate: that could move ln B by "
+                f"{errors[INTERPOLATION]:.2g}. Delete any rows of failed fits, or use a finer map."
             )
         return errors
 

@@ -48,7 +48,8 @@ def minimum(periodic_axis: int) -> Reduction:
     def reduction(chi2: Array, axis: int) -> Array:
         size, best = chi2.shape[axis], chi2.argmin(axis, keepdims=True)
         before, lowest, after = (np.take_along_axis(chi2, (best + step) % size, axis) for step in (-1, 0, 1))
-        gain = (after - before) ** 2 / (8 * np.maximum(before + after - 2 * lowest, 1e-300))
+        rise_before, rise_after = before - lowest, after - lowest
+        gain = (rise_after - rise_before) ** 2 / (8 * (rise_before + rise_after) + 1e-300)
         if axis != periodic_axis:
             gain[(best == 0) | (best == size - 1)] = 0
         return np.asarray(lowest - gain)

@@ -218,5 +218,7 @@ def _lowest_place(axis: str, nodes: Array, chi2: Array) -> float:
         nodes, chi2 = np.append(nodes, math.pi), np.append(chi2, chi2[0])
     spline = cubic_spline(nodes, chi2, is_periodic=axis == "delta")
     turns = spline.derivative().roots(extrapolate=False)
-    places = np.concatenate([nodes, turns[np.isfinite(turns)]])
+    best = nodes[chi2.argmin()]
+    distance = np.abs((turns - best + math.pi) % math.tau - math.pi) if axis == "delta" else np.abs(turns - best)
+    places = np.append(turns[distance < nodes[1] - nodes[0]], best)  # a spline can swing beside a kink elsewhere
     return float(places[spline(places).argmin()])
