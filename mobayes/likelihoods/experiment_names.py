@@ -8,10 +8,8 @@ PROBES = ("reactor", "solar", "beam", "atmospheric")
 SIMULATED = "simulated"  # the probe of a forecast's outcome, which shares the true δCP with every other outcome
 _SAME_EXPERIMENT = {"sk": "superk", "superkamiokande": "superk", "deepcore": "icecube", "minos+": "minos"}
 _SAME_EXPERIMENT["juno(solarparameters)"] = "juno"
-_SEE_DELTA = {
-    *("t2k", "nova", "minos", "k2k", "opera", "dune", "t2hk", "hyperk", "hyperkamiokande", "essnusb"),
-    *("superk", "icecube", "icecubeupgrade", "orca", "km3net", "km3net/orca", "antares", "ino"),
-}
+_BEAMS = {"t2k", "nova", "minos", "k2k", "opera", "dune", "t2hk", "hyperk", "hyperkamiokande", "essnusb"}
+_SEE_DELTA = _BEAMS | {"superk", "icecube", "icecubeupgrade", "orca", "km3net", "km3net/orca", "antares", "ino"}
 _BLIND_TO_DELTA = {
     *("dayabay", "reno", "doublechooz", "chooz", "kamland", "juno", "sno+"),
     *("homestake", "gallex", "gno", "sage", "sno", "borexino", "superksolar", "sksolar"),
@@ -43,3 +41,7 @@ def depends_on_delta(experiments: Iterable[str], probe: str) -> bool | None:
     if probe or (names and names <= _BLIND_TO_DELTA):
         return False
     return None
+
+
+def is_beam(experiments: Iterable[str], probe: str) -> bool:
+    return probe == "beam" or (not probe and bool(_BEAMS.intersection(map(plain_name, experiments))))

@@ -173,6 +173,14 @@ def test_what_a_map_leaves_open_is_refused(tmp_path, change, header, cause):
 def test_a_hidden_delta_cannot_join_a_map_in_delta(tmp_path):
     with pytest.raises(InputError, match="its own δCP"):
         mobayes.fit("a+nova2025", presets={"a": Beam().source(tmp_path, "a")})
+    rows = [Beam().rows(each, (DM32, S23SQ, [0.0]))[:, [0, 1, 3]] for each in ("NO", "IO")]
+    presets = {
+        probe: map_source(tmp_path, probe, rows, "dm32 s23sq chi2", probe=probe) for probe in ("beam", "atmospheric")
+    }
+    presets["a"] = Beam().source(tmp_path, "a")
+    with pytest.raises(InputError, match="its own δCP"):
+        mobayes.fit("a+beam", presets=presets)
+    assert "taken as flat" in mobayes.fit("a+atmospheric", presets=presets).notes[1]
 
 
 def test_maps_that_disagree_are_flagged(tmp_path):

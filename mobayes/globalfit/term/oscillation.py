@@ -18,7 +18,8 @@ from mobayes.experiments.splittings import MeasuredSplittings
 from mobayes.globalfit.posterior.both_orderings import BothOrderings
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.curves.curve import digest
-from mobayes.likelihoods.term import DeltaChi2, Oscillation, Term
+from mobayes.likelihoods.experiment_names import is_beam
+from mobayes.likelihoods.term import DeltaChi2, JointOscillation, Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real, Window
 from mobayes.results.paper import POOR_FIT
 from mobayes.results.tension import POOR
@@ -58,7 +59,7 @@ class OscillationData(Oscillation):
 
     @classmethod
     def joining(cls, terms: Sequence[Oscillation]) -> Self:
-        """All those terms as one. Of their assumed angles, the first counts."""
+        """All those terms as one."""
         terms = [part for term in terms for part in (isinstance(term, cls) and term.parts) or (term,)]
         fitted = [term for term in terms if isinstance(term, cls)]
         sampled = [term for term in fitted if term.samples is not None]
@@ -69,10 +70,9 @@ class OscillationData(Oscillation):
             )
         assumed: dict[Ordering, dict[str, float]] = {ordering: {} for ordering in ORDERINGS}
         for ordering in ORDERINGS:
-            for term in reversed(terms):
-                assumed[ordering] |= (
-                    term.assumed.get(ordering, {}) if isinstance(term, cls) else assumed_by(term, ordering)
-                )
+            for term in sorted(fitted, key=lambda each: each.name, reverse=True):
+                assumed[ordering] |= term.assumed.get(ordering, {})
+            assumed[ordering] |= _assumed_by([term for term in terms if not isinstance(term, cls)], ordering)
         own = [term.delta_chi2 for term in terms if term.delta_chi2 is not None]
         content = [term.sha256 if isinstance(term, cls) else MeasuredSplittings(term).digest() for term in terms]
         return cls(
@@ -118,8 +118,18 @@ class OscillationData(Oscillation):
 
     @property
     def holds_preference(self) -> bool:
-        """One that gives δCP or θ23 shares them with the other data, so its preference is not a fixed number."""
-        return super().holds_preference and not self.measured & {"delta", "s23sq"}
+        """Whether it has a preference that was found at a δCP which it does not show.
+
+        A map or samples in θ23 are taken as flat in δCP. That suits atmospheric data, and not a beam.
+        """
+        if self.parts:
+            return any(part.holds_preference for part in self.parts)
+        if self.keeps_delta:
+            return False
+        is_tabulated = self.samples is not None or any(dataset.variants for dataset in self.datasets)
+        if is_tabulated and "s23sq" in self.measured and not is_beam(self.contains, self.probe):
+            return False
+        return bool(self.delta_chi2) and bool(self.measured & {LARGE, "s23sq"})
 
     def fitted_delta_chi2(self) -> float:
         """That of the combined fit, since the terms' own do not add up. For samples, 2 ln B stands for it."""
@@ -196,9 +206,9 @@ def datasets_of(term: Oscillation | DeltaChi2) -> tuple[Dataset, ...]:
     return term.datasets if isinstance(term, OscillationData) else (MeasuredSplittings(term),)
 
 
-def assumed_by(term: Oscillation, ordering: Ordering) -> dict[str, float]:
-    """The angles that a term of the splittings alone comes with."""
-    values = zip(("s12sq", "s13sq"), term.angles(ordering), strict=True)
+def _assumed_by(terms: Sequence[Oscillation], ordering: Ordering) -> dict[str, float]:
+    """The angles that terms of the splittings alone come with."""
+    values = zip(("s12sq", "s13sq"), JointOscillation.of(terms).angles(ordering), strict=True)
     return {name: value for name, value in values if value is not None}
 
 
