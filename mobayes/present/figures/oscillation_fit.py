@@ -119,8 +119,9 @@ def _triangle(canvas: Canvas, curves: Curves, names: tuple[str, ...]) -> None:
         axes.xaxis.set_major_locator(_ticks(x, 3))
         axes.yaxis.set_major_locator(_ticks("" if x == y else y, 3))
         axes.tick_params(labelbottom=y == names[-1], labelleft=x == names[0])
-        axes.tick_params(axis="x", labelrotation=90 if canvas.narrow else 0)
-        unit_below = "\n[" if canvas.inches / len(names) < 1.5 else " ["
+        is_cramped = canvas.inches / len(names) < 1.5
+        axes.tick_params(axis="x", labelrotation=90 if is_cramped else 0)
+        unit_below = "\n[" if is_cramped else " ["
         if y == names[-1]:
             axes.set_xlabel(_AXES[x][0].replace(" [", unit_below))
         if x == names[0]:
