@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from types import MappingProxyType
@@ -12,7 +12,7 @@ import numpy as np
 
 from mobayes.core.errors import ComputationError, InputError, match_name
 from mobayes.experiments.derivatives import STEPS, Differences, Quadratic
-from mobayes.experiments.parameter_grid import ParameterGrid
+from mobayes.experiments.parameter_grid import ParameterGrid, axis_of
 from mobayes.experiments.parameter_priors import ParameterPrior, usual_priors
 from mobayes.experiments.parameters import MADE_OF, PARAMETERS, Indices, Mask, OscillationPoints
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
@@ -153,6 +153,11 @@ class SimulatedDataset(Dataset):
     def is_possible(self, expected: Array) -> Mask:
         """Whether data can be drawn about each row. If not, its parameters are drawn again."""
         return np.ones(len(expected), dtype=bool)
+
+
+def measured_axes(datasets: Iterable[Dataset]) -> set[str]:
+    """The axes of a ``ParameterGrid`` that any of the data sets measures."""
+    return {axis_of(name) for dataset in datasets for name in dataset.measures()}
 
 
 def _convex(hessian: Array) -> Array:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -111,10 +110,8 @@ def _of_one_file(table: NamedTable, convention: str | None) -> Grids:
 
 
 def _named_ordering(table: NamedTable) -> Ordering | None:
-    """The one that the header names, or else the file's name."""
-    named = {name.ordering for name in table.names} - {None}
-    words = re.split(r"[\W\d_]", Path(table.path).stem)
-    named = named or {read_name(word).ordering for word in words} - {None}
+    """None unless the table names just one."""
+    named = table.named_orderings()
     return named.pop() if len(named) == 1 else None
 
 

@@ -1,6 +1,5 @@
 """Δχ² over one splitting for each ordering, as experiments release it and as NuFIT's one-dimensional blocks hold it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +19,6 @@ from mobayes.formats.tables.vocabulary import (
     SPLITTINGS,
     Name,
     compact,
-    read_name,
     spelt_out,
 )
 from mobayes.formats.tables.vocabulary import Quantity as Q
@@ -157,8 +155,7 @@ def _of_two_files(tables: Sequence[NamedTable], measured: str) -> tuple[_Orderin
                 f"{table.path} has {table.listed(splittings + values)}. The file of one ordering must have one "
                 f"splitting and one Δχ². {table.remedy}"
             )
-        named = {name.ordering for name in table.names} - {None}
-        named = named or {read_name(word).ordering for word in re.split(r"[\W\d_]", Path(table.path).stem)} - {None}
+        named = table.named_orderings()
         if named and ordering not in named:
             raise InputError(
                 f"By its name or header, {table.path} is not of {ordering}. Give the NO file first and the IO file "

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mobayes.formats.tables.numbers import NumberColumns, read_numbers
 from mobayes.formats.tables.sizes import pieces, survey
 from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, STATISTICS, Name, Quantity, read_name, read_unit
 from mobayes.likelihoods.curves.failed import ABSURD
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Ordering
 
 MAX_CELLS = 10_000_000
 SKIP = "-"  # among the names that a user gives
@@ -74,6 +75,12 @@ class NamedTable:
     def remedy(self) -> str:
         example = ",".join(self.kind.example)
         return f"Name every column, in the header or with {self.kind.option}, as in {example}. A - skips one."
+
+    def named_orderings(self) -> set[Ordering]:
+        """Those that the header names, or else the file's name."""
+        in_file_name = [read_name(word) for word in re.split(r"[\W\d_]", Path(self.path).stem)]
+        in_header = {name.ordering for name in self.names if name.ordering}
+        return in_header or {name.ordering for name in in_file_name if name.ordering}
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""

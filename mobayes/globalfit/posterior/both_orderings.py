@@ -8,8 +8,8 @@ from scipy.special import chdtrc
 
 from mobayes.core.errors import InputError
 from mobayes.core.threads import one_thread
-from mobayes.experiments.dataset import EDGES, INTERPOLATION, Dataset
-from mobayes.experiments.parameter_grid import LARGE, axis_of
+from mobayes.experiments.dataset import EDGES, INTERPOLATION, Dataset, measured_axes
+from mobayes.experiments.parameter_grid import LARGE
 from mobayes.experiments.samples import PosteriorSamples
 from mobayes.globalfit.posterior.on_grid import GridPosterior
 from mobayes.globalfit.posterior.reweighted import ReweightedPosterior, noise_of_ln_b
@@ -44,9 +44,7 @@ class BothOrderings:
         if samples is None:
             self.under = {each: GridPosterior(datasets, each, self.assumed[each]) for each in ORDERINGS}
         else:
-            weights = samples.weights(
-                measured_elsewhere={axis_of(name) for each in datasets for name in each.measures()}
-            )
+            weights = samples.weights(measured_elsewhere=measured_axes(datasets))
             self.under = {
                 each: ReweightedPosterior(samples, weights, datasets, each, self.assumed[each]) for each in ORDERINGS
             }
@@ -88,10 +86,6 @@ class BothOrderings:
                 f"{errors[INTERPOLATION]:.2g}. Delete any rows of failed fits, or use a finer map."
             )
         return errors
-
-    @property
-    def ln_b_error(self) -> float:
-        return math.hypot(*self.errors.values())
 
     def p_values(self) -> dict[Ordering, float]:
         """Whether the data sets agree: the parameter goodness of fit of arXiv:hep-ph/0304176.

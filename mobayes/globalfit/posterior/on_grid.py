@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mobayes.experiments.dataset import Dataset
+from mobayes.experiments.dataset import Dataset, measured_axes
 from mobayes.experiments.parameter_grid import AXES, LARGE, LARGE_SPLITTINGS, ParameterGrid, axis_of
 from mobayes.globalfit.posterior.base import (
     MAXIMAL_MIXING,
@@ -50,7 +50,7 @@ class GridPosterior(OrderingPosterior):
 
     def __init__(self, datasets: Sequence[Dataset], ordering: Ordering, assumed: Mapping[str, float]) -> None:
         self.datasets, self.ordering = datasets, ordering
-        measured = {axis_of(name) for dataset in datasets for name in dataset.measures()}
+        measured = measured_axes(datasets)
         self.measured = tuple(axis for axis in AXES if axis in measured)
         nodes = {axis: self._first_nodes(axis) if axis in measured else np.array([assumed[axis]]) for axis in AXES}
         self._use(ParameterGrid(ordering, self._large_splitting(), nodes))

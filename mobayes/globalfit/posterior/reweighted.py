@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.experiments.dataset import Dataset
+from mobayes.experiments.dataset import Dataset, measured_axes
 from mobayes.experiments.parameter_grid import AXES, LARGE, axis_of
 from mobayes.experiments.parameters import PARAMETERS, OscillationPoints
 from mobayes.experiments.samples import AT_ONCE, PosteriorSamples
@@ -193,7 +193,7 @@ class ReweightedPosterior(OrderingPosterior):
 
     def _draw_missing(self) -> dict[str, Array]:
         """From the other data's own posterior, widened. It divides the weights by the density of the draws."""
-        missing = {axis_of(name) for each in self.datasets for name in each.measures()} - set(self._samples.columns)
+        missing = measured_axes(self.datasets) - set(self._samples.columns)
         if not missing:
             return {}
         others, drawn = GridPosterior(self.datasets, self.ordering, self._assumed), {}

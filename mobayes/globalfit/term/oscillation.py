@@ -11,8 +11,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 from mobayes.core.errors import InputError
-from mobayes.experiments.dataset import Dataset
-from mobayes.experiments.parameter_grid import LARGE, axis_of
+from mobayes.experiments.dataset import Dataset, measured_axes
+from mobayes.experiments.parameter_grid import LARGE
 from mobayes.experiments.samples import PosteriorSamples
 from mobayes.experiments.splittings import MeasuredSplittings
 from mobayes.globalfit.posterior.both_orderings import BothOrderings
@@ -105,7 +105,7 @@ class OscillationData(Oscillation):
     @cached_property
     def measured(self) -> set[str]:
         """The axes that its data measure."""
-        axes = {axis_of(name) for dataset in self.datasets for name in dataset.measures()}
+        axes = measured_axes(self.datasets)
         return axes | set(() if self.samples is None else self.samples.columns)
 
     @property
@@ -177,7 +177,7 @@ class OscillationData(Oscillation):
             for remark in term.remarks
         ]
         if self.samples is not None:
-            elsewhere = {axis_of(name) for dataset in self.datasets for name in dataset.measures()}
+            elsewhere = measured_axes(self.datasets)
             for axis in self.samples.measurements_in_priors():
                 fate = (
                     "is divided out, since other data measure that" if axis in elsewhere else "counts as a measurement"
