@@ -1,18 +1,25 @@
-"""An experiment that is known by its design, as one read from GLoBES files is."""
+"""An experiment that is known by its design, as GLoBES files, reactors and public releases are."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from mobayes.core.errors import InputError
 from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
 from mobayes.experiments.rates.design import Contribution, Design
 from mobayes.experiments.stored import pack, unpack
+from mobayes.likelihoods.curves.curve import digest
 
 
 @dataclass(frozen=True, eq=False)
 class CompiledExperiment(AnyExperiment):
-    """``content`` says what the design was made from, as :meth:`physics` gives it, and ``paths`` which files."""
+    """``content`` says what the design was made from, as :meth:`physics` gives it, and ``paths`` which files.
+
+    It may also hold what the methods ``borrows``, ``ln_b_error`` and ``largest_dm32`` return, under those names,
+    and as ``events`` the digest of a real experiment's counts, by its name.
+    """
 
     label: str
     compiled: Design = field(repr=False)
@@ -37,6 +44,27 @@ class CompiledExperiment(AnyExperiment):
 
     def files(self) -> list[Path]:
         return list(self.paths)
+
+    def borrows(self) -> set[str]:
+        return set(self.content.get("borrows", ()))
+
+    def ln_b_error(self) -> float:
+        return float(self.content.get("ln_b_error", 0.0))
+
+    def observed(self, counts: Any) -> tuple[str, ...]:
+        events = self.content.get("events", {})
+        return tuple(name for name, sha256 in events.items() if len(counts) == 1 and sha256 == digest(counts))
+
+    def largest_dm32(self) -> float:
+        return float(self.content.get("largest_dm32", math.inf))
+
+    def reaching(self, abs_dm32: float) -> Self:
+        if abs_dm32 > self.largest_dm32():
+            raise InputError(
+                f"{self.name} is computed only up to |dm32| = {self.largest_dm32():g} eV², and {abs_dm32:.3g} is "
+                "needed. Add data that measure the splitting better, or give a reactor's file a wider `fit_range`."
+            )
+        return self
 
     def with_exposure(self, factor: float) -> Self:
         if factor == 1:

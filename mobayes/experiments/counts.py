@@ -27,7 +27,8 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     """The counts of a file, in the experiment's order of bins.
 
     Args:
-        path: A table with the columns channel, e_lo, e_hi (in GeV) and count, and a row for each bin.
+        path: A table with the columns channel, e_lo, e_hi and count, and a row for each bin. Energies are in
+            GeV, or for a reactor in MeV.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
     """
     experiment = get_experiment(experiment)
@@ -37,13 +38,14 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
     _check_points(table)
     of_bins, (lows, highs) = np.array([each for each, _, _ in bins]), np.array([edges for _, *edges in bins]).T
     channels = {channel: np.flatnonzero(of_bins == channel) for channel in dict.fromkeys(of_bins.tolist())}
+    units = {sample.name: sample.unit for sample in experiment.design().samples}
     counts, rows = np.empty(len(bins)), dict[int, int]()
     for row, name in enumerate(names):
         try:
             channel = match_name(name.removeprefix("'"), channels, "channel")
         except InputError as error:
             raise InputError(f"At {table.place(row)}: {error}") from None
-        what = f"{channel} {low[row]:g}-{high[row]:g} GeV, at {table.place(row)},"
+        what = f"{channel} {low[row]:g}-{high[row]:g} {units[channel]}, at {table.place(row)},"
         own = channels[channel]
         a, b = lows[own], highs[own]
         matches = own[abs(a - low[row]) + abs(b - high[row]) <= _EDGE_TOLERANCE * (b - a)].tolist()
@@ -58,7 +60,7 @@ def read_counts(path: PathLike, experiment: ExperimentLike = None) -> Array:
             fault = "negative" if values[row] < 0 else f"not a number from 0 to {MAX_COUNT:g}"
             raise InputError(f"The count {values[row]:g} of {what} is {fault}.")
         rows[matches[0]], counts[matches[0]] = row, values[row]
-    missing = [f"{name} {a:g}-{b:g} GeV" for index, (name, a, b) in enumerate(bins) if index not in rows]
+    missing = [f"{name} {a:g}-{b:g} {units[name]}" for index, (name, a, b) in enumerate(bins) if index not in rows]
     if missing:
         more = f" and {len(missing) - 3} more" if len(missing) > 3 else ""
         raise InputError(

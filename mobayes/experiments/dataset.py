@@ -17,7 +17,7 @@ from mobayes.experiments.parameter_priors import ParameterPrior, usual_priors
 from mobayes.experiments.parameters import MADE_OF, PARAMETERS, Indices, Mask, OscillationPoints
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
 
-INTERPOLATION, EDGES = "interpolation", "edges"  # what can be uncertain about a tabulated χ²
+INTERPOLATION, EDGES, PULLS = "interpolation", "edges", "pulls"  # what can be uncertain about a tabulated χ²
 _PROBES = 4096  # points whose χ² stands for a data set's content
 
 
@@ -149,6 +149,10 @@ class SimulatedDataset(Dataset):
     @abstractmethod
     def with_data(self, data: Array) -> Self:
         """The same experiment with a toy for each row of ``data``."""
+
+    def with_own_errors(self, expected: Array, rng: np.random.Generator) -> Array:
+        """``expected``, after a draw of any uncertainty that χ² holds in closed form, and not among ``nuisances``."""
+        return expected
 
     def is_possible(self, expected: Array) -> Mask:
         """Whether data can be drawn about each row. If not, its parameters are drawn again."""

@@ -71,6 +71,18 @@ class AnyExperiment:
         """The experiments of a joint analysis; otherwise itself alone."""
         return (self,)
 
+    def borrows(self) -> set[str]:
+        """The parameters whose priors its file leaves open. In a joint analysis, another experiment's hold."""
+        return set()
+
+    def ln_b_error(self) -> float:
+        """By how much its model may miss the ln B of real events."""
+        return 0.0
+
+    def observed(self, counts: Any) -> tuple[str, ...]:
+        """The real experiments whose published events those counts are. Simulated counts have none."""
+        return ()
+
     def is_plain(self) -> bool:
         """Whether it has one baseline, one oscillation in each channel, and no pull but a scale and normalisations."""
         return False
@@ -89,7 +101,7 @@ class AnyExperiment:
         exact: dict[str, Any] = {}
         if not density.free:
             exact["density"] = density.true
-        if not (design.energy_shifts() or any(beam.scale for beam in design.beams)):
+        if not (design.energy_shifts() or any(beam.scale or beam.stretches for beam in design.beams)):
             exact["energy_scale"] = 0.0
         channels = [
             sample.name

@@ -1,9 +1,12 @@
 """Several experiments that share the oscillation parameters."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
@@ -61,6 +64,14 @@ class JointExperiment(AnyExperiment):
 
     def with_exposure(self, factor: float) -> Self:
         return replace(self, experiments=tuple(each.with_exposure(factor) for each in self.experiments))
+
+    def ln_b_error(self) -> float:
+        return math.hypot(*(each.ln_b_error() for each in self.experiments))
+
+    def observed(self, counts: Any) -> tuple[str, ...]:
+        ends = np.cumsum([each.design().bins for each in self.experiments])
+        pairs = zip(self.experiments, np.split(counts, ends[:-1], axis=1), strict=True)
+        return tuple(name for each, own in pairs for name in each.observed(own))
 
     def largest_dm32(self) -> float:
         return min(each.largest_dm32() for each in self.experiments)

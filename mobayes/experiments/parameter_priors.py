@@ -11,6 +11,8 @@ from mobayes.physics.masses import Array, Ordering, Range
 
 NORMAL_WIDTHS = 5.0  # standard deviations from the mean to ``low`` and ``high``
 FIT_RANGE = (1e-3, 5e-3)  # of |dm32| in eV², unless an experiment gives its own
+# A mean and a width for what no data measure, from solar2023 (arXiv:2312.12907) and daya-bay2022 (arXiv:2211.14988).
+BORROWED = {"dm21": (7.50e-5, 0.185e-5), "s12sq": (0.307, 0.013), "s13sq": (0.021748, 0.00063)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class ParameterPrior:
     @property
     def free(self) -> bool:
         return self.high > self.low
+
+    @property
+    def is_flat(self) -> bool:
+        return self.free and not self.sd
 
     @property
     def centre(self) -> float:

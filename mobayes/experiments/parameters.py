@@ -28,6 +28,7 @@ class ByParameter(NamedTuple, Generic[T]):
 PARAMETERS = ByParameter._fields
 DM32, DELTA, S23SQ, THETA12, THETA13, DM21 = range(6)  # the column of each in a point
 BEAM_ANGLES = [DELTA, S23SQ]  # which the survival of νe does not depend on
+FROM_OTHER_DATA = ("theta12", "theta13", "dm21")  # a beam's priors on these stand for reactor and solar experiments
 SYMBOLS = ByParameter(dm32="|dm32|", delta="δCP", s23sq="s23²", theta12="θ12", theta13="θ13", dm21="dm21")
 
 _EDGE = 1e-3  # keeps the steps of a numerical derivative inside the physical range

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mobayes.core.errors import InputError
 from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
-from mobayes.experiments.parameters import PARAMETERS, ByParameter
+from mobayes.experiments.parameters import FROM_OTHER_DATA, PARAMETERS, ByParameter
 from mobayes.experiments.rates.joining import path_of
 from mobayes.physics.masses import Ordering
 
@@ -18,6 +18,7 @@ _AS_IN_FILES = {
     "theta13": "s13sq",
     "density": "the factor on the density",
 }
+_BORROWED, _STATED, _MEASURED = range(3)
 _ROUNDING = 0.01  # of a standard deviation: normal priors that differ by less are the same one, written to few digits
 
 
@@ -48,20 +49,30 @@ def _shared(name: str, ordering: Ordering, experiments: Sequence[AnyExperiment])
 
     if len(experiments) > 1:
         experiments = [each for each in experiments if name in each.design().depends_on()] or experiments[:1]
-    first, *others = experiments
+
+    def say(experiment: AnyExperiment) -> int:
+        """A flat prior on a solar angle, dm21 or θ13 marks a measurement, for which others' values only stand in."""
+        if name in experiment.borrows():
+            return _BORROWED
+        return _MEASURED if name in FROM_OTHER_DATA and prior_of(experiment).is_flat else _STATED
+
+    loudest = max(map(say, experiments))
+    first, *others = (each for each in experiments if say(each) == loudest)
     prior = prior_of(first)
     for other in others:
         theirs = prior_of(other)
-        if not same_prior(prior, theirs):
+        if loudest == _BORROWED:
+            prior = max(prior, theirs, key=lambda each: each.high - each.low)
+        elif not same_prior(prior, theirs):
             raise InputError(
                 f"'{first.name}' and '{other.name}' make different assumptions about {_AS_IN_FILES.get(name, name)} "
                 f"under {ordering}: {_as_written(name, ordering, prior)} against "
                 f"{_as_written(name, ordering, theirs)}. A joint analysis has one prior for each shared parameter. "
                 'Give both the same; a GLoBES file takes its priors from a TOML file with `globes = "FILE.glb"`.'
             )
-        if prior.fit_range and theirs.fit_range:
-            (low, high), (other_low, other_high) = prior.fit_range, theirs.fit_range
-            prior = replace(prior, fit_range=(max(low, other_low), min(high, other_high)))
+    if prior.fit_range:
+        lows, highs = zip(*(prior_of(each).fit_range or prior.fit_range for each in experiments), strict=True)
+        prior = replace(prior, fit_range=(max(lows), min(highs)))
     return prior
 
 

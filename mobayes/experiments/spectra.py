@@ -39,6 +39,7 @@ class Spectra(SimulatedDataset):
     def __init__(self, experiment: AnyExperiment, counts: Any = None) -> None:
         self.experiment, self.design, self.name = experiment, experiment.design(), experiment.name
         self.counts = np.empty((0, self.design.bins)) if counts is None else counts
+        self.contains = experiment.observed(self.counts)
         acting = self.design.depends_on()
         self.parameters = tuple(name for name in PARAMETERS if name in acting)
         self.nuisances = _nuisances(self.design, experiment.density_prior())
@@ -76,6 +77,13 @@ class Spectra(SimulatedDataset):
 
     def fluctuated(self, expected: Array, rng: np.random.Generator) -> Any:
         return rng.poisson(np.maximum(expected, 0))
+
+    def with_own_errors(self, expected: Array, rng: np.random.Generator) -> Array:
+        errors = self.design.bin_errors()
+        if errors is None:
+            return expected
+        variances = np.maximum(errors, 1e-9) ** 2
+        return expected * rng.gamma(1 / variances, variances, expected.shape)
 
     def with_data(self, data: Array) -> Self:
         return type(self)(self.experiment, data)
@@ -119,4 +127,4 @@ def _pull_prior(pull: Pull, keeps_positive: bool) -> ParameterPrior:
     if math.isinf(pull.sd):
         return ParameterPrior(0.0, -math.inf, math.inf, fit_range=fit_range)
     kind = GammaPrior if pull.prior == "gamma" else ParameterPrior
-    return replace(kind.normal(0.0, pull.sd), fit_range=fit_range)
+    return replace(kind.normal(pull.centre, pull.sd), fit_range=fit_range)

@@ -59,9 +59,12 @@ def _consistent(design: Design) -> bool:
     checks = []
     for beam in design.beams:
         checks.append(beam.energies.ndim == beam.lengths.ndim == 1 and beam.lengths.shape == beam.densities.shape)
+        checks += [each.shape == beam.energies.shape for each in (*beam.stretches.values(), *beam.resolutions.values())]
+        checks += [0 <= pull < len(design.pulls) for pull in beam.pulls()]
     for sample in design.samples:
         bins = len(sample.edges) - 1
         checks.append(sample.kept.dtype == bool and sample.kept.shape == (bins,))
+        checks.append(sample.bin_errors is None or sample.bin_errors.shape == (bins,))
         for contribution in sample.contributions:
             checks += [each.shape == (bins,) for each in (contribution.constant, *contribution.slopes.values())]
             checks += [0 <= pull < len(design.pulls) for pull in (*contribution.slopes, *contribution.shifts)]

@@ -14,6 +14,6 @@ def degrees_of_freedom(spectra: Sequence[Spectra], priors: OscillationPriors) ->
         name
         for each in spectra
         for name, prior in (priors.NO._asdict() | {"density": each.nuisances["density"]}).items()
-        if prior.free and not prior.sd and name in each.design.depends_on()
+        if prior.is_flat and name in each.design.depends_on()
     }
     return max(1, sum(each.design.degrees_of_freedom() for each in spectra) - len(unconstrained))

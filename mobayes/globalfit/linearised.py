@@ -1,8 +1,8 @@
 """The χ² of spectra at the nodes of a scan, already minimised over every other parameter.
 
-In the variable y = 2√m, the Poisson χ² is nearly |r|² with r = y − y(counts). At each |dm32| of the scan, y is taken as
-linear in the other parameters, and in |dm32| between the nodes. With A their derivatives in units of the priors'
-widths,
+In a variable such as y = 2√m, the Poisson χ² is nearly |r|² with r = y − y(counts). At each |dm32| of the scan, y is
+taken as linear in the other parameters, and in |dm32| between the nodes. With A their derivatives in units of the
+priors' widths,
 
     min χ² = |r|² − |Qᵀr|²,    where Q Qᵀ = A (1 + AᵀA)⁻¹ Aᵀ.
 """
@@ -14,12 +14,11 @@ import numpy as np
 
 from mobayes.experiments.derivatives import Differences
 from mobayes.experiments.parameters import BEAM_ANGLES, DM32, Mask
-from mobayes.experiments.rates.poisson import PoissonChi2
+from mobayes.experiments.rates.poisson import FLOOR, PoissonChi2
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.angle_basis import PROBE_ANGLES, angle_basis, probes_to_basis
 from mobayes.physics.masses import Array
 
-_FLOOR = 0.25  # added to counts under the root, whose slope is otherwise infinite in an empty bin
 _WIDEST = 10.0  # stands in for the width of a free pull
 
 
@@ -38,13 +37,13 @@ class LinearisedSpectra:
         centres = np.tile(guess, (len(splittings), 1))
         centres[:, DM32] = splittings
         expected, self._directions = self._projections(centres, widths)  # Q as [dm32, term, direction]
-        self._roots = _roots(self._at_all_angles(centres, angles) if len(angles) > 1 else expected[:, None])
+        self._roots = poisson.stabilised(self._at_all_angles(centres, angles) if len(angles) > 1 else expected[:, None])
         self._projected = self._roots @ self._directions  # [dm32, angles, direction]
         self._offsets = _squares(self._roots) - _squares(self._projected)
 
     def chi2(self, counts: Array) -> Array:
         """As [toy, node], for counts [toy, bin]. The squares are multiplied out, which leaves two matrix products."""
-        roots = _roots(self._poisson.by_term(np.asarray(counts, dtype=float)))
+        roots = self._poisson.stabilised(self._poisson.by_term(np.asarray(counts, dtype=float)))
         projected = roots @ self._directions  # [dm32, toy, direction]
         products = (self._roots.reshape(self._offsets.size, -1) @ roots.T).reshape(*self._offsets.shape, -1)
         chi2 = self._offsets[..., None] - 2 * (products - self._projected @ projected.mT)
@@ -63,10 +62,10 @@ class LinearisedSpectra:
         rates, moving = self._poisson.rates, np.flatnonzero(widths)
         differences, identity = Differences(rates.steps, moving, central=0), np.eye(len(moving))
         expected, directions = [], []
-        for batch in rates.batches(len(centres), len(differences.offsets)):
+        for batch in rates.batches(len(centres), differences):
             found = rates.derivatives(centres[batch], differences)
             expected.append(self._poisson.by_term(found.expected))
-            a = self._poisson.by_term(found.jacobian) * widths[moving] * (2 / _roots(expected[-1]))[..., None]
+            a = self._poisson.by_term(found.jacobian) * widths[moving] / self._poisson.scatter(expected[-1])[..., None]
             root = np.linalg.cholesky(identity + (1 + 1e-12 * identity) * (a.mT @ a))
             directions.append(a @ np.linalg.inv(root).mT)
         return np.concatenate(expected), np.concatenate(directions)
@@ -101,7 +100,7 @@ def _dm32_steps(poisson: PoissonChi2, guess: tuple[float, ...], low: float, high
     probes = np.tile(guess, (3, 1))
     probes[:, DM32] = np.linspace(low, high, 3)
     found = poisson.rates.derivatives(probes, Differences(poisson.rates.steps, np.array([DM32]), central=1))
-    variance = np.abs(found.expected) + _FLOOR
+    variance = np.abs(found.expected) + FLOOR
     first, second = (math.sqrt((each**2 / variance).sum() / 3) for each in (found.jacobian[..., 0], found.second))
     radian = min(first / second, 1e-3) if first > 1e-3 and second else 1e-3
     return min(0.7 * radian, math.sqrt(8 / max(second, 1.0))), radian
@@ -111,15 +110,6 @@ def _poisson_and_columns(objective: Objective) -> tuple[PoissonChi2, slice]:
     assert objective.spectra is not None
     poisson = objective.spectra.poisson(objective.ordering)
     return poisson, slice(len(poisson.rates.steps))
-
-
-def _roots(counts: Array) -> Array:
-    """2 √(counts + floor), in place since the scan's array is large."""
-    roots = np.abs(counts)
-    roots += _FLOOR
-    np.sqrt(roots, out=roots)
-    roots *= 2
-    return roots
 
 
 def _squares(vectors: Array) -> Array:

@@ -11,11 +11,9 @@ from mobayes.experiments.parameter_priors import (
     ParameterPrior,
     usual_priors,
 )
-from mobayes.experiments.parameters import PARAMETERS, ByParameter
+from mobayes.experiments.parameters import FROM_OTHER_DATA, PARAMETERS, ByParameter
 from mobayes.experiments.shared_priors import shared_priors
 from mobayes.experiments.spectra import Spectra
-
-_FROM_OTHER_DATA = ("theta12", "theta13", "dm21")  # a beam's priors on these stand for reactor and solar experiments
 
 
 def _angle(true: float, low: float, high: float) -> FlatInSineSquared:
@@ -43,11 +41,10 @@ def default_priors(datasets: Sequence[Dataset], need_not_agree: Sequence[str] = 
     if experiments:
         priors = shared_priors(experiments, need_not_agree)
     else:
-        flat = {name: getattr(FLAT, name) for name in PARAMETERS if name not in _FROM_OTHER_DATA}
+        flat = {name: getattr(FLAT, name) for name in PARAMETERS if name not in FROM_OTHER_DATA}
         priors = usual_priors().with_priors(**flat)
     measured = set().union(*(dataset.measures() for dataset in datasets))
-    for name in measured.intersection(_FROM_OTHER_DATA):
-        stated = getattr(priors.NO, name)
-        if stated.sd or not stated.free:
+    for name in measured.intersection(FROM_OTHER_DATA):
+        if not getattr(priors.NO, name).is_flat:
             priors = priors.with_priors(**{name: getattr(FLAT, name)})
     return priors

@@ -45,7 +45,7 @@ def draw_from_priors(
         possible = [dataset.is_possible(data) for dataset, data in zip(datasets, expected, strict=True)]
         impossible = np.flatnonzero(~np.all(possible, axis=0))
         if not len(impossible):
-            return points, expected
+            return points, [each.with_own_errors(data, rng) for each, data in zip(datasets, expected, strict=True)]
         points[impossible] = draw(len(impossible))
         for data, again in zip(expected, predict(points[impossible]), strict=True):
             data[impossible] = again

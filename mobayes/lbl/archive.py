@@ -13,8 +13,8 @@ from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.loading import stored_experiment
 from mobayes.experiments.stored import same_numbers
 
-# Version 2 adds the experiments that version 1 cannot hold, so a file of version 1 is read in the same way.
-FORMAT_VERSIONS = (1, 2)
+# Version 2 adds experiments from GLoBES and joint ones, and version 3 reactors and releases. All are read the same way.
+FORMAT_VERSIONS = (1, 2, 3)
 
 
 def write_archive(

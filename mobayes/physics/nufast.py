@@ -33,18 +33,10 @@ def _sine(x: Any) -> Any:
 
 
 @inlined
-def independent(s12: Any, s13: Any, s23: Any, cos: Any, sin: Any, dm21: Any, dm31: Any, a: Any, phase: Any) -> Any:
-    """P(e→e), P(μ→μ), the CP-even and CP-odd parts of P(μ→e), and whether they are accurate to 1e-9."""
-    c12, c13, c23 = 1 - s12, 1 - s13, 1 - s23
-    root = np.sqrt(s12 * c12 * s13 * s23 * c23)
-    e1, e2 = c12 * c13, s12 * c13
-    mu2, mu3 = c12 * c23 + s12 * s13 * s23 - 2 * root * cos, s23 * c13
-    mu1, tau2, tau3 = 1 - mu2 - mu3, 1 - e2 - mu2, c23 * c13
-
-    # Trace and determinant of the minors without the electron and without the muon.
-    product = dm21 * dm31
-    trace_e, det_e = dm21 * (1 - e2) + dm31 * c13, product * e1
-    trace_mu, det_mu = dm21 * (1 - mu2) + dm31 * (1 - mu3) + a, product * mu1 + a * (dm21 * tau2 + dm31 * tau3)
+def electron_in_matter(s12: Any, s13: Any, dm21: Any, dm31: Any, a: Any) -> Any:
+    """The third and second eigenvalues, the gap below the second, |V_e3|², |V_e2|², and Newton's last step."""
+    c13, product = 1 - s13, dm21 * dm31
+    trace_e, det_e = dm21 * (1 - s12 * c13) + dm31 * c13, product * (1 - s12) * c13  # of the minor without the electron
     trace, pairs, det = dm21 + dm31 + a, product + a * trace_e, a * det_e
 
     dmee = dm31 - s12 * dm21
@@ -58,10 +50,27 @@ def independent(s12: Any, s13: Any, s23: Any, cos: Any, sin: Any, dm21: Any, dm3
     gap31 = gap32 + gap21
 
     inverse = 1 / (gap21 * gap31 * gap32)
-    ve3, ve2 = (
-        ((third - trace_e) * third + det_e) * gap21 * inverse,
-        -((second - trace_e) * second + det_e) * gap31 * inverse,
-    )
+    ve3 = ((third - trace_e) * third + det_e) * gap21 * inverse
+    ve2 = -((second - trace_e) * second + det_e) * gap31 * inverse
+    return third, second, gap21, ve3, ve2, step
+
+
+@inlined
+def independent(s12: Any, s13: Any, s23: Any, cos: Any, sin: Any, dm21: Any, dm31: Any, a: Any, phase: Any) -> Any:
+    """P(e→e), P(μ→μ), the CP-even and CP-odd parts of P(μ→e), and whether they are accurate to 1e-9."""
+    c12, c13, c23 = 1 - s12, 1 - s13, 1 - s23
+    root = np.sqrt(s12 * c12 * s13 * s23 * c23)
+    mu2, mu3 = c12 * c23 + s12 * s13 * s23 - 2 * root * cos, s23 * c13
+    mu1, tau2, tau3 = 1 - mu2 - mu3, 1 - s12 * c13 - mu2, c23 * c13
+
+    third, second, gap21, ve3, ve2, step = electron_in_matter(s12, s13, dm21, dm31, a)
+    gap32 = third - second
+    gap31 = gap32 + gap21
+    inverse = 1 / (gap21 * gap31 * gap32)
+
+    # Trace and determinant of the minor without the muon.
+    product = dm21 * dm31
+    trace_mu, det_mu = dm21 * (1 - mu2) + dm31 * (1 - mu3) + a, product * mu1 + a * (dm21 * tau2 + dm31 * tau3)
     vm3 = ((third - trace_mu) * third + det_mu) * gap21 * inverse
     vm2 = -((second - trace_mu) * second + det_mu) * gap31 * inverse
     ve1, vm1 = 1 - ve2 - ve3, 1 - vm2 - vm3

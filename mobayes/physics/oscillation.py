@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mobayes.core.errors import InputError
 from mobayes.physics import nufast
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Real
 
 PHASE = 1.2669325535785776  # Δm² L / 4E for eV², km and GeV
 POTENTIAL = 1.52588e-4  # eV² for g/cm³ and GeV
@@ -100,6 +100,32 @@ def one_transition(initial: int, final: int, mixing: Sequence[ArrayLike], potent
         probability = probability.copy()
         probability[~trusted] = _diagonalised(inaccurate[:7], inaccurate[7], inaccurate[8])[:, 3 * initial + final]
     return probability
+
+
+def reactor_survival(
+    s12sq: Real, s13sq: Real, dm21: Real, dm31: Real, potential: Array, phase: Array, blur: Real | None = 0.0
+) -> Array:
+    """P(e → e) at a reactor's energies, without checks or compiled code. All arrays broadcast.
+
+        P = 1 − 4 V₁V₂ sin²Δ₂₁ − 2 V₃ [V₁ (1 − D cos 2Δ₃₁) + V₂ (1 − D cos 2Δ₃₂)],    D = exp(−2 Δ₃₁² blur),
+
+    with Vᵢ = |V_ei|² and the phases Δ in matter.
+
+    Args:
+        s12sq, s13sq, dm21, dm31: As for :func:`probabilities`.
+        potential: 2EV in eV², negative for antineutrinos, and not zero.
+        phase: L/4E in eV⁻².
+        blur: The variance of ln E over which the fast oscillation is averaged. With None it is averaged out.
+    """
+    third, second, gap21, v3, v2, _ = nufast.electron_in_matter(s12sq, s13sq, dm21, dm31, potential)
+    v1, phase21 = 1 - v2 - v3, gap21 * phase
+    averaged = 1 - 4 * v1 * v2 * np.sin(phase21) ** 2 - 2 * v3 * (1 - v3)
+    if blur is None:
+        return np.asarray(averaged)
+    phase32 = (third - second) * phase
+    phase31 = phase32 + phase21
+    damping = np.exp(-2 * blur * phase31**2) if np.any(blur) else 1.0
+    return np.asarray(averaged + 2 * v3 * damping * (v1 * np.cos(2 * phase31) + v2 * np.cos(2 * phase32)))
 
 
 def through_layers(mixing: Array, potential: Array, phase: Array, blur: Array | None = None) -> Array:

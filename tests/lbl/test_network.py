@@ -118,7 +118,7 @@ def other_binning(arrays):
         (lambda arrays: {"mean": np.array([Trap()])}, "damaged"),
         (lambda arrays: {"weights_0": arrays["weights_0"] * np.nan}, "damaged"),
         (lambda arrays: {"weights_2": arrays["weights_2"][:3]}, "damaged"),
-        (lambda arrays: {"format_version": 3}, "version 3"),
+        (lambda arrays: {"format_version": 4}, "version 4"),
         (lambda arrays: {"kind": "toys"}, "not a model"),
         (other_binning, "binning"),
     ],

@@ -8,7 +8,9 @@ from mobayes.core.errors import InputError
 from mobayes.experiments.parameters import Indices
 from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Beam, Component, Design
 from mobayes.physics.masses import Array, Ordering
-from mobayes.physics.oscillation import PHASE, through_layers
+from mobayes.physics.oscillation import PHASE, reactor_survival, through_layers
+
+_CACHED_NUMBERS = 8000
 
 
 class _BeamProbabilities:
@@ -26,6 +28,8 @@ class _BeamProbabilities:
         self._columns, self._wave = 9 * wave + self.codes % 9, wave
         anti, energy = np.divmod(waves, len(beam.energies))
         self._energies = beam.energies[energy]
+        self._stretches = {FIRST_PULL + pull: each[energy] for pull, each in beam.stretches.items()}
+        self._resolutions = {FIRST_PULL + pull: each[energy] for pull, each in beam.resolutions.items()}
         lengths = np.where(anti, beam.lengths[::-1, None], beam.lengths[:, None])
         densities = np.where(anti, -beam.densities[::-1, None], beam.densities[:, None])
         self._potential = (beam.potential * densities * self._energies)[:, None]
@@ -42,13 +46,31 @@ class _BeamProbabilities:
         """[code, point]"""
         beam, density = self._beam, self._density_factor(points)
         stretch = 1 + points[:, FIRST_PULL + beam.scale.pull, None] if beam.scale else np.ones((len(points), 1))
+        for column, by_energy in self._stretches.items():
+            stretch = stretch + points[:, column, None] * by_energy
+        potential, phase = self._potential * (density / stretch), self._phase * stretch
+        if beam.is_reactor:
+            return self._survival(mixing, points, potential[0], phase[0]).T
         blur = beam.filter_width * stretch / self._energies if beam.filter_width else None
-        every = through_layers(mixing, self._potential * (density / stretch), self._phase * stretch, blur)
+        every = through_layers(mixing, potential, phase, blur)
         wanted = every.reshape(len(points), -1).T[self._columns]
         if beam.scale:
             distinct, place = np.unique(stretch.ravel(), return_inverse=True)
             wanted *= beam.scale.scaled_spectrum(self._energies, distinct)[self._wave][:, place]
         return wanted
+
+    def _survival(self, mixing: Array, points: Array, potential: Array, phase: Array) -> Array:
+        """[point, energy]. A few points at a time, so that NumPy's many temporary arrays stay in the cache."""
+        survival, at_once = np.empty(phase.shape), max(_CACHED_NUMBERS // phase.shape[1], 1)
+        for start in range(0, len(points), at_once):
+            some = slice(start, start + at_once)
+            s12sq, s13sq, _, _, _, dm21, dm31 = mixing[some].T[..., None]
+            more_blur = sum(
+                ((1 + points[some, column, None]) ** 2 - 1) * each for column, each in self._resolutions.items()
+            )
+            blur = None if self._beam.is_averaged else more_blur
+            survival[some] = reactor_survival(s12sq, s13sq, dm21, dm31, potential[some], phase[some], blur)
+        return survival
 
     def _density_factor(self, points: Array) -> Array | float:
         factor = self._beam.density_factor
@@ -99,5 +121,7 @@ class ProbabilityTable:
 
 
 def _identity(beam: Beam) -> Hashable:
+    if beam.is_reactor or beam.stretches:  # which no other experiment shares
+        return beam
     arrays = (beam.energies, beam.lengths, beam.densities)
     return (*(each.tobytes() for each in arrays), beam.potential, beam.filter_width, beam.scale, beam.density_factor)

@@ -1,6 +1,7 @@
 """Any oscillation experiment, as the numbers from which its counts and χ² follow.
 
-GLoBES files and TOML files both compile to a :class:`Design`, and several designs join into one. A sample predicts
+GLoBES files, TOML files and public releases all compile to a :class:`Design`, and several designs join into one. A
+sample predicts
 
     m = Σ over its contributions of  (1 + Σₖ xₖ · slopeₖ) × shifted(constant + Σ over components of response · P),
 
@@ -57,6 +58,18 @@ class Beam:
     scale: EnergyScale | None = None
     # What multiplies the densities: the parameter ``density``, nothing, or 1 + the pull at that place.
     density_factor: Literal["shared", "none"] | int = "shared"
+    # Energy scales that act on P alone, as [energy] by the pull's place: P is read at E / (1 + Σ x · stretch).
+    stretches: dict[int, Array] = field(default_factory=dict)
+    is_reactor: bool = False  # if so, it has one layer, and only the survival of anti-νe. The rest is for reactors:
+    is_averaged: bool = False  # whether the oscillation of the large splitting is too fast for the detector to see
+    # (σ/E)² as [energy], by the place of a pull that makes the resolution 1 + x times what the responses hold.
+    resolutions: dict[int, Array] = field(default_factory=dict)
+
+    def pulls(self) -> set[int]:
+        """Those that move its probabilities."""
+        scale = [self.scale.pull] if self.scale else []
+        density = [self.density_factor] if isinstance(self.density_factor, int) else []
+        return {*scale, *density, *self.stretches, *self.resolutions}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,20 +99,23 @@ class Sample:
     """One spectrum: a channel of the counts file."""
 
     name: str
-    edges: Array  # of every bin, in GeV
+    edges: Array  # of every bin, in its ``unit``
     kept: NDArray[np.bool_]  # the bins that are counted
     contributions: tuple[Contribution, ...]
     use: Literal["spectrum", "total", "none"] = "spectrum"  # whether χ² compares each kept bin, their sum, or nothing
     repeats: tuple[str, ...] = ()  # earlier samples whose events this one counts again, and is not independent of
+    unit: Literal["GeV", "MeV"] = "GeV"
+    bin_errors: Array | None = None  # [bin]: a relative error of the prediction that no two bins share
 
 
 @dataclass(frozen=True)
 class Pull:
-    """A nuisance parameter x around 0. A normal one adds (x/sd)² to χ², and a gamma one 2 (x − ln(1 + x)) / sd²."""
+    """A nuisance parameter x. A normal one adds ((x − centre)/sd)² to χ², and a gamma one 2 (x − ln(1 + x))/sd²."""
 
     name: str
     sd: float  # infinite if it is free
     prior: Literal["normal", "gamma"] = "normal"
+    centre: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +165,14 @@ class Design:
         return {pull for each in self.contributions() for pull in each.shifts}
 
     def pulls_in_probabilities(self) -> set[int]:
-        """The exact energy scales, and the pulls on a density."""
-        scales = {beam.scale.pull for beam in self.beams if beam.scale}
-        return scales | {beam.density_factor for beam in self.beams if isinstance(beam.density_factor, int)}
+        return {pull for beam in self.beams for pull in beam.pulls()}
+
+    def bin_errors(self) -> Array | None:
+        """For each count, the relative error of its prediction that no other shares; or None if there are none."""
+        if all(sample.bin_errors is None for sample in self.samples):
+            return None
+        errors = [np.zeros(len(each.kept)) if each.bin_errors is None else each.bin_errors for each in self.samples]
+        return np.concatenate([own[sample.kept] for own, sample in zip(errors, self.samples, strict=True)])
 
     def fastest_phase(self) -> float:
         """L/2E in radians per eV², leaving out the twentieth of each sample's events for which it is largest."""
@@ -160,6 +181,8 @@ class Design:
             phases, events = [], []
             for component in (component for each in sample.contributions for component in each.components):
                 beam = self.beams[component.beam]
+                if beam.is_averaged:
+                    continue
                 phases.append(2 * PHASE * beam.lengths.sum() / beam.energies)
                 spectrum = beam.scale.spectrum(beam.energies) if beam.scale else 1.0
                 events.append(np.abs(component.response[sample.kept]).sum(axis=0) * spectrum)

@@ -93,7 +93,7 @@ class ExpectedCounts:
                 first_row += int(needed.sum())
         self._row = _RowProperties(*map(np.concatenate, zip(*parts, strict=True)))
         self._sum = self._summing(np.ones((first_row, 1)))
-        self._sum_slopes, self._sum_shifts = self._summing(self._row.slopes), self._summing(self._row.shifts)
+        self._sums_by_pull: dict[bytes, tuple[csr_array, csr_array]] = {}
         self._shifted = np.flatnonzero(self._row.shifts.any(axis=1) & (self._row.bin >= 0))
         self._shifted_row = _RowProperties._make(field[self._shifted] for field in self._row)
         self._batch = max(_BATCH // max(first_row, 3 * self._probabilities.size), 64)
@@ -101,10 +101,8 @@ class ExpectedCounts:
         self.steps = np.concatenate([STEPS, np.zeros(1 + len(design.pulls))])  # 0 if the derivative has a closed form
         self.steps[DENSITY] = _DENSITY_STEP
         for beam in design.beams:
-            if beam.scale:
-                self.steps[FIRST_PULL + beam.scale.pull] = _SCALE_STEP
-            if isinstance(beam.density_factor, int):
-                self.steps[FIRST_PULL + beam.density_factor] = _DENSITY_STEP
+            for pull in beam.pulls():
+                self.steps[FIRST_PULL + pull] = _DENSITY_STEP if pull == beam.density_factor else _SCALE_STEP
 
     def _add_blocks(self, first_row: int, probabilities: Indices, matrix: Array) -> None:
         bands = max(len(matrix) // _BAND, 1)
@@ -130,9 +128,12 @@ class ExpectedCounts:
         values = np.unique(np.append(np.arange(-most, most + 1)[:, None] / levers, 0.0))
         return values[np.diff(values, prepend=-np.inf) > 1e-12]
 
-    def batches(self, count: int, each: int = 1) -> Iterator[slice]:
-        """Slices of ``count`` items of ``each`` points, small enough to work on at once."""
-        size = max(self._batch // each, 1)
+    def batches(self, count: int, differences: Differences | None = None) -> Iterator[slice]:
+        """Slices of ``count`` points, small enough to work on at once; with ``differences``, on their derivatives."""
+        size = self._batch
+        if differences is not None:
+            jacobian = self.bins * max(len(differences.varied), 1)
+            size = max(min(size // len(differences.offsets), _BATCH // jacobian), 1)
         return (slice(start, start + size) for start in range(0, count, size))
 
     def expected(self, points: Array) -> Array:
@@ -152,21 +153,28 @@ class ExpectedCounts:
         count, offsets, pulls = len(points), differences.offsets, points[:, FIRST_PULL:].T
         rows = self._rows(differences.around(points)).reshape(-1, len(offsets), count)
         factors = 1 + self._row.slopes @ pulls
-        by_pull = np.zeros((self.bins * len(pulls), count))
+        sum_slopes, sum_shifts = self._sums_for(differences.varied)
         if len(self._shifted):
             by_shift = np.zeros_like(factors)
             by_shift[self._shifted] = self._shift(rows, pulls)
-            by_pull += self._sum_shifts @ (by_shift * factors)
-        by_pull += self._sum_slopes @ rows[:, 0]
+            jacobian = sum_shifts @ (by_shift * factors) + sum_slopes @ rows[:, 0]
+        else:
+            jacobian = sum_slopes @ rows[:, 0]
         row_slopes = differences.first @ rows
         rows *= factors[:, None]
         counts = (self._sum @ rows.reshape(len(rows), -1)).reshape(self.bins, len(offsets), count)
-        jacobian = np.zeros((self.bins, points.shape[1], count))
-        jacobian[:, FIRST_PULL:] = by_pull.reshape(self.bins, len(pulls), count)
-        jacobian = jacobian[:, differences.varied]
+        jacobian = jacobian.reshape(self.bins, len(differences.varied), count)
         jacobian[:, differences.differenced] += differences.first @ counts
         second = (differences.second @ counts).transpose(1, 2, 0)
         return CountDerivatives(counts[:, 0].T, np.ascontiguousarray(jacobian.transpose(2, 0, 1)), second, row_slopes)
+
+    def _sums_for(self, varied: Indices) -> tuple[csr_array, csr_array]:
+        """The matrices [bin × varied column, row] that sum rows with each pull's slopes, and with its shifts."""
+        if varied.tobytes() not in self._sums_by_pull:
+            others = np.zeros((len(self._row.bin), FIRST_PULL))
+            slopes, shifts = (np.hstack([others, each])[:, varied] for each in (self._row.slopes, self._row.shifts))
+            self._sums_by_pull[varied.tobytes()] = self._summing(slopes), self._summing(shifts)
+        return self._sums_by_pull[varied.tobytes()]
 
     def curvature(self, found: CountDerivatives, differences: Differences, weights: Array) -> Array:
         """Σ over bins of ``weights`` [point, bin] times the second derivatives, without those by energy shifts."""

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from mobayes.physics.masses import Array
+from mobayes.physics.masses import Array, Real
 from mobayes.physics.oscillation import PHASE
 
 _NUMBERS_AT_ONCE = 2_000_000
@@ -33,9 +33,15 @@ class EnergyNodes:
 
     def weights(self, response: Array, energies: Array) -> Array:
         """The matrix [bin, node] that gives ``response`` [bin, energy] @ P(``energies``) from P at the nodes."""
-        x, degree = (1 / energies - self._middle) / self._half, len(self._nodes) - 1
-        pieces = np.array_split(np.arange(x.size), 1 + x.size * degree // _NUMBERS_AT_ONCE)
-        moments = sum(response[:, piece] @ chebvander(x[piece], degree) for piece in pieces)
+        pieces = np.array_split(np.arange(energies.size), 1 + energies.size * len(self._nodes) // _NUMBERS_AT_ONCE)
+        return self.from_moments(sum(response[:, piece] @ self.polynomials(energies[piece]) for piece in pieces))
+
+    def polynomials(self, energies: Array) -> Array:
+        """Chebyshev's, as [energy, degree]."""
+        return np.asarray(chebvander((1 / energies - self._middle) / self._half, len(self._nodes) - 1))
+
+    def from_moments(self, moments: Real) -> Array:
+        """The weights [bin, node], from the response to each of the :meth:`polynomials`."""
         return np.asarray(moments @ self._to_series)
 
     @cached_property

@@ -45,8 +45,9 @@ def join(members: Sequence[Member]) -> tuple[Design, ParameterPrior]:
         factor: Literal["shared", "none"] | int = factors[path_of(design)] if density.free else "none"
         central = 1.0 if factor == "shared" else density.true
         for beam in design.beams:
-            scale = replace(beam.scale, pull=beam.scale.pull + first_pull) if beam.scale else None
-            beams.append(replace(beam, scale=scale, densities=central * beam.densities, density_factor=factor))
+            beams.append(
+                replace(_with_pulls_from(beam, first_pull), densities=central * beam.densities, density_factor=factor)
+            )
     return Design(tuple(beams), tuple(samples), tuple(pulls)), shared_density
 
 
@@ -62,6 +63,15 @@ def _density_pull(label: str, density: ParameterPrior) -> Pull:
             "has an uncertain density on another path."
         )
     return Pull(f"{label}/density", density.sd / density.true)
+
+
+def _with_pulls_from(beam: Beam, first_pull: int) -> Beam:
+    return replace(
+        beam,
+        scale=replace(beam.scale, pull=first_pull + beam.scale.pull) if beam.scale else None,
+        stretches={first_pull + pull: each for pull, each in beam.stretches.items()},
+        resolutions={first_pull + pull: each for pull, each in beam.resolutions.items()},
+    )
 
 
 def _renumbered(contribution: Contribution, first_beam: int, first_pull: int) -> Contribution:

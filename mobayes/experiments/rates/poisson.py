@@ -4,6 +4,13 @@
 
 The sum is over *terms*: the bins of most samples, and the total of a sample that counts only by that. An empty bin adds
 2|m|, since a wide pull can make m negative.
+
+A bin may have a relative error ε of its own: a factor on m with a gamma prior of shape k = 1/ε². Minimising over that,
+or integrating, gives the negative binomial
+
+    χ² = 2 [n ln(n/m) − (n + k) ln((n + k)/(m + k))],
+
+whose slope and information are the Poisson ones times k/(m + k).
 """
 
 import numpy as np
@@ -15,6 +22,7 @@ from mobayes.experiments.rates.expected import ExpectedCounts
 from mobayes.physics.masses import Array, Ordering
 
 IMPOSSIBLE = 2e100  # the χ² of a count where nothing is expected
+FLOOR = 0.25  # added to counts under a root, whose slope is otherwise infinite in an empty bin
 _FEWEST_EVENTS = 1e-9
 _NEAR_ZERO = 0.1  # expected counts
 
@@ -28,6 +36,8 @@ class PoissonChi2:
         self._bins_are_terms = np.array_equal(self._term_of_bin, np.arange(design.bins))
         self._counted = np.flatnonzero(self._term_of_bin >= 0)
         self._first_bins = np.flatnonzero(np.diff(self._term_of_bin[self._counted], prepend=-1))  # of each term
+        errors = design.bin_errors()  # which only samples that compare every bin have
+        self._variances = None if errors is None else self.by_term(errors[None] ** 2)[0]  # 1/k
         self._differences: dict[tuple[bytes, bool], Differences] = {}
 
     def by_term(self, by_bin: Array) -> Array:
@@ -40,7 +50,7 @@ class PoissonChi2:
         chi2 = np.empty(len(points))
         for batch in self.rates.batches(len(points)):
             seen, mean = self._seen(counts, toy[batch]), self.by_term(self.rates.expected(points[batch]))
-            chi2[batch] = poisson_chi2(seen, mean)
+            chi2[batch] = self._chi2(seen, mean)
         return chi2
 
     def expand(self, counts: Array, toy: Indices, points: Array, varied: Indices, convex: bool) -> Quadratic:
@@ -50,7 +60,7 @@ class PoissonChi2:
         """
         differences, size = self._differences_for(varied, convex), len(varied)
         found = Quadratic(np.empty(len(points)), np.empty((len(points), size)), np.empty((len(points), size, size)))
-        for batch in self.rates.batches(len(points), len(differences.offsets)):
+        for batch in self.rates.batches(len(points), differences):
             derivatives, seen = self.rates.derivatives(points[batch], differences), self._seen(counts, toy[batch])
             mean, jacobian = self.by_term(derivatives.expected), self.by_term(derivatives.jacobian)
             inverse = 1 / np.maximum(np.abs(mean), _FEWEST_EVENTS)
@@ -59,13 +69,43 @@ class PoissonChi2:
                 weight = (seen * inverse + 1) * inverse
             else:  # near the corner of an empty bin's 2|m|, the parabola of 1/m keeps a step from passing it
                 weight = 2 * inverse * np.where(seen > 0, seen * inverse, mean < _NEAR_ZERO)
-            found.value[batch] = poisson_chi2(seen, mean)
+            if self._variances is not None:
+                share_of_noise = 1 / (1 + self._variances * np.abs(mean))
+                slope, weight = slope * share_of_noise, weight * share_of_noise
+            found.value[batch] = self._chi2(seen, mean)
             found.gradient[batch] = (slope[:, None] @ jacobian)[:, 0]
-            found.hessian[batch] = (jacobian * weight[..., None]).mT @ jacobian
+            jacobian *= np.sqrt(weight)[..., None]
+            found.hessian[batch] = jacobian.mT @ jacobian  # of one array with itself, which takes half the time
             if len(differences.pairs):
                 by_bin = np.column_stack([slope, np.zeros(len(slope))])[:, self._term_of_bin]
                 found.hessian[batch] += self.rates.curvature(derivatives, differences, by_bin)
         return found
+
+    def stabilised(self, counts: Array) -> Array:
+        """A function y of counts [..., term] whose scatter is 1: y = 2√m, or 2 asinh(ε√m)/ε for a bin's own error ε."""
+        roots = np.abs(counts)  # the rest is in place, since a scan's array is large
+        roots += FLOOR
+        np.sqrt(roots, out=roots)
+        if self._variances is not None:
+            errors = np.sqrt(self._variances + 1e-30)
+            roots = np.arcsinh(roots * errors) / errors
+        roots *= 2
+        return roots
+
+    def scatter(self, counts: Array) -> Array:
+        """dm/dy, for y of :meth:`stabilised`."""
+        mean = np.abs(counts) + FLOOR
+        return np.sqrt(mean if self._variances is None else mean * (1 + self._variances * mean))
+
+    def _chi2(self, seen: Array, mean: Array) -> Array:
+        """The negative binomial's is the Poisson χ² of n against m, less that of n + k against m + k."""
+        chi2 = poisson_chi2(seen, mean)
+        if self._variances is None:
+            return chi2
+        own = self._variances > 0
+        shape = 1 / self._variances[own]
+        ratio = (np.abs(mean[:, own]) - seen[:, own]) / (seen[:, own] + shape)
+        return chi2 - 2 * ((seen[:, own] + shape) * (ratio - np.log1p(ratio))).sum(axis=1)
 
     def _seen(self, counts: Array, toy: Indices) -> Array:
         return self.by_term(np.asarray(counts[toy], dtype=float))
