@@ -139,7 +139,7 @@ def _weighted(
         for term in likelihood.factors
     )
     samples = Samples(columns, softmax(log_weights), likelihood.log_likelihood(masses))
-    return Draws(samples, SampleNoise.of(InputUncertainties(terms), masses)), float(logsumexp(log_weights))
+    return Draws(samples, SampleNoise.of(InputUncertainties(likelihood, terms), masses)), float(logsumexp(log_weights))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -15,7 +15,7 @@ from mobayes.inference.input_check import nature_note
 from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.inference.quantiles import SampleNoise
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor
-from mobayes.likelihoods.term import Oscillation
+from mobayes.likelihoods.term import Likelihood, Oscillation
 from mobayes.physics.double_beta import isotope_name
 from mobayes.physics.masses import ORDERINGS, Range
 from mobayes.priors import Prior
@@ -120,7 +120,7 @@ class Posterior(Printable):
 
     def only_to_draw(self, name: str) -> "Posterior":
         """A copy of a hundredth of the size, from which the figure of that one quantity can be drawn."""
-        no_noise = SampleNoise(InputUncertainties(()), np.empty((0, 0)), np.empty(0, dtype=np.intp))
+        no_noise = SampleNoise(InputUncertainties(Likelihood(())), np.empty((0, 0)), np.empty(0, dtype=np.intp))
         draws = {which: Draws(samples.binned(name), no_noise) for which, samples in self.samples.items()}
         return replace(self, draws=draws, majorana_draws=draws)
 

@@ -135,7 +135,7 @@ class _Classes:
         self, likelihood: Likelihood, label: str, prior_odds: float, up_to: float | None, budget: int = MOST_EVALUATIONS
     ) -> None:
         self.likelihood, self.label, self.prior_odds = likelihood, label, prior_odds
-        self.uncertainties = InputUncertainties(likelihood.factors)
+        self.uncertainties = InputUncertainties(likelihood)
         curves = [AlongLightest(likelihood, ordering, budget=budget) for ordering in ORDERINGS]
         self.low, self.high = mass_range(curves, up_to)
         self.grid = LightestMassGrid(curves, self.low.mass, self.high.mass)
@@ -167,7 +167,7 @@ class _Classes:
         grid = LightestMassGrid(curves, low + 1e-12, high - 1e-12)
         ends = over_near(
             grid,
-            self.uncertainties if likelihood is self.likelihood else InputUncertainties(likelihood.factors),
+            self.uncertainties if likelihood is self.likelihood else InputUncertainties(likelihood),
             factor,
         )
         normal, inverted = np.logaddexp.reduce(grid.log_integrals(grid.log_l), axis=1)

@@ -32,7 +32,7 @@ class InputCheck:
 
 def check_inputs(problems: Sequence[Problem]) -> InputCheck:
     """Check the problems of NO and IO, and refuse inputs that cannot support them."""
-    likelihood, uncertainties = problems[0].likelihood, InputUncertainties(problems[0].likelihood.factors)
+    likelihood, uncertainties = problems[0].likelihood, InputUncertainties(problems[0].likelihood)
     posteriors, ln_b = [], Estimate(0.0)
     if uncertainties:
         normal, inverted = posteriors = [posterior_along_lightest(each) for each in problems]
@@ -57,7 +57,7 @@ def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[PosteriorN
             inputs.append({"name": each.name, "source": each.source, "files": each.files} | found.facts)
     if prior.majorana_probability is not None and double_beta_factor(likelihood) is not None:
         notes.append(nature_note(prior))
-    notes += prior.notes()
+    notes += [*likelihood.model_notes(), *prior.notes()]
     if prior.record():
         inputs.append({"name": f"prior {prior.name}", "kind": "prior"} | prior.record())
     return InputCheck(ln_b.input_error, tuple(notes), tuple(inputs))

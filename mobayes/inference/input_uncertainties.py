@@ -13,20 +13,26 @@ from functools import cached_property
 import numpy as np
 
 from mobayes.inference.estimate import Cause
-from mobayes.likelihoods.assessment import PosteriorNodes
-from mobayes.likelihoods.term import Term
+from mobayes.likelihoods.assessment import MODEL, PosteriorNodes, offset
+from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import Array, Masses
 
 _LARGEST_CHANGE = 600.0  # of ln L, which keeps its exponential finite
 
 
 class InputUncertainties:
-    """The variations of some terms. It remembers their values at each set of nodes that it has seen."""
+    """The variations of a likelihood. It remembers their values at each set of nodes that it has seen.
 
-    def __init__(self, terms: tuple[Term, ...]) -> None:
+    ``factors`` may stand in for the likelihood's own.
+    """
+
+    def __init__(self, likelihood: Likelihood, factors: tuple[Term, ...] | None = None) -> None:
         listed = [
-            (term.uncertainty_key, number, each) for term in terms for number, each in enumerate(term.variations())
+            (term.uncertainty_key, number, each)
+            for term in factors or likelihood.factors
+            for number, each in enumerate(term.variations())
         ]
+        listed += [(name, 0, offset(MODEL, error)) for name, error in likelihood.model_errors().items()]
         self.causes = [Cause(name, variation.uncertainty, number) for name, number, variation in listed]
         self.variations = [variation for _, _, variation in listed]
         self.factors = np.array([variation.factor for variation in self.variations])

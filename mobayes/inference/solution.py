@@ -92,17 +92,18 @@ class Solution:
         return Problem(self.priors[cell[1]], self.likelihoods[cell[0]], ordering)
 
     def _vary_inputs(self) -> None:
-        known: dict[tuple[int, ...], InputUncertainties] = {}
+        known: dict[tuple[object, ...], InputUncertainties] = {}
         accepted = set[tuple[int, int]]()  # of uncertainties and priors
         terms = {id(term): term for likelihood in self.likelihoods for term in likelihood.factors}
         varied = {key for key, term in terms.items() if term.variations()}
         for row, likelihood in enumerate(counted(self.likelihoods, "Errors from the inputs")):
             inexact = tuple(term for term in likelihood.factors if id(term) in varied)
-            if not inexact:
+            stated = likelihood.model_errors()
+            if not (inexact or stated):
                 continue
-            key = tuple(map(id, inexact))
+            key = (*map(id, inexact), *stated.items())
             if key not in known:
-                known[key] = InputUncertainties(inexact)
+                known[key] = InputUncertainties(likelihood)
             uncertainties = known[key]
             shifts = self._shifts_of_ln_z(row, uncertainties, "NO") - self._shifts_of_ln_z(row, uncertainties, "IO")
             self._uncertainties[row], self.input_error[row] = (uncertainties, shifts), uncertainties.error(shifts)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mobayes.physics.masses import Array, Masses, Real
 
+MODEL = "the model"  # the uncertainty that a term states as its ``ln_b_error``
 LARGEST_INPUT_ERROR = 0.2  # of ln B; a term may refuse a result that one of its uncertainties moves by more
 
 

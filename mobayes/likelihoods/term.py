@@ -32,6 +32,7 @@ class Term(ABC):
     description: str = field(default="", compare=False)
     source: str = field(default="", compare=False)
     files: dict[str, str] = field(default_factory=dict, compare=False)  # that it was read from: name and SHA-256
+    ln_b_error: float | None = None  # by how much its model may miss ln B, as its author states
 
     tabulated: ClassVar[bool] = False  # true if it is interpolated or fitted, and so has an error of its own
     splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read
@@ -343,6 +344,14 @@ class Likelihood:
             f"{what} no oscillation term, and without measured splittings the orderings cannot be told apart. "
             "Add one, such as 'nufit6.1' or 'osc'."
         )
+
+    def model_errors(self) -> dict[str, float]:
+        """The ``ln_b_error`` of each term that states one, by its name."""
+        return {term.name: term.ln_b_error for term in self.terms if term.ln_b_error}
+
+    def model_notes(self) -> list[str]:
+        stated = " and ".join(f"±{error:g} for {name}" for name, error in self.model_errors().items())
+        return [f"The error of ln B includes what a simplified model may miss: {stated}."] if stated else []
 
     def log_likelihood(self, masses: Masses) -> Real:
         total = 0.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from mobayes.core.errors import InputError, match_name
+from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import PRIORS, Prior
 from mobayes.study.sources import KINDS, Source
@@ -74,6 +74,7 @@ class Presets(Mapping[str, Term]):
             description=term.description or source.description,  # a reader's says what it found in the file
             source=source.source or term.source,
             contains=_experiments(source) or term.contains,
+            ln_b_error=_stated_error(source, term),
         )
 
     def _read_once(self, source: Source, name: str) -> Term:
@@ -111,6 +112,10 @@ def _experiments(source: Source) -> tuple[str, ...]:
             f'`contains` must be a list with one name in each entry, as in ["T2K", "NOvA"], not {names!r}.'
         )
     return tuple(name.strip() for name in names)
+
+
+def _stated_error(source: Source, term: Term) -> float | None:
+    return term.ln_b_error if source.ln_b_error is None else within(source.ln_b_error, "`ln_b_error`", 0, 100)
 
 
 def _fields_for_flags(source: Source, error: InputError) -> str:

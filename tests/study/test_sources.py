@@ -108,7 +108,7 @@ def test_each_numeric_field_changes_itself_and_nothing_else(name, factor, draw):
     value = factor * before[path]
     changed = source.with_field(path, value)
     after = changed.numeric_fields()
-    assert after[path] == value
+    assert after[path] == pytest.approx(value, rel=1e-14)
     related = {each for each in after if each.endswith(path) or path.endswith(each)}
     if path in ("delta_chi2", "bayes_factor"):  # one takes the place of the other
         related |= {"delta_chi2", "bayes_factor"}

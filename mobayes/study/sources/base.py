@@ -28,6 +28,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         known_from: How its numbers are known, such as by transcription, for ``mobayes list``.
         contains: The experiments inside it. Two data sets of one kind combine only if both have this list and share
             no entry.
+        ln_b_error: By how much a simplified model may miss ln B. It enters the error of every result.
     """
 
     type: ClassVar[str]
@@ -42,6 +43,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     source: str = ""
     known_from: str = ""
     contains: tuple[str, ...] = ()
+    ln_b_error: float | None = None
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -64,6 +66,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """Each number that :meth:`with_field` can change, by its dotted path. One that is not set is ``None``."""
         found: dict[str, float | None] = {}
         for field in msgspec.inspect.type_info(self.__class__).fields:  # type: ignore[attr-defined]
+            if field.name in Source.__struct_fields__:
+                continue
             value = getattr(self, field.name)
             for member in getattr(field.type, "types", [field.type]):  # of a union
                 if isinstance(member, msgspec.inspect.FloatType):
