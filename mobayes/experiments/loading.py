@@ -12,6 +12,7 @@ from mobayes.core.files import PathLike
 from mobayes.experiments.compiled import CompiledExperiment
 from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.joint import JointExperiment
+from mobayes.experiments.series import PRESETS
 from mobayes.experiments.toml.experiment import Experiment
 from mobayes.formats.toml import decode, read_toml
 
@@ -23,7 +24,7 @@ ExperimentLike = AnyExperiment | PathLike | Sequence[AnyExperiment | PathLike] |
 
 
 def preset_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
+    return {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
 
 
 def experiment_file(experiment: PathLike) -> Path:
@@ -66,6 +67,16 @@ def _read(path: Path) -> AnyExperiment:
         from mobayes.experiments.globes.experiment import GlobesSettings, globes_experiment
 
         return globes_experiment(decode(table, GlobesSettings, path), path)
+    if "release" in map(str.casefold, table):
+        from mobayes.experiments.releases.catalogue import ReleaseSettings
+
+        return decode(table, ReleaseSettings, path).experiment(path.parent)
+    if {"cores", "detectors"} & set(map(str.casefold, table)):
+        from mobayes.experiments.reactor.description import Reactor
+        from mobayes.experiments.reactor.to_design import reactor_experiment
+
+        reactor = decode(table, Reactor, path)
+        return reactor_experiment(msgspec.structs.replace(reactor, name=reactor.name or path.stem))
     loaded = decode(table, Experiment, path)
     return loaded if loaded.name else msgspec.structs.replace(loaded, name=path.stem)
 

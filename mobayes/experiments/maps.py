@@ -64,6 +64,10 @@ class Chi2Map(Dataset):
         cut = {each: surface.cut() for each, surface in self._surfaces.items()}
         return {INTERPOLATION: self._with_surfaces(quintic), EDGES: self._with_surfaces(cut)}
 
+    def remarks(self) -> list[str]:
+        """What a result should say of it."""
+        return []
+
     def digest(self) -> str:
         names = repr([(each, grid.parameters) for each, grid in self._grids.items()]).encode()
         arrays = [array for grid in self._grids.values() for array in (*grid.nodes, grid.chi2)]

@@ -11,6 +11,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.formats.oscillation_columns import parameter_columns, splitting_name, standard_values
+from mobayes.formats.root import opened_root
 from mobayes.formats.sample_priors import SamplePrior, Variable, read_prior, read_variable
 from mobayes.formats.tables.named import GivenNames, TableKind, read_named_table
 from mobayes.formats.tables.vocabulary import Quantity as Q
@@ -108,25 +109,8 @@ def _read_table(path: PathLike, names: GivenNames, convention: str | None) -> Sa
 
 
 def _read_root(path: PathLike, apply_empirical: bool | None) -> SampleFile:
-    try:
-        import uproot
-    except ImportError:
-        raise InputError("A ROOT file needs uproot. Install it, or mobayes with its extra 'releases'.") from None
-    try:
-        # As an open file, since uproot would take a name for a URL or for a path to an object.
-        with (
-            open(path, "rb") as stream,
-            ThreadPoolExecutor(2) as threads,
-            uproot.open(stream, array_cache=None, decompression_executor=threads) as file,
-        ):
-            return _from_root(file, path, apply_empirical)
-    except InputError:
-        raise
-    except MemoryError:
-        raise
-    except Exception as error:  # uproot has no class of its own for a damaged file
-        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {path} as a ROOT file: {reason}.") from None
+    with ThreadPoolExecutor(2) as threads, opened_root(path, decompression_executor=threads) as file:
+        return _from_root(file, path, apply_empirical)
 
 
 def _from_root(file: Any, path: PathLike, apply_empirical: bool | None) -> SampleFile:

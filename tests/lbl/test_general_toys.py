@@ -63,7 +63,7 @@ def test_a_wide_pull_never_gives_a_negative_rate():
     assert model.expected(np.column_stack([toys.parameters[name][toys.is_no] for name in model.names])).min() > -1e-6
 
 
-@pytest.mark.parametrize("name", ["toys-v1.npz", "toys-free-v1.npz", "toys-globes-v2.npz"])
+@pytest.mark.parametrize("name", ["toys-v1.npz", "toys-free-v1.npz", "toys-globes-v2.npz", "toys-reactor-v3.npz"])
 def test_a_seed_still_gives_the_stored_toys(name):
     stored = lbl.load_toys(STORED / name)
     again = lbl.simulate(len(stored) // 2, stored.sample, stored.experiment, stored.seed)

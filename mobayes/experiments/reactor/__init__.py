@@ -1,0 +1,1 @@
+"""Reactor antineutrinos: one model for Daya Bay, JUNO, and any experiment that a TOML file describes."""
