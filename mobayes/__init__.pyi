@@ -16,6 +16,8 @@ from .analyses.job import run_job as run_job
 from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
+from .analyses.releases import PublicRelease as PublicRelease
+from .analyses.releases import release as release
 from .analyses.robustness import robust as robust
 from .analyses.saved import load_results as load_results
 from .analyses.scanning import scan as scan

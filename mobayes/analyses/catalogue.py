@@ -5,7 +5,8 @@ from typing import Any
 
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import text_table
-from mobayes.experiments.loading import get_experiment, preset_files
+from mobayes.experiments.loading import preset_files
+from mobayes.formats.toml import read_toml
 from mobayes.inference.engines import ENGINES
 from mobayes.priors import PRIORS
 from mobayes.study.preset_files import read_presets
@@ -14,6 +15,9 @@ from mobayes.study.sources import Source
 
 # What each type that reads files measures, so that listing a preset reads none.
 _KIND_OF_FILES = {
+    "osc-map": "oscillation",
+    "osc-samples": "oscillation",
+    "release": "oscillation",
     "osc-table": "oscillation",
     "splitting-table": "oscillation",
     "sum-chain": "cosmology",
@@ -38,7 +42,8 @@ def catalogue(presets: PathLike | None = None) -> dict[str, list[dict[str, Any]]
         ],
         "engines": [_entry(name, description, source) for name, (_, description, source) in ENGINES.items()],
         "experiments": [
-            _entry(name, get_experiment(name).to_dict()["description"], "arXiv:2606.03745") for name in preset_files()
+            _entry(name, read_toml(path)["description"], "arXiv:2405.18008" if name == "juno" else "arXiv:2606.03745")
+            for name, path in preset_files().items()
         ],
     }
 
@@ -61,6 +66,6 @@ def _entry(name: str, description: str, source: str) -> dict[str, Any]:
 
 
 def _kind(name: str, source: Source) -> str:
-    if source.files():
+    if source.path_fields and (source.files() or source.type in _KIND_OF_FILES):
         return _KIND_OF_FILES.get(source.type, source.type)
     return source.load(name).kind or source.type

@@ -1,7 +1,7 @@
 """A fit of oscillation data in all six parameters, with no prior on the masses."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from mobayes.globalfit.posterior.base import OrderingPosterior
 from mobayes.globalfit.posterior.both_orderings import BothOrderings
 from mobayes.globalfit.posterior.intervals import stretches
 from mobayes.globalfit.term.oscillation import OscillationData, datasets_of
-from mobayes.likelihoods.term import DeltaChi2, Oscillation, Term
+from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.results.oscillation_fit import SHOWN, OrderingFit, OscillationFit, ProfileCurve, TermPart
 from mobayes.study.analysis import Data
@@ -33,23 +33,27 @@ def fit(data: Data, *, presets: Any = None, prior_odds: float | None = None) -> 
     6.1
 
     Args:
-        data: Oscillation presets joined by ``+``, or their likelihood: maps, samples, tables and Gaussians.
+        data: Oscillation presets joined by ``+``, or their likelihood: releases, spectra, maps, samples,
+            tables and Gaussians.
         presets: Your own, as for :func:`evidence`.
         prior_odds: Of NO over IO. They move the probabilities and sigmas, and not ln B.
     """
     if data is None:
         raise InputError("Name the oscillation data to fit, with --data.")
     study = Study.of_one("D", data, presets=presets, prior_odds=prior_odds)
-    analysis = study.analyses[0]
-    terms = [_as_oscillation(term) for term in analysis.likelihood.terms]
+    terms = [as_oscillation(term) for term in study.analyses[0].terms]
+    likelihood = Likelihood(tuple(terms))  # which refuses what would count twice
+    analysis = study.analyses[0].with_likelihood(likelihood)
     whole = _Combination(terms)
     posteriors, has_splitting = whole.posteriors, LARGE in whole.term.measured
-    errors, notes = posteriors.errors, list(whole.notes())
+    errors, notes = posteriors.errors, [*whole.notes(), *likelihood.model_notes()]
+    if stated := likelihood.model_errors():
+        errors = errors | {"models": math.hypot(*stated.values())}
     if whole.term.samples is not None:
         notes.append(_NO_CHI2)
     if not has_splitting:
         notes.append("These data do not measure the large splitting, so they give no odds of the orderings.")
-    lowest = min(each.chi2 or 0.0 for each in posteriors.under.values())
+    lowest = min(each.chi2 or 0.0 for each in posteriors.under.values()) - _absolute_chi2(terms)
     normal, inverted = (_ordering_fit(posteriors.under[each], whole.measured, lowest) for each in ORDERINGS)
     return OscillationFit(
         data=analysis.data,
@@ -141,19 +145,34 @@ class _Combination:
         return ProfileCurve(label, nodes, profile.chi2.reshape([len(each) for each in nodes]), above_best)
 
 
-def _as_oscillation(term: Term) -> Oscillation:
+def as_oscillation(term: Term) -> Oscillation:
+    """Data with nuisance parameters become maps, one for each experiment."""
     if isinstance(term, Oscillation):
         return term
+    from mobayes.globalfit.profiling import profiled_map
     from mobayes.globalfit.term.term import GlobalFitTerm
 
-    fields: dict[str, Any] = {"name": term.name, "source": term.source, "files": term.files, "label": term.label}
+    fields = {name: getattr(term, name) for name in ("name", "source", "files", "label", "contains", "ln_b_error")}
+    fields["kind"] = "oscillation" if term.contains else ""  # data that name no experiment are taken to be new
     if isinstance(term, DeltaChi2):
         return OscillationData.of(datasets_of(term), **fields)
     if not isinstance(term, GlobalFitTerm):
         raise InputError(f"'{term.name}' is no oscillation measurement. Leave it out of a fit, or use `evidence`.")
-    if any(dataset.nuisances for dataset in term.datasets):
-        raise InputError(f"'{term.name}' has nuisance parameters. Fit it with `lbl fit`, or in Python with GlobalFit.")
-    return replace(OscillationData.of(term.datasets, **fields), contains=term.contains)
+    if not any(dataset.nuisances for dataset in term.datasets):
+        return OscillationData.of(term.datasets, **fields)
+    if term.given_priors is not None:
+        raise InputError(f"'{term.name}' was given priors of its own, and those of `fit` are flat. Use GlobalFit.")
+    maps = [profiled_map(each) for each in term.datasets if each.nuisances]
+    probe = "beam" if any("delta" in each.parameters for each in maps) else "reactor"
+    whole = OscillationData.of_maps(maps, probe=probe, **fields)
+    others = [each for each in term.datasets if not each.nuisances]
+    return OscillationData.of([*maps, *others], probe=probe, remarks=whole.remarks, **fields) if others else whole
+
+
+def _absolute_chi2(terms: Sequence[Oscillation]) -> float:
+    """The lowest χ² of spectra alone. That of anything else has no meaning of its own, and is 0."""
+    datasets = [dataset for term in terms for dataset in datasets_of(term)]
+    return getattr(datasets[0], "lowest_chi2", 0.0) if len(datasets) == 1 else 0.0
 
 
 def _ordering_fit(posterior: OrderingPosterior, measured: set[str], lowest_chi2: float) -> OrderingFit:

@@ -20,6 +20,7 @@ for _command in (
     evidence.list_names,
     evidence.cite,
     fit.fit,
+    fit.release,
     interpret.explain,
     robust.robust,
     scan.scan,

@@ -1,10 +1,10 @@
-"""``fit``."""
+"""``fit`` and ``release``."""
 
 from typing import Any
 
 import click
 
-from mobayes.cli.base import Command, given, show, table_formats, write_figure
+from mobayes.cli.base import Command, command, given, json_option, show, table_formats, write_figure
 from mobayes.cli.options import data_option, figure_options, presets_option, prior_odds_option
 from mobayes.core.errors import InputError
 
@@ -48,3 +48,26 @@ def fit(
         from mobayes.present.figures.oscillation_fit import plot_fit
 
         write_figure(output, lambda: plot_fit(found, shown, width=width))
+
+
+@command(doing="Reading the release")
+@click.argument("name")
+@click.argument("folder", required=False)
+@click.option("--altered", is_flag=True, help="Read files whose numbers differ from the published ones.")
+@click.option("--counts", metavar="COUNTS.csv", help="Write its events, for the lbl commands.")
+@click.option("--series", metavar="FILE.json", help="Compute again what mobayes ships of it.")
+@json_option
+def release(
+    name: str, folder: str | None, altered: bool, counts: str | None, series: str | None, as_json: bool
+) -> None:
+    """Check a public release: daya-bay-2025, juno-2025, nova-2020 or t2k-2023."""
+    from mobayes.analyses import releases
+    from mobayes.core.files import write_text
+
+    found = releases.release(name, folder, altered=altered)
+    outputs = [
+        (path, make()) for path, make in ((counts, found.counts_csv), (series, found.series)) if path is not None
+    ]
+    show(found, as_json)
+    for path, text in outputs:
+        write_text(path, text)

@@ -52,13 +52,13 @@ def asimov(output: str | None, as_json: bool, **options: Any) -> None:
 @command()
 @free_experiment
 @_exposure
-@click.option("--points", type=int, metavar="N", help="Values of the true δCP. Default: 24.")
+@click.option("--points", type=int, metavar="N", help="Values of the true δCP, or a reactor's exposure. Default: 24.")
 @click.option("--method", "methods", multiple=True, metavar="NAME", help="llh or bayes. Default: both.")
 @prior_odds_option
 @figure_options
 @table_formats
 def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex: str | None, **options: Any) -> None:
-    """√Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
+    """√Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP or the exposure."""
     from mobayes.lbl import curves
 
     with stage("Fitting spectra") as fitting:

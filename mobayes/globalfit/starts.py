@@ -71,6 +71,13 @@ class StartGrid:
         among_best = np.arange(len(row)) - np.searchsorted(row, row) < _MOST_STARTS
         return Starts(toys[row[among_best]], self._nodes[node[among_best]])
 
+    def profile(self, column: int) -> tuple[Array, Array]:
+        """The nodes along |dm32| or s23², and roughly the first toy's lowest χ² at each."""
+        nodes, place = np.unique(self._nodes[:, column], return_inverse=True)
+        chi2 = np.full(len(nodes), np.inf)
+        np.minimum.at(chi2, place, self._scan(np.zeros(1, dtype=int))[0])
+        return nodes, chi2
+
     def _scan(self, toys: Indices) -> Array:
         """Roughly χ², as [toy, node]."""
         objective = self._objective

@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from mobayes.core.errors import InputError, finite, whole, within
 from mobayes.core.files import PathLike
+from mobayes.core.formatting import Block
 from mobayes.core.progress import stage
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
@@ -150,9 +151,17 @@ class Score(Verdict):
     fits_neither: Any = False
     experiment: str = ""
     known: dict[str, Any] = field(default_factory=dict)  # the parameters that the network takes as known
+    fit: Fit | None = None  # of the same counts
 
     def to_dict(self) -> dict[str, Any]:
         about = {"experiment": self.experiment, "fits_neither": self.fits_neither, "known": self.known}
+        if self.fit is not None:
+            others = self.fit.to_dict()
+            about |= {
+                "ln_b_error": self.fit.experiment.ln_b_error() or None,
+                "llh": others["llh"],
+                "bayes": others["bayes"],
+            }
         return {"score": self.score, **self.scale_dict(), **about, "notes": self.note.splitlines()}
 
     def rows(self) -> list[list[str]]:
@@ -160,9 +169,17 @@ class Score(Verdict):
             return super().rows()
         if math.isnan(self.ln_b):
             return [["Score", "none"]]
-        rounded = {"ln B (NO over IO)": f"{self.ln_b:z.2f}"}  # the network's own error is not known
-        rows = [[label, rounded.get(label, text)] for label, text in self.scale_rows(0.01)]
+        of_model = 0.0 if self.fit is None else self.fit.experiment.ln_b_error()
+        rounded = {} if of_model else {"ln B (NO over IO)": f"{self.ln_b:z.2f}"}  # the network's own error is not known
+        rows = [[label, rounded.get(label, text)] for label, text in self.scale_rows(of_model or 0.01)]
         return [["Experiment", self.experiment], ["Score", f"{self.score:.3f}"], *rows]
+
+    def blocks(self) -> list[Block]:
+        """For one spectrum, with the fit and the exact Bayes factor beside the network."""
+        first, *notes = super().blocks()
+        if self.fit is None or np.ndim(self.ln_b) or math.isnan(self.ln_b):
+            return [first, *notes]
+        return [first, self.fit.verdict_rows(("Network", self)), *notes]
 
 
 @one_thread()
@@ -191,7 +208,7 @@ def score(
         )
     experiment = classifier.experiment if experiment is None else get_experiment(experiment)
     as_classifier(classifier, experiment)
-    fitted = fit(counts, experiment)
+    fitted = fit(counts, experiment, prior_odds=prior_odds)
     ln_b = np.where(fitted.fits_neither | fitted.outside_priors, np.nan, classifier.ln_b(fitted.counts))
     return Score(
         ln_b=plain(ln_b),
@@ -201,6 +218,7 @@ def score(
         experiment=experiment.name,
         known=known(experiment),
         prior_odds=prior_odds,
+        fit=fitted,
     )
 
 

@@ -85,10 +85,10 @@ class Comparison(Printable):
                 f"Each toy's p(NO) and sigma in the CSV are {odds_text(self.fit.prior_odds)}. The metrics and the "
                 "figure are at equal odds, since half of the toys are NO."
             )
-        if rough := int(np.sum(self.fit.ln_b_error > WORST_ERROR)):
+        if rough := int(np.sum(self.fit.numerical_error > WORST_ERROR)):
             notes.append(
                 f"The exact ln B of {rough:,} of the toys has a sampling error above {WORST_ERROR:g}, and at most "
-                f"{np.max(self.fit.ln_b_error):.2f}."
+                f"{np.max(self.fit.numerical_error):.2f}."
             )
         if self.classifier is None:
             notes.append(NO_TENSORFLOW)

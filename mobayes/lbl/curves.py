@@ -1,4 +1,7 @@
-"""The Asimov √Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP."""
+"""The Asimov √Δχ² and the Bayesian sigma of spectra without fluctuations, against the true δCP.
+
+An experiment that δCP does not affect, such as a reactor, has its curve against the exposure.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -37,21 +40,29 @@ class Curve(Printable):
         """The values of a key along one true ordering's curve."""
         return [record[key] for record in self.records if record["truth"] == truth]
 
+    @property
+    def is_over_exposure(self) -> bool:
+        return not _sees_delta(self.experiment)
+
     def remarks(self) -> list[str]:
         return list(self.notes)
 
     def rows(self) -> Rows:
         keys = [key for key in _COLUMNS if key in self.records[0]]
-        rows = [["Truth", "δCP/π", *(_COLUMNS[key] for key in keys)]]
+        rows = [["Truth", "Exposure" if self.is_over_exposure else "δCP/π", *(_COLUMNS[key] for key in keys)]]
         for record in self.records:
             cells = ["-" if math.isnan(record[key]) else f"{record[key]:z.2f}" for key in keys]
             if record.get("ln_b_error") and not math.isnan(record["ln_b"]):
                 cells[keys.index("ln_b")] = with_error(record["ln_b"], record["ln_b_error"], 3)
-            rows.append([record["truth"], f"{record['delta'] / math.pi:z.3f}", *cells])
+            place = record["exposure"] if self.is_over_exposure else record["delta"] / math.pi
+            rows.append([record["truth"], f"{place:z.3f}", *cells])
         return rows
 
     def blocks(self) -> list[str | Rows]:
-        title = f"Spectra of {self.experiment.name} without fluctuations, at {self.exposure:g} times its exposure."
+        how_far = "up to" if self.is_over_exposure else "at"
+        title = (
+            f"Spectra of {self.experiment.name} without fluctuations, {how_far} {self.exposure:g} times its exposure."
+        )
         if "sigma" in self.records[0]:
             title += "\nln B and its two-sided σ are negative where they favour the wrong ordering."
         return [title, self.rows(), *odds_remarks(self.prior_odds), statement(self.experiment)]
@@ -79,43 +90,61 @@ def curve(
 ) -> Curve:
     """Fit each ordering's expected spectrum at ``points`` true values of δCP, in equal steps from −π.
 
-    The other parameters have their true values. Δχ² is that of :func:`asimov`, and ln B that of :func:`fit`.
+    The other parameters have their true values. Δχ² is that of :func:`asimov`, and ln B that of :func:`fit`. If δCP
+    plays no part, the steps are of the exposure, from 0 to ``exposure``.
 
     Args:
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         exposure: A factor on the experiment's own.
-        points: The number of true values of δCP.
+        points: The number of steps.
         methods: ``"llh"`` for Δχ², ``"bayes"`` for the exact Bayes factor, or both.
         prior_odds: Of NO over IO. They move the Bayesian sigmas, and neither Δχ² nor ln B.
-        progress: Called with the number of orderings done, and the number in all.
+        progress: Called with the number of fits done, and the number in all.
     """
     exposure, prior_odds = within(exposure, "The exposure", 1e-4, 1e4), checked_odds(prior_odds)
     points = whole(points, "The number of values of δCP", 1, 1000)
     chosen = {match_name(each, METHODS, "method") for each in ([methods] if isinstance(methods, str) else methods)}
     if not chosen:
         raise InputError("Give at least one method: llh or bayes.")
-    experiment = get_experiment(free_by_default(experiment)).with_exposure(exposure)
+    base = get_experiment(free_by_default(experiment))
+    experiment = base.with_exposure(exposure)
     no_evidence = experiment.design().why_no_likelihood()
     if no_evidence and chosen == {"bayes"}:
         raise InputError(no_evidence)
     notes = (no_evidence,) if no_evidence and "bayes" in chosen else ()
     if no_evidence:
         chosen = {"llh"}
-    deltas = [math.pi * (2 * k / points - 1) for k in range(points)]
-    for truth in ORDERINGS:
-        for delta in deltas:
-            require_allowed_delta(experiment, truth, delta)
     assumed = {"experiment": experiment.name, "known": known(experiment), "prior_odds": prior_odds}
+    cases = [case for truth in ORDERINGS for case in _cases(base, truth, exposure, points)]
     records = []
-    for done, truth in enumerate(ORDERINGS, start=1):
-        fitted = fit(np.array([spectrum(truth, experiment, delta=delta) for delta in deltas]), experiment)
+    for done, (truth, factor, deltas) in enumerate(cases, start=1):
+        scaled = experiment if factor == exposure else base.with_exposure(factor)
+        fitted = fit(np.array([spectrum(truth, scaled, delta=delta) for delta in deltas]), scaled)
         columns = _columns(fitted, truth, chosen, prior_odds)
         for k, delta in enumerate(deltas):
             values = {key: float(column[k]) for key, column in columns.items()}
-            records.append({"exposure": exposure, "truth": truth, "delta": delta} | values | assumed)
+            records.append({"exposure": factor, "truth": truth, "delta": delta} | values | assumed)
         if progress:
-            progress(done, len(ORDERINGS))
+            progress(done, len(cases))
     return Curve(experiment, exposure, records, prior_odds, notes)
+
+
+def _sees_delta(experiment: AnyExperiment) -> bool:
+    return "delta" in experiment.design().depends_on()
+
+
+def _cases(
+    experiment: AnyExperiment, truth: Ordering, exposure: float, points: int
+) -> list[tuple[Ordering, float, list[float]]]:
+    """Each factor on the exposure, with the true values of δCP that are fitted together there."""
+    if not _sees_delta(experiment):
+        return [
+            (truth, exposure * (k + 1) / points, [experiment.priors().under(truth).delta.true]) for k in range(points)
+        ]
+    deltas = [math.pi * (2 * k / points - 1) for k in range(points)]
+    for delta in deltas:
+        require_allowed_delta(experiment, truth, delta)
+    return [(truth, exposure, deltas)]
 
 
 def _columns(fitted: Fit, truth: Ordering, methods: set[str], prior_odds: float) -> dict[str, Any]:
@@ -127,7 +156,7 @@ def _columns(fitted: Fit, truth: Ordering, methods: set[str], prior_odds: float)
         columns |= {"delta_chi2": delta_chi2, "sqrt_delta_chi2": np.sqrt(delta_chi2)}
     if "bayes" in methods:
         verdict = Verdict(fitted.bayes.ln_b, prior_odds=prior_odds)
-        columns["ln_b"], columns["ln_b_error"] = sign * verdict.ln_b, fitted.ln_b_error
+        columns["ln_b"], columns["ln_b_error"] = sign * verdict.ln_b, fitted.numerical_error
         columns["sigma"] = np.where(sign * verdict.ln_odds < 0, -verdict.sigma, verdict.sigma)
         columns["sigma_one_sided"] = sign * verdict.sigma_one_sided
     return columns

@@ -63,7 +63,12 @@ class Fit(Printable):
 
     @property
     def ln_b_error(self) -> Any:
-        """Its standard error: zero from a quadrature, which is good to 0.003."""
+        """Its standard error, with any that the experiment states for its model of real events."""
+        return plain(np.hypot(self.numerical_error, self.experiment.ln_b_error()))
+
+    @property
+    def numerical_error(self) -> Any:
+        """Of ln B: zero from a quadrature, which is good to 0.003."""
         return plain(self._by_toy(np.hypot(self._evidences["NO"].error, self._evidences["IO"].error)))
 
     @property
@@ -120,6 +125,8 @@ class Fit(Printable):
         sharing = [_SHARING] if len(self.experiment.members()) > 1 else []
         no_evidence = self.experiment.design().why_no_likelihood()
         reasons = [*self._why_no_verdict(), *([no_evidence] if no_evidence else [])]
+        if error := self.experiment.ln_b_error():
+            reasons.append(f"For real events, this model of {self.experiment.name} may miss any ln B by ±{error:g}.")
         return [*reasons, *odds_remarks(self.prior_odds), *sharing, statement(self.experiment)]
 
     def _why_no_verdict(self) -> list[str]:
@@ -155,14 +162,22 @@ class Fit(Printable):
         title = f"Experiment {self.experiment.name}: Δχ² = χ²(IO) − χ²(NO) = {self.delta_chi2:z.3f}"
         if self.fits_neither:
             return [title, *fits, *self.notes()]
+        return [title, *fits, self.verdict_rows(), *self.notes()]
+
+    def verdict_rows(self, *others: tuple[str, Verdict]) -> Rows:
+        """A row on the common scale for each of the others, for the fit, and for the exact Bayes factor."""
         verdicts = [["", "Favoured", "ln B", "B", "p(NO)", "σ two-sided", "σ one-sided"]]
-        methods = (("Fit, ln B = Δχ²/2 (profiled)", self.llh, 0.0), ("Exact Bayes factor", self.bayes, self.ln_b_error))
+        of_model = self.experiment.ln_b_error()
+        methods = [
+            (label, verdict, of_model) for label, verdict in (*others, ("Fit, ln B = Δχ²/2 (profiled)", self.llh))
+        ]
+        methods.append(("Exact Bayes factor", self.bayes, self.ln_b_error))
         for label, verdict, error in methods:
             cells = verdict.scale_cells(error or 0.003)
             if not (error or np.isnan(verdict.ln_b)):
                 cells["ln_b"] = f"{verdict.ln_b:z.3f}"
             verdicts.append([label, "-" if np.isnan(verdict.ln_b) else verdict.favoured, *cells.values()])
-        return [title, *fits, verdicts, *self.notes()]
+        return verdicts
 
     def _best_fit_tables(self) -> list[Rows]:
         """The parameters that a long baseline measures, with χ², and then a row for each of the others."""

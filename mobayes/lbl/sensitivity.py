@@ -106,7 +106,7 @@ def sensitivity(
     Args:
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         exposures: Factors on the experiment's own. The default is 1, 2 and 4, or 1 if it is too detailed for a table.
-        points: The number of true values of δCP.
+        points: The number of true values of δCP. An experiment that δCP does not affect has one.
         toys: The number for each ordering, exposure and δCP. The default is 500, or 50 in that case.
         methods: Any of ``"llh"``, ``"bayes"`` and ``"nn"``.
         model: A classifier or its file, for a single exposure. By default a network is trained for each.
@@ -125,6 +125,8 @@ def sensitivity(
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
     chosen = {match_name(each, METHODS, "method") for each in methods}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
+    if "delta" not in base.design().depends_on():
+        points = 1
     if not (factors and chosen) or 2 * len(factors) * points * toys > MAX_TOYS:
         raise InputError(f"Give at least one exposure and one method, and at most {MAX_TOYS:,} toys in all.")
     if chosen == {"nn"} and model is None and not can_train():

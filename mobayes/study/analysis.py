@@ -58,6 +58,11 @@ class Analysis:
         terms = (*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added))
         return Likelihood(tuple(map(self.as_assumed, terms)))
 
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Those that were asked for, each by itself and without what options add."""
+        return self._own_terms
+
     def as_assumed(self, term: Term) -> Term:
         """A term under the study's assumptions. The defaults leave it as it is."""
         if isinstance(term, DoubleBeta) and self.assumptions is not None and self.assumptions != Assumptions():

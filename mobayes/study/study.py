@@ -94,9 +94,10 @@ class Study:
         if 2 * len(self.priors) * len(own) * len(variants) * self.repeats > MAX_RUNS:
             raise InputError(f"That is more than the limit of {MAX_RUNS:,} runs. Split the job.")
         found = [each.within(self.presets, variants[name], name, self.assumptions) for each in own for name in variants]
-        labels = [each.label for each in found]
-        _refuse_repeats(labels, labels, "data set")
-        _refuse_repeats([tuple(each.identity()) for each in found], labels, "data set")
+        if len(found) > 1:
+            labels = [each.label for each in found]
+            _refuse_repeats(labels, labels, "data set")
+            _refuse_repeats([tuple(each.identity()) for each in found], labels, "data set")
         return found
 
     def engine_for(self, analysis: Analysis) -> Engine:

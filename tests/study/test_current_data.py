@@ -95,7 +95,7 @@ def test_cite_names_only_what_was_used(cli, tmp_path):
     own = presets(tmp_path, '[mine]\ntype = "sum-gaussian"\nmean = 0\nsd = 1\nsource = "a\\n@misc{b}"')
     assert cli.ok("cite", "--data", "osc+mine", "--presets", own).count("@") == 2
     for entry in mobayes.catalogue()["data"]:
-        partners = dict.fromkeys(("nova2025", "t2k-nova2025", "daya-bay2022"), "+solar2023") | {
+        partners = dict.fromkeys(("nova2025", "t2k-nova2025", "daya-bay2022", "nova2020", "t2k2023"), "+solar2023") | {
             "solar2023": "+nova2025"
         }
         data = entry["name"] + partners.get(entry["name"], "")

@@ -263,7 +263,7 @@ def test_job_stored_in_format_1_opens_and_is_complete(tmp_path):
 def test_shipped_jobs_and_figures_from_a_job(tmp_path):
     studies = {path.stem: read_job(path) for path in (ROOT / "runs").glob("*.toml")}
     runs = {name: 2 * len(list(study.pairs())) * study.repeats for name, study in studies.items()}
-    assert runs == {"paper-polychord": 480, "paper-quadrature": 48, "quick-dynesty": 12, "status-2026": 204}
+    assert runs == {"paper-polychord": 480, "paper-quadrature": 48, "quick-dynesty": 12, "status-2026": 216}
     mobayes.run_job(ROOT / "runs" / "paper-quadrature.toml", "out")
     subprocess.run([sys.executable, ROOT / "paper_figures" / "bayes_figure2.py", "out", "--out", "."], check=True)
     assert (tmp_path / "bayes_figure2.pdf").exists()

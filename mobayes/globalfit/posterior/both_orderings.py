@@ -8,15 +8,16 @@ from scipy.special import chdtrc
 
 from mobayes.core.errors import InputError
 from mobayes.core.threads import one_thread
-from mobayes.experiments.dataset import EDGES, INTERPOLATION, Dataset, measured_axes
+from mobayes.experiments.dataset import EDGES, INTERPOLATION, PULLS, Dataset, measured_axes
 from mobayes.experiments.parameter_grid import LARGE
+from mobayes.experiments.parameter_priors import BORROWED
 from mobayes.experiments.samples import PosteriorSamples
 from mobayes.globalfit.posterior.on_grid import GridPosterior
 from mobayes.globalfit.posterior.reweighted import ReweightedPosterior, noise_of_ln_b
 from mobayes.physics.masses import ORDERINGS, Ordering
 
-# For what no data measure and no preset assumes. s12² is that of arXiv:2312.12907, and s13² that of arXiv:2211.14988.
-ASSUMED = {LARGE: 2.5e-3, "dm21": 7.5e-5, "s12sq": 0.307, "s13sq": 0.021748, "s23sq": 0.5, "delta": 0.0}
+# For what no data measure and no preset assumes.
+ASSUMED = {LARGE: 2.5e-3, "s23sq": 0.5, "delta": 0.0} | {name: mean for name, (mean, _) in BORROWED.items()}
 SPACING, NOISE = "spacing", "noise"
 _LARGEST_ERROR = 0.5  # of ln B, from a map
 _CAUTION = 2.0  # the cubic spline's error, over its distance from the quintic one
@@ -73,6 +74,8 @@ class BothOrderings:
         if any(dataset.variants for dataset in self.datasets):
             errors[INTERPOLATION] = _CAUTION * self._shift(INTERPOLATION, self.datasets)
             errors[EDGES] = self._shift(EDGES, self.datasets)
+        if any(PULLS in dataset.variants for dataset in self.datasets):
+            errors[PULLS] = self._shift(PULLS, self.datasets)
         if errors.get(EDGES, 0) > _LARGEST_ERROR:
             worst = max(self.datasets, key=lambda dataset: self._shift(EDGES, [dataset]))
             raise InputError(

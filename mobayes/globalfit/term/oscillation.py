@@ -25,6 +25,7 @@ from mobayes.results.paper import POOR_FIT
 from mobayes.results.tension import POOR
 
 if TYPE_CHECKING:
+    from mobayes.experiments.maps import Chi2Map
     from mobayes.globalfit.term.splitting_spline import SplittingSpline
 
 
@@ -56,6 +57,12 @@ class OscillationData(Oscillation):
         digests = sorted(each.digest() for each in datasets), None if samples is None else samples.digest()
         sha256 = digest(list(repr((digests, assumed)).encode()))
         return cls(sha256=sha256, datasets=tuple(datasets), samples=samples, assumed=assumed or {}, **fields)
+
+    @classmethod
+    def of_maps(cls, maps: "Sequence[Chi2Map]", remarks: tuple[str, ...] = (), **fields: Any) -> Self:
+        """One experiment, whose χ² is the sum of the maps'."""
+        remarks += tuple(remark for each in maps for remark in each.remarks())
+        return cls.of(maps, delta_chi2=sum(each.delta_chi2 for each in maps), remarks=remarks, **fields)
 
     @classmethod
     def joining(cls, terms: Sequence[Oscillation]) -> Self:

@@ -70,6 +70,8 @@ class GlobalFitTerm(Term):
             contains=tuple(experiment for each in datasets for experiment in each.contains),
             sha256=digests[0] if len(digests) == 1 else _digest(digests),
             datasets=tuple(datasets),
+            ln_b_error=math.hypot(*(each.experiment.ln_b_error() for each in datasets if isinstance(each, Spectra)))
+            or None,
             given_priors=given_priors,
         )
 

@@ -1,4 +1,4 @@
-"""The Asimov √Δχ² and the Bayesian sigma against the true δCP."""
+"""The Asimov √Δχ² and the Bayesian sigma against the true δCP, or the exposure."""
 
 import math
 from typing import Any
@@ -35,11 +35,17 @@ def plot_curve(curve: Curve, *, width: str = "page", ax: GivenAxes = None) -> Fi
     with drawing(width, ax) as canvas:
         panels = canvas.grid(2, 2, 2.0 if canvas.narrow else 2.6)
         for axes, truth in zip(panels, ORDERINGS, strict=True):
+            axes.set_title(f"True {truth}")
+            if curve.is_over_exposure:
+                for key, (style, _) in lines.items():
+                    axes.plot(curve.column("exposure", truth), curve.column(key, truth), **style)
+                axes.set(xlabel="Relative exposure", xlim=(0, curve.exposure))
+                continue
             x = [*(delta / math.pi for delta in curve.column("delta", truth)), 1]  # π is −π again
             for key, (style, _) in lines.items():
                 y = curve.column(key, truth)
                 axes.plot(x, [*y, y[0]], **style)
-            axes.set(title=f"True {truth}", xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(-1, 1))
+            axes.set(xlabel=r"True $\delta_\mathrm{CP}$ / π", xlim=(-1, 1))
             axes.set_xticks([-1, -0.5, 0, 0.5, 1], ["−1", "", "0", "", "1"] if canvas.narrow else None)
         low, high = min(0, *(axes.get_ylim()[0] for axes in panels)), max(axes.get_ylim()[1] for axes in panels)
         for axes in panels:
@@ -52,7 +58,7 @@ def plot_curve(curve: Curve, *, width: str = "page", ax: GivenAxes = None) -> Fi
         panels[0].set_ylabel("Significance for the truth")
         panels[1].tick_params(labelleft=False)
         handles = [Line2D([], [], label=label, **style) for style, label in lines.values()]
-        title = f"Exposure × {curve.exposure:g}, no fluctuations"
+        title = "No fluctuations" if curve.is_over_exposure else f"Exposure × {curve.exposure:g}, no fluctuations"
         if fixed := known_briefly(curve.experiment):
             title += f". Taken as known: {fixed}"
         canvas.legend(handles, wrapped(title, canvas.inches - 0.2))

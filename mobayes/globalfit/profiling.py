@@ -1,0 +1,216 @@
+"""The map of one data set: its χ² over the parameters that it measures, minimised over all the others.
+
+1. The global fit gives the best point and its covariance, and its scan shows any other minima.
+2. The grid spans all that comes within Δχ² = 64. At each node the nuisance parameters descend from where that
+   covariance expects them.
+3. Where a cubic and a quintic spline through the nodes differ, the interval is halved.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+from scipy.special import chdtrc
+
+from mobayes.core.errors import InputError
+from mobayes.core.progress import stage
+from mobayes.core.threads import one_thread
+from mobayes.experiments.dataset import Dataset
+from mobayes.experiments.derivatives import Quadratic
+from mobayes.experiments.parameter_grid import axis_of
+from mobayes.experiments.parameter_priors import BORROWED, FIT_RANGE, OscillationPriors, ParameterPrior
+from mobayes.experiments.parameters import DELTA, DM32, FROM_OTHER_DATA, PARAMETERS, S23SQ, THETA12, THETA13, Indices
+from mobayes.experiments.profiled import ProfiledMap
+from mobayes.experiments.spectra import Spectra
+from mobayes.formats.map_grid import MapGrid
+from mobayes.globalfit.best_fit import best_fits
+from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
+from mobayes.globalfit.minimiser import Box, minimise
+from mobayes.globalfit.objective import Objective
+from mobayes.globalfit.priors import FLAT, default_priors
+from mobayes.globalfit.starts import StartGrid
+from mobayes.likelihoods.splitting_product import WINDOW, range_around
+from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
+
+_TOLERANCE = 0.01  # of χ² near the best fit, from the interpolation. It grows in proportion to Δχ² beyond the next
+_NEAR_BEST = 2.0
+_LAST_STEP = 0.05  # in χ²: a smaller decrease is taken from the quadratic model, which misses by a tenth of it
+_FAR = 8.0  # the Δχ² beyond which that step grows in proportion, up to as many times
+_FEWEST_NODES, _DELTA_NODES = 7, 17
+_S23SQ_STEP = 0.025
+_MOST_NODES = 400_000
+_NUMBERS_AT_ONCE = 500_000  # in the Hessians of the nodes that descend together
+
+
+@one_thread()
+def profiled_map(dataset: Dataset) -> ProfiledMap:
+    """Priors on the map's own parameters play no part. The others keep those of the experiment's file."""
+    priors = _priors(dataset)
+    acting = dataset.depends_on()
+    axes = [column for column, name in enumerate(PARAMETERS) if name in acting and priors.NO[column].is_flat]
+    with stage(f"Fitting {dataset.name}"):
+        normal, inverted = tables = [_Table(Objective([dataset], priors.under(each), each), axes) for each in ORDERINGS]
+        _check_fit(dataset, priors, min(table.lowest for table in tables))
+        grids: dict[Ordering, MapGrid] = {"NO": normal.grid(), "IO": inverted.grid()}
+    limits = {_name(column): normal.limits(column) for column in axes}
+    held = [name for name in FROM_OTHER_DATA if name in acting and PARAMETERS.index(name) not in axes]
+    described = ", ".join(_described(name, getattr(priors.NO, name)) for name in held)
+    return ProfiledMap(dataset.name, grids, limits, normal.log_volume() - inverted.log_volume(), described, dataset)
+
+
+def _described(name: str, prior: ParameterPrior) -> str:
+    axis, (value,) = axis_of(name), _in_map(PARAMETERS.index(name), np.array([prior.centre]))
+    origin = "its experiment's file"
+    if math.isclose(value, BORROWED[axis][0]):
+        origin = "daya-bay2022" if axis == "s13sq" else "solar2023"
+    return f"{axis} ({'near' if prior.sd else 'fixed at'} {value:.5g}, from {origin})"
+
+
+def _priors(dataset: Dataset) -> OscillationPriors:
+    """Flat in |dm32|, δCP and s23², whatever an experiment's file takes them to be."""
+    own = default_priors([dataset])
+    low, high = own.NO.dm32.fit_range or FIT_RANGE
+    if isinstance(dataset, Spectra):
+        high = min(high, dataset.experiment.largest_dm32())
+    flat = {"dm32": replace(FLAT.dm32, true=min(max(FLAT.dm32.true, low), high), low=low, high=high)}
+    return own.with_priors(**{name: getattr(FLAT, name) for name in PARAMETERS if name not in FROM_OTHER_DATA} | flat)
+
+
+def _check_fit(dataset: Dataset, priors: OscillationPriors, chi2: float) -> None:
+    if not isinstance(dataset, Spectra):
+        return
+    freedom = degrees_of_freedom([dataset], priors)
+    if chdtrc(freedom, max(chi2, 0)) < WORST_P_VALUE:
+        raise InputError(
+            f"The counts fit neither ordering of {dataset.name}: χ² = {chi2:.1f} for {freedom} degrees of freedom. "
+            "Check the experiment."
+        )
+
+
+def _name(column: int) -> str:
+    return "dm32" if column == DM32 else axis_of(PARAMETERS[column])
+
+
+class _Table:
+    """One ordering. ``axes`` are the columns of the map's parameters. Its own nodes are in θ, not sin²θ."""
+
+    def __init__(self, objective: Objective, axes: list[int]) -> None:
+        self._objective, self._axes = objective, axes
+        free = np.flatnonzero(objective.high > objective.low)
+        is_axis = np.isin(free, axes)
+        self._others: Indices = free[~is_axis]
+        self._scan = StartGrid(objective, objective.low, objective.high)
+        (self.lowest,), (self._best,) = best_fits(objective, 1, {})
+        (hessian,) = objective.expand(self._best[None], np.zeros(1, dtype=int), free, convex=True).hessian
+        hessian += np.diag(self._scan.scales[free] ** -2.0) * 1e-3  # for a direction in which χ² is flat
+        self._widths = dict(zip(axes, np.sqrt(2 * np.diag(np.linalg.inv(hessian))[is_axis]), strict=True))
+        # How the others follow the axes. That holds far only along those in which χ² has a single minimum.
+        self._drift = -np.linalg.solve(hessian[~is_axis][:, ~is_axis], hessian[~is_axis][:, is_axis])
+        self._near_best: list[tuple[Array, Array]] = []  # χ² and ln of the others' volume, at nodes that matter
+
+    def limits(self, column: int) -> Range:
+        if column == DELTA:
+            return -math.pi, math.pi
+        low, high = _in_map(column, np.array(self._objective.priors[column].bounds))
+        return float(low), float(high)
+
+    def grid(self) -> MapGrid:
+        nodes = [self._first_nodes(column) for column in self._axes]
+        chi2 = self._profiled(nodes)
+        while True:
+            misses = [_misses(_in_map(column, nodes[axis]), chi2, axis) for axis, column in enumerate(self._axes)]
+            axis = int(np.argmax([each.max() for each in misses]))
+            poor = np.flatnonzero(misses[axis] > _TOLERANCE)
+            if not len(poor):
+                break
+            middles = (nodes[axis][poor] + nodes[axis][poor + 1]) / 2
+            self._check_size(chi2.size + chi2.size // chi2.shape[axis] * len(poor))
+            added = self._profiled([middles if each == axis else own for each, own in enumerate(nodes)])
+            nodes[axis], chi2 = np.insert(nodes[axis], poor + 1, middles), np.insert(chi2, poor + 1, added, axis=axis)
+        in_map = tuple(_in_map(column, each) for column, each in zip(self._axes, nodes, strict=True))
+        return MapGrid(tuple(map(_name, self._axes)), in_map, chi2, chi2, holes=0)
+
+    def log_volume(self) -> float:
+        """ln of the other parameters' volume at a node, by Laplace's method, averaged over the likelihood."""
+        chi2, log_volume = map(np.concatenate, zip(*self._near_best, strict=True))
+        return float(np.average(log_volume, weights=np.exp((chi2.min() - chi2) / 2))) if len(chi2) else 0.0
+
+    def _first_nodes(self, column: int) -> Array:
+        if column == DELTA:
+            return np.linspace(-math.pi, math.pi, _DELTA_NODES)
+        ends = self._best[column] + WINDOW * self._widths[column] * np.array([-1, 1])
+        step = math.inf
+        if column in (DM32, S23SQ):
+            scanned, chi2 = self._scan.profile(column)
+            others = np.flatnonzero(chi2 < max(chi2.min(), self.lowest) + WINDOW**2)
+            if len(others) > 1:
+                ends = np.append(ends, range_around(scanned, others))
+            step = 0.7 * self._scan.scales[DM32] if column == DM32 else _S23SQ_STEP
+        low, high = np.clip([ends.min(), ends.max()], *self._objective.priors[column].bounds)
+        return np.linspace(low, high, max(_FEWEST_NODES, math.ceil((high - low) / step) + 1))
+
+    def _profiled(self, nodes: list[Array]) -> Array:
+        shape = tuple(map(len, nodes))
+        self._check_size(math.prod(shape))
+        places = np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1).reshape(-1, len(nodes))
+        at_once = max(_NUMBERS_AT_ONCE // max(len(self._others) ** 2, 200), 1)
+        return np.concatenate(
+            [self._descended(places[start : start + at_once]) for start in range(0, len(places), at_once)]
+        ).reshape(shape)
+
+    def _descended(self, places: Array) -> Array:
+        objective, others = self._objective, self._others
+        points = np.tile(self._best, (len(places), 1))
+        points[:, self._axes] = places
+        if not len(others):
+            return objective.data_chi2(points, np.zeros(len(points), dtype=int)) + objective.penalty(points)
+        distances = places - self._best[self._axes]
+        for axis, column in enumerate(self._axes):
+            if column in (DM32, DELTA, S23SQ):
+                reach = 2 * self._scan.scales[column]
+                distances[:, axis] *= np.exp(-((distances[:, axis] / reach) ** 2))
+        box = Box(objective.low[others], objective.high[others], self._scan.scales[others])
+        starts = np.clip(self._best[others] + distances @ self._drift.T, box.low, box.high)
+
+        def expand(descents: Indices, values: Array) -> Quadratic:
+            trial = points[descents]
+            trial[:, others] = values
+            found = objective.expand(trial, np.zeros(len(trial), dtype=int), others, convex=True)
+            return _scaled(found, importance[descents])
+
+        # A descent stops at a fixed decrease of its function, so a χ² that is scaled down stops sooner.
+        every, importance = np.arange(len(starts)), np.ones(len(starts))
+        at_starts = expand(every, starts)
+        importance = 1 / np.clip((at_starts.value - self.lowest) / _FAR, 1, _FAR)
+        minima = minimise(expand, starts, every, box, _LAST_STEP, at_starts=_scaled(at_starts, importance))
+        chi2, hessian = minima.polished()[0] / importance, _scaled(minima.around, 1 / importance).hessian
+        near = np.flatnonzero(chi2 < self.lowest + 10)
+        self._near_best.append((chi2[near], -np.linalg.slogdet(hessian[near]).logabsdet / 2))
+        return chi2
+
+    def _check_size(self, nodes: int) -> None:
+        if nodes > _MOST_NODES:
+            raise InputError(
+                f"A map of {self._objective.datasets[0].name} needs more than the limit of {_MOST_NODES:,} nodes. "
+                "In its file, narrow `fit_range`, or give a normal prior to what it does not measure."
+            )
+
+
+def _scaled(function: Quadratic, factors: Array) -> Quadratic:
+    value, gradient, hessian = function
+    return Quadratic(value * factors, gradient * factors[:, None], hessian * factors[:, None, None])
+
+
+def _in_map(column: int, values: Array) -> Array:
+    return np.sin(values) ** 2 if column in (THETA12, THETA13) else values
+
+
+def _misses(nodes: Array, chi2: Array, axis: int) -> Array:
+    """For each interval along an axis, the most that a cubic spline misses by, over 1 + Δχ² / ``_NEAR_BEST``."""
+    inside = (nodes[:-1, None] + np.diff(nodes)[:, None] * (0.25, 0.5, 0.75)).ravel()
+    values = np.moveaxis(chi2, axis, 0).reshape(len(nodes), -1)
+    cubic, quintic = (make_interp_spline(nodes, np.eye(len(nodes)), k)(inside) @ values for k in (3, 5))
+    above_best = np.maximum(quintic - chi2.min(), 0)
+    misses = np.where(above_best < WINDOW**2, np.abs(cubic - quintic) / (1 + above_best / _NEAR_BEST), 0)
+    return np.asarray(misses.reshape(len(nodes) - 1, -1).max(axis=1))
