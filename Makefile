@@ -23,6 +23,7 @@ full: $(VENV)/.test $(VENV)/.nn
 	$(BIN)/python benchmarks/chain_accuracy.py
 	$(BIN)/python benchmarks/tension_accuracy.py
 	$(BIN)/python benchmarks/sampler_accuracy.py
+	$(BIN)/python benchmarks/release_accuracy.py
 
 bench: $(VENV)/.nn
 	set -e; for script in benchmarks/bench_*.py; do $(BIN)/python $$script; done
