@@ -13,6 +13,8 @@ from .analyses.explanation import Explanation as Explanation
 from .analyses.explanation import explain as explain
 from .analyses.forecasts import forecast as forecast
 from .analyses.job import run_job as run_job
+from .analyses.oscillation_fit import fit as fit
+from .analyses.p_values import significance as significance
 from .analyses.parts import Part as Part
 from .analyses.posteriors import Posterior as Posterior
 from .analyses.posteriors import posterior as posterior
@@ -49,11 +51,15 @@ from .present.figures.comparison import plot_comparison as plot_comparison
 from .present.figures.corner import corner as corner
 from .present.figures.curve import plot_curve as plot_curve
 from .present.figures.forest import plot_forest as plot_forest
+from .present.figures.oscillation_fit import plot_fit as plot_fit
 from .present.figures.posterior import plot_posterior as plot_posterior
 from .present.figures.scan import plot_scan as plot_scan
 from .present.figures.sensitivity import plot_sensitivity as plot_sensitivity
+from .present.figures.significance import plot_significance as plot_significance
 from .present.figures.summary import plot as plot
 from .present.figures.waterfall import plot_explanation as plot_explanation
+from .present.report.writing import Report as Report
+from .present.report.writing import report as report
 from .priors import Prior as Prior
 from .priors import get_prior as get_prior
 from .priors.custom import CustomPrior as CustomPrior
@@ -62,12 +68,14 @@ from .results.classes import PriorClass as PriorClass
 from .results.classes import Robustness as Robustness
 from .results.evidence import Evidence as Evidence
 from .results.forecast_table import Forecast as Forecast
+from .results.oscillation_fit import OscillationFit as OscillationFit
 from .results.posterior_summary import PosteriorSummary as PosteriorSummary
 from .results.refusal import Refusal as Refusal
 from .results.samples import Samples as Samples
 from .results.scan import Crossing as Crossing
 from .results.scan import Scan as Scan
 from .results.scan_map import ScanMap as ScanMap
+from .results.significance import Significance as Significance
 from .results.table import Table as Table
 from .scale import Verdict as Verdict
 from .scale import convert as convert
@@ -78,8 +86,3 @@ from .study.sources import Source as Source
 from .study.sources.double_beta import DoubleBetaSource as DoubleBetaSource
 
 __version__: str
-from .analyses.oscillation_fit import fit as fit
-from .present.figures.oscillation_fit import plot_fit as plot_fit
-from .present.report.writing import Report as Report
-from .present.report.writing import report as report
-from .results.oscillation_fit import OscillationFit as OscillationFit

@@ -6,12 +6,13 @@ from typing import Any
 from mobayes.analyses.summary import Summary, summary
 from mobayes.core.errors import ComputationError, InputError, MobayesError
 from mobayes.core.files import PathLike
+from mobayes.core.pool import Workers
 from mobayes.core.progress import stage
 from mobayes.physics.masses import ORDERINGS
 from mobayes.results.refusal import Refusal
 from mobayes.scale import checked_odds
 from mobayes.study.case import Case
-from mobayes.study.executor import Progress, local_workers, running, tasks_of
+from mobayes.study.executor import Progress, running, tasks_of
 from mobayes.study.jobfile import read_job
 from mobayes.study.records import Expected, JobRow, case_name, expected_of, run_name
 from mobayes.study.resume import Resumption, named_options
@@ -44,7 +45,7 @@ def run_job(
         progress: Called with the number of runs that are finished, and the number in all.
         report: Called with each message for the user.
     """
-    local_workers(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
+    Workers.of(workers, scheduler)  # a mistake here must not leave a directory behind, or wait for another job
     study = read_job(job)
     if prior_odds is not None:
         study.prior_odds = checked_odds(prior_odds)

@@ -7,22 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.analyses.combination import Combination, oscillation_terms, with_spectra_as_maps
 from mobayes.core.errors import InputError
 from mobayes.core.progress import counted
 from mobayes.core.version import __version__
 from mobayes.experiments.parameter_grid import LARGE, axis_of
 from mobayes.globalfit.posterior.base import OrderingPosterior
-from mobayes.globalfit.posterior.both_orderings import BothOrderings
 from mobayes.globalfit.posterior.intervals import stretches
-from mobayes.globalfit.term.oscillation import OscillationData, datasets_of
-from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
+from mobayes.globalfit.term.oscillation import datasets_of
+from mobayes.likelihoods.term import DeltaChi2, Oscillation
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.results.oscillation_fit import SHOWN, OrderingFit, OscillationFit, ProfileCurve, TermPart
 from mobayes.study.analysis import Data
-from mobayes.study.presets import built_in
 from mobayes.study.study import Study
 
-_SOLAR = "solar2023"  # which stands in, where data need dm21 and none measure it
 _NO_CHI2 = "Samples have no χ². Each best value is the mode of a marginal density p, and Δχ² stands for −2 ln p."
 
 
@@ -41,10 +39,13 @@ def fit(data: Data, *, presets: Any = None, prior_odds: float | None = None) -> 
     if data is None:
         raise InputError("Name the oscillation data to fit, with --data.")
     study = Study.of_one("D", data, presets=presets, prior_odds=prior_odds)
-    terms = [as_oscillation(term) for term in study.analyses[0].terms]
-    likelihood = Likelihood(tuple(terms))  # which refuses what would count twice
+    likelihood = with_spectra_as_maps(study.analyses[0].terms)
+    for term in likelihood.terms:
+        if not isinstance(term, Oscillation | DeltaChi2):
+            raise InputError(f"'{term.name}' is no oscillation measurement. Leave it out of a fit, or use `evidence`.")
+    terms = oscillation_terms(likelihood)
     analysis = study.analyses[0].with_likelihood(likelihood)
-    whole = _Combination(terms)
+    whole = _Parts(terms)
     posteriors, has_splitting = whole.posteriors, LARGE in whole.term.measured
     errors, notes = posteriors.errors, [*whole.notes(), *likelihood.model_notes()]
     if stated := likelihood.model_errors():
@@ -74,39 +75,12 @@ def fit(data: Data, *, presets: Any = None, prior_odds: float | None = None) -> 
     )
 
 
-class _Combination:
-    """Some terms together, with dm21 from solar data if they need it and do not measure it."""
-
-    def __init__(self, terms: Sequence[Oscillation]) -> None:
-        self.terms, self.term = terms, OscillationData.joining(terms)
-        self.measured = self.term.measured
-        self._needed = {axis_of(name) for each in self.term.datasets for name in each.depends_on()} - self.measured
-        if LARGE in self.measured:  # dm31 and dm32 are both reported
-            self._needed |= {"dm21"} - self.measured
-        if "dm21" in self._needed:
-            solar = built_in()[_SOLAR]
-            assert isinstance(solar, Oscillation)
-            self.term = OscillationData.joining([*terms, solar])
-
-    @property
-    def posteriors(self) -> BothOrderings:
-        return self.term.posteriors
-
-    def notes(self) -> list[str]:
-        notes = list(self.term.notes())
-        if "dm21" in self._needed:
-            notes.append(f"None of these data measure dm21, so it comes from {_SOLAR}.")
-        for axis, preset in (("s12sq", _SOLAR), ("s13sq", "daya-bay2022")):
-            if axis in self._needed:
-                value = self.posteriors.assumed["NO"][axis]
-                is_own = axis in OscillationData.joining(self.terms).assumed["NO"]
-                origin = "as a preset assumes" if is_own else f"from {preset}"
-                notes.append(f"None of these data measure {axis}, so it is {value:g}, {origin}.")
-        return notes
+class _Parts(Combination):
+    """What each term adds to the fit, and looks like alone."""
 
     def part_of(self, term: Oscillation) -> TermPart:
         whole, label = self.posteriors, term.label or term.name
-        rest = _Combination([each for each in self.terms if each is not term])
+        rest = _Parts([each for each in self.terms if each is not term])
         if not rest.measured:
             return TermPart(term.name, label, None, None)
         try:
@@ -128,8 +102,8 @@ class _Combination:
         return found
 
     @cached_property
-    def _each_alone(self) -> list["_Combination"]:
-        return [_Combination([term]) for term in self.terms]
+    def _each_alone(self) -> list["_Parts"]:
+        return [_Parts([term]) for term in self.terms]
 
     @property
     def _label(self) -> str:
@@ -143,30 +117,6 @@ class _Combination:
         delta_chi2 = self.term.fitted_delta_chi2()
         above_best = max(delta_chi2 if ordering == "IO" else -delta_chi2, 0.0)
         return ProfileCurve(label, nodes, profile.chi2.reshape([len(each) for each in nodes]), above_best)
-
-
-def as_oscillation(term: Term) -> Oscillation:
-    """Data with nuisance parameters become maps, one for each experiment."""
-    if isinstance(term, Oscillation):
-        return term
-    from mobayes.globalfit.profiling import profiled_map
-    from mobayes.globalfit.term.term import GlobalFitTerm
-
-    fields = {name: getattr(term, name) for name in ("name", "source", "files", "label", "contains", "ln_b_error")}
-    fields["kind"] = "oscillation" if term.contains else ""  # data that name no experiment are taken to be new
-    if isinstance(term, DeltaChi2):
-        return OscillationData.of(datasets_of(term), **fields)
-    if not isinstance(term, GlobalFitTerm):
-        raise InputError(f"'{term.name}' is no oscillation measurement. Leave it out of a fit, or use `evidence`.")
-    if not any(dataset.nuisances for dataset in term.datasets):
-        return OscillationData.of(term.datasets, **fields)
-    if term.given_priors is not None:
-        raise InputError(f"'{term.name}' was given priors of its own, and those of `fit` are flat. Use GlobalFit.")
-    maps = [profiled_map(each) for each in term.datasets if each.nuisances]
-    probe = "beam" if any("delta" in each.parameters for each in maps) else "reactor"
-    whole = OscillationData.of_maps(maps, probe=probe, **fields)
-    others = [each for each in term.datasets if not each.nuisances]
-    return OscillationData.of([*maps, *others], probe=probe, remarks=whole.remarks, **fields) if others else whole
 
 
 def _absolute_chi2(terms: Sequence[Oscillation]) -> float:

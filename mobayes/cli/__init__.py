@@ -2,7 +2,7 @@
 
 import click
 
-from mobayes.cli import convert, evidence, fit, forecast, interpret, jobs, lbl, plot, report, robust, scan
+from mobayes.cli import convert, evidence, fit, forecast, interpret, jobs, lbl, plot, report, robust, scan, significance
 from mobayes.cli.base import Group
 from mobayes.core.version import __version__
 
@@ -21,6 +21,7 @@ for _command in (
     evidence.cite,
     fit.fit,
     fit.release,
+    significance.significance,
     interpret.explain,
     robust.robust,
     scan.scan,

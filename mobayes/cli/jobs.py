@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import Command, check_style, command, fail_if_refused, paper_formats, say, show_table
-from mobayes.cli.options import stored_odds_option, workers_option
+from mobayes.cli.options import scheduler_option, stored_odds_option, workers_option
 from mobayes.cli.outputs import PRINTED
 from mobayes.core.errors import ComputationError, InputError
 
@@ -15,7 +15,7 @@ from mobayes.core.errors import ComputationError, InputError
 @click.argument("job", metavar="JOB.toml")
 @click.option("--out", required=True, metavar="DIR", help="Where the runs are stored.")
 @workers_option
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@scheduler_option
 @stored_odds_option
 @paper_formats
 def run(

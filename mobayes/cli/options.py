@@ -38,7 +38,7 @@ prior_odds_option = click.option(
 stored_odds_option = click.option(
     "--prior-odds", type=float, metavar="X", help="Of NO over IO, in place of the job's or the saved results' own."
 )
-model_options = combine(
+_prior_options = combine(
     click.option(
         "--bounds", type=(float, float), metavar="LO HI", help="The box of all priors but A. Default: 1e-6 10."
     ),
@@ -48,6 +48,8 @@ model_options = combine(
     click.option(
         "--sigma-range", type=(float, float), metavar="LO HI", help="Range of σ in A, B and C. Default: 5e-3 20."
     ),
+)
+added_data_options = combine(
     click.option("--delta-chi2", type=float, metavar="X", help="The oscillation χ²(IO) − χ²(NO)."),
     _repeatable("--sum-limit", type=float, metavar="EV", help="A 95% upper limit on Σ, as a Gaussian at zero."),
     click.option("--sum-gaussian", type=(float, float), metavar="MEAN SD", help="A Gaussian likelihood in Σ, in eV."),
@@ -71,12 +73,17 @@ model_options = combine(
     click.option(
         "--majorana-probability", type=float, metavar="P", help="That neutrinos are Majorana particles. Default: 1."
     ),
-    prior_odds_option,
     presets_option,
     _repeatable(
         "--spectra", metavar="COUNTS.csv", help="Long-baseline counts as one more likelihood; repeat for more."
     ),
     _repeatable("--experiment", metavar="NAME_OR_FILE", help="Of each --spectra, in order. Default: nova-free."),
+)
+model_options = combine(_prior_options, added_data_options, prior_odds_option)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+toy_workers_options = combine(
+    click.option("--workers", type=int, metavar="N", help="Processes that share the toys. Default: 1."),
+    scheduler_option,
 )
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(

@@ -44,13 +44,19 @@ _NUMBERS_AT_ONCE = 500_000  # in the Hessians of the nodes that descend together
 
 
 @one_thread()
-def profiled_map(dataset: Dataset) -> ProfiledMap:
-    """Priors on the map's own parameters play no part. The others keep those of the experiment's file."""
-    priors = _priors(dataset)
+def profiled_map(dataset: Dataset, keeps_beam_angles: bool = False) -> ProfiledMap:
+    """Its axes are the parameters with flat priors. ``keeps_beam_angles`` is as for :func:`profile_priors`."""
+    priors = profile_priors(dataset, keeps_beam_angles)
     acting = dataset.depends_on()
-    axes = [column for column, name in enumerate(PARAMETERS) if name in acting and priors.NO[column].is_flat]
+    axes = [
+        column
+        for column, name in enumerate(PARAMETERS)
+        if name in acting and all(is_map_axis(column, each[column]) for each in priors)
+    ]
     with stage(f"Fitting {dataset.name}"):
-        normal, inverted = tables = [_Table(Objective([dataset], priors.under(each), each), axes) for each in ORDERINGS]
+        normal, inverted = tables = [
+            ProfileTable(Objective([dataset], priors.under(each), each), axes) for each in ORDERINGS
+        ]
         _check_fit(dataset, priors, min(table.lowest for table in tables))
         grids: dict[Ordering, MapGrid] = {"NO": normal.grid(), "IO": inverted.grid()}
     limits = {_name(column): normal.limits(column) for column in axes}
@@ -67,14 +73,19 @@ def _described(name: str, prior: ParameterPrior) -> str:
     return f"{axis} ({'near' if prior.sd else 'fixed at'} {value:.5g}, from {origin})"
 
 
-def _priors(dataset: Dataset) -> OscillationPriors:
-    """Flat in |dm32|, δCP and s23², whatever an experiment's file takes them to be."""
-    own = default_priors([dataset])
+def is_map_axis(column: int, prior: ParameterPrior) -> bool:
+    """Whether a parameter with that prior has nodes, and is not minimised over."""
+    return prior.periodic if column == DELTA else prior.is_flat
+
+
+def profile_priors(dataset: Dataset, keeps_beam_angles: bool) -> OscillationPriors:
+    """Those of the experiment's file, but flat in |dm32|; and in δCP and s23², unless it ``keeps_beam_angles``."""
+    own = default_priors([dataset], need_not_agree=("dm32",))
     low, high = own.NO.dm32.fit_range or FIT_RANGE
     if isinstance(dataset, Spectra):
         high = min(high, dataset.experiment.largest_dm32())
     flat = {"dm32": replace(FLAT.dm32, true=min(max(FLAT.dm32.true, low), high), low=low, high=high)}
-    return own.with_priors(**{name: getattr(FLAT, name) for name in PARAMETERS if name not in FROM_OTHER_DATA} | flat)
+    return own.with_priors(**flat if keeps_beam_angles else flat | {"delta": FLAT.delta, "s23sq": FLAT.s23sq})
 
 
 def _check_fit(dataset: Dataset, priors: OscillationPriors, chi2: float) -> None:
@@ -92,14 +103,20 @@ def _name(column: int) -> str:
     return "dm32" if column == DM32 else axis_of(PARAMETERS[column])
 
 
-class _Table:
-    """One ordering. ``axes`` are the columns of the map's parameters. Its own nodes are in θ, not sin²θ."""
+class ProfileTable:
+    """One ordering's χ² at nodes in some parameters, minimised over the ``others``.
 
-    def __init__(self, objective: Objective, axes: list[int]) -> None:
-        self._objective, self._axes = objective, axes
+    Args:
+        objective: The χ².
+        axes: The columns of those parameters. The nodes of an angle are in θ, not sin²θ.
+        abs_dm32: The range of its nodes, if that is not to be where χ² is low.
+    """
+
+    def __init__(self, objective: Objective, axes: list[int], abs_dm32: Range | None = None) -> None:
+        self._objective, self._axes, self._abs_dm32 = objective, axes, abs_dm32
         free = np.flatnonzero(objective.high > objective.low)
         is_axis = np.isin(free, axes)
-        self._others: Indices = free[~is_axis]
+        self.others: Indices = free[~is_axis]
         self._scan = StartGrid(objective, objective.low, objective.high)
         (self.lowest,), (self._best,) = best_fits(objective, 1, {})
         (hessian,) = objective.expand(self._best[None], np.zeros(1, dtype=int), free, convex=True).hessian
@@ -107,7 +124,7 @@ class _Table:
         self._widths = dict(zip(axes, np.sqrt(2 * np.diag(np.linalg.inv(hessian))[is_axis]), strict=True))
         # How the others follow the axes. That holds far only along those in which χ² has a single minimum.
         self._drift = -np.linalg.solve(hessian[~is_axis][:, ~is_axis], hessian[~is_axis][:, is_axis])
-        self._near_best: list[tuple[Array, Array]] = []  # χ² and ln of the others' volume, at nodes that matter
+        self._near_best = [(np.empty(0), np.empty(0))]  # χ² and ln of the others' volume, at nodes that matter
 
     def limits(self, column: int) -> Range:
         if column == DELTA:
@@ -116,6 +133,12 @@ class _Table:
         return float(low), float(high)
 
     def grid(self) -> MapGrid:
+        nodes, chi2 = self.refined()
+        in_map = tuple(_in_map(column, each) for column, each in zip(self._axes, nodes, strict=True))
+        return MapGrid(tuple(map(_name, self._axes)), in_map, chi2, chi2, holes=0)
+
+    def refined(self) -> tuple[list[Array], Array]:
+        """Nodes between which a cubic spline is good enough, and χ² at them."""
         nodes = [self._first_nodes(column) for column in self._axes]
         chi2 = self._profiled(nodes)
         while True:
@@ -123,13 +146,11 @@ class _Table:
             axis = int(np.argmax([each.max() for each in misses]))
             poor = np.flatnonzero(misses[axis] > _TOLERANCE)
             if not len(poor):
-                break
+                return nodes, chi2
             middles = (nodes[axis][poor] + nodes[axis][poor + 1]) / 2
             self._check_size(chi2.size + chi2.size // chi2.shape[axis] * len(poor))
             added = self._profiled([middles if each == axis else own for each, own in enumerate(nodes)])
             nodes[axis], chi2 = np.insert(nodes[axis], poor + 1, middles), np.insert(chi2, poor + 1, added, axis=axis)
-        in_map = tuple(_in_map(column, each) for column, each in zip(self._axes, nodes, strict=True))
-        return MapGrid(tuple(map(_name, self._axes)), in_map, chi2, chi2, holes=0)
 
     def log_volume(self) -> float:
         """ln of the other parameters' volume at a node, by Laplace's method, averaged over the likelihood."""
@@ -148,23 +169,26 @@ class _Table:
                 ends = np.append(ends, range_around(scanned, others))
             step = 0.7 * self._scan.scales[DM32] if column == DM32 else _S23SQ_STEP
         low, high = np.clip([ends.min(), ends.max()], *self._objective.priors[column].bounds)
+        if column == DM32 and self._abs_dm32 is not None:
+            low, high = self._abs_dm32
         return np.linspace(low, high, max(_FEWEST_NODES, math.ceil((high - low) / step) + 1))
 
     def _profiled(self, nodes: list[Array]) -> Array:
         shape = tuple(map(len, nodes))
         self._check_size(math.prod(shape))
         places = np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1).reshape(-1, len(nodes))
-        at_once = max(_NUMBERS_AT_ONCE // max(len(self._others) ** 2, 200), 1)
+        at_once = max(_NUMBERS_AT_ONCE // max(len(self.others) ** 2, 200), 1)
         return np.concatenate(
-            [self._descended(places[start : start + at_once]) for start in range(0, len(places), at_once)]
+            [self.descended(places[start : start + at_once])[0] for start in range(0, len(places), at_once)]
         ).reshape(shape)
 
-    def _descended(self, places: Array) -> Array:
-        objective, others = self._objective, self._others
+    def descended(self, places: Array) -> tuple[Array, Array]:
+        """The lowest χ² at places [place, axis], and the points [place, parameter] that give it."""
+        objective, others = self._objective, self.others
         points = np.tile(self._best, (len(places), 1))
         points[:, self._axes] = places
         if not len(others):
-            return objective.data_chi2(points, np.zeros(len(points), dtype=int)) + objective.penalty(points)
+            return objective.data_chi2(points, np.zeros(len(points), dtype=int)) + objective.penalty(points), points
         distances = places - self._best[self._axes]
         for axis, column in enumerate(self._axes):
             if column in (DM32, DELTA, S23SQ):
@@ -184,10 +208,11 @@ class _Table:
         at_starts = expand(every, starts)
         importance = 1 / np.clip((at_starts.value - self.lowest) / _FAR, 1, _FAR)
         minima = minimise(expand, starts, every, box, _LAST_STEP, at_starts=_scaled(at_starts, importance))
-        chi2, hessian = minima.polished()[0] / importance, _scaled(minima.around, 1 / importance).hessian
+        chi2, points[:, others] = minima.polished()
+        chi2, hessian = chi2 / importance, _scaled(minima.around, 1 / importance).hessian
         near = np.flatnonzero(chi2 < self.lowest + 10)
         self._near_best.append((chi2[near], -np.linalg.slogdet(hessian[near]).logabsdet / 2))
-        return chi2
+        return chi2, points
 
     def _check_size(self, nodes: int) -> None:
         if nodes > _MOST_NODES:

@@ -33,6 +33,7 @@ class Term(ABC):
     source: str = field(default="", compare=False)
     files: dict[str, str] = field(default_factory=dict, compare=False)  # that it was read from: name and SHA-256
     ln_b_error: float | None = None  # by how much its model may miss ln B, as its author states
+    expected_delta_chi2: tuple[float, float] | None = field(default=None, compare=False)  # if NO or IO is true
 
     tabulated: ClassVar[bool] = False  # true if it is interpolated or fitted, and so has an error of its own
     splittings_only: ClassVar[bool] = False  # true if only ordering, dm21 and dm31 are read

@@ -55,13 +55,13 @@ class Analysis:
     @cached_property
     def likelihood(self) -> Likelihood:
         """The product of every term. This reads their files."""
-        terms = (*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added))
-        return Likelihood(tuple(map(self.as_assumed, terms)))
+        return Likelihood(self.terms)
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        """Those that were asked for, each by itself and without what options add."""
-        return self._own_terms
+        """Each by itself, with those that options add. Whether they may be multiplied is not yet checked."""
+        terms = (*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added))
+        return tuple(map(self.as_assumed, terms))
 
     def as_assumed(self, term: Term) -> Term:
         """A term under the study's assumptions. The defaults leave it as it is."""

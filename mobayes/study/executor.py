@@ -1,11 +1,14 @@
 """Doing runs, for one Bayes factor, a table or a job alike."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
-from mobayes.core.errors import InputError, MobayesError, whole
+from mobayes.core.errors import InputError, MobayesError
 from mobayes.core.memory import check_room
+from mobayes.core.pool import Workers, result_of
 from mobayes.core.progress import stage
 from mobayes.inference.engines.nested import NestedSampler
 from mobayes.physics.masses import ORDERINGS, Ordering
@@ -33,32 +36,24 @@ def tasks_of(cases: Sequence[Case], repeats: int) -> dict[Task, Case]:
     }
 
 
-def local_workers(workers: int | None, scheduler: str | None) -> int:
-    """How many runs to do at a time on this machine, if there is no scheduler."""
-    if workers is not None and scheduler is not None:
-        raise InputError("Give either a number of local workers or a scheduler, not both.")
-    return 1 if workers is None else whole(workers, "The number of workers", 1, 1024)
-
-
 @contextmanager
 def running(tasks: Sequence[Task], workers: int | None = None, scheduler: str | None = None) -> Iterator[Finished]:
     """Yield each task with its outcome or error as it finishes. Leaving the block stops every run that is left."""
-    workers = local_workers(workers, scheduler)
+    where = Workers.of(workers, scheduler)
     if scheduler is None:
         for engine in {task.engine for task in tasks}:
             engine.check_available()
     if scheduler is None and not any(task.isolated for task in tasks):
-        yield ((task, _attempt(task)) for task in tasks)
+        yield ((task, _attempt(partial(execute, task, lambda: False))) for task in tasks)
         return
-    from mobayes.study.pool import in_parallel
+    with where.pool() as pool:
+        pending = {pool.executor.submit(execute, task, pool.cancelled): task for task in tasks}
+        yield ((pending.pop(future), _attempt(partial(result_of, future))) for future in as_completed(pending))
 
-    with in_parallel(tasks, workers, scheduler) as finished:
-        yield finished
 
-
-def _attempt(task: Task) -> Outcome | MobayesError:
+def _attempt(run: Callable[[], Outcome]) -> Outcome | MobayesError:
     try:
-        return execute(task, cancelled=lambda: False)
+        return run()
     except MobayesError as error:
         return error
 

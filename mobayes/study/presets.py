@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from mobayes.core.errors import InputError, match_name, within
+from mobayes.core.errors import InputError, match_name, pair, within
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import PRIORS, Prior
 from mobayes.study.sources import KINDS, Source
@@ -75,6 +75,7 @@ class Presets(Mapping[str, Term]):
             source=source.source or term.source,
             contains=_experiments(source) or term.contains,
             ln_b_error=_stated_error(source, term),
+            expected_delta_chi2=_expected_delta_chi2(source, term),
         )
 
     def _read_once(self, source: Source, name: str) -> Term:
@@ -116,6 +117,16 @@ def _experiments(source: Source) -> tuple[str, ...]:
 
 def _stated_error(source: Source, term: Term) -> float | None:
     return term.ln_b_error if source.ln_b_error is None else within(source.ln_b_error, "`ln_b_error`", 0, 100)
+
+
+def _expected_delta_chi2(source: Source, term: Term) -> tuple[float, float] | None:
+    if source.expected_delta_chi2 is None:
+        return term.expected_delta_chi2
+    if not term.splittings_only:
+        raise InputError("`expected_delta_chi2` is for oscillation data. Toys show what other data expect.")
+    what = "Each `expected_delta_chi2`, which is against the wrong ordering and so has no sign,"
+    normal, inverted = (within(each, what, 0, 1e5) for each in pair(source.expected_delta_chi2, "expected_delta_chi2"))
+    return normal, inverted
 
 
 def _fields_for_flags(source: Source, error: InputError) -> str:

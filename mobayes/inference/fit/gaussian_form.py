@@ -36,13 +36,16 @@ class GaussianForm:
     depth: float = 0.0  # the number of errors by which the measurement lies below that
     hidden_peak: str = ""  # why the term's own best fit is not known, if it is not
     is_too_deep: bool = False  # whether the reason is that it lies too far below zero
+    observed: float = 0.0  # the position that was measured
 
 
 def gaussian_form(term: Term) -> GaussianForm | None:
     """None for a term whose shape is not known."""
     if isinstance(term, Gaussian):
-        depth = max(-term.mean / term.sd, 0.0)
-        return GaussianForm(term.best_log_likelihood("NO"), lambda masses: term.measured(masses) / term.sd, 0.0, depth)
+        best, observed = term.best_log_likelihood("NO"), term.mean / term.sd
+        return GaussianForm(
+            best, lambda masses: term.measured(masses) / term.sd, 0.0, max(-observed, 0.0), observed=observed
+        )
     if isinstance(term, SumCurve):
         return form_of_curve(term)
     if isinstance(term, DoubleBeta) and term.only_limits:

@@ -10,6 +10,7 @@ from mobayes.analyses.report_data import ReportData, gather_report_data, lead_pr
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block, Printable, readable
+from mobayes.core.pool import Workers
 from mobayes.core.protection import watching
 from mobayes.present.citations import cite
 from mobayes.present.report import pictures
@@ -18,7 +19,7 @@ from mobayes.present.report.page import page
 from mobayes.results.table import Table
 from mobayes.scale import checked_odds
 from mobayes.study.analysis import DataSets
-from mobayes.study.executor import Progress, local_workers
+from mobayes.study.executor import Progress
 from mobayes.study.jobfile import read_job
 from mobayes.study.options import Options, documents_options, given_options
 from mobayes.study.study import Params, Study
@@ -79,7 +80,7 @@ def report(
     """
     if output is None:
         raise InputError("Name the report's directory, as in report('study.toml', output='report').")
-    local_workers(workers, None)
+    Workers.of(workers, None)
     folder = Folder(output)
     folder.check(_TEXT_FILES)  # before a large chain is read
     with watching(folder.paths(_TEXT_FILES)):  # any other file in the way is refused, be it an input or not

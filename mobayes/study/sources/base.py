@@ -29,6 +29,8 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         contains: The experiments inside it. Two data sets of one kind combine only if both have this list and share
             no entry.
         ln_b_error: By how much a simplified model may miss ln B. It enters the error of every result.
+        expected_delta_chi2: For a p-value: the Δχ² by which oscillation data without noise would reject the wrong
+            ordering by themselves, if NO is true and if IO is.
     """
 
     type: ClassVar[str]
@@ -44,6 +46,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     known_from: str = ""
     contains: tuple[str, ...] = ()
     ln_b_error: float | None = None
+    expected_delta_chi2: tuple[float, float] | None = None
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)

@@ -1,18 +1,18 @@
 """A search for neutrinoless double-beta decay."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import msgspec
-from scipy.special import ndtr, pdtrik
+import numpy as np
 
 from mobayes.core.errors import InputError, finite, pair, within
 from mobayes.core.files import hashes
 from mobayes.likelihoods.double_beta.profile import NARROWEST, DecaySearch
 from mobayes.likelihoods.double_beta.shapes import Counting, Function, Limit, Polynomial, RateLikelihood
 from mobayes.likelihoods.double_beta.term import DoubleBeta
+from mobayes.likelihoods.outcomes import counts_at
 from mobayes.likelihoods.term import Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope, isotope_name
 from mobayes.physics.masses import Range
@@ -117,7 +117,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
         search = Counting(finite(self.exposure, "The exposure"), finite(self.background, "The background"), 0)
         counts = search.background + float(search.signal(self.nucleus().rate(truth.m_betabeta, truth.matrix_elements)))
         if pulls is not None:
-            counts = _poisson_quantile(float(ndtr(pulls[0])), counts)
+            counts = float(counts_at(np.array(pulls), counts)[0])
         return msgspec.structs.replace(self, counts=counts)
 
     def merged(self, changes: dict[str, Any]) -> dict[str, Any]:
@@ -152,13 +152,6 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
     def _pairs(self) -> dict[str, tuple[float, float]]:
         pairs = {"matrix_elements": self.nucleus().matrix_elements}
         return pairs if self.coefficients is None else pairs | {"coefficients": self.coefficients}
-
-
-def _poisson_quantile(share: float, mean: float) -> float:
-    """The smallest count whose cumulative probability reaches ``share``."""
-    if share <= math.exp(-mean):
-        return 0.0
-    return float(math.ceil(pdtrik(share, mean)))
 
 
 def _checked_range(value: Any) -> Range:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.experiment_names import PROBES, SIMULATED
 from mobayes.likelihoods.oscillation import CONVENTIONS, SIZES, GaussianOscillation, Measurement
+from mobayes.likelihoods.outcomes import own_delta_chi2
 from mobayes.likelihoods.splitting_curves import CurveOscillation, SplittingCurves, TwoPiece, delta_chi2_for
 from mobayes.likelihoods.term import Oscillation, Term
 from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Ordering
@@ -166,8 +167,7 @@ class OscillationSource(Source, frozen=True, kw_only=True):
     def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
         """Each splitting moves by the same amount under both orderings, which are two readings of the same data.
 
-        Unequal errors are averaged. The Δχ² against the wrong ordering is Δ ± 2√Δ, with Δ = ``future_delta_chi2``
-        (arXiv:1311.1822).
+        Unequal errors are averaged. Its own Δχ² scatters about ``future_delta_chi2``.
         """
         masses, fields = truth.masses, self._splittings()
         pulls = [0.0] * self.pull_count() if pulls is None else pulls
@@ -188,8 +188,7 @@ class OscillationSource(Source, frozen=True, kw_only=True):
             expected = within(
                 self.future_delta_chi2, "`future_delta_chi2`, which is against the wrong ordering,", 0, 1e5
             )
-            against_wrong = expected + 2 * math.sqrt(expected) * pulls[-1]
-            delta_chi2 = against_wrong if masses.ordering == "NO" else -against_wrong
+            delta_chi2 = own_delta_chi2(expected, masses.ordering, pulls[-1])
         return replace(self, delta_chi2=delta_chi2, bayes_factor=None, probe=SIMULATED, **tables)
 
     def _has_one_splitting_for_both(self) -> bool:
