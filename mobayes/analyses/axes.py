@@ -37,7 +37,14 @@ class FieldAxis:
     added: Source | None = None
 
 
-Axis = PriorAxis | FieldAxis
+@dataclass(frozen=True)
+class YearAxis:
+    """The date, by which future measurements start and grow."""
+
+    setting: Setting = SETTINGS["year"]
+
+
+Axis = PriorAxis | FieldAxis | YearAxis
 
 _ADDED: dict[str, tuple[str, Source]] = {
     "sum-limit": ("limit", SumLimitSource(limit=1.0)),
@@ -67,6 +74,8 @@ def named_axis(over: str, sources: Mapping[str, Source], priors: Sequence[Prior]
     if name in of_priors:
         owner, field = of_priors[name]
         return PriorAxis(Setting(name, name), field, owner=owner)
+    if name == YearAxis.setting.name:
+        return YearAxis()
     if name in _ADDED:
         return FieldAxis(SETTINGS[name], name, *_ADDED[name])
     what, end = name.split("-")

@@ -33,7 +33,8 @@ def forecast(
     Args:
         params: One prior or several. The default is the paper's six.
         data: One analysis or several. Whatever is not future stays as it is today.
-        future: The presets among the data that are still to be measured.
+        future: The presets among the data that are still to be measured. One with a ``start``, or of spectra
+            without counts, is so by itself.
         sum_error: Adds a future measurement of Σ with this error, in eV.
         true_ordering: ``"NO"`` or ``"IO"``.
         true_lightest: In eV. The default is 0.
@@ -43,6 +44,8 @@ def forecast(
         true_phases: The two Majorana phases in radians, in place of ``true_m_betabeta``.
         true_matrix_elements: ``"low"``, ``"middle"`` or ``"high"`` in the range of ln M. The default is the middle, or
             the end that ``matrix_elements`` fixes.
+        true_delta: δCP in radians, for a future beam's spectra. The default is that of its experiment's file.
+        true_s23sq: The same for sin²θ23.
         outcomes: How many Sobol points sample a joint scatter, rounded up to a power of two. The default is 1024.
         workers: A sampler's runs at a time.
         progress: Called with the number of a sampler's runs that are finished, and the number in all.
@@ -54,7 +57,7 @@ def forecast(
     prospects: list[Prospect] = []
     notes: list[str] = []
     refused: list[tuple[str, InputError]] = []
-    for analysis in counted(study.analyses, "Analyses"):
+    for analysis in counted([each.for_forecast() for each in study.analyses], "Analyses"):
         try:
             future = request.for_analysis(analysis, names)
             varied = VariedAnalysis(analysis, study.priors, [], future)

@@ -8,7 +8,7 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
-from mobayes.analyses.axes import Axis, PriorAxis, named_axis
+from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, YearAxis, named_axis
 from mobayes.analyses.crossings import find_crossings
 from mobayes.analyses.future import ForecastOptions, Request
 from mobayes.analyses.scatter import expectations, is_sampled
@@ -59,8 +59,9 @@ def scan(
     '0.03993 (NO)*'
 
     Args:
-        over: A field of a preset, such as ``"desi-dr2.sd"``; ``"sum-limit"``, ``"delta-chi2"`` or ``"sum-error"``; or
-            an edge of a prior's range, such as ``"bounds-lo"``. A pair of them makes a map.
+        over: A field of a preset, such as ``"desi-dr2.sd"``; ``"sum-limit"``, ``"delta-chi2"`` or ``"sum-error"``;
+            ``"year"``, for future measurements with a ``start``; or an edge of a prior's range, such as
+            ``"bounds-lo"``. A pair of them makes a map.
         range: The first and the last value, or a pair of those for a map.
         params: One prior or several. The default is the paper's six.
         data: One analysis or several.
@@ -83,7 +84,13 @@ def scan(
     first = list(zip(axes, grid[0], strict=True))
     sweeps: list[Sweep] = []
     refused: list[tuple[str, InputError]] = []
-    for analysis in counted(study.analyses, "Analyses"):
+    analyses = [each.for_forecast() for each in study.analyses]
+    if axes == [YearAxis()]:  # each probe alone too
+        analyses += [
+            each.for_forecast(only) for each in study.analyses for only in each.upcoming if len(each.upcoming) > 1
+        ]
+        analyses = list({each.label: each for each in analyses}.values())
+    for analysis in counted(analyses, "Analyses"):
         try:
             future = request.for_analysis(analysis, measurements, first) if measurements else None
             if (
@@ -107,7 +114,7 @@ def scan(
     if not sweeps:
         raise refused[0][1]
 
-    notes = tuple(dict.fromkeys(note for sweep in sweeps for note in sweep_notes(sweep, len(study.analyses) > 1)))
+    notes = tuple(dict.fromkeys(note for sweep in sweeps for note in sweep_notes(sweep, len(analyses) > 1)))
     missing = tuple(f"No result for {label}: {error}" for label, error in refused)
     if len(axes) == 2:
         sheets = [sheet for sweep in sweeps for sheet in _sheets(sweep, counts)]
@@ -159,7 +166,7 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
             if not any(axis.changes(prior) for prior in study.priors):
                 raise InputError(f"None of these priors has the setting {axis.setting.name}. Choose one that has.")
             continue
-        sources = [analysis.sources.get(axis.name) for analysis in study.analyses]
+        sources = [each.sources.get(axis.name) for each in study.analyses] if isinstance(axis, FieldAxis) else []
         reads_files = any(source is not None and source.files() for source in sources)
         if count > MOST_SLOW_VALUES and (reads_files or (forecast and len(axes) == 1)):
             what = "a field of a file's preset" if reads_files else "a forecast"

@@ -43,6 +43,10 @@ def expectations(future: Future, sweeper: Sweeper, point: Point) -> list[Expecta
         return sweeper.by_quadrature([point] * len(pulls), pulls.tolist())
 
     chances = partial(_chances, future.truth.ordering, sweeper.study.prior_odds)
+    if not future.sources.keys() & sweeper.varied.sources_at(point).keys():  # none has started yet
+        today = sweeper.by_quadrature([point])
+        pairs = zip(today.ln_b.T, today.ln_b_error[0], strict=True)
+        return [None if np.isnan(ln_b[0]) else _summary(chances, ln_b, error, 0.0) for ln_b, error in pairs]
     if is_sampled(future):
         pulls = _sobol_pulls(future.pull_count, future.outcomes)
         ln_b, ln_b_error = np.empty((2, len(pulls), len(sweeper.varied.priors)))

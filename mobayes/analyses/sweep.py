@@ -189,6 +189,7 @@ def sweep_notes(sweep: Sweep, several: bool) -> list[str]:
     """Why points are missing, and each prior's notes where its inputs matter most; or all notes, from a sampler."""
     study, varied = sweep.sweeper.study, sweep.varied
     notes, sampled, of_fit = list(study.idle_notes()), study.engine.stochastic, (POOR_FIT, BAD_FIT)
+    notes += [] if varied.future is None else varied.future.notes()
     within = f" with {varied.analysis.label}" if several else ""
     for axis in varied.axes:
         if isinstance(axis, FieldAxis) and axis.added is None and axis.name not in varied.analysis.sources:

@@ -4,16 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, with_edges
+from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, YearAxis, with_edges
 from mobayes.analyses.future import Future
-from mobayes.core.errors import InputError
+from mobayes.core.errors import InputError, within
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import Prior
-from mobayes.results.forecast import Truth
+from mobayes.results.forecast import YEARS, Truth
 from mobayes.study.analysis import Analysis
 from mobayes.study.sources import Source
+from mobayes.study.sources.spectra import FutureSpectra
 
 Point = tuple[float, ...]  # a value for each axis
+
+_JUST_STARTED = 1e-3  # of its `years`, before which a measurement adds nothing
 
 
 class VariedAnalysis:
@@ -27,6 +30,7 @@ class VariedAnalysis:
         self.truth: Truth | None = None if future is None else future.truth
         self._base = {term.name: term for term in analysis.likelihood.terms}
         self._edges = [(index, axis) for index, axis in enumerate(axes) if isinstance(axis, PriorAxis)]
+        self._year = next((index for index, axis in enumerate(axes) if isinstance(axis, YearAxis)), None)
         self._sources: dict[str, Source] = {}  # those that vary
         self._fields: dict[str, list[tuple[int, str]]] = {}  # for each of them: the axes' indices, and their paths
         for index, axis in enumerate(axes):
@@ -36,6 +40,7 @@ class VariedAnalysis:
         for name, source in ({} if future is None else future.sources).items():
             self._sources[name] = source
             self._fields.setdefault(name, [])
+        self._sources_by_point: dict[Point, dict[str, Source]] = {}  # of the last point, which has many outcomes
         self._terms: dict[tuple[str, Point, str], Term] = {}
 
     @property
@@ -71,6 +76,8 @@ class VariedAnalysis:
             return
         for name, source in self.future.sources.items():
             for index, path in self._fields[name]:
+                if isinstance(source, FutureSpectra):  # whose one number is its exposure
+                    continue
                 centred = source.with_field(path, point[index]).centred_on(self.future.values, None)
                 kept = centred.numeric_fields().get(path)
                 if kept is None or not math.isclose(kept, point[index]):
@@ -95,36 +102,46 @@ class VariedAnalysis:
             return self.analysis.likelihood
         terms = dict(self._base)
         own_pulls = {} if self.future is None or pulls is None else self.future.split(pulls)
-        for name, fields in self._fields.items():
-            values, source, outcome = tuple([point[index] for index, _ in fields]), None, ""
+        for name, source in self.sources_at(point).items():
+            values, outcome = tuple([point[index] for index, _ in self._fields[name]]), ""
             if self.future is not None and name in self.future.sources:
-                source = self._source_at(name, values).centred_on(self.future.values, own_pulls.get(name))
+                source = source.centred_on(self.future.values, own_pulls.get(name))
                 outcome = repr(source)  # many pulls give the same count, and so share a term
             key = name, values, outcome
             if key not in self._terms:
-                term = self._load(name, values, source or self._source_at(name, values))
-                self._terms[key] = self.analysis.as_assumed(term)
+                self._terms[key] = self.analysis.as_assumed(self._load(name, values, source))
             terms[name] = self._terms[key]
-        return Likelihood(tuple(terms.values()))
+        replaced = {each for name in terms if name in self._sources for each in self._sources[name].replaces}
+        return Likelihood(tuple([term for name, term in terms.items() if name not in replaced]))
 
     def counts_at(self, point: Point, pulls: Sequence[float]) -> tuple[str, ...]:
         """What tells apart the outcomes of the future counting searches."""
         if self.future is None:
             return ()
-        outcomes = []
-        for name, own in self.future.split(pulls).items():
-            if self._sources[name].counts_decays:
-                source = self._source_at(name, tuple([point[index] for index, _ in self._fields[name]]))
-                outcomes.append(repr(source.centred_on(self.future.values, own)))
-        return tuple(outcomes)
+        sources, own_pulls = self.sources_at(point), self.future.split(pulls)
+        searches = [name for name in own_pulls if name in sources and sources[name].counts_decays]
+        return tuple(repr(sources[name].centred_on(self.future.values, own_pulls[name])) for name in searches)
 
-    def _source_at(self, name: str, values: Point) -> Source:
-        source = self._sources[name]
-        for (_, path), value in zip(self._fields[name], values, strict=True):
-            source = source.with_field(path, value)
-        return source
+    def sources_at(self, point: Point) -> dict[str, Source]:
+        """Those that vary, with their scanned fields and their running times. Any that has not started is left out."""
+        if point not in self._sources_by_point:
+            found = {}
+            for name, source in self._sources.items():
+                for index, path in self._fields[name]:
+                    source = source.with_field(path, point[index])
+                grown = source if self._year is None else _in_year(source, point[self._year])
+                if grown is not None:
+                    found[name] = grown
+            self._sources_by_point = {point: found}
+        return self._sources_by_point[point]
 
     def _load(self, name: str, values: Point, source: Source) -> Term:
+        if name in self.analysis.upcoming:  # its events are new, and so shared with no other term
+            own = self.analysis.upcoming[name]
+            credit = {field: getattr(own, field) for field in ("label", "tex", "source")}
+            return replace(
+                source.load(f"{name}(forecast)"), kind="", contains=(), ln_b_error=source.ln_b_error, **credit
+            )
         if name not in self._base:
             return source.load(source.default_name())
         # A preset's numbers never change under its name, so the name says what was changed.
@@ -133,3 +150,14 @@ class VariedAnalysis:
             changes.append("forecast")
         term, original = source.load(f"{name}({', '.join(changes)})"), self._base[name]
         return replace(term, source=original.source, contains=original.contains, files=original.files | term.files)
+
+
+def _in_year(source: Source, year: float) -> Source | None:
+    """A measurement with the running time that it has by then."""
+    within(year, "The year", *YEARS)
+    if source.start is None:
+        return source
+    if source.years is None:
+        return source if year >= source.start else None
+    factor = (min(year, source.end or math.inf) - source.start) / source.years
+    return source.with_running_time(factor) if factor > _JUST_STARTED else None

@@ -18,7 +18,9 @@ forecast_options = combine(
     click.option("--true-m-betabeta", type=float, metavar="EV", help="Default: the median over the phases."),
     click.option("--true-phases", type=(float, float), metavar="A B", help="The Majorana phases, in radians."),
     click.option("--true-matrix-elements", metavar="low|middle|high", help="Within their range. Default: middle."),
-    click.option("--outcomes", type=int, metavar="N", help="That sample a joint scatter. Default: 1024."),
+    click.option("--true-delta", type=float, metavar="RADIANS", help="δCP, for a beam's spectra. Default: its file's."),
+    click.option("--true-s23sq", type=float, metavar="X", help="sin²θ23, likewise."),
+    click.option("--outcomes", type=int, metavar="N", help="That sample a joint scatter. Default: 1024; 512 by year."),
 )
 
 

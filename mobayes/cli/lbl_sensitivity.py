@@ -10,7 +10,7 @@ from mobayes.cli.lbl_options import (
     free_experiment,
     seed_option,
 )
-from mobayes.cli.options import figure_options, prior_odds_option
+from mobayes.cli.options import figure_options, prior_odds_option, toy_workers_options
 from mobayes.core.progress import stage
 
 _exposure = click.option("--exposure", type=float, metavar="X", help="A factor on the experiment's own. Default: 1.")
@@ -30,6 +30,7 @@ _exposure = click.option("--exposure", type=float, metavar="X", help="A factor o
 )
 @experiment_option("nova-paper, which takes δCP as known; with --delta, nova-free")
 @seed_option
+@toy_workers_options
 @json_option
 def asimov(output: str | None, as_json: bool, **options: Any) -> None:
     """The Δχ² of a spectrum without fluctuations, and how often toys of it are fitted with the wrong ordering."""
@@ -88,6 +89,7 @@ def curve(output: str | None, width: str, as_json: bool, csv: str | None, latex:
 @click.option("--model", metavar="MODEL", help="For a single exposure. Default: train a network for each.")
 @click.option("--train-toys", type=int, metavar="N", help="Training toys. Default: at most 500,000.")
 @seed_option
+@toy_workers_options
 @prior_odds_option
 @figure_options
 @table_formats

@@ -12,7 +12,7 @@ from mobayes.cli.lbl_options import (
     seed_option,
     toys_option,
 )
-from mobayes.cli.options import figure_options, prior_odds_option
+from mobayes.cli.options import figure_options, prior_odds_option, toy_workers_options
 from mobayes.core.errors import InputError
 from mobayes.core.progress import stage
 
@@ -28,6 +28,7 @@ _train_toys = click.option("--train-toys", type=int, metavar="N", help="Training
 @_sample
 @paper_experiment
 @seed_option
+@toy_workers_options
 @json_option
 def simulate(output: str, as_json: bool, **options: Any) -> None:
     """Draw Poisson toys of both orderings."""
@@ -80,6 +81,7 @@ def score(counts: tuple[str, ...], model: str, as_json: bool, **options: Any) ->
 @_train_toys
 @paper_experiment
 @seed_option
+@toy_workers_options
 @prior_odds_option
 @click.option("--csv", metavar="FILE", help="Write each toy's verdicts.")
 @figure_options

@@ -17,7 +17,7 @@ from mobayes.core.errors import InputError
     multiple=True,
     metavar="NAME",
     help="PRESET.FIELD, such as desi-dr2.sd; sum-limit, delta-chi2, bounds-lo, bounds-hi, mu-lo, mu-hi, sigma-lo, "
-    "sigma-hi; or sum-error for a forecast. Twice for a map.",
+    "sigma-hi; or sum-error or year for a forecast. Twice for a map.",
 )
 @click.option(
     "--range",

@@ -41,13 +41,13 @@ class Workers:
         with _local(self.count) if self.scheduler is None else _cluster(self.scheduler) as pool:
             yield pool
 
-    def map(self, function: Callable[[Block], T], blocks: Sequence[Block], label: str) -> list[T]:
+    def map(self, function: Callable[[Block], T], blocks: Sequence[Block], label: str) -> Iterator[T]:
         """``function`` of each block, in order. One local worker is this process itself.
 
         The results do not depend on the workers if each block carries its own seed.
         """
         if self.scheduler is None and min(self.count, len(blocks)) <= 1:
-            return [function(block) for block in counted(blocks, label)]
+            return map(function, counted(blocks, label) if len(blocks) > 1 else blocks)
         from mobayes.core.child_process import isolated
 
         with self.pool() as pool:
@@ -55,7 +55,7 @@ class Workers:
             shares = [partial(_each, function, blocks[first::size]) for first in range(size)]
             futures = [pool.executor.submit(isolated, share, float("inf"), pool.cancelled) for share in shares]
             done = [result_of(future) for future in counted(futures, label)]
-        return [done[place % size][place // size] for place in range(len(blocks))]
+        return (done[place % size][place // size] for place in range(len(blocks)))
 
 
 def _each(function: Callable[[Block], T], blocks: Sequence[Block]) -> list[T]:

@@ -110,6 +110,10 @@ class ProfileTable:
         objective: The χ².
         axes: The columns of those parameters. The nodes of an angle are in θ, not sin²θ.
         abs_dm32: The range of its nodes, if that is not to be where χ² is low.
+
+    Attributes:
+        lowest, best: The global minimum of χ², and its point.
+        widths: The error of each axis there.
     """
 
     def __init__(self, objective: Objective, axes: list[int], abs_dm32: Range | None = None) -> None:
@@ -118,10 +122,10 @@ class ProfileTable:
         is_axis = np.isin(free, axes)
         self.others: Indices = free[~is_axis]
         self._scan = StartGrid(objective, objective.low, objective.high)
-        (self.lowest,), (self._best,) = best_fits(objective, 1, {})
-        (hessian,) = objective.expand(self._best[None], np.zeros(1, dtype=int), free, convex=True).hessian
+        (self.lowest,), (self.best,) = best_fits(objective, 1, {})
+        (hessian,) = objective.expand(self.best[None], np.zeros(1, dtype=int), free, convex=True).hessian
         hessian += np.diag(self._scan.scales[free] ** -2.0) * 1e-3  # for a direction in which χ² is flat
-        self._widths = dict(zip(axes, np.sqrt(2 * np.diag(np.linalg.inv(hessian))[is_axis]), strict=True))
+        self.widths = dict(zip(axes, np.sqrt(2 * np.diag(np.linalg.inv(hessian))[is_axis]), strict=True))
         # How the others follow the axes. That holds far only along those in which χ² has a single minimum.
         self._drift = -np.linalg.solve(hessian[~is_axis][:, ~is_axis], hessian[~is_axis][:, is_axis])
         self._near_best = [(np.empty(0), np.empty(0))]  # χ² and ln of the others' volume, at nodes that matter
@@ -160,7 +164,7 @@ class ProfileTable:
     def _first_nodes(self, column: int) -> Array:
         if column == DELTA:
             return np.linspace(-math.pi, math.pi, _DELTA_NODES)
-        ends = self._best[column] + WINDOW * self._widths[column] * np.array([-1, 1])
+        ends = self.best[column] + WINDOW * self.widths[column] * np.array([-1, 1])
         step = math.inf
         if column in (DM32, S23SQ):
             scanned, chi2 = self._scan.profile(column)
@@ -185,17 +189,17 @@ class ProfileTable:
     def descended(self, places: Array) -> tuple[Array, Array]:
         """The lowest χ² at places [place, axis], and the points [place, parameter] that give it."""
         objective, others = self._objective, self.others
-        points = np.tile(self._best, (len(places), 1))
+        points = np.tile(self.best, (len(places), 1))
         points[:, self._axes] = places
         if not len(others):
             return objective.data_chi2(points, np.zeros(len(points), dtype=int)) + objective.penalty(points), points
-        distances = places - self._best[self._axes]
+        distances = places - self.best[self._axes]
         for axis, column in enumerate(self._axes):
             if column in (DM32, DELTA, S23SQ):
                 reach = 2 * self._scan.scales[column]
                 distances[:, axis] *= np.exp(-((distances[:, axis] / reach) ** 2))
         box = Box(objective.low[others], objective.high[others], self._scan.scales[others])
-        starts = np.clip(self._best[others] + distances @ self._drift.T, box.low, box.high)
+        starts = np.clip(self.best[others] + distances @ self._drift.T, box.low, box.high)
 
         def expand(descents: Indices, values: Array) -> Quadratic:
             trial = points[descents]

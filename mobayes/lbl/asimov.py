@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mobayes.core.errors import whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
-from mobayes.core.progress import counted
+from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.experiment import AnyExperiment
@@ -22,7 +22,7 @@ from mobayes.lbl.spectra import spectrum
 from mobayes.lbl.toys import ASIMOV, rate_error
 from mobayes.physics.masses import Array, Ordering, match_ordering
 
-_BLOCK = 20_000  # toys at a time
+_BLOCK, _DETAILED_BLOCK = 20_000, 200  # toys with a seed of their own, with a table of the counts and without
 _TIE = 1e-9  # a smaller |Δχ²| is rounding error
 
 
@@ -34,6 +34,7 @@ class Asimov(Printable):
     fit: Fit
     toys: int  # behind the error rate, which is NaN without any
     seed: int
+    workers: Workers = Workers()  # noqa: RUF009, since it is frozen
 
     @property
     def delta_chi2(self) -> float:
@@ -53,12 +54,10 @@ class Asimov(Printable):
         """
         if not self.toys:
             return math.nan
-        rng, mean, wrong = np.random.default_rng([ASIMOV, self.seed]), self.fit.counts, 0.0
-        for start in counted(range(0, self.toys, _BLOCK), "Batches of toys"):
-            counts = rng.poisson(mean, (min(_BLOCK, self.toys - start), len(mean)))
-            for_truth = fit(counts, self.fit.experiment).delta_chi2 * (1 if self.truth == "NO" else -1)
-            wrong += np.sum(for_truth < -_TIE) + np.sum(np.abs(for_truth) <= _TIE) / 2
-        return float(wrong / self.toys)
+        size = _BLOCK if global_fit(self.fit.experiment).fits_quickly() else _DETAILED_BLOCK
+        blocks = [(first, min(size, self.toys - first)) for first in range(0, self.toys, size)]
+        count = partial(_wrong_verdicts, self.fit.experiment, self.fit.counts, self.truth, self.seed)
+        return sum(self.workers.map(count, blocks, "Batches of toys")) / self.toys
 
     @property
     def error_rate_error(self) -> float:
@@ -100,6 +99,13 @@ class Asimov(Printable):
         return f"none of {self.toys:,} toys, so less than {100 * limit:.2g}% of the time (95% confidence)"
 
 
+def _wrong_verdicts(experiment: AnyExperiment, mean: Array, truth: str, seed: int, block: tuple[int, int]) -> float:
+    first, size = block
+    counts = np.random.default_rng([ASIMOV, seed, first]).poisson(mean, (size, len(mean)))
+    for_truth = fit(counts, experiment).delta_chi2 * (1 if truth == "NO" else -1)
+    return float(np.sum(for_truth < -_TIE) + np.sum(np.abs(for_truth) <= _TIE) / 2)
+
+
 def _default_toys(experiment: AnyExperiment) -> int:
     if not global_fit(experiment).fits_quickly():
         return 0
@@ -116,6 +122,8 @@ def asimov(
     exposure: float = 1.0,
     toys: int | None = None,
     seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Asimov:
     """Fit the expected spectrum of the true ordering, at its true dm32 and δCP or those given.
 
@@ -129,6 +137,7 @@ def asimov(
         toys: The number behind the error rate, which is computed when first needed. The default is 100,000, or 2,000
             if more than dm32 varies, or 0 for an experiment that is too detailed for a table. With 0 the rate is NaN.
         seed: Of those toys.
+        workers, scheduler: Where the toys are fitted, as for ``fit``.
     """
     if delta is not None:
         delta, experiment = within(delta, "δCP in radians", -2 * math.tau, 2 * math.tau), free_by_default(experiment)
@@ -145,4 +154,4 @@ def asimov(
         within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors().under(truth).dm32.bounds)
     if delta is not None:
         require_allowed_delta(experiment, truth, delta)
-    return Asimov(truth, fit(counts, experiment), toys, seed)
+    return Asimov(truth, fit(counts, experiment), toys, seed, Workers.of(workers, scheduler))

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from mobayes.core.errors import InputError, whole
 from mobayes.core.files import PathLike, replacing
 from mobayes.core.formatting import Printable, Rows, csv_table, with_error
+from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.experiment import AnyExperiment
@@ -167,6 +168,8 @@ def compare(
     seed: int = 0,
     train_toys: int | None = None,
     prior_odds: float = 1.0,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Compare the methods on ``toys`` fresh toys of each ordering (by default a training sample), or on those given.
 
@@ -179,8 +182,10 @@ def compare(
         seed: Of the toys and the training.
         train_toys: The number of each ordering for that training, by default as for ``train``.
         prior_odds: Of NO over IO, for each toy's p(NO) and sigma. The metrics stay at the toys' own equal odds.
+        workers, scheduler: Where the toys are fitted, as for ``fit``.
     """
     prior_odds = checked_odds(prior_odds)
+    Workers.of(workers, scheduler)  # a mistake must not wait for the training
     seed = whole(seed, "The seed", 0, 2**64 - 1)
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
@@ -203,4 +208,6 @@ def compare(
     classifier = network_for(toys.experiment, model, train_toys, seed)
     if len(toys) > _MANY_TOYS:
         end_idle_processes()
-    return Comparison(toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds), classifier)
+    return Comparison(
+        toys, fit(toys.counts, toys.experiment, prior_odds=prior_odds, workers=workers, scheduler=scheduler), classifier
+    )

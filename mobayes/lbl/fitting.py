@@ -1,13 +1,15 @@
 """The likelihood fit and the exact Bayes factor of one spectrum or many."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
 from mobayes.core.formatting import Printable, Rows, by_row, flattened
+from mobayes.core.pool import Workers
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.counts import Counts, as_counts
 from mobayes.experiments.experiment import AnyExperiment
@@ -17,11 +19,11 @@ from mobayes.experiments.spectra import Spectra
 from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
 from mobayes.globalfit.mean_likelihood import MeanLikelihood
 from mobayes.lbl.global_fit import global_fit, varied_parameters
-from mobayes.physics.masses import ORDERINGS, Array, Ordering
+from mobayes.physics.masses import ORDERINGS, Array
 from mobayes.scale import Verdict, checked_odds, odds_remarks, plain
 
 _OUTSIDE_PRIORS = 25.0  # the χ² that the priors may cost before they are said to miss the counts
-_BLOCK = 200_000
+_BLOCK, _DETAILED_BLOCK = 25_000, 100  # toys that are fitted together, with a table of the counts and without
 _MAIN = ("dm32", "delta", "s23sq", "energy_scale")  # the parameters in the first table
 _HEADINGS = {
     "dm32": "dm32 [eV²]",
@@ -43,6 +45,7 @@ class Fit(Printable):
     chi2_io: Any
     best: dict[str, Any]  # dm32_no, dm32_io, and likewise for every other free parameter
     prior_odds: float = 1.0  # of NO over IO, in both verdicts
+    workers: Workers = Workers()  # noqa: RUF009, since it is frozen
 
     @property
     def dm32_no(self) -> Any:
@@ -114,8 +117,11 @@ class Fit(Printable):
     @cached_property
     def _evidences(self) -> dict[str, MeanLikelihood]:
         """Each ordering's likelihood over its priors. Computed when first needed."""
-        whole = global_fit(self.experiment, self.counts.reshape(-1, self.counts.shape[-1]))
-        return {each: whole.evidence(each) for each in ORDERINGS}
+        blocks = _blocks(self.experiment, self.counts)
+        found = np.concatenate(
+            list(self.workers.map(partial(_evidences, self.experiment), blocks, "Bayes factors")), axis=-1
+        )
+        return {ordering: MeanLikelihood(*each) for ordering, each in zip(ORDERINGS, found, strict=True)}
 
     def _by_toy(self, flat: Any) -> Any:
         return flat.reshape(self.counts.shape[:-1])
@@ -198,7 +204,14 @@ class Fit(Printable):
         return format(self.best[f"{name}_{side}"], layout)
 
 
-def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float = 1.0) -> Fit:
+def fit(
+    counts: Counts,
+    experiment: ExperimentLike = None,
+    *,
+    prior_odds: float = 1.0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Fit:
     """Find the global minimum of χ² = 2 Σ [μ − n + n ln(n/μ)], plus any penalties, under each ordering.
 
     The result also gives the exact Bayes factor: the ratio of the means of exp(−χ²/2) over the two orderings' priors.
@@ -207,30 +220,39 @@ def fit(counts: Counts, experiment: ExperimentLike = None, *, prior_odds: float 
         counts: A counts file, one for each experiment of a joint analysis, or an array [..., bin] of spectra.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-free``.
         prior_odds: Of NO over IO. They move the verdicts' p(NO) and sigmas, and not ln B.
+        workers: Local processes that share many spectra. The numbers are the same however they are shared.
+        scheduler: The address of a Dask scheduler, whose workers then do so.
     """
-    prior_odds = checked_odds(prior_odds)
+    prior_odds, where = checked_odds(prior_odds), Workers.of(workers, scheduler)
     experiment = get_experiment(free_by_default(experiment))
     array = as_counts(counts, experiment)
-    flat = array.reshape(-1, array.shape[-1])
-    chi2: dict[str, Any] = {}
-    best: dict[str, Any] = {}
-    for ordering in ORDERINGS:
-        columns = _best_fits(experiment, ordering, flat)
-        shaped = {name: plain(values.reshape(array.shape[:-1])) for name, values in columns.items()}
-        chi2[ordering] = shaped.pop("chi2")
-        best |= {f"{name}_{ordering.lower()}": values for name, values in shaped.items()}
-    return Fit(experiment, array, chi2["NO"], chi2["IO"], best, prior_odds)
-
-
-def _best_fits(experiment: AnyExperiment, ordering: Ordering, counts: Any) -> dict[str, Array]:
-    """χ² and every free parameter that moves the counts, for counts [toy, bin]."""
     idle = {*PARAMETERS, "density"} - {"dm32"} - experiment.design().depends_on()
     names = [name for name in varied_parameters(experiment) if name not in idle]
-    columns = {name: np.empty(len(counts)) for name in ("chi2", *names)}
-    for start in range(0, len(counts), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        found = global_fit(experiment, counts[block]).best_fit(ordering)
-        columns["chi2"][block] = np.maximum(found.chi2, 0)
-        for name in names:
-            columns[name][block] = found.point[name]
-    return columns
+    found = where.map(partial(_best_fits, experiment, names), _blocks(experiment, array), "Fits")
+    normal, inverted = np.concatenate(list(found), axis=-1).reshape(2, -1, *array.shape[:-1])
+    best = {
+        f"{name}_{side}": plain(values)
+        for side, columns in (("no", normal), ("io", inverted))
+        for name, values in zip(names, columns[1:], strict=True)
+    }
+    return Fit(experiment, array, plain(normal[0]), plain(inverted[0]), best, prior_odds, where)
+
+
+def _blocks(experiment: AnyExperiment, counts: Any) -> list[Any]:
+    """Of counts [toy, bin]. They do not depend on the workers."""
+    flat = counts.reshape(-1, counts.shape[-1])
+    if len(flat) <= _DETAILED_BLOCK:
+        return [flat]
+    size = _BLOCK if global_fit(experiment).fits_quickly() else _DETAILED_BLOCK
+    return np.array_split(flat, math.ceil(len(flat) / size))
+
+
+def _best_fits(experiment: AnyExperiment, names: list[str], counts: Any) -> Array:
+    """χ² and then those parameters, as [ordering, quantity, toy]."""
+    fits = map(global_fit(experiment, counts).best_fit, ORDERINGS)
+    return np.array([[np.maximum(each.chi2, 0), *(each.point[name] for name in names)] for each in fits])
+
+
+def _evidences(experiment: AnyExperiment, counts: Any) -> Array:
+    """The fields of a ``MeanLikelihood``, as [ordering, field, toy]."""
+    return np.array(list(map(global_fit(experiment, counts).evidence, ORDERINGS)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from mobayes.core.errors import InputError, match_name, whole, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows
+from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
 from mobayes.experiments.assumptions import known, statement
 from mobayes.experiments.experiment import AnyExperiment
@@ -100,6 +102,8 @@ def sensitivity(
     seed: int = 0,
     prior_odds: float = 1.0,
     progress: Callable[[int, int], None] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Sensitivity:
     """Poisson toys at ``points`` values of δCP around the circle, with the other parameters at their true values.
 
@@ -114,9 +118,10 @@ def sensitivity(
         seed: Of the toys and the training.
         prior_odds: Of NO over IO. They move the sigmas and the rates of wrong verdicts, and not ln B.
         progress: Called with the number of points done, and the number in all.
+        workers, scheduler: Where the toys are fitted, as for ``fit``.
     """
     base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
-    prior_odds = checked_odds(prior_odds)
+    prior_odds, where = checked_odds(prior_odds), Workers.of(workers, scheduler)
     quick = global_fit(base).fits_quickly()
     if exposures is None:
         exposures = (1, 2, 4) if quick else (1,)
@@ -144,22 +149,34 @@ def sensitivity(
         scaled = base.with_exposure(factor)
         network = network_for(scaled, model, train_toys, seed) if "nn" in chosen else None
         together = max(_TOYS_AT_ONCE // toys, 1) if quick else 1
-        for start in range(0, len(cells), together):
-            group = cells[start : start + together]
-            fitted = fit(np.concatenate([_draw(scaled, cell, toys, seed) for cell in group]), scaled)
-            verdicts = {
-                method: (ln_b, fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors)
-                for method, ln_b in ln_b_by_method(fitted, network, chosen).items()
-            }
+        groups = [cells[start : start + together] for start in range(0, len(cells), together)]
+        judged = where.map(partial(_verdicts, scaled, network, chosen, toys, seed), groups, "Points")
+        for number, (group, verdicts) in enumerate(zip(groups, judged, strict=True)):
             for place, cell in enumerate(group):
                 own = slice(place * toys, (place + 1) * toys)
                 for method, (ln_b, silent) in verdicts.items():
                     about = {"exposure": factor, "truth": cell.truth, "delta": cell.delta, "method": method}
                     records.append(about | _summarise(ln_b[own], silent[own], cell.truth, prior_odds) | assumed)
             if progress:
-                progress(done * len(cells) + start + len(group), len(factors) * len(cells))
+                progress(done * len(cells) + number * together + len(group), len(factors) * len(cells))
     notes = _notes(base, records, "nn" in chosen, network.largest_ln_b if network else math.inf)
     return Sensitivity(base, toys, records, notes, prior_odds)
+
+
+def _verdicts(
+    experiment: AnyExperiment,
+    network: Classifier | None,
+    methods: set[str],
+    toys: int,
+    seed: int,
+    cells: list[_TrueCase],
+) -> dict[str, tuple[Array, Any]]:
+    """By method: ln B for the toys of each cell in turn, and whether each has no verdict."""
+    fitted = fit(np.concatenate([_draw(experiment, cell, toys, seed) for cell in cells]), experiment)
+    return {
+        method: (ln_b, fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors)
+        for method, ln_b in ln_b_by_method(fitted, network, methods).items()
+    }
 
 
 def _draw(experiment: AnyExperiment, cell: _TrueCase, toys: int, seed: int) -> Any:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.files import PathLike
-from mobayes.core.progress import counted
+from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
 from mobayes.experiments.experiment import AnyExperiment
 from mobayes.experiments.loading import ExperimentLike, get_experiment
@@ -77,7 +78,15 @@ def load_toys(path: PathLike) -> Toys:
 
 
 @one_thread()
-def simulate(toys: int = 100_000, sample: str = "training", experiment: ExperimentLike = None, seed: int = 0) -> Toys:
+def simulate(
+    toys: int = 100_000,
+    sample: str = "training",
+    experiment: ExperimentLike = None,
+    seed: int = 0,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Toys:
     """Draw Poisson toys of both orderings.
 
     Args:
@@ -85,12 +94,20 @@ def simulate(toys: int = 100_000, sample: str = "training", experiment: Experime
         sample: ``"training"`` draws every parameter and pull from its prior. ``"fixed"`` holds their true values.
         experiment: Anything that ``get_experiment`` takes. The default is ``nova-paper``.
         seed: The same seed gives the same toys.
+        workers, scheduler: Where the toys are drawn, as for ``fit``.
     """
     count = whole(toys, "The number of toys", 1, 50_000_000)
-    return draw_toys(get_experiment(experiment), (count, count), sample, seed, TESTING)
+    return draw_toys(get_experiment(experiment), (count, count), sample, seed, TESTING, Workers.of(workers, scheduler))
 
 
-def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, seed: int, stream: int) -> Toys:
+def draw_toys(
+    experiment: AnyExperiment,
+    sizes: tuple[int, int],
+    sample: str,
+    seed: int,
+    stream: int,
+    workers: Workers | None = None,
+) -> Toys:
     sample, seed = match_name(sample, SAMPLES, "sample"), whole(seed, "The seed", 0, 2**64 - 1)
     bins, total = len(experiment.bins()), sum(sizes)
     most = MAX_MEGABYTES * 10**6 // (2 * bins + 8 * len(varied_parameters(experiment)) + 1)
@@ -105,18 +122,29 @@ def draw_toys(experiment: AnyExperiment, sizes: tuple[int, int], sample: str, se
         require_independent(experiment)
     counts, block = np.empty((total, bins), np.int16), _BLOCK if experiment.is_plain() else _DETAILED_BLOCK
     parameters = {name: np.empty(total) for name in varied_parameters(experiment)}
-    for side, ordering in enumerate(ORDERINGS):
-        first = side * sizes[0]
-        for start in counted(range(0, sizes[side], block), f"Drawing {ordering} toys"):
-            size = min(block, sizes[side] - start)
-            rng, place = np.random.default_rng([stream, side, start, seed]), slice(first + start, first + start + size)
-            truth, drawn = draw_counts(experiment, ordering, size, rng, from_priors=sample == "training")
-            if (largest := drawn.max()) > np.iinfo(counts.dtype).max:
-                counts = counts.astype(np.int32 if largest < 2**31 else np.int64)
-            counts[place] = drawn
-            for name, values in parameters.items():
-                values[place] = truth[name]
+    blocks = [
+        (side, start, min(block, size - start)) for side, size in enumerate(sizes) for start in range(0, size, block)
+    ]
+    draw = partial(_draw_block, experiment, sample == "training", stream, seed)
+    drawn_blocks = (workers or Workers()).map(draw, blocks, "Drawing toys")
+    for (side, start, size), (truth, drawn) in zip(blocks, drawn_blocks, strict=True):
+        place = slice(side * sizes[0] + start, side * sizes[0] + start + size)
+        if (largest := drawn.max()) > np.iinfo(counts.dtype).max:
+            counts = counts.astype(np.int32 if largest < 2**31 else np.int64)
+        counts[place] = drawn
+        for name, values in parameters.items():
+            values[place] = truth[name]
     return Toys(counts, np.repeat([True, False], sizes), parameters, experiment, sample, seed)
+
+
+def _draw_block(
+    experiment: AnyExperiment, from_priors: bool, stream: int, seed: int, block: tuple[int, int, int]
+) -> tuple[OscillationPoints, Any]:
+    side, start, size = block
+    truth, counts = draw_counts(
+        experiment, ORDERINGS[side], size, np.random.default_rng([stream, side, start, seed]), from_priors
+    )
+    return truth, counts.astype(np.min_scalar_type(counts.max()))
 
 
 def draw_counts(

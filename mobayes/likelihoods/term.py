@@ -351,7 +351,7 @@ class Likelihood:
         return {term.name: term.ln_b_error for term in self.terms if term.ln_b_error}
 
     def model_notes(self) -> list[str]:
-        stated = " and ".join(f"±{error:g} for {name}" for name, error in self.model_errors().items())
+        stated = " and ".join(f"±{error:.2g} for {name}" for name, error in self.model_errors().items())
         return [f"The error of ln B includes what a simplified model may miss: {stated}."] if stated else []
 
     def log_likelihood(self, masses: Masses) -> Real:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mobayes.physics.masses import Ordering, Range
 
+YEARS = (1900, 2300)  # that a forecast can name
 MATRIX_ELEMENTS = {"low": 0.0, "middle": 0.5, "high": 1.0}  # the place of the true ln M in its range
 
 
@@ -12,7 +13,8 @@ MATRIX_ELEMENTS = {"low": 0.0, "middle": 0.5, "high": 1.0}  # the place of the t
 class Truth:
     """What a forecast takes to be true, in eV and eV². ``measurement`` joins the future ones by ``+``.
 
-    ``m_betabeta`` and ``matrix_elements`` are given only if one of them is a double-beta search.
+    ``m_betabeta`` and ``matrix_elements`` are given only if one of them is a double-beta search; and ``delta``, in
+    radians, and ``s23sq`` only if one is a beam's spectra.
     """
 
     ordering: Ordering
@@ -23,6 +25,8 @@ class Truth:
     dm31: float | None = None
     m_betabeta: float | None = None
     matrix_elements: str | None = None
+    delta: float | None = None
+    s23sq: float | None = None
 
     def __str__(self) -> str:
         return f"true {self.ordering}, lightest mass {self.lightest:g} eV, Σ = {self.sum:.4f} eV"
@@ -34,11 +38,13 @@ class Truth:
             text += f" True dm21 = {self.dm21 * 1e5:.3f}e-5 and dm31 = {self.dm31 * 1e3:.4f}e-3 eV²."
         if self.m_betabeta is not None:
             text += f"\nTrue m_ββ = {self.m_betabeta:.3g} eV, with matrix elements at: {self.matrix_elements}."
+        if self.delta is not None:
+            text += f"\nTrue δCP = {self.delta:.3f} rad and s23² = {self.s23sq:.3f}."
         return text
 
     def columns(self) -> dict[str, Any]:
         """One level of names, for CSV."""
-        names = ("ordering", "lightest", "dm21", "dm31", "m_betabeta", "matrix_elements")
+        names = ("ordering", "lightest", "dm21", "dm31", "m_betabeta", "matrix_elements", "delta", "s23sq")
         known = {f"true_{name}": getattr(self, name) for name in names if getattr(self, name) is not None}
         return known | {"future": self.measurement}
 

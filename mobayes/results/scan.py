@@ -37,6 +37,7 @@ _NAMED = [
     *(Setting(f"{name}-lo", f"Lower edge of {what}", logarithmic=True) for name, what in _EDGES.items()),
     *(Setting(f"{name}-hi", f"Upper edge of {what}", logarithmic=True) for name, what in _EDGES.items()),
     Setting("sum-error", "Error of a future measurement of Σ [eV]", logarithmic=True),
+    Setting("year", "Year"),
 ]
 SETTINGS = {setting.name: setting for setting in _NAMED}  # all but the fields of presets
 
@@ -57,8 +58,8 @@ class Crossing:
         return float(ln_b_at_sigma(self.sigma if self.favoured == "NO" else -self.sigma, self.prior_odds))
 
     def __str__(self) -> str:
-        """Four digits, or with the error if that is over 0.2%."""
-        text = f"{self.value:.4g}"
+        """Four digits, or one decimal for a number as large as a year; with the error if that is over 0.2%."""
+        text = f"{self.value:.1f}" if 1e3 <= self.value < 1e4 else f"{self.value:.4g}"
         if self.error > 2e-3 * max(abs(self.value), 1e-300):
             text = with_error(self.value, self.error, decimals(self.error, 30))
         return f"{text} ({self.favoured}){MARK if self.fits_badly else ''}"

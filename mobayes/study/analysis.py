@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from mobayes.core.errors import InputError
 from mobayes.core.tex import tex_text
@@ -48,6 +49,7 @@ class Analysis:
         self._given, self._label, self._tex = data, label, tex
         self.added, self.assumptions = tuple(added), assumptions
         self._presets = Presets(built_in().sources) if presets is None else presets
+        self._is_forecast = False
 
     def __repr__(self) -> str:
         return f"Analysis({self.label!r})"
@@ -60,6 +62,11 @@ class Analysis:
     @property
     def terms(self) -> tuple[Term, ...]:
         """Each by itself, with those that options add. Whether they may be multiplied is not yet checked."""
+        if self.upcoming and not self._is_forecast:
+            raise InputError(
+                f"'{next(iter(self.upcoming))}' is a future measurement, which has no outcome yet. Use it in "
+                "`forecast` or `scan`, with --true-ordering."
+            )
         terms = (*self._own_terms, *(self._presets.load(each.source, each.name) for each in self.added))
         return tuple(map(self.as_assumed, terms))
 
@@ -72,7 +79,8 @@ class Analysis:
     @property
     def data(self) -> str:
         """The names of the terms that were asked for, or else of those that options added."""
-        return "+".join([term.name for term in self._own_terms] or [each.name for each in self.added])
+        own = [*(term.name for term in self._own_terms), *self.upcoming]
+        return "+".join(own or [each.name for each in self.added])
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -81,8 +89,31 @@ class Analysis:
         if isinstance(self._given, str):
             own = {name: self._presets.sources[name] for name in preset_names(self._given, self._presets)}
         elif isinstance(self._given, Source):
-            own = {self._own_terms[0].name: self._given}
+            own = {self._given.default_name() if self._given.is_upcoming else self._own_terms[0].name: self._given}
         return own | {each.name: each.source for each in self.added}
+
+    @cached_property
+    def upcoming(self) -> dict[str, Source]:
+        """Those of the sources whose events are not yet taken."""
+        return {name: source for name, source in self.sources.items() if source.is_upcoming}
+
+    def for_forecast(self, only: str | None = None) -> "Analysis":
+        """The same data, whose terms are today's alone. With ``only``, that is the one upcoming source that is kept."""
+        if not self.upcoming:
+            return self
+        chosen = self
+        if only is not None:
+            own = [
+                name
+                for name in preset_names(str(self._given), self._presets)
+                if name == only or name not in self.upcoming
+            ]
+            label = self._label and f"{self._label}: {self.upcoming[only].label or only} alone"
+            chosen = Analysis("+".join(own), label, added=self.added, presets=self._presets)
+        options: dict[str, Any] = {"added": self.added, "presets": self._presets, "assumptions": self.assumptions}
+        forecast = Analysis(chosen._given, chosen.label, chosen.tex, **options)
+        forecast._is_forecast = True
+        return forecast
 
     @property
     def label(self) -> str:
@@ -131,7 +162,7 @@ class Analysis:
     def with_likelihood(self, likelihood: Likelihood) -> "Analysis":
         """Other terms, as at one point of a scan, under the same ``data`` and any label that was given."""
         changed = self.within(self._presets, self.added)
-        changed._own_terms, changed.likelihood = self._own_terms, likelihood
+        changed._own_terms, changed.upcoming, changed.likelihood = self._own_terms, self.upcoming, likelihood
         return changed
 
     @cached_property
@@ -139,8 +170,11 @@ class Analysis:
         if self._given is None:
             return ()
         if isinstance(self._given, str):
-            return tuple(self._presets[name] for name in preset_names(self._given, self._presets))
+            names = preset_names(self._given, self._presets)
+            return tuple(self._presets[name] for name in names if not self._presets.sources[name].is_upcoming)
         if isinstance(self._given, Source):
+            if self._given.is_upcoming:
+                return ()
             return (self._presets.load(self._given, self._given.default_name()),)
         return self._given.terms if isinstance(self._given, Likelihood) else (self._given,)
 

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mobayes.core.errors import InputError, match_name
+import numpy as np
+from msgspec.structs import replace
+
+from mobayes.core.errors import InputError, match_name, within
 from mobayes.core.files import PathLike, hashes
 from mobayes.core.protection import note_input
 from mobayes.formats.toml import decode, read_toml, with_known_keys
+from mobayes.results.forecast import YEARS
 from mobayes.study.presets import Presets, built_in
 from mobayes.study.sources import KINDS, Source
 
@@ -71,12 +75,15 @@ class PresetTables:
             raise InputError(f"In {self._origin}: more than 100 presets are based one on the next.")
         if name not in self._found:
             entry = self._entries[name]
-            self._found[name] = entry if isinstance(entry, Source) else self._decoded(name, entry, waiting)
+            is_made = isinstance(entry, Source)
+            self._found[name] = (
+                self._with_checked_dates(name, entry) if is_made else self._decoded(name, entry, waiting)
+            )
         return self._found[name]
 
     def _decoded(self, name: str, entry: Any, waiting: tuple[str, ...]) -> Source:
         place = self._place(name)
-        fields = dict(entry) if isinstance(entry, Mapping) else {}
+        fields = _without_numpy(entry) if isinstance(entry, Mapping) else {}
         kind, base_name = _take(fields, "type", place), _take(fields, "based_on", place)
         if kind is not None:
             kind = match_name(kind, KINDS, f"type, in {place},")
@@ -89,21 +96,49 @@ class PresetTables:
             source = decode(base.merged(_own_account(base_name, fields) | fields), type(base), place)
         elif kind is not None:
             fields = _spelt_as_fields(fields, KINDS[kind], place)
-            source = decode(fields, KINDS[kind], place)
+            unknown_yet = {KINDS[kind].outcome_field: 0.0} if "start" in fields and KINDS[kind].outcome_field else {}
+            source = decode(unknown_yet | fields, KINDS[kind], place)
         else:
             raise InputError(
                 f"In {place}: give a table with a `type`, one of {', '.join(KINDS)}, or with `based_on`. "
                 'A name with a dot needs quotes, as in ["fit1.0"].'
             )
-        if not source.path_fields:  # its numbers cost nothing to check, even if it is never used
-            try:
+        try:
+            source = self._with_checked_dates(name, source)
+            if not source.path_fields:  # its numbers cost nothing to check, even if it is never used
                 source.load(name)
-            except InputError as error:
-                raise InputError(f"In {place}: {error}") from None
+        except InputError as error:
+            raise InputError(f"In {place}: {error}") from None
         source = source.beside(self._folder, fields)
         for path in source.files():  # no output may replace one, even if this request does not read it
             note_input(path)
         return source
+
+    def _with_checked_dates(self, name: str, source: Source) -> Source:
+        """And with ``replaces`` as a list of presets' own names."""
+        if source.start is None and (source.years is not None or source.end is not None):
+            raise InputError("`years` and `end` count from a `start`. Give the year in which it starts.")
+        if source.replaces and not source.is_upcoming:
+            raise InputError("Only a future measurement `replaces` another. Give the year of its `start`.")
+        if source.start is not None:
+            within(source.start, "The year `start`", *YEARS)
+            within(1 if source.years is None else source.years, "The running time `years`", 1e-3, 1000)
+            if source.end is not None and not source.start < source.end <= YEARS[1]:
+                raise InputError(f"`end` is a year after `start` = {source.start:g}, not {source.end:g}.")
+        replaced = [source.replaces] if isinstance(source.replaces, str) else source.replaces
+        others = [each for each in (*built_in(), *self._entries) if each != name]
+        return replace(
+            source, replaces=tuple(match_name(each, others, "preset that it replaces,") for each in replaced)
+        )
+
+
+def _without_numpy(value: Any) -> Any:
+    """A table with NumPy's numbers and arrays as Python's own."""
+    if isinstance(value, Mapping):
+        return {key: _without_numpy(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_numpy(each) for each in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _take(fields: dict[str, Any], wanted: str, place: str) -> Any:

@@ -31,6 +31,8 @@ class Presets(Mapping[str, Term]):
         self._read: dict[str, Term | InputError] = {}
 
     def __getitem__(self, name: str) -> Term:
+        if self.sources[name].is_upcoming:
+            raise InputError(f"'{name}' is a future measurement, which has no likelihood yet. Use it in a forecast.")
         if name not in self._terms:
             try:
                 term = self.load(self.sources[name], name)

@@ -261,7 +261,7 @@ def test_job_stored_in_format_1_opens_and_is_complete(tmp_path):
 
 
 def test_shipped_jobs_and_figures_from_a_job(tmp_path):
-    studies = {path.stem: read_job(path) for path in (ROOT / "runs").glob("*.toml")}
+    studies = {path.stem: read_job(path) for path in (ROOT / "runs").glob("*.toml") if path.stem != "timeline"}
     runs = {name: 2 * len(list(study.pairs())) * study.repeats for name, study in studies.items()}
     assert runs == {"paper-polychord": 480, "paper-quadrature": 48, "quick-dynesty": 12, "status-2026": 216}
     mobayes.run_job(ROOT / "runs" / "paper-quadrature.toml", "out")
@@ -278,6 +278,16 @@ def cluster(spawn, tmp_path):
     until(lambda: path.exists() and path.read_text().endswith("}"))
     address = json.loads(path.read_text())["address"]
     return address, lambda: spawn("distributed.cli.dask_worker", address, *loopback, "--nthreads", "1", "--no-nanny")
+
+
+def test_toys_are_the_same_on_one_worker_on_two_and_on_a_cluster(cluster):
+    address, start_worker = cluster
+    start_worker()
+    places = [{}, {"workers": 2}, {"scheduler": address}]
+    first, *others = (mobayes.significance("juno2026+nova2025+desi-dr2", toys=3000, **each) for each in places)
+    assert others == [first, first]
+    first, *others = (mobayes.lbl.asimov(toys=50_000, **each).error_rate for each in places)
+    assert others == [first, first]
 
 
 @pytest.mark.full

@@ -122,7 +122,7 @@ def distribution(toys: Toys, observed: float, count: int, seed: int, workers: Wo
     """From ``count`` toys, of which many lie near the ``observed`` T."""
     blocks = [(first, min(_BLOCK, count - first)) for first in range(0, count, _BLOCK)]
     draw = partial(_drawn, toys, _design_point(toys, observed), seed)
-    values, weights = np.hstack(workers.map(draw, blocks, f"Toys of {toys.truth}"))
+    values, weights = np.hstack(list(workers.map(draw, blocks, f"Toys of {toys.truth}")))
     return Distribution(toys.truth, values, weights, toys.expected, toys.may_expect_more)
 
 

@@ -17,6 +17,7 @@ from mobayes.present.figures.labels import name, names, plain, with_odds, wrappe
 from mobayes.present.figures.scales import LN_B, add_odds_scales, space_ticks
 from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
 from mobayes.present.figures.style import Look, prior_looks
+from mobayes.present.figures.timeline import draw_timeline
 from mobayes.results.scan import BAD_FIT, LEVELS, Scan, Trace, by_analysis
 from mobayes.results.scan_map import ScanMap
 from mobayes.scale import checked_odds, ln_b_at_sigma, odds_text
@@ -31,6 +32,7 @@ def plot_scan(
 
     Dotted lines mark 3σ and 5σ, and circles the places where a prior reaches them. Hatching and open circles mark
     where even the favoured ordering fits badly. A forecast has a panel for each prior, with its expected band.
+    One by year also shows the chances of 3σ and 5σ, and each probe alone.
 
     Args:
         scan: From :func:`mobayes.scan`.
@@ -45,6 +47,8 @@ def plot_scan(
     with drawing(width, ax) as canvas:
         if isinstance(scan, ScanMap):
             draw_map(canvas, scan, bad_fit)
+        elif scan.axis.name == "year" and scan.traces[0].expected:
+            draw_timeline(canvas, scan)
         elif any(trace.expected for trace in scan.traces):
             _draw_forecast(canvas, scan, bad_fit)
         else:

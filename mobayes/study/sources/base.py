@@ -31,6 +31,10 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         ln_b_error: By how much a simplified model may miss ln B. It enters the error of every result.
         expected_delta_chi2: For a p-value: the Δχ² by which oscillation data without noise would reject the wrong
             ordering by themselves, if NO is true and if IO is.
+        start: The year from which it takes data. It makes this a future measurement, which only forecasts use.
+        years: The running time at which it has its stated errors. Without it, they hold from the start.
+        end: The year in which it stops.
+        replaces: Presets that it holds from its start on, such as an earlier survey of the same sky.
     """
 
     type: ClassVar[str]
@@ -38,6 +42,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     options: ClassVar[dict[str, str]] = {}  # the options that say how to read its files, and the field of each
     pair_names: ClassVar[tuple[str, str]] = ("mean", "sd")  # of the two numbers of a pair, in a dotted path
     counts_decays: ClassVar[bool] = False  # true if its future outcome is a count that depends on the true m_ββ
+    outcome_field: ClassVar[str] = ""  # what a forecast fills in, so that a preset with a ``start`` may leave it out
 
     label: str = ""
     tex: str = ""
@@ -47,6 +52,10 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     contains: tuple[str, ...] = ()
     ln_b_error: float | None = None
     expected_delta_chi2: tuple[float, float] | None = None
+    start: float | None = None
+    years: float | None = None
+    end: float | None = None
+    replaces: str | tuple[str, ...] = ()
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -98,6 +107,16 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """How many independent numbers scatter when this measurement is made again. With none it makes no forecast."""
         return 0
 
+    @property
+    def is_upcoming(self) -> bool:
+        """Whether it stands for events that are not yet taken."""
+        return self.start is not None
+
+    def as_future(self, others: Sequence[Term]) -> "Source":
+        """This measurement for a forecast beside the terms ``others``, unless :meth:`check_future` refuses that."""
+        self.check_future(others)
+        return self
+
     def check_future(self, others: Sequence[Term]) -> None:
         """Refuse to be a future measurement beside the terms ``others``, if the fields do not settle its outcome."""
         if not self.pull_count():
@@ -106,7 +125,13 @@ class Source(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
                 "otherwise use a preset with a mean and an error."
             )
 
-    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
+    def with_running_time(self, factor: float) -> Self:
+        """After ``factor`` times its ``years``. By default each ``sd`` falls as 1/√t."""
+        if "sd" not in self.numeric_fields():
+            raise InputError(f"Data of type {self.type} do not say how they grow with time. Leave out `years`.")
+        return self.with_field("sd", (self.numeric_fields()["sd"] or 0.0) / factor**0.5)
+
+    def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> "Source":
         """The outcome of this measurement, were it made again with that truth.
 
         ``pulls`` holds :meth:`pull_count` independent unit Gaussian numbers, or is ``None`` for no noise.

@@ -13,6 +13,7 @@ class BetaDecaySource(Source, frozen=True, kw_only=True):
     """A Gaussian in m_β² = Σ |U_ei|² mᵢ², in eV²."""
 
     type = "beta-decay"
+    outcome_field = "mean"
 
     mean: float
     sd: float

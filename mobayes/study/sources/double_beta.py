@@ -43,6 +43,7 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
     type = "double-beta"
     path_fields = ("path",)
     counts_decays = True
+    outcome_field = "counts"
 
     isotope: str
     limit: float | None = None
@@ -111,6 +112,10 @@ class DoubleBetaSource(Source, frozen=True, kw_only=True):
                 "A limit or a curve is one outcome, and does not say what the search would see if the decay exists. "
                 "Give its `exposure` and `background`, with `counts = 0`, which the forecast replaces."
             )
+
+    def with_running_time(self, factor: float) -> Self:
+        exposure, background = finite(self.exposure, "The exposure"), finite(self.background, "The background")
+        return msgspec.structs.replace(self, exposure=factor * exposure, background=factor * background)
 
     def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
         """The Poisson count at the same quantile as the pull. Without noise it is the mean, which need not be whole."""

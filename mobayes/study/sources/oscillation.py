@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -163,6 +164,13 @@ class OscillationSource(Source, frozen=True, kw_only=True):
             raise InputError(f"Its `{field}` is today's outcome, and says nothing of the next. {advice}")
         if "splitting" in self._splittings():
             raise InputError(f"It measures the large splitting, and may tell the orderings apart by itself. {advice}")
+
+    def with_running_time(self, factor: float) -> Self:
+        grown = replace(self, future_delta_chi2=self.future_delta_chi2 and factor * self.future_delta_chi2)
+        for ordering, field in product(ORDERINGS, self._splittings()):
+            error = _average_error(self._value(ordering, field))
+            grown = grown.with_field(f"{ordering}.{field}.sd", error / math.sqrt(factor))
+        return grown
 
     def centred_on(self, truth: TrueValues, pulls: Sequence[float] | None) -> Self:
         """Each splitting moves by the same amount under both orderings, which are two readings of the same data.

@@ -13,6 +13,7 @@ class SumGaussianSource(Source, frozen=True, kw_only=True):
     """ln L = −½ ((Σ − mean)/sd)², in eV. The mean may be negative."""
 
     type = "sum-gaussian"
+    outcome_field = "mean"
 
     mean: float
     sd: float

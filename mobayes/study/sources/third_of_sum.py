@@ -13,6 +13,7 @@ class ThirdOfSumSource(Source, frozen=True, kw_only=True):
     """A Gaussian in (Σ/3)², in eV²."""
 
     type = "third-of-sum"
+    outcome_field = "mean"
 
     mean: float
     sd: float
