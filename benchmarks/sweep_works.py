@@ -147,6 +147,7 @@ def on_toys(size: int) -> list[Work]:
 
 def of_one_size() -> list[Work]:
     return [
+        Work("`significance`", "significance --data nufit6.1+desi-dr2", "significance('nufit6.1+desi-dr2')"),
         Work("`release`", "release daya-bay-2025", "release('daya-bay-2025')"),
         Work("`fit`, two presets", "fit --data juno2026+t2k-nova2025", "fit('juno2026+t2k-nova2025')"),
         Work("`list`", "list", "catalogue()"),

@@ -167,7 +167,7 @@ def _notes(repetition: Repetition, of_masses: list[Term], likelihood: Likelihood
         notes.append(f"The splitting of {', '.join(repetition.as_gaussians)} scatters as its nearest Gaussian.")
     searches = [part for term in of_masses if isinstance(term, DoubleBeta) for part in term.members()]
     if curves := [term.name for term in searches if not isinstance(term.searches[0].shape, Counting)]:
-        notes.append(f"With no counts to draw, {', '.join(curves)} scatters as a Gaussian in the root of its Δχ².")
+        notes.append(f"With no counts to draw, {', '.join(curves)} scatters as a Gaussian in the root of its −2 ln L.")
     if stated := likelihood.model_errors():
         notes.append(f"The range of each p-value is from what a simplified model of {', '.join(stated)} may miss.")
     return notes

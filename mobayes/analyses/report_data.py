@@ -5,22 +5,27 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from mobayes.analyses.job import run_study
+from mobayes.analyses.oscillation_fit import fit
+from mobayes.analyses.p_values import significance_of
 from mobayes.analyses.parts import Part, Split
 from mobayes.analyses.posteriors import Posterior, posterior
 from mobayes.analyses.robustness import robust
 from mobayes.core.errors import ComputationError, InputError, MobayesError, match_name
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import readable
+from mobayes.core.pool import Workers
 from mobayes.core.progress import counted
 from mobayes.inference.fit.tension import tensions
 from mobayes.inference.problem import under
-from mobayes.likelihoods.term import DeltaChi2
+from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation
 from mobayes.physics.masses import Ordering
 from mobayes.priors import Prior
 from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor, prior_label
 from mobayes.results.classes import Robustness
+from mobayes.results.oscillation_fit import OscillationFit
 from mobayes.results.posterior_summary import PosteriorSummary
+from mobayes.results.significance import Significance
 from mobayes.results.table import Table
 from mobayes.results.tension import Tension
 from mobayes.study.analysis import Analysis
@@ -29,6 +34,7 @@ from mobayes.study.study import Study, refusal
 
 USUAL_LEAD = "D-linear"
 MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one, and of the masses draws only Σ
+_TOYS = 2000  # of each ordering, which give a p-value to about 6%
 
 T = TypeVar("T")
 
@@ -42,6 +48,8 @@ class AnalysisData:
     parts: list[tuple[BayesFactor, list[Part]]] = field(default_factory=list)
     classes: Robustness | None = None
     fit: dict[Ordering, Tension] | None = None
+    significance: Significance | None = None
+    oscillation_fit: OscillationFit | None = None  # if any of the data measure an angle
     masses: PosteriorSummary | None = None  # under the lead prior
     posterior: Posterior | None = None  # as much of it as the figures need
     gaps: list[str] = field(default_factory=list)
@@ -158,6 +166,12 @@ def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> A
                 section.parts.append((result, parts))
     section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
     section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
+    section.significance = section.attempt("the p-values", significance_of, loaded, _TOYS, 0, Workers())
+    terms = [term for term in loaded.likelihood.terms if term.splittings_only]
+    if any(term.marginalises or (isinstance(term, Oscillation) and term.reads_angles) for term in terms):
+        section.oscillation_fit = section.attempt(
+            "the oscillation fit", fit, Likelihood(tuple(terms)), prior_odds=study.prior_odds
+        )
     masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
     if masses is not None:
         section.masses = masses.summarised

@@ -135,7 +135,7 @@ class OscillationFit(Odds, Printable):
         return list(self.notes)
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = [f"Fit of {readable(self.label)}, with flat priors", self._parameter_table()]
+        blocks: list[Block] = [f"Fit of {readable(self.label)}, with flat priors", self.parameter_table()]
         if self.ln_b is not None:
             rows = self.scale_rows(self.ln_b_error or 0.0)
             causes = [f"{error_size(error)} from {cause}" for cause, error in self.errors.items() if error > 5e-4]
@@ -152,8 +152,9 @@ class OscillationFit(Odds, Printable):
             blocks.append([["Lost without", "ln B", "Δχ²"], *rows])
         return [*blocks, "\n".join(map(readable, self.notes))]
 
-    def _parameter_table(self) -> Tabular:
-        rows = [["Parameter", "NO: best", "Δχ² ≤ 1", "IO: best", "Δχ² ≤ 1"]]
+    def parameter_table(self, within: str = "Δχ² ≤ 1") -> Tabular:
+        """Each parameter's best fit and intervals, which have the heading ``within``."""
+        rows = [["Parameter", "NO: best", within, "IO: best", within]]
         for name in self.NO.best:
             (label, unit), row = SHOWN[name], []
             width = min(abs(fit.interval[name][1] - fit.interval[name][0]) for fit in (self.NO, self.IO)) / unit / 2

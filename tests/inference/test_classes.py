@@ -149,7 +149,9 @@ def test_command(tmp_path, drawn):
     first = record["classes"][0]
     assert "between 143 and 272" in first["sentence"]
     assert first["sigma"][0] == pytest.approx(mobayes.convert(ln_b=first["ln_b"][0] + np.log(0.1)).sigma)
-    assert {"NO", "IO", "A", "Class “any”"} <= {text.get_text() for text in drawn[0].legends[0].get_texts()}
+    assert {"NO", "IO", "A", "Any prior on the lightest mass"} <= {
+        text.get_text() for text in drawn[0].legends[0].get_texts()
+    }
 
 
 @pytest.mark.parametrize(
@@ -187,7 +189,7 @@ def test_a_users_prior_goes_by_its_label(tmp_path):
     for figure in (mobayes.plot_robustness(found), mobayes.plot_forest(mobayes.load_results(tmp_path / "saved.json"))):
         legend = [text.get_text() for text in figure.legends[0].get_texts()]
         assert {"Falling", "near-Falling"} <= set(legend)
-        assert not any("light" in text for text in legend)
+        assert not {"light", "near-light"} & set(legend)
 
 
 def test_cite_takes_the_result():

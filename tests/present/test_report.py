@@ -65,21 +65,25 @@ def test_the_page_agrees_with_the_single_commands(written):
     page, data = text_of(written.directory), "nufit6.1+desi-dr2"
     assert tables(page, "ln B under each prior")[0][1] == [
         LABELS[0],
-        *(f"{each.ln_b:.2f}" for each in mobayes.table(["A", "D-linear"], data)),
+        *(f"{each.ln_b:.2f}*" for each in mobayes.table(["A", "D-linear"], data)),
     ]
     explained = mobayes.explain("A", data)
-    assert [row[1] for row in tables(page, "The parts of ln B")[0][1:]] == [
-        f"{each.ln_b:.2f}" for each in (*explained.parts, explained)
-    ]
-    assert [row[1] for row in tables(page, "Check of fit")[0][1:]] == [
-        each.cells()["p"] for each in explained.tension.values()
-    ]
+    parts = [row[1] for row in tables(page, "The parts of ln B")[0][1:-2]]
+    assert parts == [f"{each.ln_b:.2f}" for each in explained.parts]
+    checks = [cell.split("\xa0")[-1] for cell in tables(page, "Check of fit")[0][1][1:]]
+    assert checks == [each.cells()["p"] for each in explained.tension.values()]
+    measures, found = dict(zip(*tables(page, "Measures")[0][:2], strict=True)), mobayes.significance(data)
+    assert (measures["Δχ²"], measures["√|Δχ²|"]) == (f"{found.delta_chi2:.2f}", f"{found.delta_chi2**0.5:.1f}")
+    assert float(measures["p-value of IO"].removeprefix("≤")) == pytest.approx(found.IO.p_value, rel=0.2)
     bounds = [end for each in mobayes.robust(data).classes for end in each.ln_b]
     assert [row[1] for row in tables(page, "Bounds over classes of priors")[0][1:]] == [f"{end:.2f}" for end in bounds]
     masses = {row[0]: row for row in tables(page, "The masses")[0]}
     limit = mobayes.posterior("D-linear", data).summary("NO")["sum"]["upper_95"]
     assert float(masses["Σ, NO"][-1]) == pytest.approx(1e3 * limit, abs=0.5)
-    assert "Both orderings fit poorly" in page
+    opening = re.search('class="conclusion">(.*?)</p>', page)[1]
+    assert opening.startswith("All 2 analyses favour the normal ordering under every prior")
+    assert "In 1 of them even the favoured ordering fits the data badly" in opening
+    assert page.index(opening) < page.index("<figure>") < page.index("<table")
     assert "NO: |dm31| = 2.5110e-03" in page
     assert "IO: |dm32| = 2.4830e-03" in page
     assert not written.problems
@@ -286,7 +290,13 @@ def test_oscillations_alone_are_not_passed_off_as_a_measurement_of_the_masses(he
     mobayes.report(params="D", data=["osc", "osc+cosmo09"], output="out")
     page = text_of("out")
     assert page.count("These data fix only the splittings") == 1
-    assert [row[2] == "–" for row in tables(page, "Summary")[0][1:]] == [True, False]
+    assert [row[0] for row in tables(page, "Check of fit")[0][1:]] == ["osc+cosmo09"]
+
+
+def test_data_that_measure_angles_have_their_fit(here):
+    mobayes.report(params="D", data=["nufit6.1", "juno2026+t2k2023"], output="out")
+    (rows,) = tables(text_of("out"), "The oscillation fit")
+    assert float(rows[1][1]) == pytest.approx(mobayes.fit("juno2026+t2k2023").NO.best["s23sq"], abs=5e-3)
 
 
 def test_priors_that_share_a_label_keep_their_columns(here):
@@ -294,9 +304,8 @@ def test_priors_that_share_a_label_keep_their_columns(here):
     presets = {"light": light, "heavy": light | {"scale": 0.1}}
     result = mobayes.report(params=["light", "heavy"], data="osc+cosmo09", presets=presets, output="out")
     expected = [f"{each.ln_b:.2f}" for each in result.results]
-    for name in ("ln B under each prior", "The parts of ln B"):
-        (rows,) = tables(text_of("out"), name)
-        assert (rows[0][1:], rows[-1][1:]) == (["Mine (light)", "Mine (heavy)"], expected)
+    (rows,), (parts,) = (tables(text_of("out"), name) for name in ("ln B under each prior", "The parts of ln B"))
+    assert (rows[0][1:], parts[0][1:], rows[1][1:]) == (["Mine (light)", "Mine (heavy)"],) * 2 + (expected,)
 
 
 def test_a_stored_manifest_still_tells_our_files(here):

@@ -8,7 +8,6 @@ from mobayes.core.formatting import flattened
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.oscillation import GaussianOscillation
 from mobayes.likelihoods.term import Term
-from mobayes.scale import odds_text
 
 _RANGES = {
     "bounds": "The box runs from {:g} to {:g}, in eV for a mass and eV² for a splitting.",
@@ -103,9 +102,6 @@ def assumptions(report_data: ReportData) -> list[str]:
     terms = [term for section in report_data.sections for term in section.analysis.likelihood.terms]
     lines = [
         "There are three neutrinos, and the data sets of an analysis are independent: their likelihoods multiply.",
-        f"Probabilities and sigmas are {odds_text(study.prior_odds)}. The odds do not change B.",
-        "A sigma is the two-sided Gaussian equivalent of the posterior probability of the other ordering. It is not "
-        "the result of a frequentist test.",
     ]
     if any(term.kind == "cosmology" for term in terms):
         lines.append("A cosmological likelihood holds only within the model under which it was derived.")

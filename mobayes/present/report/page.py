@@ -1,6 +1,6 @@
 """The page of a report: the cells of its tables, and the template that they fill."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,12 +11,14 @@ from mobayes.analyses.posteriors import QUANTITIES
 from mobayes.analyses.report_data import AnalysisData, ReportData
 from mobayes.core.formatting import Rows, fixed
 from mobayes.core.version import __version__
+from mobayes.present.figures.style import CLASS_NAMES
 from mobayes.present.report import account
+from mobayes.present.report.conclusion import conclusion, sigma_span
 from mobayes.present.report.pictures import Picture
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import OUTSIDE
-from mobayes.results.paper import VISIBLE_ERROR, rounded_ln_b, rounded_scale
-from mobayes.results.tension import DEFINITION, POOR, limit_notes
+from mobayes.results.paper import BAD_FIT, POOR_FIT, VISIBLE_ERROR, rounded_ln_b, rounded_scale
+from mobayes.results.tension import limit_notes
 from mobayes.scale import odds_text
 
 _ORDER_MATTERS = 0.01  # of ln B
@@ -37,22 +39,19 @@ def page(report_data: ReportData, pictures: dict[str, Picture], problems: Sequen
         problems=problems,
         version=__version__,
         odds=odds_text(report_data.study.prior_odds),
-        overview=_overview(report_data),
-        ln_b=_by_prior(report_data, _ln_b),
-        sigma=_by_prior(report_data, _significance),
-        poor_fits=[section.label for section in report_data.sections if _fits_poorly(section)],
-        poor=POOR,
+        conclusion=conclusion(report_data),
+        ln_b=_by_prior(report_data),
+        measures=_measures(report_data),
+        fits=_fits(report_data),
+        marks_bad_fits=any(result.fits_badly for result in report_data.results),
         shows_errors=any(result.ln_b_error >= VISIBLE_ERROR for result in report_data.results),
-        factor_rows=partial(_factor_rows, report_data),
         part_rows=partial(_part_rows, report_data),
         order_notes=_order_notes,
         class_rows=_class_rows,
-        fit_rows=_fit_rows,
         mass_rows=_mass_rows,
         notes=_notes,
-        number=_number,
-        fit_definition=DEFINITION,
-        outside_classes=OUTSIDE.replace("`any`", "the class “any”"),
+        shared_notes=_shared_notes(report_data),
+        outside_classes=OUTSIDE.replace("`any`", "the first class"),
         inputs=account.inputs(report_data),
         priors=account.priors(report_data),
         assumptions=account.assumptions(report_data),
@@ -64,26 +63,31 @@ def _number(value: float, error: float = 0.0) -> str:
     return rounded_ln_b(value, error).replace("-", "−").replace("± ", "±\N{NO-BREAK SPACE}")
 
 
-def _ln_b(result: BayesFactor) -> str:
-    return _number(result.ln_b, result.ln_b_error)
-
-
-def _significance(result: BayesFactor) -> str:
-    return "neither" if result.favoured == "neither" else f"{result.sigma:.1f}σ {result.favoured}"
-
-
-def _fits_poorly(section: AnalysisData) -> bool:
-    return section.fit is not None and all(each.is_poor for each in section.fit.values())
-
-
-def _overview(report_data: ReportData) -> Rows:
-    rows = [["Analysis", "Over the priors", "Fit of NO", "Fit of IO"]]
+def _measures(report_data: ReportData) -> Rows:
+    """Each way to state the preference, under its own name."""
+    rows = [
+        ["Analysis", "Bayesian sigma, over the priors", "Δχ²", "√|Δχ²|", "p-value of NO", "p-value of IO", "CLs of IO"]
+    ]
     for section in report_data.sections:
-        ends = [_significance(pick(section.results, key=lambda each: each.ln_b)) for pick in (min, max)]
-        fit = ["–", "–"]
+        found, cells = section.significance, ["–"] * 5
+        if found is not None:
+            cls = "–" if found.cls is None else _rounded_p(found.cls, found.cls_is_bound)
+            p_values = [_rounded_p(each.p_value, each.is_bound) for each in (found.NO, found.IO)]
+            cells = [_number(found.delta_chi2), f"{abs(found.delta_chi2) ** 0.5:.1f}", *p_values, cls]
+        rows.append([section.label, sigma_span(section.results), *cells])
+    return rows
+
+
+def _rounded_p(value: float, is_bound: bool) -> str:
+    return ("≤\N{NO-BREAK SPACE}" if is_bound else "") + f"{value:.2g}"
+
+
+def _fits(report_data: ReportData) -> Rows:
+    """Of the analyses in which anything could disagree."""
+    rows = [["Analysis", "Under NO", "Under IO"]]
+    for section in report_data.sections:
         if section.fit is not None and section.can_disagree:
-            fit = [_p_value(each.cells()["p"]) for each in section.fit.values()]
-        rows.append([section.label, " to ".join(dict.fromkeys(ends)), *fit])
+            rows.append([section.label, *(_p_value(each.cells()["p"]) for each in section.fit.values())])
     return rows
 
 
@@ -97,26 +101,21 @@ def _prior_name(report_data: ReportData, result: BayesFactor) -> str:
     return f"{result.prior_label} ({result.param})" if shared else result.prior_label
 
 
-def _by_prior(report_data: ReportData, cell: Callable[[BayesFactor], str]) -> Rows:
+def _by_prior(report_data: ReportData) -> Rows:
     priors = list(dict.fromkeys(_prior_name(report_data, result) for result in report_data.results))
     rows = [["Analysis", *priors]]
     for section in report_data.sections:
-        cells = {_prior_name(report_data, result): cell(result) for result in section.results}
+        cells = {
+            _prior_name(report_data, result): _number(result.ln_b, result.ln_b_error) + "*" * result.fits_badly
+            for result in section.results
+        }
         rows.append([section.label, *(cells.get(prior, "–") for prior in priors)])
     return rows
 
 
-def _factor_rows(report_data: ReportData, section: AnalysisData) -> Rows:
-    rows = [["Prior", "ln B", "B", "p(NO)", "Two-sided"]]
-    for result in section.results:
-        cells = rounded_scale(result, result.ln_b_error)
-        p_no = cells["p-no"].replace(" - ", " − ")
-        name = _prior_name(report_data, result)
-        rows.append([name, _ln_b(result), cells["bayes-factor"], p_no, _significance(result)])
-    return rows
-
-
 def _part_label(section: AnalysisData, part: Part) -> str:
+    if part.name == "delta_chi2":
+        return "The oscillation fit's own preference"
     return next((term.label for term in section.analysis.likelihood.terms if term.name == part.name), "") or part.label
 
 
@@ -125,8 +124,9 @@ def _part_rows(report_data: ReportData, section: AnalysisData) -> Rows:
     rows = [["Part", *(_prior_name(report_data, result) for result, _ in section.parts)]]
     for alike in zip(*(parts for _, parts in section.parts), strict=True):
         rows.append([_part_label(section, alike[0]), *(_number(part.ln_b, part.ln_b_error) for part in alike)])
-    totals = [_number(sum(part.ln_b for part in parts), result.input_error) for result, parts in section.parts]
-    return [*rows, ["Total", *totals]]
+    scales = [rounded_scale(result, result.ln_b_error) for result, _ in section.parts]
+    rows.append(["Together, as B", *(each["bayes-factor"] for each in scales)])
+    return [*rows, ["p(NO)", *(each["p-no"].replace(" - ", " − ") for each in scales)]]
 
 
 def _order_notes(section: AnalysisData) -> list[str]:
@@ -137,18 +137,11 @@ def _order_notes(section: AnalysisData) -> list[str]:
 
 
 def _class_rows(section: AnalysisData) -> Rows:
-    rows = [["Class and end", "ln B", "Two-sided", "Attained by"]]
+    rows = [["Priors on the lightest mass", "ln B", "Two-sided", "Attained by"]]
     for each in section.classes.classes if section.classes else ():
         for end, bound in (("least", each.low), ("greatest", each.high)):
             ln_b = _number(bound.ln_b, bound.ln_b_error) if abs(bound.ln_b) < float("inf") else bound.cells()["ln_b"]
-            rows.append([f"{each.name}, {end}", ln_b, bound.significance, str(bound.prior)])
-    return rows
-
-
-def _fit_rows(section: AnalysisData) -> Rows:
-    rows = [["Ordering", "p", "Tension, one-sided", "Δχ²", "Best Σ [eV]"]]
-    for name, each in (section.fit or {}).items():
-        rows.append([name, *each.cells().values(), f"{each.best.total:.4f}"])
+            rows.append([f"{CLASS_NAMES[each.name]}: {end}", ln_b, bound.significance, str(bound.prior)])
     return rows
 
 
@@ -172,8 +165,14 @@ def _mev(mass: float, error: float) -> str:
     return f"{1e3 * mass:.2g}" if mass < 1e-3 else fixed(1e3 * mass, 1e3 * error, most=1 if mass < 0.1 else 0)
 
 
+def _shared_notes(report_data: ReportData) -> list[str]:
+    """Those that hold for every analysis, and so are said once for all."""
+    first, *others = map(_notes, report_data.sections)
+    return [note for note in first if others and all(note in each for each in others)]
+
+
 def _notes(section: AnalysisData) -> list[str]:
-    """Each remark once, with the priors that it concerns unless that is all of them."""
+    """Each remark once, with the priors that it concerns unless that is all of them. The tables show a poor fit."""
     priors: dict[str, list[str]] = {}
     for result in section.results:
         for note in dict.fromkeys(result.notes):
@@ -187,4 +186,9 @@ def _notes(section: AnalysisData) -> list[str]:
         for note in (section.classes.notes if section.classes else ())
         if note not in priors
     ]
-    return [*notes, *further, *limit_notes(section.fit or {})]
+    further += [note for note in (section.significance.notes if section.significance else ()) if note not in priors]
+    return [
+        note
+        for note in (*notes, *further, *limit_notes(section.fit or {}))
+        if POOR_FIT not in note and BAD_FIT not in note
+    ]

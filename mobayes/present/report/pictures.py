@@ -15,6 +15,7 @@ from mobayes.core.errors import MobayesError
 from mobayes.core.progress import counted
 from mobayes.present.figures.classes import plot_robustness
 from mobayes.present.figures.forest import plot_forest
+from mobayes.present.figures.oscillation_fit import plot_fit
 from mobayes.present.figures.posterior import plot_posterior
 
 MOST_OVERLAID = 5  # posteriors in one figure
@@ -34,7 +35,7 @@ def file_names(analyses: int) -> list[str]:
     """The PDF files that a study of so many analyses may get."""
     names = ["forest", *(f"masses-{number + 1}" for number in range(math.ceil(analyses / MOST_OVERLAID)))]
     if analyses <= MOST_IN_DETAIL:
-        names += [f"classes-{number + 1}" for number in range(analyses)]
+        names += [f"{kind}-{number + 1}" for kind in ("classes", "oscillations") for number in range(analyses)]
     return [f"{name}.pdf" for name in names]
 
 
@@ -76,6 +77,12 @@ def _planned(report_data: ReportData) -> Iterator[tuple[str, str, Callable[..., 
             if section.classes is not None:
                 caption = f"The likelihood of each ordering against the lightest mass, with {section.label}."
                 yield f"classes-{number}", caption, partial(plot_robustness, section.classes)
+            if section.oscillation_fit is not None and "dm32" in section.oscillation_fit.NO.best:
+                shown: list[str] = [name for name in ("s23sq", "delta") if name in section.oscillation_fit.NO.best] or [
+                    "dm32"
+                ]
+                caption = "What the oscillation data allow, with no prior on the masses."
+                yield f"oscillations-{number}", caption, partial(plot_fit, section.oscillation_fit, shown)
 
 
 def _saved(figure: Figure, suffix: str) -> bytes:
