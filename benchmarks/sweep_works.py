@@ -27,6 +27,11 @@ def on_files(size: int) -> list[Work]:
         Work("`table`, chain of 10 MB", f"table {CHAIN_FLAGS}", f"table({CHAIN})"),
         Work("`explain`, that chain", f"explain --param E {CHAIN_FLAGS}", f"explain('E', {CHAIN})"),
         Work("`posterior`, that chain", f"posterior --param E {CHAIN_FLAGS}", f"str(posterior('E', {CHAIN}))"),
+        Work(
+            "`reweight`, that chain",
+            f"reweight --param E {CHAIN_FLAGS} -o out",
+            f"reweight('E', {CHAIN}, output='out2')",
+        ),
         Work("`robust`, that chain", f"robust {CHAIN_FLAGS}", f"robust({CHAIN})"),
         Work("`report`, that chain", f"report {CHAIN_FLAGS} -o report", f"report({CHAIN}, output='report2')"),
         Work(

@@ -7,6 +7,7 @@ from .analyses.calibration import Calibration as Calibration
 from .analyses.calibration import calibrate as calibrate
 from .analyses.calibration import read_calibration as read_calibration
 from .analyses.catalogue import catalogue as catalogue
+from .analyses.chain_reweighting import reweight as reweight
 from .analyses.conversion import ConvertedFile as ConvertedFile
 from .analyses.conversion import convert_file as convert_file
 from .analyses.explanation import Explanation as Explanation
@@ -23,6 +24,8 @@ from .analyses.releases import release as release
 from .analyses.robustness import robust as robust
 from .analyses.saved import load_results as load_results
 from .analyses.scanning import scan as scan
+from .analyses.sum_densities import SumDensity as SumDensity
+from .analyses.sum_densities import sum_density as sum_density
 from .analyses.summary import Summary as Summary
 from .analyses.summary import summary as summary
 from .core.errors import ComputationError as ComputationError
@@ -71,6 +74,7 @@ from .results.forecast_table import Forecast as Forecast
 from .results.oscillation_fit import OscillationFit as OscillationFit
 from .results.posterior_summary import PosteriorSummary as PosteriorSummary
 from .results.refusal import Refusal as Refusal
+from .results.reweighted import Reweighted as Reweighted
 from .results.samples import Samples as Samples
 from .results.scan import Crossing as Crossing
 from .results.scan import Scan as Scan

@@ -118,6 +118,9 @@ class Odds:
         """One value's scale as text, with the digits that an error in ln B supports."""
         if math.isnan(self.ln_b):
             return dict.fromkeys(("ln_b", "bayes_factor", "p_no", "sigma", "sigma_one_sided"), "-")
+        if math.isinf(self.ln_b):
+            ln_b, factor, p_no = ("∞", "∞", "1") if self.ln_b > 0 else ("−∞", "0", "0")
+            return {"ln_b": ln_b, "bayes_factor": factor, "p_no": p_no, "sigma": "∞", "sigma_one_sided": ln_b}
         slope = float(sigma_from_ln_b(abs(self.ln_odds) + 0.01) - self.sigma) / 0.01
         ln_disfavoured = float(special.log_expit(-abs(self.ln_odds)))
         if ln_disfavoured > math.log(1e-4):

@@ -29,7 +29,7 @@ def evidence(
 
     Args:
         param: The prior: ``"A"``, ``"B"``, ``"C"``, ``"D"``, ``"D-linear"``, ``"E"``, or a :class:`Prior`.
-        data: Presets joined by ``+``, a likelihood, or an :class:`Analysis`, which gives them a label.
+        data: Presets joined by ``+``, a likelihood, a list of those to multiply, or an :class:`Analysis`.
         workers: How many of a sampler's runs to do at a time. Default: 1.
         progress: Called with the number of a sampler's runs that are finished, and the number in all.
     """

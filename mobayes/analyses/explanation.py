@@ -153,6 +153,8 @@ def explain(
     case = study.only_case()
     split = Split.of(case.likelihood)
     result = only_result(study, workers, progress)
+    if len(result.orderings) == 1:
+        raise InputError(f"Only {result.favoured} is allowed, so ln B is infinite and has no parts to explain.")
     earlier = [study.case(case.prior, Analysis(each), case.engine) for each in split.earlier_steps()]
     parts = split.parts(case.prior, [*compute(study, workers, progress, earlier), result])
     priors, left_out = _other_priors(study, result)

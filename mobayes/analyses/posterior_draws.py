@@ -122,10 +122,16 @@ def _weighted(
 ) -> tuple[Draws, float]:
     """The samples with their noise, and ln of the sum of the weights."""
     likelihood = problem.likelihood
+    oscillation = likelihood.oscillation
+    mixing, massless = (
+        oscillation.mixing(problem.ordering),
+        Masses.from_lightest(problem.ordering, 0.0, *oscillation.best_fit(problem.ordering)),
+    )
+    floors = {"sum": float(massless.total), "m_beta": math.sqrt(massless.beta_squared(mixing))}
     columns = {
         "lightest": masses.lightest,
         "sum": masses.total,
-        "m_beta": np.sqrt(masses.beta_squared(likelihood.oscillation.mixing(problem.ordering))),
+        "m_beta": np.sqrt(masses.beta_squared(mixing)),
         "m_betabeta": m_betabeta,
         **{name: getattr(masses, name) for name in ("m1", "m2", "m3", "dm21", "dm31")},
     }
@@ -138,7 +144,7 @@ def _weighted(
         else term
         for term in likelihood.factors
     )
-    samples = Samples(columns, softmax(log_weights), likelihood.log_likelihood(masses))
+    samples = Samples(columns, softmax(log_weights), likelihood.log_likelihood(masses), floors)
     return Draws(samples, SampleNoise.of(InputUncertainties(likelihood, terms), masses)), float(logsumexp(log_weights))
 
 

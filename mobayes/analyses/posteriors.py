@@ -7,21 +7,21 @@ from typing import Any, Unpack
 import numpy as np
 from scipy.special import log_expit, softmax
 
+from mobayes.analyses.mass_densities import MassDensities
 from mobayes.analyses.posterior_draws import Draws, draw, isotopes_of
 from mobayes.core.errors import InputError, match_name, pair, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block, Printable
 from mobayes.inference.input_check import nature_note
-from mobayes.inference.input_uncertainties import InputUncertainties
-from mobayes.inference.quantiles import SampleNoise
 from mobayes.likelihoods.double_beta.term import Assumptions, double_beta_factor
-from mobayes.likelihoods.term import Likelihood, Oscillation
+from mobayes.likelihoods.term import Oscillation
 from mobayes.physics.double_beta import isotope_name
-from mobayes.physics.masses import ORDERINGS, Range
+from mobayes.physics.masses import Ordering, Range
 from mobayes.priors import Prior
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.results.getdist_files import checked_files, posterior_roots
 from mobayes.results.posterior_summary import QUANTITIES, PosteriorSummary
-from mobayes.results.samples import Samples, checked_files, half_life_column, posterior_roots
+from mobayes.results.samples import Samples, half_life_column
 from mobayes.study.analysis import Data
 from mobayes.study.executor import Progress, only_result
 from mobayes.study.options import Options, documents_options
@@ -48,6 +48,7 @@ class Posterior(Printable):
     assumptions: Assumptions
     isotopes: tuple[str, ...]
     limits: dict[str, Range]  # on m_ββ, from each search in use that sets one
+    densities: MassDensities
     reaches: tuple[tuple[str, float], ...] = ()  # the isotope and half-life of each future search to report on
 
     @property
@@ -118,17 +119,11 @@ class Posterior(Printable):
             searches.append({"isotope": isotope, "reach": years, "probability": found, "probability_error": error})
         return record | {"discovery": searches}
 
-    def only_to_draw(self, name: str) -> "Posterior":
-        """A copy of a hundredth of the size, from which the figure of that one quantity can be drawn."""
-        no_noise = SampleNoise(InputUncertainties(Likelihood(())), np.empty((0, 0)), np.empty(0, dtype=np.intp))
-        draws = {which: Draws(samples.binned(name), no_noise) for which, samples in self.samples.items()}
-        return replace(self, draws=draws, majorana_draws=draws)
-
     def save(self, root: PathLike) -> None:
         """Write the combined samples under ``root``, and each ordering's under ``root_NO`` and ``root_IO``."""
         checked_files(root, self.result.input_hashes)
-        for which, each in posterior_roots(root).items():
-            self.samples[which].save(each)
+        for which, samples in self.samples.items():
+            samples.save(posterior_roots(root)[which])
 
     def blocks(self) -> list[Block]:
         return self.summarised.blocks()
@@ -188,16 +183,22 @@ def posterior(
         assumptions = replace(assumptions, majorana_probability=case.prior.majorana_probability)
         result = replace(result, notes=(*result.notes, nature_note(case.prior)))
 
-    normal, inverted = (draw(case.problem(each), getattr(result, each), assumptions) for each in ORDERINGS)
-    ln_shares = log_expit([result.ln_odds, -result.ln_odds])
-    whole = _with_combined(normal.whole, inverted.whole, ln_shares)
-    majorana = whole
+    problems = {each: case.problem(each) for each in result.orderings}
+    drawn = {each: draw(problem, getattr(result, each), assumptions) for each, problem in problems.items()}
+    ln_shares = log_expit([result.ln_odds if each == "NO" else -result.ln_odds for each in drawn])
+    shares = majorana_shares = softmax(ln_shares)
+    whole = majorana = _with_combined({name: each.whole for name, each in drawn.items()}, shares)
     if assumptions.majorana_probability < 1:
-        gains = np.array([normal.ln_majorana_gain, inverted.ln_majorana_gain])
-        majorana = _with_combined(normal.majorana, inverted.majorana, ln_shares + gains)
+        majorana_shares = softmax(ln_shares + [each.ln_majorana_gain for each in drawn.values()])
+        majorana = _with_combined({name: each.majorana for name, each in drawn.items()}, majorana_shares)
     limits = {} if factor is None else factor.mass_limits()
-    return Posterior(result, case.likelihood.oscillation, whole, majorana, assumptions, isotopes, limits, reaches)
+    densities = MassDensities(
+        result, problems, shares.tolist(), majorana_shares.tolist(), assumptions.majorana_probability < 1
+    )
+    return Posterior(
+        result, case.likelihood.oscillation, whole, majorana, assumptions, isotopes, limits, densities, reaches
+    )
 
 
-def _with_combined(normal: Draws, inverted: Draws, ln_shares: Any) -> dict[str, Draws]:
-    return {"NO": normal, "IO": inverted, "combined": Draws.mixed([normal, inverted], softmax(ln_shares))}
+def _with_combined(draws: dict[Ordering, Draws], shares: Any) -> dict[str, Draws]:
+    return {**draws, "combined": Draws.mixed(list(draws.values()), shares)}  # type: ignore[dict-item]

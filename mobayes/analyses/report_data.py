@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from mobayes.analyses.job import run_study
+from mobayes.analyses.mass_densities import MassDensities
 from mobayes.analyses.oscillation_fit import fit
 from mobayes.analyses.p_values import significance_of
 from mobayes.analyses.parts import Part, Split
-from mobayes.analyses.posteriors import Posterior, posterior
+from mobayes.analyses.posteriors import posterior
 from mobayes.analyses.robustness import robust
 from mobayes.core.errors import ComputationError, InputError, MobayesError, match_name
 from mobayes.core.files import PathLike
@@ -51,7 +52,7 @@ class AnalysisData:
     significance: Significance | None = None
     oscillation_fit: OscillationFit | None = None  # if any of the data measure an angle
     masses: PosteriorSummary | None = None  # under the lead prior
-    posterior: Posterior | None = None  # as much of it as the figures need
+    densities: MassDensities | None = None  # of that posterior, for its figure
     gaps: list[str] = field(default_factory=list)
 
     @property
@@ -174,8 +175,7 @@ def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> A
         )
     masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
     if masses is not None:
-        section.masses = masses.summarised
-        section.posterior = masses if len(study.analyses) <= MOST_IN_DETAIL else masses.only_to_draw("sum")
+        section.masses, section.densities = masses.summarised, masses.densities
     return section
 
 

@@ -72,9 +72,10 @@ def _number(value: float | None, overflow: float = math.inf) -> float:
 
 
 def _posterior(entry: dict[str, Any], table: Table, place: str) -> PosteriorSummary:
+    entry = {key: value for key, value in entry.items() if key not in ORDERINGS or key in table[0].orderings}
     saved = decoded(entry, records.PosteriorRecord, place)
     keys = records.MassesRecord.__struct_fields__
-    masses = {which: {key: entry[which][key] for key in keys} for which in (*ORDERINGS, "combined")}
+    masses = {which: {key: entry[which][key] for key in keys} for which in (*table[0].orderings, "combined")}
     return PosteriorSummary(table[0], masses, saved.assumed.matrix_elements, saved.assumed.may_be_dirac)
 
 

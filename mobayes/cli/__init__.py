@@ -2,7 +2,21 @@
 
 import click
 
-from mobayes.cli import convert, evidence, fit, forecast, interpret, jobs, lbl, plot, report, robust, scan, significance
+from mobayes.cli import (
+    convert,
+    evidence,
+    fit,
+    forecast,
+    interpret,
+    jobs,
+    lbl,
+    plot,
+    report,
+    reweight,
+    robust,
+    scan,
+    significance,
+)
 from mobayes.cli.base import Group
 from mobayes.core.version import __version__
 
@@ -27,6 +41,7 @@ for _command in (
     scan.scan,
     forecast.forecast,
     interpret.posterior,
+    reweight.reweight,
     convert.convert,
     jobs.run,
     jobs.summary,

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from mobayes.cli.base import Decorator, combine
-from mobayes.core.errors import match_name
+from mobayes.core.errors import match_name, within
 
 
 def _repeatable(flag: str, **settings: Any) -> Decorator:
@@ -95,12 +95,21 @@ engine_options = combine(
     click.option("--timeout", type=float, metavar="SECONDS", help="Give up on one run. Default: 3600."),
     workers_option,
 )
+
+
+def _checked_width(context: click.Context, option: click.Parameter, width: str) -> str | float:
+    """Without matplotlib, which takes longer to import than most commands take to run."""
+    if width.strip()[:1].isdigit():
+        return within(width, "The width, in inches,", 2.5, 30)
+    return match_name(width, ("column", "page"), "width")
+
+
 width_option = click.option(
     "--width",
     default="page",
-    metavar="column|page",
-    callback=lambda context, option, name: match_name(name, ("column", "page"), "width"),
-    help="Of the figure: 3.4 inches, or 7 (default).",
+    metavar="column|page|INCHES",
+    callback=_checked_width,
+    help="Of the figure: 3.4 inches, 7 (default), or any.",
 )
 figure_options = combine(
     click.option("-o", "--output", metavar="FIGURE", help="Draw a .pdf, .png, .svg, .eps or .jpg file."), width_option

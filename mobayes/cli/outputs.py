@@ -62,8 +62,8 @@ def _files_of(option: click.Parameter, value: str) -> list[str]:
         return []
     if value in ("", PRINTED):
         raise InputError(f"The option {option.opts[-1]} needs a file's name, not '{value}'.")
-    if "--samples" in option.opts:
-        from mobayes.results.samples import checked_files
+    if option.metavar == "ROOT":
+        from mobayes.results.getdist_files import checked_files
 
         return checked_files(value)
     if option.metavar == "FIGURE":

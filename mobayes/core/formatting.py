@@ -188,6 +188,11 @@ def readable(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
+def elided(text: str, most: int) -> str:
+    """``text`` without its middle, if it has more than ``most`` characters."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
+
+
 def error_note(numerical_error: float, input_error: float) -> str:
     """What ± means in a table, given the largest error of each kind."""
     if not input_error:
@@ -213,9 +218,13 @@ def decimals(error: float, most: int) -> int:
 def fixed(value: float, error: float = 0.0, most: int = 3) -> str:
     """``value`` rounded to the digits that ``error`` supports.
 
-    >>> fixed(1.41283, 0.08), fixed(-1e-9)
-    ('1.41', '0.000')
+    >>> fixed(1.41283, 0.08), fixed(-1e-9), fixed(-math.inf), fixed(math.nan)
+    ('1.41', '0.000', '−∞', '-')
     """
+    if math.isnan(value):
+        return "-"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
     return f"{value:z.{decimals(error, most)}f}"
 
 
@@ -236,6 +245,8 @@ def exponential(ln_value: float, ln_error: float = 0.0, most: int = 4) -> str:
     ('5.340', '160', '1.970e+434')
     """
     digits = most if ln_error <= 0 else min(most, max(1, 1 - math.floor(math.log10(ln_error))))
+    if math.isinf(ln_value):
+        return "∞" if ln_value > 0 else "0"
     if abs(ln_value) > 1e9:
         return f"exp({ln_value:.6g})"
     power, fraction = divmod(ln_value / math.log(10), 1)

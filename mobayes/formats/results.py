@@ -1,6 +1,7 @@
 """Results saved with ``--json``."""
 
 import json
+import math
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -9,7 +10,7 @@ from mobayes.core.errors import InputError, finite
 from mobayes.core.files import PathLike, read_text
 from mobayes.physics.masses import Range
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
-from mobayes.results.evidence import Evidence
+from mobayes.results.evidence import RULED_OUT, Evidence, with_infinity
 from mobayes.results.refusal import Refusal
 from mobayes.results.table import Table
 
@@ -113,13 +114,23 @@ def check_version(entry: Any, place: str) -> None:
         raise InputError(f"{place} has format version {version}, which this mobayes does not know. Upgrade mobayes.")
 
 
+def _with_infinities(entry: Any) -> Any:
+    """JSON has null for the ln Z of an ordering that is ruled out, and so for ln B."""
+    for ordering, ln_b in (("NO", -math.inf), ("IO", math.inf)):
+        side = entry.get(ordering) if isinstance(entry, dict) else None
+        if with_infinity(side) is not side:
+            entry = entry | {ordering: with_infinity(side), "ln_b": ln_b}
+    return entry
+
+
 def _result(entry: Any, place: str) -> BayesFactor:
     check_version(entry, place)
-    record = decoded(entry, _Record, place)
+    record = decoded(_with_infinities(entry), _Record, place)
     decoded(entry, _Nested, place)
-    for number in (record.ln_b_error, record.NO.ln_z, record.IO.ln_z, record.NO.kl, record.IO.kl):
+    sides = [side for side in (record.NO, record.IO) if side.error_method != RULED_OUT] or [record.NO]
+    for number in (record.ln_b_error, *(number for side in sides for number in (side.ln_z, side.kl))):
         finite(number, f"{place}: each number")
-    if record.ln_b_error < 0 or not abs(record.NO.ln_z - record.IO.ln_z - record.ln_b) < 1e-3:
+    if record.ln_b_error < 0 or not math.isclose(record.NO.ln_z - record.IO.ln_z, record.ln_b, abs_tol=1e-3):
         raise InputError(f"{place} contradicts itself: ln_b must be ln_z(NO) − ln_z(IO), with an error of 0 or more.")
     fields = msgspec.structs.asdict(record)
     del fields["ln_b"]

@@ -54,13 +54,13 @@ class Assumed(Struct):
 
 
 class PosteriorRecord(Struct):
-    NO: MassesRecord
-    IO: MassesRecord
     combined: MassesRecord
     assumed: Assumed
+    NO: MassesRecord | None = None  # which is absent if it is ruled out
+    IO: MassesRecord | None = None
 
     def __post_init__(self) -> None:
-        if not len(self.NO.discovery) == len(self.IO.discovery) == len(self.combined.discovery):
+        if len({len(each.discovery) for each in (self.NO, self.IO, self.combined) if each is not None}) > 1:
             raise ValueError("The lists `discovery` differ in length")
 
 

@@ -35,13 +35,11 @@ def check_inputs(problems: Sequence[Problem]) -> InputCheck:
     likelihood, uncertainties = problems[0].likelihood, InputUncertainties(problems[0].likelihood)
     posteriors, ln_b = [], Estimate(0.0)
     if uncertainties:
-        normal, inverted = posteriors = [posterior_along_lightest(each) for each in problems]
-        ln_b = Estimate(
-            0.0,
-            shifts=uncertainties.by_cause(
-                uncertainties.shifts_of_ln_z(normal) - uncertainties.shifts_of_ln_z(inverted)
-            ),
-        )
+        posteriors = [posterior_along_lightest(each) for each in problems]
+        shifts = np.zeros(len(uncertainties.causes))  # nothing moves the infinite ln B of an ordering that is ruled out
+        if all(each.shares.size for each in posteriors):
+            shifts = uncertainties.shifts_of_ln_z(posteriors[0]) - uncertainties.shifts_of_ln_z(posteriors[1])
+        ln_b = Estimate(0.0, shifts=uncertainties.by_cause(shifts))
     found = assess(likelihood, problems[0].prior, posteriors, ln_b)
     checked = without_users_code(likelihood)
     return replace(found, notes=found.notes + tension_notes(checked), poor_fits=poorly_fitting(checked))

@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from scipy.special import expit
+
+from mobayes.core.errors import InputError
 from mobayes.core.formatting import Block, Printable, Tabular, error_size, optional, readable, with_error
+from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.results.evidence import Evidence
 from mobayes.results.paper import LN_Z_SCOPE, Reported, one_result
 from mobayes.scale import checked_odds
@@ -55,6 +59,21 @@ class BayesFactor(Reported, Printable):
     def ln_b(self) -> float:  # type: ignore[override]
         """ln Z(NO) − ln Z(IO)."""
         return self.NO.ln_z - self.IO.ln_z
+
+    @property
+    def orderings(self) -> tuple[Ordering, ...]:
+        """Those that are allowed: both, unless a user's function rules one out and so makes ln B infinite."""
+        return tuple(each for each in ORDERINGS if not getattr(self, each).is_zero)
+
+    def allowed(self, ordering: Ordering) -> Ordering:
+        """The ordering itself, which is refused if it is ruled out."""
+        if ordering not in self.orderings:
+            raise InputError(f"{self.label} rules out {ordering}, which therefore has no posterior.")
+        return ordering
+
+    def probability(self, ordering: Ordering) -> float:
+        """The posterior probability of that ordering."""
+        return float(expit(self.ln_odds if ordering == "NO" else -self.ln_odds))
 
     @property
     def ln_b_std(self) -> float | None:
@@ -157,13 +176,21 @@ class BayesFactor(Reported, Printable):
 
     def _evidence_rows(self) -> list[list[str]]:
         header = ["", "ln Z, without the inputs' error" if self.input_error else "ln Z", "KL (nats)"]
-        if self.NO.runs:
+        is_sampled = self.NO.runs or self.IO.runs
+        if is_sampled:
             header += ["Runs", "sd(ln Z)", "sd(KL)", "Pull"]
         rows = [header]
         for name, side in (("NO", self.NO), ("IO", self.IO)):
             row = [name, with_error(side.ln_z, side.ln_z_error), with_error(side.kl, side.kl_error, most=3)]
-            if self.NO.runs:
-                row += [str(side.runs), optional(side.ln_z_std), optional(side.kl_std), optional(side.pull, "+.1f")]
+            if side.is_zero:
+                row[1:] = "−∞", "-"
+            if is_sampled:
+                row += [
+                    optional(side.runs, "d"),
+                    optional(side.ln_z_std),
+                    optional(side.kl_std),
+                    optional(side.pull, "+.1f"),
+                ]
             rows.append(row)
         return rows
 

@@ -1,9 +1,17 @@
 """The evidence of one ordering."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from mobayes.core.errors import InputError
+from mobayes.core.errors import ComputationError, InputError
+
+RULED_OUT = "ruled out"
+IF_NARROW = "If it is non-zero in a narrow range of Σ, give the ends of that range as landmarks."
+
+
+class ZeroEvidenceError(ComputationError):
+    """A user's function rules an ordering out."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,15 @@ class Evidence:
         """
         return cls(ln_z, error, mean_log_l - ln_z, 20 * (error + tolerance) + 1e-4, "quadrature bound")
 
+    @classmethod
+    def zero(cls) -> "Evidence":
+        """That of an ordering which is ruled out. It has no posterior, and so no KL divergence."""
+        return cls(-math.inf, 0.0, math.nan, 0.0, RULED_OUT)
+
+    @property
+    def is_zero(self) -> bool:
+        return self.ln_z == -math.inf
+
     @property
     def pull(self) -> float | None:
         """The distance from the quadrature value, in standard errors."""
@@ -51,3 +68,9 @@ class Evidence:
         """The record under ``NO`` or ``IO`` in JSON."""
         values = vars(self) | {"pull": self.pull, "nested_runs": None}
         return {key: value for key, value in values.items() if value is not None}
+
+
+def with_infinity(record: Any) -> Any:
+    """An evidence as read from JSON, which has null for the ln Z of an ordering that is ruled out."""
+    is_zero = isinstance(record, dict) and record.get("error_method") == RULED_OUT
+    return Evidence.zero().to_dict() if is_zero else record

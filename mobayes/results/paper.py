@@ -72,7 +72,7 @@ def rounded_ln_b(ln_b: float, error: float) -> str:
     ('5.51', '5.51 ± 0.06')
     """
     if error < VISIBLE_ERROR:
-        return f"{ln_b:z.2f}"
+        return fixed(ln_b, most=2)
     return f"{fixed(ln_b, error, 2)} ± {fixed(error, error, 2)}"
 
 
@@ -84,8 +84,8 @@ def rounded_scale(odds: Odds, error: float) -> dict[str, str]:
     return {
         "bayes-factor": exponential(odds.ln_b, error, most=2),
         "p-no": cells["p_no"],
-        "sigma": f"{odds.sigma:.{places}f}",
-        "sigma-one-sided": f"{odds.sigma_one_sided:z.{places}f}",
+        "sigma": fixed(odds.sigma, most=places),
+        "sigma-one-sided": fixed(odds.sigma_one_sided, most=places),
     }
 
 
@@ -109,7 +109,7 @@ def value(result: Reported, quantity: str) -> str:
     if quantity != "ln-b":
         return tex_numbers(rounded_scale(result, result.ln_b_error)[quantity])
     places = decimals(result.ln_b_error, 2)
-    text = tex_numbers(f"{result.ln_b:z.{places}f}")
+    text = tex_numbers(fixed(result.ln_b, most=places))
     if result.input_error >= VISIBLE_ERROR:
         text += rf"${{}}\pm {max(result.input_error, 10.0**-places):.{places}f}_\mathrm{{input}}$"
     if result.numerical_error >= VISIBLE_ERROR:

@@ -1,21 +1,15 @@
-"""Weighted samples of the masses, and their files in GetDist's layout, which anesthetic reads too."""
+"""Weighted samples of the masses."""
 
-import os
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mobayes.core.errors import InputError
-from mobayes.core.files import PathLike, replacing, write_text
-from mobayes.core.protection import check_writable
+from mobayes.core.files import PathLike
+from mobayes.results.getdist_files import Column, Weighting, write_sets
 
-FORMAT_VERSION = 1
-_MARK = "mobayes_format_version"
-_SUFFIXES = (".txt", ".paramnames", ".ranges", ".properties.ini")
 LABELS = {
     "lightest": r"m_\mathrm{lightest}",
     "sum": r"\Sigma m_\nu",
@@ -48,13 +42,15 @@ class Samples:
     columns: dict[str, NDArray[np.float64]]
     weights: NDArray[np.float64]  # they sum to 1
     log_l: NDArray[np.float64]
+    floors: dict[str, float] = field(default_factory=dict)  # of some columns: their values with a massless state
 
     @classmethod
     def mixed(cls, parts: Sequence[tuple["Samples", float]]) -> "Samples":
         """The union of sets of samples, each with its share of the weight."""
         columns = {name: np.concatenate([each[name] for each, _ in parts]) for name in parts[0][0].columns}
         weights = np.concatenate([share * each.weights for each, share in parts])
-        return cls(columns, weights, np.concatenate([each.log_l for each, _ in parts]))
+        floors = {name: min(each.floors[name] for each, _ in parts) for name in parts[0][0].floors}
+        return cls(columns, weights, np.concatenate([each.log_l for each, _ in parts]), floors)
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         return self.columns[name]
@@ -63,49 +59,23 @@ class Samples:
         """The value of the column ``name`` below which that ``share`` of the weight lies, or a list for several."""
         return np.quantile(self[name], np.asarray(share), weights=self.weights, method="inverted_cdf").tolist()
 
-    def binned(self, name: str, bins: int = 8000) -> "Samples":
-        """One positive column alone, with a sample for each narrow bin in its logarithm: enough to draw it."""
-        logs = np.log(self[name])
-        place = np.digitize(logs, np.linspace(logs.min(), logs.max(), bins))
-        weights, moments = (
-            np.bincount(place, each).astype(float) for each in (self.weights, self.weights * self[name])
-        )
-        filled = weights > 1e-300
-        return Samples({name: moments[filled] / weights[filled]}, weights[filled], np.zeros(filled.sum()))
+    def to_pandas(self) -> Any:
+        """A ``pandas.DataFrame`` of the columns, after ``weight`` and ``log_l``."""
+        import pandas
+
+        return pandas.DataFrame({"weight": self.weights, "log_l": self.log_l, **self.columns})
 
     def save(self, root: PathLike) -> None:
-        """The rows are shuffled, so that a reader who drops a burn-in loses nothing but precision."""
-        _checked_set(root)
-        properties = {"burn_removed": "T", "sampler": "uncorrelated", _MARK: FORMAT_VERSION}
-        write_text(f"{root}.properties.ini", "".join(f"{key} = {value}\n" for key, value in properties.items()))
-        rows = np.column_stack([self.weights / self.weights.max(), -self.log_l, *self.columns.values()])
-        with replacing(f"{root}.txt") as scratch:
-            np.savetxt(scratch, np.random.default_rng(0).permutation(rows[rows[:, 0] > 1e-30]), fmt="%.9g")
-        write_text(f"{root}.paramnames", "".join(f"{name} {_label(name)}\n" for name in self.columns))
-        write_text(f"{root}.ranges", "".join(f"{name} 0 N\n" for name in self.columns if name != "dm31"))
+        """Write GetDist's files, in which Σ and m_β start at their floors, so that GetDist quotes limits on them.
 
-
-def posterior_roots(root: PathLike) -> dict[str, str]:
-    """Where the combined samples go, and where each ordering's."""
-    if not os.path.basename(root):
-        raise InputError(f"The root {root} names a folder. Add the start of a file name, as in {root}masses.")
-    return {"combined": f"{root}", "NO": f"{root}_NO", "IO": f"{root}_IO"}
-
-
-def checked_files(root: PathLike, inputs: Collection[str] = ()) -> list[str]:
-    """Every file of a posterior saved under ``root``, if all may be written. ``inputs`` are hashes of files to keep."""
-    return [path for each in posterior_roots(root).values() for path in _checked_set(each, inputs)]
-
-
-def _checked_set(root: PathLike, inputs: Collection[str] = ()) -> list[str]:
-    """The files of one set of samples, unless they are protected or ``root`` holds someone else's chain."""
-    paths = [f"{root}{suffix}" for suffix in _SUFFIXES]
-    for path in paths:
-        check_writable(path, inputs)
-    properties = Path(f"{root}.properties.ini")
-    # Not through read_text, which would make an input of the file that is to be replaced.
-    if not (properties.is_file() and _MARK.encode() in properties.read_bytes()):
-        for path in (*paths, f"{root}.1.txt", f"{root}_1.txt"):
-            if Path(path).exists():
-                raise InputError(f"{path} is not from mobayes, and is in the way. Choose another root.")
-    return paths
+        GetDist does so only if no sample lies below the range. Those that the errors of the splittings put below a
+        floor, by up to 1 meV, are therefore written at it. The rows are shuffled, so that a reader who drops a
+        burn-in loses nothing but precision.
+        """
+        columns = [
+            Column(name, _label(name), np.maximum(values, self.floors.get(name, -np.inf)))
+            for name, values in self.columns.items()
+        ]
+        ranges = {name: (self.floors.get(name, 0.0), None) for name in self.columns if name != "dm31"}
+        rows = np.random.default_rng(0).permutation(len(self.weights))
+        write_sets(columns, rows, {str(root): Weighting(self.weights, -self.log_l, ranges)}, "uncorrelated")

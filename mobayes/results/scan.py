@@ -13,7 +13,7 @@ from mobayes.core.formatting import EITHER_ERROR, NUMERICAL_ERROR, Block, Printa
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
-from mobayes.results.paper import BAD_FIT
+from mobayes.results.paper import BAD_FIT, VISIBLE_ERROR, rounded_error_note, rounded_ln_b
 from mobayes.scale import ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
 
 LEVELS = (3, 5)  # two-sided sigmas
@@ -90,10 +90,11 @@ class Series:
     def title(self) -> str:
         return self.label if self.truth is None else f"{self.label}; {self.truth}"
 
-    def cell(self, index: int | tuple[int, int]) -> str:
-        if np.isnan(self.ln_b[index]):
+    def cell(self, index: int | tuple[int, int], for_paper: bool = False) -> str:
+        ln_b, error = self.ln_b[index], self.ln_b_error[index]
+        if np.isnan(ln_b):
             return "-"
-        return with_error(self.ln_b[index], self.ln_b_error[index], 3) + self.mark(index)
+        return (rounded_ln_b(ln_b, error) if for_paper else with_error(ln_b, error, 3)) + self.mark(index)
 
     def mark(self, index: int | tuple[int, int]) -> str:
         """The mark of a bad fit, or the space that keeps a column with such marks aligned."""
@@ -167,6 +168,12 @@ def by_analysis(series: Iterable[T]) -> dict[str, list[T]]:
     return groups
 
 
+def paper_error_note(series: Iterable[Series]) -> str:
+    """What a reader must know of the errors in a table of cells for a paper."""
+    largest = max(float(np.nanmax(each.ln_b_error)) for each in series)
+    return EITHER_ERROR if largest >= VISIBLE_ERROR else rounded_error_note(largest, 0.0)
+
+
 def _error_note(traces: list[Trace]) -> str:
     """What ± means. An input that is inexact is so all along a curve."""
     inexact = any(trace.result(index).input_error for trace in traces for index in trace.computed[:1])
@@ -234,15 +241,17 @@ class Scan(Printable):
     def remarks(self) -> list[str]:
         return [*self.notes, *self.missing]
 
-    def rows(self) -> Rows:
+    def rows(self, for_paper: bool = False) -> Rows:
         """A row for each value, and a column for each curve."""
         several = len(by_analysis(self.traces)) > 1
-        return self._rows(self.traces, [f"{t.param}, {t.label}" if several else t.param for t in self.traces])
+        return self._rows(
+            self.traces, [f"{t.param}, {t.label}" if several else t.param for t in self.traces], for_paper
+        )
 
-    def _rows(self, traces: list[Trace], names: list[str]) -> Rows:
+    def _rows(self, traces: list[Trace], names: list[str], for_paper: bool = False) -> Rows:
         rows = [[self.axis.name, *names]]
         for index in sorted({index for trace in traces for index in trace.computed}):
-            rows.append([f"{self.values[index]:.5g}", *(trace.cell(index) for trace in traces)])
+            rows.append([f"{self.values[index]:.5g}", *(trace.cell(index, for_paper) for trace in traces)])
         return rows
 
     def _expected_rows(self, traces: list[Trace], ordering: Ordering) -> Rows:
@@ -290,8 +299,8 @@ class Scan(Printable):
 
     def latex_blocks(self) -> list[Block]:
         """The table of ln B, and those of a forecast. Comments hold what their captions must say."""
-        notes = [_error_note(self.traces), *([MARK_MEANS] if self.marked else [])]
-        blocks: list[Block] = [Tabular(self.rows(), footnote="\n".join(notes))]
+        notes = [paper_error_note(self.traces), *([MARK_MEANS] if self.marked else [])]
+        blocks: list[Block] = [Tabular(self.rows(for_paper=True), footnote="\n".join(notes))]
         for traces in by_analysis(self.traces).values():
             if traces[0].truth is not None:
                 blocks.append(f"A forecast with {traces[0].title}.\n{traces[0].truth.details()}")

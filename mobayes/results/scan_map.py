@@ -10,7 +10,7 @@ import numpy as np
 from mobayes.core.formatting import EITHER_ERROR, Block, Printable, Rows, csv_table
 from mobayes.core.version import __version__
 from mobayes.physics.masses import Array
-from mobayes.results.scan import MARK_MEANS, Series, Setting, by_analysis, chosen, only
+from mobayes.results.scan import MARK_MEANS, Series, Setting, by_analysis, chosen, only, paper_error_note
 from mobayes.scale import Odds, odds_remarks
 
 MAP_FORMAT_VERSION = 1
@@ -136,20 +136,20 @@ class ScanMap(Printable):
             rows += [[x, y, sheet.param, *cells, *last] for x, y, *cells in zip(*columns, strict=True)]
         return rows
 
-    def _tables(self) -> Iterator[tuple[Sheet, Rows]]:
+    def _tables(self, for_paper: bool) -> Iterator[tuple[Sheet, Rows]]:
         """Evenly spread rows and columns of each sheet, as many as a page holds."""
         down, across = _spread(len(self.values[0]), _ROWS_SHOWN), _spread(len(self.values[1]), _COLUMNS_SHOWN)
         for sheet in self.sheets:
             rows = [[f"Prior {sheet.param}", *(f"{self.values[1][j]:.5g}" for j in across)]]
-            rows += [[f"{self.values[0][i]:.5g}", *(sheet.cell((i, j)) for j in across)] for i in down]
+            rows += [[f"{self.values[0][i]:.5g}", *(sheet.cell((i, j), for_paper) for j in across)] for i in down]
             yield sheet, rows
 
-    def blocks(self) -> list[Block]:
+    def blocks(self, for_paper: bool = False) -> list[Block]:
         blocks: list[Block] = []
-        for sheet, rows in self._tables():
+        for sheet, rows in self._tables(for_paper):
             title = self._title(sheet)
             blocks += [rows] if title in blocks else [title, rows]
-        blocks += [EITHER_ERROR, *odds_remarks(self.prior_odds)]
+        blocks += [paper_error_note(self.sheets) if for_paper else EITHER_ERROR, *odds_remarks(self.prior_odds)]
         if any(sheet.fits_badly.any() for sheet in self.sheets):
             blocks.append(MARK_MEANS)
         down, across = map(len, self.values)
@@ -159,7 +159,7 @@ class ScanMap(Printable):
 
     def latex_blocks(self) -> list[Block]:
         """The paragraphs become comments."""
-        return self.blocks()
+        return self.blocks(for_paper=True)
 
     def _title(self, sheet: Sheet) -> str:
         title = f"ln B with {sheet.title}. Down: {self.axes[0].name}. Across: {self.axes[1].name}"

@@ -14,12 +14,14 @@ from mobayes.study.presets import Presets, built_in, preset_names
 from mobayes.study.sources import Source
 from mobayes.study.sources.prior import not_data
 
+Item = str | Source | Term | Likelihood
+
 
 class Analysis:
     """Data with a label. Making one reads no file and computes nothing.
 
     Args:
-        data: Presets joined by ``+``, a :class:`Source`, or a likelihood.
+        data: Presets joined by ``+``, a :class:`Source`, a likelihood, or a list of those.
         label: The name to show in results, as plain text. By default it joins those of the terms.
         tex: The same as markup, for figures and LaTeX.
         added: What a study's options add to the data.
@@ -32,7 +34,7 @@ class Analysis:
 
     def __init__(
         self,
-        data: str | Source | Term | Likelihood | None,
+        data: "Item | Sequence[Item] | None",
         label: str = "",
         tex: str = "",
         *,
@@ -40,13 +42,17 @@ class Analysis:
         presets: Presets | None = None,
         assumptions: Assumptions | None = None,
     ) -> None:
-        if isinstance(data, Prior):
-            raise not_data(data.name)
-        if not isinstance(data, str | Source | Term | Likelihood | None):
-            raise InputError(f"The data must be preset names joined by '+' or a likelihood, not {data!r}.")
+        items = tuple(data) if isinstance(data, list | tuple) else () if data is None else (data,)
+        for item in items:
+            if isinstance(item, Prior):
+                raise not_data(item.name)
+            if not isinstance(item, str | Source | Term | Likelihood):
+                raise InputError(
+                    f"The data must be preset names joined by '+', a likelihood, or a list of those, not {item!r}."
+                )
         if not isinstance(label, str) or not isinstance(tex, str):
             raise InputError(f"A label must be text, not {tex if isinstance(label, str) else label!r}.")
-        self._given, self._label, self._tex = data, label, tex
+        self._given, self._label, self._tex = items, label, tex
         self.added, self.assumptions = tuple(added), assumptions
         self._presets = Presets(built_in().sources) if presets is None else presets
         self._is_forecast = False
@@ -86,10 +92,11 @@ class Analysis:
     def sources(self) -> dict[str, Source]:
         """The source of each term that has one, by the term's name."""
         own: dict[str, Source] = {}
-        if isinstance(self._given, str):
-            own = {name: self._presets.sources[name] for name in preset_names(self._given, self._presets)}
-        elif isinstance(self._given, Source):
-            own = {self._given.default_name() if self._given.is_upcoming else self._own_terms[0].name: self._given}
+        for item in self._items:
+            if isinstance(item, str):
+                own[item] = self._presets.sources[item]
+            elif isinstance(item, Source):
+                own[item.default_name() or self._presets.load(item, "").name] = item
         return own | {each.name: each.source for each in self.added}
 
     @cached_property
@@ -103,13 +110,10 @@ class Analysis:
             return self
         chosen = self
         if only is not None:
-            own = [
-                name
-                for name in preset_names(str(self._given), self._presets)
-                if name == only or name not in self.upcoming
-            ]
+            kept = only, self.upcoming[only]
+            own = [each for each in self._items if not self._is_upcoming(each) or each in kept]
             label = self._label and f"{self._label}: {self.upcoming[only].label or only} alone"
-            chosen = Analysis("+".join(own), label, added=self.added, presets=self._presets)
+            chosen = Analysis(own, label, added=self.added, presets=self._presets)
         options: dict[str, Any] = {"added": self.added, "presets": self._presets, "assumptions": self.assumptions}
         forecast = Analysis(chosen._given, chosen.label, chosen.tex, **options)
         forecast._is_forecast = True
@@ -135,8 +139,9 @@ class Analysis:
 
     def check_names(self, presets: Presets) -> None:
         """Refuse a name that is not among the presets."""
-        if isinstance(self._given, str):
-            preset_names(self._given, presets)
+        for item in self._given:
+            if isinstance(item, str):
+                preset_names(item, presets)
 
     def identity(self) -> list[str]:
         """What two rows of a table must not share: a label that was given, or else their terms' in any order."""
@@ -166,17 +171,31 @@ class Analysis:
         return changed
 
     @cached_property
+    def _items(self) -> list[str | Source | Term]:
+        """What was given, with a name for each preset and a term for each factor of a likelihood."""
+        items: list[str | Source | Term] = []
+        for item in self._given:
+            if isinstance(item, str):
+                items += preset_names(item, self._presets)
+            else:
+                items += item.terms if isinstance(item, Likelihood) else [item]
+        return items
+
+    def _is_upcoming(self, item: str | Source | Term) -> bool:
+        source = self._presets.sources[item] if isinstance(item, str) else item
+        return isinstance(source, Source) and source.is_upcoming
+
+    @cached_property
     def _own_terms(self) -> tuple[Term, ...]:
-        if self._given is None:
-            return ()
-        if isinstance(self._given, str):
-            names = preset_names(self._given, self._presets)
-            return tuple(self._presets[name] for name in names if not self._presets.sources[name].is_upcoming)
-        if isinstance(self._given, Source):
-            if self._given.is_upcoming:
-                return ()
-            return (self._presets.load(self._given, self._given.default_name()),)
-        return self._given.terms if isinstance(self._given, Likelihood) else (self._given,)
+        terms = []
+        for item in self._items:
+            if isinstance(item, Term):
+                terms.append(item)
+            elif not self._is_upcoming(item):
+                terms.append(
+                    self._presets[item] if isinstance(item, str) else self._presets.load(item, item.default_name())
+                )
+        return tuple(terms)
 
     def _parts(self) -> list[tuple[str, str, str]]:
         """The name, label and markup of each term. Data that cannot be loaded go by what the user wrote."""
@@ -184,15 +203,21 @@ class Analysis:
             return [(term.name, term.label, term.tex) for term in self.likelihood.terms]
         except InputError:
             added = [(each.name, "", "") for each in self.added]
-        try:
-            own = [(name, each.label, each.tex) for name, each in self.within(self._presets).sources.items()]
-            return (own or [(term.name, term.label, term.tex) for term in self._own_terms]) + added
-        except InputError:
-            name = self._given.label or self._given.type if isinstance(self._given, Source) else str(self._given)
-            return [(name, "", ""), *added]
+        own = []
+        for item in self._items:
+            named = self._presets.sources[item] if isinstance(item, str) else item
+            name = (
+                item
+                if isinstance(item, str)
+                else item.name
+                if isinstance(item, Term)
+                else item.default_name() or item.type
+            )
+            own.append((name, named.label, named.tex))
+        return own + added
 
 
-Data = str | Source | Term | Likelihood | Analysis
+Data = Item | Sequence[Item] | Analysis
 DataSets = Data | Iterable[Data | None] | Mapping[str, Data] | None
 
 

@@ -9,7 +9,7 @@ import msgspec
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, hashes
 from mobayes.formats.toml import decode, read_toml
-from mobayes.study.options import OwnPresets, PathPair, Paths, option_types
+from mobayes.study.options import Chains, OwnPresets, PathPair, Paths, option_types
 from mobayes.study.preset_files import PresetTables
 from mobayes.study.presets import Presets
 from mobayes.study.sources.spectra import names_a_file
@@ -19,6 +19,7 @@ from mobayes.study.study import Study
 _FILE_TYPES: dict[Any, Any] = {
     PathLike | None: str | None,
     Paths | None: str | list[str] | None,
+    Chains | None: str | list[str] | None,
     PathPair | None: tuple[str, str] | None,
     OwnPresets | None: str | dict[str, Any] | None,
 }

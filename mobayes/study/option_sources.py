@@ -1,22 +1,28 @@
 """The sources that options such as ``sum_chain`` add to any data."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from mobayes.core.errors import InputError, finite, pair
+from mobayes.core.formatting import elided
 from mobayes.study.presets import Presets
 from mobayes.study.sources import Source
 from mobayes.study.sources.delta_chi2 import DeltaChi2Source
 from mobayes.study.sources.osc_table import OscTableSource
 from mobayes.study.sources.spectra import SpectraSource
-from mobayes.study.sources.sum_chain import SumChainSource
+from mobayes.study.sources.sum_chain import SumChainSource, SumSamplesSource
 from mobayes.study.sources.sum_gaussian import SumGaussianSource
 from mobayes.study.sources.sum_limit import SumLimitSource
 from mobayes.study.sources.sum_table import SumTableSource
 
+_LONGEST_NAME = 21  # of a chain, to be shown whole
 REPEATABLE = ("sum_chain", "sum_table", "sum_limit")
 OF_SUM = (*REPEATABLE, "sum_gaussian")  # each measures Σ, so a table sets them side by side
 # For each option that names a file: the options that say how to read it, and the field of its source that each sets.
@@ -47,8 +53,8 @@ def sources_from_options(options: dict[str, Any]) -> list[OptionSource]:
         found.append(OptionSource("osc_table", tables))
     for fields in _file_fields("spectra", options):
         found.append(OptionSource("spectra", SpectraSource(**fields)))
-    for fields in _file_fields("sum_chain", options):
-        found.append(OptionSource("sum_chain", SumChainSource(**fields)))
+    for fields in _file_fields("sum_chain", _with_chains_wrapped(options)):
+        found.append(OptionSource("sum_chain", (SumChainSource if "path" in fields else SumSamplesSource)(**fields)))
     for fields in _file_fields("sum_table", options):
         if "kind" not in fields:
             raise InputError("Say what the table's second column is, with --table-kind chi2, nll or density.")
@@ -76,7 +82,28 @@ def named(added: list[OptionSource], presets: Presets) -> list[OptionSource]:
         if namesakes.count(addition.source) > 1:
             raise InputError(f"The data set '{name}' is repeated. Name it once.")
         result.append(replace(addition, name=name if len(namesakes) == 1 else _told_apart(addition.source, namesakes)))
-    return result
+    return _with_short_labels(result)
+
+
+def _with_short_labels(added: list[OptionSource]) -> list[OptionSource]:
+    """A chain with a long name is shown by the two ends of the part that tells it from any others."""
+    names = [each.name[len("sum-chain(") : -1] for each in added if each.option == "sum_chain"]
+    start = end = 0
+    if len(names) > 1:
+        start = len(re.sub(r"[^\W_]*$", "", os.path.commonprefix(names)))  # noqa: RUF071
+        backwards = [name[start:][::-1] for name in names]
+        end = len(re.sub(r"[^\W_]*$", "", os.path.commonprefix(backwards)))  # noqa: RUF071
+    labels = {}
+    for name in names:
+        if len(name) > _LONGEST_NAME:
+            labels[f"sum-chain({name})"] = f"chain {elided(name[start : len(name) - end] or name, _LONGEST_NAME)}"
+    counts = Counter(labels.values())
+    return [
+        replace(each, source=structs.replace(each.source, label=labels[each.name]))
+        if counts[labels.get(each.name, "")] == 1
+        else each
+        for each in added
+    ]
 
 
 def flag(option: str) -> str:
@@ -121,9 +148,29 @@ def _check_qualifiers(options: dict[str, Any]) -> None:
             )
 
 
+def _with_chains_wrapped(options: dict[str, Any]) -> dict[str, Any]:
+    """Each chain in memory becomes the first field of its source, and takes in any array of weights."""
+    given = options.get("sum_chain")
+    if given is None or isinstance(given, str | os.PathLike):
+        return options
+    from mobayes.formats.chains.memory import ChainInMemory, is_in_memory
+
+    chains, options = [given] if is_in_memory(given) else _values("sum_chain", options), dict(options)
+    has_weights = is_in_memory(given) and is_in_memory(options.get("sum_weights"))
+    weights = options.pop("sum_weights") if has_weights else None
+    options["sum_chain"] = [
+        {"samples": ChainInMemory(each, weights, number if len(chains) > 1 else None)} if is_in_memory(each) else each
+        for number, each in enumerate(chains, 1)
+    ]
+    return options
+
+
 def _file_fields(option: str, options: dict[str, Any]) -> list[dict[str, Any]]:
     """The fields of a source for each file. A qualifier is given once for all of them, or once for each in order."""
-    files: list[dict[str, Any]] = [{"path": _path(each)} for each in _values(option, options)]
+    files: list[dict[str, Any]] = [
+        each if isinstance(each, dict) and option == "sum_chain" else {"path": _path(each)}
+        for each in _values(option, options)
+    ]
     for qualifier, field in QUALIFIERS[option].items():
         values = _values(qualifier, options)
         if not files or not values:
@@ -157,7 +204,7 @@ def _values(option: str, options: dict[str, Any]) -> list[Any]:
 def _path(value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise InputError(
-            f"Expected a file's path, not a {type(value).__name__}. For arrays, add mobayes.sum_samples(...) or "
+            f"Expected a file's path, not a {type(value).__name__}. For a table in arrays, add "
             "mobayes.sum_table(...) to the data."
         )
     return os.fsdecode(value)

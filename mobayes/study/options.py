@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, TypedDict, TypeVar, get_args
 
 from mobayes.core.errors import match_name
@@ -10,6 +10,7 @@ from mobayes.core.files import PathLike
 from mobayes.physics.masses import Range
 
 Paths = PathLike | Sequence[PathLike]
+Chains = Paths | Collection[Any]
 PathPair = tuple[PathLike, PathLike]
 OwnPresets = PathLike | Mapping[str, Any]
 Columns = str | int | Sequence[str | int]
@@ -28,9 +29,13 @@ class ModelOptions(TypedDict, total=False):
     delta_chi2: Annotated[float | None, "The oscillation χ²(IO) − χ²(NO)."]
     sum_limit: Annotated[Numbers | None, "A 95% upper limit on Σ in eV, as a Gaussian at zero."]
     sum_gaussian: Annotated[tuple[float, float] | None, "The mean and width of a Gaussian likelihood in Σ, in eV."]
-    sum_chain: Annotated[Paths | None, "A cosmological chain: its root, its folder or one of its files."]
+    sum_chain: Annotated[
+        Chains | None, "A chain: its root, folder or file; an array or DataFrame; or GetDist's or anesthetic's."
+    ]
     sum_column: Annotated[Columns | None, "The chain's column of the mass, by name or by number from 1."]
-    sum_weights: Annotated[Columns | None, "The chain's column of weights, likewise, or 'none'."]
+    sum_weights: Annotated[
+        Columns | None, "The chain's column of weights, likewise, or 'none'; or an array, for one in memory."
+    ]
     sampler: Annotated[Words | None, "How the chain's rows were drawn: 'mcmc' or 'nested'."]
     flat_prior: Annotated[bool | None, "That the chain's prior on Σ is flat, where its files cannot show it."]
     burn_in: Annotated[Numbers | None, "The share of each chain file's rows to drop."]

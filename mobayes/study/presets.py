@@ -1,7 +1,7 @@
 """Named sources: the built-in ones of ``presets.toml``, with any of the user's."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -80,9 +80,12 @@ class Presets(Mapping[str, Term]):
             expected_delta_chi2=_expected_delta_chi2(source, term),
         )
 
+    def remember(self, source: Source, term: Term) -> None:
+        """Take note of the term of files that have been read elsewhere."""
+        self._read[_content(source)] = term
+
     def _read_once(self, source: Source, name: str) -> Term:
-        fields = [each for each in source.__struct_fields__ if each not in Source.__struct_fields__]
-        key = repr([source.type, *(getattr(source, each) for each in fields)])
+        key = _content(source)
         if key not in self._read:
             try:
                 self._read[key] = source.load(name if source.default_name() else "")  # the files may name it
@@ -92,6 +95,11 @@ class Presets(Mapping[str, Term]):
         if isinstance(found, InputError):
             raise found
         return found
+
+
+def _content(source: Source) -> str:
+    fields = [each for each in source.__struct_fields__ if each not in Source.__struct_fields__]
+    return repr([source.type, *(getattr(source, each) for each in fields)])
 
 
 def _term_of_dataset(dataset: object, source: Source, name: str) -> Term:
@@ -156,12 +164,16 @@ def preset_names(data: str, known: Mapping[str, object]) -> list[str]:
     return [match_name(name, known, "data set") for name in data.split("+")]
 
 
-def likelihood(data: str | Term | Likelihood, own: Mapping[str, Term] | None = None) -> Likelihood:
+def likelihood(
+    data: str | Term | Likelihood | Sequence[str | Term | Likelihood], own: Mapping[str, Term] | None = None
+) -> Likelihood:
     """The likelihood that presets joined by ``+`` name. ``own`` holds the user's presets.
 
     >>> likelihood("OSC + cosmo09").name
     'osc+cosmo09'
     """
+    if isinstance(data, list | tuple):
+        return Likelihood(tuple(term for each in data for term in likelihood(each, own).terms))
     if isinstance(data, Term | Likelihood):
         return Likelihood(()) + data
     if not isinstance(data, str):

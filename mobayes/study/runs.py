@@ -12,13 +12,15 @@ from typing import Any, Self
 
 from mobayes.core.errors import ComputationError, MobayesError
 from mobayes.core.version import __version__
+from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.engines import Engine
 from mobayes.inference.engines.quadrature import Quadrature
 from mobayes.inference.input_check import InputCheck
 from mobayes.inference.problem import Problem
+from mobayes.likelihoods.custom import Custom
 from mobayes.physics.masses import Ordering
 from mobayes.results.bayes_factor import BayesFactor
-from mobayes.results.evidence import Evidence
+from mobayes.results.evidence import IF_NARROW, Evidence, ZeroEvidenceError
 from mobayes.results.paper import BAD_FIT
 from mobayes.scale import ln_posterior_odds
 from mobayes.study.case import Case
@@ -67,8 +69,13 @@ def execute(task: Task, cancelled: Callable[[], bool]) -> Outcome:
 
 def _run(task: Task) -> Outcome:
     problem, start = task.problem, time.process_time()
-    evidence = task.engine.run(problem, task.seed)
-    if task.engine.stochastic:
+    try:
+        if task.engine.stochastic and any(isinstance(term, Custom) for term in problem.likelihood.factors):
+            Adaptive(tolerance=0.1).locate(problem)  # a sampler would search for ever where there is no likelihood
+        evidence = task.engine.run(problem, task.seed)
+    except ZeroEvidenceError:
+        evidence = Evidence.zero()
+    if task.engine.stochastic and not evidence.is_zero:
         evidence = replace(evidence, runs=1, cpu_seconds=time.process_time() - start)
         with suppress(ComputationError):  # the sampler's result stands without its cross-check
             evidence = replace(evidence, quadrature_ln_z=Quadrature(tolerance=1e-4).run(problem).ln_z)
@@ -83,7 +90,7 @@ def _version(package: str) -> str:
 
 def average(runs: Sequence[Evidence]) -> Evidence:
     """The mean of repeats. Each standard error is from their scatter, or from their own errors if those are larger."""
-    if len(runs) == 1:
+    if len(runs) == 1 or runs[0].is_zero:
         return runs[0]
     import statistics  # only samplers repeat, and it is slow to import
 
@@ -144,6 +151,14 @@ def bayes_factor(
     """Combine the runs of both orderings. ``version`` is that of the mobayes that did them."""
     no, io = average(normal), average(inverted)
     error, remarks = error_of_ln_b(no, io)
+    if no.is_zero and io.is_zero:
+        raise ComputationError(f"The likelihood of {label} is zero wherever the quadrature looked. {IF_NARROW}")
+    if no.is_zero or io.is_zero:
+        allowed, other = ("IO", "NO") if no.is_zero else ("NO", "IO")
+        remarks = [
+            f"Only {allowed} is allowed: the likelihood of {other} is zero wherever it was searched. {IF_NARROW}"
+        ]
+        error, input_check = 0.0, replace(input_check, error=0.0)
     favoured = "NO" if ln_posterior_odds(no.ln_z - io.ln_z, prior_odds) >= 0 else "IO"
     if input_check.poor_fits == (favoured,):  # where both fit badly, the check has said so
         remarks.append(f"{BAD_FIT}.")

@@ -20,7 +20,7 @@ from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, to_json, write_text
 from mobayes.core.progress import counted
 from mobayes.core.protection import note_input, read_only
-from mobayes.results.evidence import Evidence
+from mobayes.results.evidence import Evidence, with_infinity
 from mobayes.results.nested_run import StoredNestedRun, points_file
 from mobayes.results.refusal import Refusal
 from mobayes.study.case import Case
@@ -184,7 +184,10 @@ class Store:
                 raise InputError(
                     f"{path} has format version {version}, which this mobayes does not know. Upgrade mobayes."
                 )
-            return msgspec.json.decode(text, type=schema)
+            record = msgspec.json.decode(text)
+            if schema is Run:
+                record["evidence"] = with_infinity(record.get("evidence"))
+            return msgspec.convert(record, schema)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
         except OSError as error:

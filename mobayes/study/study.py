@@ -18,6 +18,7 @@ from mobayes.study.case import Case, inspect_case, is_users
 from mobayes.study.option_sources import OF_SUM, OptionSource, flag, named, sources_from_options
 from mobayes.study.options import Options, given_options
 from mobayes.study.presets import Presets, built_in
+from mobayes.study.sources.sum_chain import SumChainSource
 
 PAPER_DATA = ("osc", "osc+katrin", "osc+cosmo12", "osc+cosmo09")
 MAX_RUNS = 200_000
@@ -99,6 +100,12 @@ class Study:
             _refuse_repeats(labels, labels, "data set")
             _refuse_repeats([tuple(each.identity()) for each in found], labels, "data set")
         return found
+
+    def chains(self) -> list[SumChainSource]:
+        """The cosmological chains among the data and the options. This reads none of them."""
+        own = [source for each in self._asked_for or () for source in each.within(self.presets).sources.values()]
+        sources = [*own, *(each.source for each in self._option_sources)]
+        return [source for source in sources if isinstance(source, SumChainSource)]
 
     def engine_for(self, analysis: Analysis) -> Engine:
         """The engine with the default tolerance that suits those data, whatever else the study holds."""

@@ -4,15 +4,18 @@
 ``mass``, ``prior``, ``weights`` and ``sampler`` each answer one question, or refuse. ``selection`` picks the rows.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mobayes.core.files import PathLike, hashes
 from mobayes.formats.chains.formats import open_chain
+from mobayes.formats.chains.layout import holds_sum_prior
 from mobayes.formats.chains.locate import locate
-from mobayes.formats.chains.mass import find_mass
-from mobayes.formats.chains.names import is_log_prior, is_mass, is_weight
+from mobayes.formats.chains.mass import Mass, find_mass
+from mobayes.formats.chains.memory import ChainInMemory
+from mobayes.formats.chains.names import is_log_prior, is_mass, is_weight, misfit_factor
 from mobayes.formats.chains.options import NESTED, ChainOptions
 from mobayes.formats.chains.parts import distinct, read_parts
 from mobayes.formats.chains.prior import find_prior
@@ -21,6 +24,7 @@ from mobayes.formats.chains.samples import ChainSamples
 from mobayes.formats.chains.selection import listed, select
 from mobayes.formats.chains.weights import find_weights
 from mobayes.likelihoods.sum_chain import SumChain, sum_samples
+from mobayes.physics.masses import Array
 
 
 def read_chain(
@@ -44,13 +48,31 @@ def read_chain(
         sampler: ``"mcmc"`` or ``"nested"``.
         flat_prior: States that the prior on Σ is flat, where the files cannot show it.
     """
-    return chain_term(source, ChainOptions(column, burn_in, scale, weights, sampler, flat_prior))
+    return read_rows(source, ChainOptions(column, burn_in, scale, weights, sampler, flat_prior)).term
 
 
-def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
+@dataclass(frozen=True)
+class ChainRows:
+    """The rows of a chain that count, and the likelihood that they give."""
+
+    term: SumChain
+    samples: ChainSamples
+    places: NDArray[np.intp]  # among the rows of all the files end to end
+    mass: Mass
+    sums: Array  # in eV
+    weights: Array
+    weight_names: tuple[str, ...]
+    misfit: Array  # −ln of the posterior or the likelihood; or zeros, if the chain has neither
+    sampler: str
+
+
+def read_rows(source: PathLike | ChainInMemory, options: ChainOptions, every_column: bool = False) -> ChainRows:
+    """``every_column`` reads in the same pass the columns that a likelihood of Σ does not need."""
     options = options.checked()
-    samples = open_chain(locate(source))
-    samples.load(_likely_columns(samples, options))
+    samples = source.open() if isinstance(source, ChainInMemory) else open_chain(locate(source))
+    if own := [name for name in samples.names if "mobayes" in name]:
+        raise holds_sum_prior(f"The column {own[0]}")
+    samples.load(samples.names if every_column else _likely_columns(samples, options))
     with np.errstate(over="ignore", invalid="ignore"):  # a column may hold anything until select has checked its rows
         mass = find_mass(samples, options)
         prior = find_prior(samples, mass, options)
@@ -80,8 +102,9 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
     }
     times = "" if mass.factor == 1 else f" × {mass.factor:g}"
     model = f" (assuming {mass.model})" if mass.model else ""
+    count = "" if isinstance(source, ChainInMemory) else f", {len(read)} file{'s' if len(read) > 1 else ''}"
     said = [
-        f"{samples.layout.format}, {len(read)} file{'s' if len(read) > 1 else ''}, column {mass.name}{times}{model}",
+        f"{samples.layout.format}{count}, column {mass.name}{times}{model}",
         f"weights from column {weights}" if weights.names else "equal weights",
         f"prior {prior}",
         "nested sampling" if sampler == NESTED else "MCMC",
@@ -94,10 +117,16 @@ def chain_term(source: PathLike, options: ChainOptions) -> SumChain:
         said.append(f"dropped the first {rows.burn_in:.0%} ({rows.dropped:,} rows) as burn-in")
     else:
         said.append("no burn-in dropped")
-    paths = [samples.tables[part.file].path for part in used]
-    return replace(
+    paths = [] if isinstance(source, ChainInMemory) else [samples.tables[part.file].path for part in used]
+    term = replace(
         term, description="; ".join(said), files=hashes(*paths, *samples.layout.files), facts=facts | term.facts
     )
+    name = samples.misfit_name()
+    misfit = (
+        np.zeros(len(rows.places)) if name is None else (misfit_factor(name) or 1) * samples.column(name)[rows.places]
+    )
+    sums = mass.factor * rows.mass
+    return ChainRows(term, samples, rows.places, mass, sums, rows.weights, weights.names, misfit, sampler)
 
 
 def _likely_columns(samples: ChainSamples, options: ChainOptions) -> list[str]:

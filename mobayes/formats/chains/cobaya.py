@@ -8,7 +8,7 @@ from typing import Any
 
 from mobayes.core.errors import InputError
 from mobayes.formats.chains import theory
-from mobayes.formats.chains.layout import Layout, Neutrinos, Parameter, check_temperature, number
+from mobayes.formats.chains.layout import Layout, Neutrinos, Parameter, check_temperature, holds_sum_prior, number
 from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import MCMC, NESTED
 
@@ -36,7 +36,13 @@ def add_settings(layout: Layout, files: ChainFiles, resaved_temperature: bool) -
         if label not in _block(added.get("prior")):
             priors.pop(label, None)
 
-    layout.parameters = {name: _parameter(entry) for name, entry in params.items()}
+    layout.parameters = {
+        name: replace(_parameter(entry), label=str(_block(entry).get("latex", ""))) for name, entry in params.items()
+    }
+    removed_likelihoods = _names(removed.get("likelihood"))
+    for name, entry in (_block(info.get("likelihood")) | _block(added.get("likelihood"))).items():
+        if "mobayes" in f"{name} {_block(entry).get('class')}" and name not in removed_likelihoods:
+            raise holds_sum_prior(paths[-1].name)
     _follow_priors(layout, params, priors)
     if _is_elsewhere(info.get("params")):
         layout.unlisted = Parameter(why_unknown=f"has its prior in a file that {paths[-1].name} only refers to")

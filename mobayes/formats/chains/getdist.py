@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from mobayes.core.errors import InputError
-from mobayes.formats.chains.layout import Layout, check_temperature, number
+from mobayes.formats.chains.layout import Layout, check_temperature, holds_sum_prior, number
 from mobayes.formats.chains.locate import ChainFiles
 from mobayes.formats.chains.options import NESTED
+from mobayes.results.getdist_files import MARK
 
 
 def read_ini(layout: Layout, path: Path | None) -> dict[str, str]:
@@ -37,11 +37,8 @@ def add_properties(layout: Layout, files: ChainFiles) -> bool:
     if path is None:
         return False
     stated = {key.casefold(): value.casefold() for key, value in read_ini(layout, path).items()}
-    if "mobayes_format_version" in stated:
-        raise InputError(
-            f"{path.name} shows that these samples are a posterior from mobayes. It holds a prior and the oscillation "
-            "data, so it is no likelihood of Σ. Give the data that it was made from."
-        )
+    if MARK in stated:
+        raise holds_sum_prior(path.name)
     check_temperature(stated.get("temperature"), path)
     if stated.get("sampler") == NESTED:  # "mcmc" is only GetDist's default, so it shows nothing
         layout.sampler = NESTED

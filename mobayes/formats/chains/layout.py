@@ -16,6 +16,7 @@ MAX_MEGABYTES = 5  # of a file of settings
 class Parameter:
     """The default is a column of which the files say nothing."""
 
+    label: str = ""  # in TeX
     fixed: str = ""  # its value, if it was not varied
     derived: bool = False
     flat: bool = False  # the files show that its prior is flat
@@ -72,8 +73,7 @@ class Layout:
                 name = word.rstrip("*")
                 self.names.append(name)
                 labels[name] = " ".join(label)
-                if word.endswith("*"):
-                    self.update(name, derived=True)
+                self.update(name, label=labels[name], derived=word.endswith("*") or self.parameter(name).derived)
         return labels
 
 
@@ -92,3 +92,11 @@ def check_temperature(value: object, path: Path, advice: str = "Use a run at tem
         raise InputError(
             f"{path} gives the chain a temperature of {temperature:g}, so it does not sample the posterior. {advice}"
         )
+
+
+def holds_sum_prior(place: str) -> InputError:
+    """The refusal of samples that mobayes made or took part in."""
+    return InputError(
+        f"{place} shows that these samples are a posterior from mobayes. It holds a prior and the oscillation data, so "
+        "it is no likelihood of Σ. Give the data that it was made from."
+    )

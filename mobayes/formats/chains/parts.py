@@ -28,6 +28,7 @@ class ChainPart:
     mass: Array
     weights: Array
     misfit: Array | None  # −ln L or −ln posterior
+    places: NDArray[np.intp]  # of its rows, among those of all the files end to end
     adapting: int = 0  # rows at its start during which the sampler still changed its proposal
 
     def __len__(self) -> int:
@@ -35,18 +36,22 @@ class ChainPart:
 
     def rows(self, which: slice | NDArray[Any]) -> "ChainPart":
         misfit = None if self.misfit is None else self.misfit[which]
-        return replace(self, mass=self.mass[which], weights=self.weights[which], misfit=misfit)
+        return replace(
+            self, mass=self.mass[which], weights=self.weights[which], misfit=misfit, places=self.places[which]
+        )
 
 
 def read_parts(samples: ChainSamples, mass: str, weights: Weights) -> list[ChainPart]:
     """A part for each file."""
     layout, misfit_name, parts = samples.layout, samples.misfit_name(), []
+    first = 0
     for file, (values, weight) in enumerate(zip(samples.by_file(mass), weights.by_file(samples, mass), strict=True)):
         columns, misfit = samples.files[file], None
         if misfit_name is not None and misfit_name not in columns.faults:
             misfit = (misfit_factor(misfit_name) or 1) * columns.values[misfit_name]
             misfit = np.clip(np.nan_to_num(misfit, nan=np.inf), -1e100, 1e100)  # a failed row fits worst
-        part = ChainPart(samples.tables[file].path.name, file, values, weight, misfit)
+        part = ChainPart(samples.tables[file].path.name, file, values, weight, misfit, first + np.arange(len(values)))
+        first += len(values)
         final = None
         for row, text in columns.comments:
             if layout.adaptation_marker and layout.adaptation_marker in text:
@@ -118,4 +123,4 @@ def checked(part: ChainPart) -> ChainPart:
 def pooled(parts: list[ChainPart]) -> ChainPart:
     """The parts end to end."""
     mass, weights = np.concatenate([part.mass for part in parts]), np.concatenate([part.weights for part in parts])
-    return ChainPart("all", parts[0].file, mass, weights, None)
+    return ChainPart("all", parts[0].file, mass, weights, None, np.concatenate([part.places for part in parts]))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mobayes.core.errors import InputError, match_name, whole
 from mobayes.core.progress import counted
@@ -11,6 +12,7 @@ from mobayes.formats.chains.names import is_mass, misfit_factor, plain
 from mobayes.formats.chains.table import ChainTable, Columns, check_rows
 from mobayes.physics.masses import Array
 
+MOST_CELLS = 150_000_000  # in the columns that are read together
 _PREVIEW_ROWS, _PREVIEW_CELLS = 20_000, 20_000_000  # at most
 
 
@@ -40,10 +42,12 @@ class ChainSamples:
                 raise InputError(
                     f"The files of the chain '{self.name}' do not have the same columns: see {table.path}."
                 )
-            found = table.read(wanted)
+            found = table.read(wanted, MOST_CELLS // len(wanted) - rows + 1)
             count = min(map(len, [*found.values.values(), *columns.values.values()]))  # a running chain grows
             rows += count
             check_rows(f"The chain '{self.name}'", rows)
+            if rows * len(wanted) > MOST_CELLS:
+                raise InputError(f"The chain '{self.name}' has more than the limit of {MOST_CELLS:,} numbers. Thin it.")
             columns.values = {name: values[:count] for name, values in (columns.values | found.values).items()}
             columns.faults |= found.faults
             columns.comments = found.comments
@@ -62,6 +66,13 @@ class ChainSamples:
         """A column through all files, to judge it by. Text is NaN."""
         self.load([name])
         return np.concatenate([columns.values[name] for columns in self.files])
+
+    def take(self, name: str, places: NDArray[np.intp]) -> Array:
+        """Some rows of a column, which is then let go of, so that a wide chain is not held twice."""
+        values = self.column(name)[places]
+        for columns in self.files:
+            del columns.values[name]
+        return values
 
     def preview(self) -> dict[str, Array]:
         """The first rows of every column of the longest file."""

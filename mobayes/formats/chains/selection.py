@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from mobayes.core.errors import InputError
 from mobayes.formats.chains.convergence import BURN_IN, ConvergedLevel, automatic_burn_in, check_agreement
 from mobayes.formats.chains.options import NESTED
@@ -14,6 +17,7 @@ from mobayes.physics.masses import Array
 class Selection:
     mass: Array
     weights: Array
+    places: NDArray[np.intp]  # among the rows of all the files end to end
     burn_in: float  # the share of the rows that was dropped
     dropped: int
     stuck: list[str]  # the parts that were left out
@@ -48,7 +52,7 @@ def select(samples: ChainSamples, files: list[ChainPart], sampler: str, burn_in:
     parts = [part for part in parts if part.label not in stuck]
     check_agreement(samples.name, parts, independent=sampler == NESTED)
     rows = pooled(parts)
-    return Selection(rows.mass, rows.weights, share, sum(cuts), stuck)
+    return Selection(rows.mass, rows.weights, rows.places, share, sum(cuts), stuck)
 
 
 def listed(labels: list[str]) -> str:

@@ -12,17 +12,17 @@ from mobayes.inference.adaptive.surface import Surface
 from mobayes.physics.masses import Array, Points
 
 _CELLS = 128  # along each splitting, and more across the features of a user's function
-_PAIRS, _FOR_EACH_PAIR = 4096, 8
+_PAIRS = 4096  # of splittings
 _AT_ONCE = 512
 
 
-def sample(surface: Surface, seed: int) -> tuple[Points, Array]:
+def sample(surface: Surface, seed: int, for_each_pair: int = 8) -> tuple[Points, Array]:
     """Points, and the logarithms of weights whose mean is the evidence."""
     from scipy.stats import qmc
 
     problem, cube = surface.integrand.problem, qmc.Sobol(3, seed=seed).random(_PAIRS)
     dm21, abs_dm31, log_proposal = _splittings(surface, cube)
-    strata = (cube[:, 2:] + np.arange(_FOR_EACH_PAIR)) / _FOR_EACH_PAIR
+    strata = (cube[:, 2:] + np.arange(for_each_pair)) / for_each_pair
     blocks = [
         _lightest(surface.integrand, dm21[k : k + _AT_ONCE], abs_dm31[k : k + _AT_ONCE], strata[k : k + _AT_ONCE])
         for k in range(0, _PAIRS, _AT_ONCE)

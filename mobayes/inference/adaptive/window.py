@@ -6,6 +6,7 @@ from mobayes.core.errors import ComputationError
 from mobayes.inference.adaptive.integrand import MassIntegrand
 from mobayes.inference.problem import Problem
 from mobayes.physics.masses import Array, Range, Window
+from mobayes.results.evidence import IF_NARROW, ZeroEvidenceError
 
 _NEGLIGIBLE = 16.0  # fall of ln f at an edge beyond which lies about 1e-8 of a Gaussian
 _KEPT = 40.0  # the search keeps more, since its grid can miss the top of a peak
@@ -59,9 +60,8 @@ def search_window(integrand: MassIntegrand) -> Window:
             dm21, abs_dm31
         )
         if log_f.max() == -np.inf:
-            raise ComputationError(
-                f"The likelihood is zero wherever the quadrature looked, for {problem}, so ln Z is not finite. "
-                "If it is non-zero in a narrow range of Σ, give the ends of that range as landmarks."
+            raise ZeroEvidenceError(
+                f"The likelihood is zero wherever the quadrature looked, for {problem}. {IF_NARROW}"
             )
         new = [_zoom(axes[i], log_f.max(axis=1 - i), limits[i]) for i in (0, 1)]
         if all(

@@ -1,10 +1,14 @@
 """A cosmological chain."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from mobayes.likelihoods.term import Term
 from mobayes.study.sources.base import Source
+
+if TYPE_CHECKING:
+    from mobayes.formats.chains.memory import ChainInMemory
+    from mobayes.formats.chains.options import ChainOptions
 
 
 class SumChainSource(Source, frozen=True, kw_only=True):
@@ -30,18 +34,34 @@ class SumChainSource(Source, frozen=True, kw_only=True):
     scale: float | None = None
 
     def load(self, name: str) -> Term:
-        from mobayes.formats.chains import read_chain
+        from mobayes.formats.chains import read_rows
 
-        chain = read_chain(
-            self.path,
-            column=self.column,
-            burn_in=self.burn_in,
-            scale=self.scale,
-            weights=self.weights,
-            sampler=self.sampler,
-            flat_prior=self.flat_prior,
-        )
+        chain = read_rows(self.chain(), self.chain_options()).term
         return replace(chain, name=name or chain.name)
+
+    def chain(self) -> "str | ChainInMemory":
+        return self.path
+
+    def chain_options(self) -> "ChainOptions":
+        from mobayes.formats.chains.options import ChainOptions
+
+        return ChainOptions(**{field: getattr(self, field) for field in self.options.values()})
 
     def default_name(self) -> str:
         return ""
+
+
+class SumSamplesSource(SumChainSource, frozen=True, kw_only=True):
+    """A chain that is in memory, and not at a ``path``."""
+
+    path: str = ""
+    samples: Any
+
+    def chain(self) -> "ChainInMemory":
+        return self.samples  # type: ignore[no-any-return]
+
+    def default_name(self) -> str:
+        return f"sum-chain({self.samples.name})"
+
+    def files(self) -> list[str]:
+        return []

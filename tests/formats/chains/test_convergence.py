@@ -50,7 +50,9 @@ def test_a_burn_in_longer_than_usual(tmp_path):
 )
 def test_healthy_chains_raise_no_alarm(lengths, memory, chains):
     for seed in range(chains):
-        parts = [ChainPart(str(k), k, *markov(rows, [seed, k], memory)) for k, rows in enumerate(lengths)]
+        parts = [
+            ChainPart(str(k), k, *markov(rows, [seed, k], memory), np.arange(rows)) for k, rows in enumerate(lengths)
+        ]
         fit = ConvergedLevel.of(parts)
         kept = [part.rows(slice(automatic_burn_in(part, fit), None)) for part in parts]
         assert sum(map(len, kept)) == pytest.approx(0.7 * np.sum(lengths), rel=0.03)
