@@ -149,7 +149,7 @@ def test_command(tmp_path, drawn):
     first = record["classes"][0]
     assert "between 143 and 272" in first["sentence"]
     assert first["sigma"][0] == pytest.approx(mobayes.convert(ln_b=first["ln_b"][0] + np.log(0.1)).sigma)
-    assert {"NO", "IO", "A", "Any prior on the lightest mass"} <= {
+    assert {"NO", "IO", "Prior A", "Any prior on the lightest mass"} <= {
         text.get_text() for text in drawn[0].legends[0].get_texts()
     }
 
@@ -188,8 +188,8 @@ def test_a_users_prior_goes_by_its_label(tmp_path):
     (tmp_path / "saved.json").write_text(found.to_json())
     for figure in (mobayes.plot_robustness(found), mobayes.plot_forest(mobayes.load_results(tmp_path / "saved.json"))):
         legend = [text.get_text() for text in figure.legends[0].get_texts()]
-        assert {"Falling", "near-Falling"} <= set(legend)
-        assert not {"light", "near-light"} & set(legend)
+        assert {"Falling", "Priors close to Falling"} <= {text.removeprefix("Prior ") for text in legend}
+        assert not any(text.endswith(" light") for text in legend)
 
 
 def test_cite_takes_the_result():

@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from scipy.integrate import cumulative_trapezoid
 from scipy.stats import norm
 
 import mobayes
@@ -96,16 +97,18 @@ def assert_fit_to_print(figure):
 def test_figures_are_fit_to_print(name, width, inches):
     figure = FIGURES[name](width=width)
     assert figure.get_figwidth() == inches
-    assert figure.get_figheight() < 9
+    assert figure.get_figheight() < 9.2  # the text of a journal's page is 9.25 inches high
     assert_fit_to_print(figure)
 
 
 def markers(axes):
-    return {line.get_label(): line for line in axes.lines if not line.get_label().startswith("_")}
+    """By prior. A label reads "Prior A: what it is"."""
+    named = [(line.get_label().partition(":")[0], line) for line in axes.lines]
+    return {label.removeprefix("Prior "): line for label, line in named if label.startswith("Prior ")}
 
 
 def row_names(figure):
-    return [text.get_text() for text in figure.axes[0].get_yticklabels()]
+    return [text.get_text().removesuffix("*") for text in figure.axes[0].get_yticklabels()]
 
 
 def test_forest_puts_markers_bands_and_sigmas_in_their_places():
@@ -134,6 +137,14 @@ def test_the_scale_of_sigma_lies_on_that_of_ln_b_even_after_a_zoom(name):
         (axes.set_ylim if along else axes.set_xlim)(1, 70)
 
 
+def test_the_forest_marks_a_bad_fit():
+    (axes,) = FIGURES["forest"]().axes
+    assert [text.get_text() for text in axes.get_yticklabels()] == ["osc+cosmo09", f"{TODAY}*"]
+    hollow = [line for line in axes.lines if line.get_markerfacecolor() == "white"]
+    assert [line.get_xdata()[0] for line in hollow] == [each.ln_b for each in table().select(data=TODAY)]
+    assert "fits badly" in axes.figure.legends[0].get_texts()[-1].get_text()
+
+
 def test_an_endless_band_gets_an_arrowhead():
     first, *others = band().classes
     endless = replace(band(), classes=[replace(first, high=replace(first.high, ln_b=np.inf)), *others])
@@ -154,12 +165,10 @@ def test_overlaid_curves_are_normalised_and_on_their_axes():
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["Prior A", "Prior D"]
     for axes, name in zip(figure.axes, ("lightest", "sum", "m_beta", "m_betabeta"), strict=True):
         for line, posterior in zip(axes.lines, posteriors(), strict=True):
-            x, density = (each[1:] for each in line.get_data())
-            steps = np.diff(np.log10(x) if axes.get_xscale() == "log" else x)
-            shares = np.cumsum(density) * steps[0]
-            assert 0.98 <= shares[-1] <= 1 + 1e-9
-            median = posterior.summary("combined")[name]["median"]
-            assert abs(np.searchsorted(shares, 0.5) - np.searchsorted(x, median)) <= 1
+            x, density = line.get_data()
+            shares = cumulative_trapezoid(density, np.log10(x) if axes.get_xscale() == "log" else x, initial=0)
+            assert 0.98 <= shares[-1] <= 1.001
+            assert np.interp(posterior.summary("combined")[name]["median"], x, shares) == pytest.approx(0.5, abs=0.02)
     assert (figure.axes[0].get_xscale(), figure.axes[1].get_yscale()) == ("log", "log")
 
 

@@ -348,10 +348,3 @@ def test_two_reports_at_once_do_not_interleave(here):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, [b"a", b"b", b"c", b"d"] * 3))
     assert len({Path("out", name).read_bytes() for name in names}) == 1
-
-
-def test_a_large_study_keeps_only_what_its_figure_needs():
-    whole = mobayes.posterior("D-linear", "nufit6.1+desi-dr2")
-    full, kept = whole.samples["combined"], whole.only_to_draw("sum").samples["combined"]
-    assert (list(kept.columns), len(kept.weights) <= 8001) == (["sum"], True)
-    assert kept.quantile("sum", [0.05, 0.5, 0.95]) == pytest.approx(full.quantile("sum", [0.05, 0.5, 0.95]), rel=5e-4)

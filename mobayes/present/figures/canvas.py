@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
-from mobayes.core.errors import InputError, match_name
+from mobayes.core.errors import InputError, match_name, within
 from mobayes.core.files import PathLike, replacing
 
 WIDTHS = {"column": 3.4, "page": 7.0}  # inches, in a two-column journal
@@ -35,6 +35,15 @@ PRINT_SETTINGS: dict[Any, Any] = {
 
 GivenAxes = Axes | Sequence[Axes] | np.ndarray | None
 
+Width = str | float
+
+
+def inches_of(width: Width) -> float:
+    """From ``"column"``, ``"page"`` or a number of inches."""
+    if isinstance(width, str):
+        return WIDTHS[match_name(width, WIDTHS, "width, which may be in inches too,")]
+    return within(width, "The width, in inches,", 2.5, 30)
+
 
 class PaperFigure(Figure):
     """A figure that keeps its type sizes and embeds TrueType fonts, whatever matplotlib's settings are by then."""
@@ -53,8 +62,8 @@ class PaperFigure(Figure):
 class Canvas:
     """The panels and legend of one figure. ``inches`` is the width that they have."""
 
-    def __init__(self, width: str, ax: GivenAxes) -> None:
-        self.inches = WIDTHS[match_name(width, WIDTHS, "width")]
+    def __init__(self, width: Width, ax: GivenAxes) -> None:
+        self.inches = inches_of(width)
         self.given: list[Axes] = [] if ax is None else list(np.array(ax, dtype=object).flat)
         if ax is None:
             self.figure: Figure = PaperFigure(figsize=(self.inches, 3), layout="constrained", dpi=150)
@@ -125,7 +134,7 @@ def _is_line(handle: Artist) -> bool:
 
 
 @contextmanager
-def drawing(width: str, ax: GivenAxes = None) -> Iterator[Canvas]:
+def drawing(width: Width, ax: GivenAxes = None) -> Iterator[Canvas]:
     """A canvas, with the settings for print in force. The caller's axes keep the caller's type sizes."""
     with rc_context(PRINT_SETTINGS if ax is None else _TEXT):
         yield Canvas(width, ax)

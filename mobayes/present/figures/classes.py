@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import name, near_name
 from mobayes.present.figures.scales import LN_B, add_odds_scales
 from mobayes.present.figures.style import CLASS_NAMES, CLASS_SHADES, ORDERING_LINES, prior_looks
@@ -14,18 +14,18 @@ _DECADES = 3  # of mass that are shown, at least
 _LOWEST = -12.0  # ln L at the foot of the upper panel, unless IO lies lower
 
 
-def plot_robustness(result: Robustness, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_robustness(result: Robustness, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """L(m) of each ordering; their ratio; and the ratio beside the named priors, each at its median lightest mass.
 
     Args:
         result: From :func:`mobayes.robust`.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     with drawing(width, ax) as canvas:
         upper, middle, lower = canvas.grid(3, 1, 1.65, sharex=True, height_ratios=(2, 2, 3))
         _draw(upper, middle, lower, result)
-        add_odds_scales(lower, result.prior_odds, probability=not canvas.narrow)
+        add_odds_scales(lower, result.prior_odds, probability=False)
         canvas.legend([*upper.get_legend_handles_labels()[0], *lower.get_legend_handles_labels()[0]])
     return canvas.figure
 
@@ -49,7 +49,7 @@ def _draw(upper: Axes, middle: Axes, lower: Axes, result: Robustness) -> None:
     looks = prior_looks(each.param for each in result.priors)
     for each in result.priors:
         mass = float(np.clip(each.median_lightest, left, result.up_to))
-        shown = name(each.shown, 2.4, each.tex)
+        shown = f"Prior {name(each.shown, 2.1, each.tex)}"
         lower.plot(mass, each.ln_b, label=shown, clip_on=False, zorder=4, **looks[each.param].point())
         if mass != each.median_lightest:  # an arrow says that it lies beyond the axis
             arrow, offset = ("←", 9) if mass == left else ("→", -9)

@@ -7,17 +7,17 @@ from matplotlib.figure import Figure
 from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl import metrics
 from mobayes.lbl.comparison import METHODS, Comparison
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import wrapped
 from mobayes.present.figures.style import METHOD_STYLES
 
 
-def plot_comparison(comparison: Comparison, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_comparison(comparison: Comparison, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """ROC curves, and a reliability diagram: how often NO is true against the p(NO) that each method claims.
 
     Args:
         comparison: From :func:`mobayes.lbl.compare`.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     with drawing(width, ax) as canvas:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from mobayes.physics.masses import ORDERINGS, Array
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.plane import levels_holding
 from mobayes.present.figures.style import ORDERING_LINES
 from mobayes.results.bayes_factor import BayesFactor
@@ -24,12 +24,12 @@ _ENDS = [0.002, 0.99]  # the quantiles that an axis shows, of both orderings
 _BINS = 50
 
 
-def corner(result: BayesFactor, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def corner(result: BayesFactor, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """The lightest mass, Σ and the splittings, with regions of 68% and 95%. Each marginal is scaled to its peak.
 
     Args:
         result: Of a sampler.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Ten axes to draw on, for the lower triangle row by row, in place of a new figure.
     """
     samples = {ordering: _columns(result, ordering) for ordering in ORDERINGS}

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl.curves import Curve
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import with_odds, wrapped
 from mobayes.present.figures.scales import shade_even_odds
 from mobayes.present.figures.style import METHOD_STYLES, PALETTE
@@ -17,14 +17,14 @@ from mobayes.present.figures.style import METHOD_STYLES, PALETTE
 _THRESHOLDS = (3, 5)  # sigmas
 
 
-def plot_curve(curve: Curve, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_curve(curve: Curve, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """A panel for each true ordering, with √Δχ² as a solid line and the two-sided Bayesian sigma as a dashed one.
 
     Grey lines mark 3σ and 5σ. Even odds are ±0.67σ, so no Bayesian sigma falls in the shaded band between.
 
     Args:
         curve: From :func:`mobayes.lbl.curve`.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Two axes to draw on, in place of a new figure.
     """
     lines: dict[str, tuple[dict[str, Any], str]] = {

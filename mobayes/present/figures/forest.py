@@ -12,14 +12,24 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mobayes.core.errors import InputError
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import names, near_name
 from mobayes.present.figures.rows import analysis_rows
 from mobayes.present.figures.scales import LN_B, add_sigmas_on_top, shared_odds
 from mobayes.present.figures.style import CLASS_NAMES, CLASS_SHADES, Look, prior_looks
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import NamedPrior, Robustness
+from mobayes.results.paper import POOR_FIT
+from mobayes.results.scan import MARK
 
+_MEANINGS = {
+    "A": ": masses from one log-normal",
+    "B": ": as A, favouring heavy masses",
+    "C": ": as A, within a box",
+    "D": ": log-uniform lightest mass",
+    "D-linear": ": uniform lightest mass",
+    "E": ": uniform Σ",
+}
 _LINEAR_UP_TO = 60.0  # with a larger |ln B|, the axis is logarithmic beyond 10
 _BAND_MARGIN = 10.0  # in ln B: a band may widen the axis by this, or by the markers' own range
 
@@ -30,6 +40,7 @@ class _ForestRow:
     tex: str
     points: dict[str, tuple[float, float]]  # ln B and its error, by the prior's label
     band: Robustness | None = None
+    badly_fitting: frozenset[str] = frozenset()  # the priors whose favoured ordering fits badly
 
 
 def plot_forest(
@@ -37,7 +48,7 @@ def plot_forest(
     bands: Mapping[str, Robustness] | None = None,
     *,
     prior_odds: float | None = None,
-    width: str = "page",
+    width: Width = "page",
     ax: GivenAxes = None,
 ) -> Figure:
     """Draw ln B with a row for each analysis and a marker for each prior.
@@ -46,7 +57,7 @@ def plot_forest(
         results: Bayes factors. A result of :func:`mobayes.robust` among them is the band of the row with its label.
         bands: More results of :func:`mobayes.robust`, by the label of their row. One without a row gets its own.
         prior_odds: Of NO over IO, for the scale of sigma. The default is the results' own.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, in place of a new figure.
     """
     everything = [results] if isinstance(results, BayesFactor | Robustness) else list(results)
@@ -66,8 +77,9 @@ def plot_forest(
 
     with drawing(width, ax) as canvas:
         shown = list(names({row.label: row.tex for row in rows}, 1.35 if canvas.narrow else 2.5).values())
+        shown = [text + MARK * bool(row.badly_fitting) for text, row in zip(shown, rows, strict=True)]
         # In inches, which are also the units of the vertical axis. A row is as tall as its name or its markers.
-        least = 0.14 + 0.025 * len(markup) + (0.1 if len(rows) < 9 else 0)
+        least = 0.13 + 0.025 * len(markup) + (0.1 if len(rows) < 9 else 0)
         heights = np.array([max(least, 0.07 + 0.135 * (text.count("\n") + 1)) for text in shown])
         edges = np.concatenate([[0], np.cumsum(heights)])
         axes = canvas.single(edges[-1] + (0.85 if odds == 1 else 1.0))
@@ -83,8 +95,17 @@ def plot_forest(
         for (prior, text), offset in zip(names(markup, 2.4).items(), offsets, strict=True):
             own = [index for index, row in enumerate(rows) if prior in row.points]
             ln_b, error = np.array([rows[index].points[prior] for index in own]).T
+            ln_b = np.clip(ln_b, *axes.get_xlim())  # it is infinite if an ordering is ruled out
             axes.hlines(middles[own] + offset, ln_b - error, ln_b + error, color=looks[prior].colour, linewidth=0.9)
-            handles += axes.plot(ln_b, middles[own] + offset, label=text, zorder=4, **looks[prior].point())
+            style: dict[str, Any] = looks[prior].point() | {
+                "label": f"Prior {text}{_MEANINGS.get(prior, '')}",
+                "zorder": 4,
+            }
+            handles += axes.plot(ln_b, middles[own] + offset, **style)
+            bad = [prior in rows[index].badly_fitting for index in own]
+            if any(bad):
+                style |= _open(looks[prior].colour) | {"label": ""}
+                axes.plot(ln_b[bad], middles[own][bad] + offset, **style)
         axes.set_yticks(middles, shown)
         axes.tick_params(axis="y", length=0)
         for edge in edges[1:-1]:
@@ -95,14 +116,24 @@ def plot_forest(
             _tick_decades(axes, length)
         for ln_b in add_sigmas_on_top(axes, odds, length):
             axes.axvline(ln_b, color="0.6", linewidth=0.5, linestyle=":", zorder=2)
-        canvas.legend([*handles, *_band_handles(rows, looks)], "Prior")
+        handles += _band_handles(rows, looks)
+        if any(row.badly_fitting for row in rows):
+            label = f"{MARK} Open: even the favoured\nordering fits badly (p < 0.05)"
+            handles.append(Line2D([], [], label=label, marker="o", linestyle="none", **_open("0.2")))
+        canvas.legend(handles)
     return canvas.figure
+
+
+def _open(colour: str) -> dict[str, Any]:
+    return {"markerfacecolor": "white", "markeredgecolor": colour, "markeredgewidth": 0.9}
 
 
 def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> list[_ForestRow]:
     rows, called = [], []
     for each in analysis_rows(results):
-        rows.append(_ForestRow(each.label, each.tex, {key: (r.ln_b, r.ln_b_error) for key, r in each.results.items()}))
+        points = {prior: (result.ln_b, result.ln_b_error) for prior, result in each.results.items()}
+        badly = frozenset(prior for prior, result in each.results.items() if result.fits_badly)
+        rows.append(_ForestRow(each.label, each.tex, points, None, badly))
         first = next(iter(each.results.values()))
         called.append((first.label, first.likelihood))
     for label, band in bands:
@@ -112,7 +143,8 @@ def _rows(results: list[BayesFactor], bands: list[tuple[str, Robustness]]) -> li
         if not own:
             count = sum(label in known for known in called)
             points = {each.shown: (each.ln_b, each.ln_b_error) for each in band.priors}
-            rows.append(_ForestRow(f"{label} ({count + 1})" if count else label, "", points, band))
+            badly = frozenset(points if any(note.startswith(POOR_FIT) for note in band.notes) else ())
+            rows.append(_ForestRow(f"{label} ({count + 1})" if count else label, "", points, band, badly))
             called.append((label, label))
     return rows
 
@@ -130,6 +162,7 @@ def _agrees(row: _ForestRow, band: Robustness) -> bool:
 def _set_range(axes: Axes, rows: list[_ForestRow]) -> None:
     """Show every marker and ln B = 0, and the ends of the bands unless they lie far out."""
     marks = [0.0, *(ln_b + sign * error for row in rows for ln_b, error in row.points.values() for sign in (1, -1))]
+    marks = [each if np.isfinite(each) else np.sign(each) * _LINEAR_UP_TO for each in marks]
     margin = max(_BAND_MARGIN, np.ptp(marks))
     ends = [end for row in rows if row.band for each in row.band.classes for end in each.ln_b]
     marks += [end for end in ends if min(marks) - margin <= end <= max(marks) + margin]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from matplotlib import rcParams
 from matplotlib.mathtext import MathTextParser
 
-from mobayes.core.formatting import readable
+from mobayes.core.formatting import elided, readable
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import NamedPrior
 from mobayes.scale import odds_text
@@ -40,7 +40,7 @@ def wrapped(text: str, inches: float, tex: str = "") -> str:
     most = max(8, int(inches * 72 / (0.56 * rcParams["font.size"])))
     if can_set(tex):
         return _in_lines(re.findall(r"(?:\$[^$]*\$|[^\s$])+\s*", tex), most, marked_up=True)
-    words = re.findall(r"[^\s+]*[\s+]*", readable(text))  # a line may end after a space or a plus
+    words = re.findall(r"(?: = |[^\s+])*[\s+]*", readable(text))  # a line may end after a space or a plus
     pieces = [piece for word in words for piece in textwrap.wrap(word, most + 1, drop_whitespace=False)]
     return plain(_in_lines(pieces, most, marked_up=False))
 
@@ -57,12 +57,8 @@ def _in_lines(words: list[str], most: int, marked_up: bool) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _elided(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
-
-
 def _short(label: str) -> str:
-    return _elided(_FILE_TERM.sub(lambda term: f"{term[1]} {_elided(term[2], _LONGEST_FILE)}", label), _LONGEST_LABEL)
+    return elided(_FILE_TERM.sub(lambda term: f"{term[1]} {elided(term[2], _LONGEST_FILE)}", label), _LONGEST_LABEL)
 
 
 def names(markup: Mapping[str, str], inches: float) -> dict[str, str]:
@@ -81,8 +77,8 @@ def prior_names(results: Iterable[BayesFactor], inches: float) -> dict[str, str]
 
 
 def near_name(centre: NamedPrior, inches: float) -> str:
-    """The name of the class near a prior."""
-    return name(f"near-{centre.shown}", inches, centre.tex and f"near-{centre.tex}")
+    """The class near a prior, in words."""
+    return name(f"Priors close to {centre.shown}", inches, centre.tex and f"Priors close to {centre.tex}")
 
 
 def with_odds(label: str, prior_odds: float, separator: str = "\n") -> str:

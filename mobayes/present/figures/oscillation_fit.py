@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline
 from mobayes.core.errors import InputError, match_name
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
 from mobayes.present.figures import labels
-from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.canvas import Canvas, GivenAxes, Width, drawing
 from mobayes.present.figures.style import ORDERING_LINES, PALETTE, Look
 from mobayes.results.oscillation_fit import OscillationFit, ProfileCurve
 
@@ -37,7 +37,7 @@ Curves = Callable[[Ordering, tuple[str, ...], bool], list[ProfileCurve]]
 
 
 def plot_fit(
-    result: OscillationFit, show: str | Sequence[str] = (), *, width: str = "page", ax: GivenAxes = None
+    result: OscillationFit, show: str | Sequence[str] = (), *, width: Width = "page", ax: GivenAxes = None
 ) -> Figure:
     """Draw a fit.
 
@@ -48,7 +48,7 @@ def plot_fit(
     Args:
         result: From ``fit``.
         show: Parameters that the data measure, as named in ``result.NO.best``. Default: all.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on in place of a new figure: those of NO and IO, or the lower triangle row by row.
     """
     if not isinstance(result, OscillationFit) or result.curves is None:

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from scipy.ndimage import gaussian_filter
 
 from mobayes.analyses.posteriors import Posterior
-from mobayes.physics.masses import ORDERINGS, Array, Masses
+from mobayes.physics.masses import Array, Masses
 from mobayes.present.figures.labels import name as shown_name
 from mobayes.present.figures.style import ORDERING_LINES, Look
 from mobayes.results.samples import LABELS, Samples
@@ -28,14 +28,14 @@ def mass_label(name: str, may_be_dirac: bool = False) -> str:
 
 def draw_plane(axes: Axes, posterior: Posterior) -> list[Artist]:
     """The allowed band is at the best-fit splittings. Returns the entries for a legend."""
-    samples = [posterior.majorana_samples[ordering] for ordering in ORDERINGS]
+    samples = [posterior.majorana_samples[ordering] for ordering in posterior.result.orderings]
     ends = np.array([each.quantile("lightest", [_THIN_TAIL, 1 - _TAIL]) for each in samples])
     left, right = min(_SMALLEST, ends.min() / 2), max(0.3, 2 * ends.max())
     bottom = min(_SMALLEST, *(each.quantile("m_betabeta", _TAIL) / 2 for each in samples))
     highest = max([right, *(high for _, high in posterior.limits.values())])
     lightest = np.union1d(np.geomspace(left, right, 400), np.geomspace(1e-3, 1e-2, 400))  # NO's cancellation is there
     handles: list[Artist] = []
-    for ordering, each in zip(ORDERINGS, samples, strict=True):
+    for ordering, each in zip(posterior.result.orderings, samples, strict=True):
         colour, dashes = ORDERING_LINES[ordering]["color"], ORDERING_LINES[ordering]["linestyle"]
         masses = Masses.from_lightest(ordering, lightest, *posterior.oscillation.best_fit(ordering))
         band = masses.beta_beta_range(posterior.oscillation.mixing(ordering))

@@ -10,14 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from mobayes.analyses.mass_densities import MassDensities
 from mobayes.analyses.posteriors import QUANTITIES, Posterior
 from mobayes.core.errors import InputError, match_name
+from mobayes.inference.marginals import Density
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.canvas import Canvas, GivenAxes, Width, drawing
 from mobayes.present.figures.labels import names, prior_names, with_odds, wrapped
 from mobayes.present.figures.plane import draw_plane, mass_label
 from mobayes.present.figures.style import ORDERING_LINES, Look, prior_looks
-from mobayes.results.samples import Samples
 
 KINDS = ("all", "marginals", "betabeta")
 _ENDS = [0.001, 0.995]  # the quantiles that an axis shows, of every curve on it
@@ -27,13 +28,15 @@ _SPIKED = 6  # the ratio of the highest peak to the lowest, or to a flat density
 _COMBINED: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1.0}
 _MARGINALS = [["lightest", "sum"], ["m_beta", "m_betabeta"]]
 
+Drawn = Posterior | MassDensities  # which is all that the marginals need
+
 
 def plot_posterior(
-    posterior: Posterior | Iterable[Posterior] | Mapping[str, Posterior],
+    posterior: Drawn | Iterable[Drawn] | Mapping[str, Drawn],
     kind: str = "all",
     *,
     ordering: str = "combined",
-    width: str = "page",
+    width: Width = "page",
     ax: GivenAxes = None,
 ) -> Figure:
     """The four ``marginals``, m_ββ against the lightest mass (``betabeta``), ``all`` of them, or one marginal.
@@ -42,7 +45,7 @@ def plot_posterior(
         posterior: From :func:`mobayes.posterior`. Several, in a list or by name, have their marginals overlaid.
         kind: One of those names, or ``lightest``, ``sum``, ``m_beta`` or ``m_betabeta``.
         ordering: ``"NO"`` or ``"IO"`` for the marginals given that ordering alone.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     kind = match_name(kind, (*KINDS, *QUANTITIES), "kind of plot")
@@ -58,10 +61,10 @@ def plot_posterior(
     return canvas.figure
 
 
-def _named(given: Any) -> list[tuple[str, Posterior]]:
+def _named(given: Any) -> list[tuple[str, Any]]:
     """Each posterior with the text that tells it from the others: its prior, its analysis or both."""
     items = list(given.values() if isinstance(given, Mapping) else given) if isinstance(given, Iterable) else [given]
-    if not items or not all(isinstance(each, Posterior) for each in items):
+    if not items or not all(isinstance(each, Drawn) for each in items):
         raise InputError("Give one or more results of `posterior` to draw.")
     if isinstance(given, Mapping):
         return [(wrapped(str(key), 2.7), each) for key, each in given.items()]
@@ -85,27 +88,27 @@ def _panels(canvas: Canvas, kind: str) -> dict[str, Axes]:
     return canvas.mosaic([[*row, "plane"] for row in _MARGINALS], 3.4, width_ratios=(1, 1, 2))
 
 
-def _draw_one(canvas: Canvas, posterior: Posterior, kind: str) -> None:
-    styles = ORDERING_LINES | {"combined": _COMBINED}
+def _draw_one(canvas: Canvas, posterior: Any, kind: str) -> None:
+    styles = {each: ORDERING_LINES[each] for each in posterior.result.orderings} | {"combined": _COMBINED}
     combined = with_odds("Combined", posterior.result.prior_odds, " ")
-    handles: list[Artist] = [Line2D([], [], label=each, **styles[each]) for each in ORDERINGS]
+    handles: list[Artist] = [Line2D([], [], label=each, **styles[each]) for each in posterior.result.orderings]
     handles.append(Line2D([], [], label=combined, **_COMBINED))
     for name, axes in _panels(canvas, kind).items():
         if name == "plane":
             handles += draw_plane(axes, posterior)
         else:
-            _draw_marginal(axes, name, [(_samples(posterior, name, each), styles[each]) for each in styles])
+            _draw_marginal(axes, name, [(_density(posterior, name, each), styles[each]) for each in styles])
             axes.set_xlabel(mass_label(name, posterior.may_be_dirac))
     canvas.legend(handles)
 
 
-def _draw_overlay(canvas: Canvas, named: list[tuple[str, Posterior]], kind: str, ordering: str) -> None:
+def _draw_overlay(canvas: Canvas, named: list[tuple[str, Any]], kind: str, ordering: str) -> None:
     posteriors = [each for _, each in named]
     looks = list(prior_looks(each.result.prior_label for each in posteriors).values())
     if len(looks) < len(posteriors):
         looks = [Look.number(index) for index in range(len(posteriors))]
     for name, axes in _panels(canvas, "marginals" if kind == "all" else kind).items():
-        curves = [(_samples(each, name, ordering), look.line()) for each, look in zip(posteriors, looks, strict=True)]
+        curves = [(_density(each, name, ordering), look.line()) for each, look in zip(posteriors, looks, strict=True)]
         _draw_marginal(axes, name, curves)
         axes.set_xlabel(mass_label(name, any(each.may_be_dirac for each in posteriors)))
     odds = {each.result.prior_odds for each in posteriors}
@@ -114,7 +117,7 @@ def _draw_overlay(canvas: Canvas, named: list[tuple[str, Posterior]], kind: str,
     canvas.legend(handles, heading if ordering == "combined" else f"Given {ordering}")
 
 
-def _draw_planes(canvas: Canvas, named: list[tuple[str, Posterior]]) -> None:
+def _draw_planes(canvas: Canvas, named: list[tuple[str, Any]]) -> None:
     """Regions cannot be told apart when overlaid, so each posterior has a panel."""
     height = 4.2 if len(named) == 1 and not canvas.narrow else 2.8
     panels = canvas.grid(len(named), 1 if canvas.narrow else 2, height)
@@ -126,33 +129,34 @@ def _draw_planes(canvas: Canvas, named: list[tuple[str, Posterior]]) -> None:
     canvas.legend(list(handles.values()))
 
 
-def _samples(posterior: Posterior, name: str, which: str) -> Samples:
-    return (posterior.majorana_samples if name == "m_betabeta" else posterior.samples)[which]
+def _density(posterior: Drawn, name: str, which: str) -> Density:
+    return (posterior.densities if isinstance(posterior, Posterior) else posterior).of(name, which)
 
 
-def _draw_marginal(axes: Axes, name: str, curves: list[tuple[Samples, dict[str, Any]]]) -> None:
+def _draw_marginal(axes: Axes, name: str, curves: list[tuple[Density, dict[str, Any]]]) -> None:
     """Normalised densities. A mass that spans decades is drawn per decade, and spikes on a logarithmic density."""
-    quantiles = np.array([samples.quantile(name, [*_ENDS, 0.05, 0.95, _THIN_TAIL]) for samples, _ in curves])
+    quantiles = np.array([density.quantile([*_ENDS, 0.05, 0.95, _THIN_TAIL]) for density, _ in curves])
     low, high = quantiles[:, 0].min(), quantiles[:, 1].max()
     by_decade = low > 0 and quantiles[:, 3].max() > _WIDE * quantiles[:, 2].min()
     if by_decade:
         low = quantiles[:, 4].min() / 2
-    ends = np.log10([low, high]) if by_decade else np.array([low, max(high, low + 1e-6)])
-    edges = np.linspace(ends[0], ends[1], 61)
-    middles = np.concatenate([edges[:1], (edges[1:] + edges[:-1]) / 2])
-    densities = []
-    for samples, style in curves:
-        values = np.log10(np.maximum(samples[name], 1e-300)) if by_decade else samples[name]
-        densities.append(np.histogram(values, edges, weights=samples.weights)[0] / np.diff(edges))
-        axes.plot(10**middles if by_decade else middles, [densities[-1][0], *densities[-1]], **style)
-    peaks = np.max(densities, axis=1)
-    if peaks.max() > _SPIKED * min(peaks.min(), 3 / np.ptp(edges)):
-        axes.set(yscale="log", ylim=(0.02 / np.ptp(edges), 2 * peaks.max()))
+    span = np.log10(high / low) if by_decade else max(high - low, 1e-6)
+    left, right = (low / 10 ** (0.03 * span), high) if by_decade else (max(low - 0.04 * span, 0), low + span)
+    peaks = []
+    for density, style in curves:
+        masses, heights = density.curve
+        heights = heights * masses * np.log(10) if by_decade else heights
+        shown = slice(max(np.searchsorted(masses, left) - 1, 0), np.searchsorted(masses, right) + 1)
+        axes.plot(masses[shown], heights[shown], **style)
+        peaks.append(heights[shown].max(initial=0))
+    if max(peaks) > _SPIKED * min(*peaks, 3 / span):
+        axes.set(yscale="log", ylim=(0.02 / span, 2 * max(peaks)))
     else:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.06 * max(peaks))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.set_ylabel("Density per decade" if by_decade else "Density [1/eV]")
+    axes.set(xlim=(left, right), ylabel="Density per decade" if by_decade else "Density [1/eV]")
     if by_decade:
         axes.set_xscale("log")
     else:
-        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=2))
+        is_small = axes.bbox.width < 2.2 * axes.figure.dpi
+        axes.xaxis.set_major_locator(MaxNLocator(3 if is_small else 6, steps=[1, 2, 4, 5, 10], min_n_ticks=2))

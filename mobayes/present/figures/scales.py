@@ -22,7 +22,7 @@ from mobayes.physics.masses import Array
 from mobayes.present.figures.labels import with_odds
 from mobayes.scale import checked_odds, ln_b_at_odds, ln_b_from_sigma, ln_posterior_odds, sigma_from_ln_b
 
-LN_B = "ln B, NO over IO"
+LN_B = "ln(Bayes factor), NO over IO"
 _SIGNIFICANCE = "Significance, two-sided"
 _PERCENTS = "50 90 10 99 1 75 25 99.9 0.1 95 5 60 40 55 45 99.99 0.01 99.9999 0.0001 99.5 0.5 98 2 80 20"
 
@@ -44,7 +44,7 @@ def space_ticks(axis: Axis, values: Array, inches: float) -> None:
     low, high = values.min(), values.max()
     if axis.get_scale() != "log" or high < 4 * low:
         axis.set_major_locator(MaxNLocator(max(2, min(8, int(inches / 0.45))), steps=[1, 2, 5, 10]))
-    elif high < 10 ** min(inches, 3) * low:
+    elif high < 10 ** min(inches if 1e-3 <= low <= 100 else inches / 2.5, 3) * low:  # powers of ten are wide
         axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
     elif high < 100 * low:
         axis.set_major_locator(LogLocator(subs=(1, 3), numticks=12))

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from mobayes.analyses.crossings import find_crossings
 from mobayes.physics.masses import Array
-from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.canvas import Canvas, GivenAxes, Width, drawing
 from mobayes.present.figures.labels import name, names, plain, with_odds, wrapped
 from mobayes.present.figures.scales import LN_B, add_odds_scales, space_ticks
 from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
@@ -26,7 +26,7 @@ _LINEAR_UP_TO = 40.0  # a larger |ln B| is left off the figure if any curve come
 
 
 def plot_scan(
-    scan: Scan | ScanMap, *, prior_odds: float | None = None, width: str = "page", ax: GivenAxes = None
+    scan: Scan | ScanMap, *, prior_odds: float | None = None, width: Width = "page", ax: GivenAxes = None
 ) -> Figure:
     """Draw a scan, a forecast or a map.
 
@@ -37,7 +37,7 @@ def plot_scan(
     Args:
         scan: From :func:`mobayes.scan`.
         prior_odds: Of NO over IO, in place of the scan's own. Crossings are then interpolated between its points.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     bad_fit = BAD_FIT

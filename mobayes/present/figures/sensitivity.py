@@ -11,20 +11,20 @@ from mobayes.experiments.assumptions import known_briefly
 from mobayes.lbl.comparison import METHODS
 from mobayes.lbl.sensitivity import Sensitivity
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import with_odds, wrapped
 from mobayes.present.figures.scales import shade_even_odds
 from mobayes.present.figures.style import METHOD_STYLES, Look
 
 
-def plot_sensitivity(sensitivity: Sensitivity, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_sensitivity(sensitivity: Sensitivity, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """A colour and marker for each exposure, and a line style for each method.
 
     The sigma is the table's: two-sided, so even odds are ±0.67σ and no verdict falls in the shaded band between.
 
     Args:
         sensitivity: From :func:`mobayes.lbl.sensitivity`.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     looks = {each: Look.number(index) for index, each in enumerate(sensitivity.values("exposure"))}

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mobayes.physics.masses import ORDERINGS, Array
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import wrapped
 from mobayes.present.figures.style import ORDERING_COLOURS, ORDERING_LINES
 from mobayes.results.significance import OrderingTest, Significance
@@ -16,7 +16,7 @@ _BINS = 70
 _HATCHES = {"NO": "\\\\\\\\", "IO": "////"}
 
 
-def plot_significance(found: Significance, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_significance(found: Significance, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """The toys of each ordering on a logarithmic scale, with the tail that is its p-value hatched.
 
     Args:

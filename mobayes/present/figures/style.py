@@ -31,7 +31,7 @@ METHOD_STYLES: dict[str, dict[str, Any]] = {
     "nn": {"color": PALETTE[3], "linestyle": "--"},
 }
 CLASS_SHADES = {"any": "0.91", "decreasing": "0.74"}
-CLASS_NAMES = {"any": "Any prior on the lightest mass", "decreasing": "Any that never rises"}
+CLASS_NAMES = {"any": "Any prior on the lightest mass", "decreasing": "Any such prior that never rises"}
 
 
 @dataclass(frozen=True)

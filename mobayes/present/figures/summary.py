@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from mobayes.core.errors import InputError, match_name
 from mobayes.formats.scans import SavedScan
 from mobayes.physics.masses import ORDERINGS
-from mobayes.present.figures.canvas import Canvas, GivenAxes, drawing
+from mobayes.present.figures.canvas import Canvas, GivenAxes, Width, drawing
 from mobayes.present.figures.forest import plot_forest
 from mobayes.present.figures.labels import names, prior_names
 from mobayes.present.figures.rows import FigureRow, analysis_rows
@@ -34,7 +34,7 @@ def plot(
     kind: str | None = None,
     *,
     prior_odds: float | None = None,
-    width: str = "page",
+    width: Width = "page",
     ax: GivenAxes = None,
 ) -> Figure:
     """Draw B by prior (``"bayes"``), ln B by analysis (``"forest"``), or each ordering's KL divergence (``"kl"``).
@@ -43,7 +43,7 @@ def plot(
         results: One Bayes factor, a table of them, results of :func:`mobayes.robust`, a scan or a map.
         kind: One of those names. The default is ``"bayes"``, or ``"forest"`` with bands or over six analyses.
         prior_odds: Of NO over IO, for the probability and sigma scales. The default is the results' own.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, in place of a new figure. ``"kl"`` takes two, for NO and IO.
     """
     kind = None if kind is None else match_name(kind, KINDS, "kind of plot")
@@ -54,7 +54,12 @@ def plot(
             raise InputError("A scan or a map is drawn as ln B. Leave out the kind of plot.")
         scan = results.scan if isinstance(results, SavedScan) else results
         return plot_scan(scan, prior_odds=prior_odds, width=width, ax=ax)
-    everything = [results] if isinstance(results, BayesFactor | Robustness) else list(results)
+    everything = list(results) if isinstance(results, Iterable) else [results]
+    if not all(isinstance(each, BayesFactor | Robustness) for each in everything):
+        raise InputError(
+            "`plot` draws Bayes factors, bounds, scans and maps. Other results have a function of their own, such as "
+            "plot_posterior, plot_fit or plot_significance."
+        )
     if not everything:
         raise InputError("There are no results to plot.")
     factors = [each for each in everything if not isinstance(each, Robustness)]

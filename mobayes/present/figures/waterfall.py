@@ -4,18 +4,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mobayes.analyses.explanation import Explanation
-from mobayes.present.figures.canvas import GivenAxes, drawing
+from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import name, prior_names
 from mobayes.present.figures.scales import LN_B, add_sigmas_on_top
 from mobayes.present.figures.style import ORDERING_COLOURS, prior_looks
 
 
-def plot_explanation(explanation: Explanation, *, width: str = "page", ax: GivenAxes = None) -> Figure:
+def plot_explanation(explanation: Explanation, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
     """A waterfall of the parts of ln B. A bar that runs to the right favours NO.
 
     Args:
         explanation: From :func:`mobayes.explain`.
-        width: ``"page"`` or ``"column"``.
+        width: ``"page"``, ``"column"`` or inches.
         ax: Axes to draw on, one for each panel, in place of a new figure.
     """
     parts, result = explanation.parts, explanation.result

@@ -46,7 +46,7 @@ def _of_several(report_data: ReportData) -> str:
     verdicts = [_favoured(section) for section in report_data.sections]
     normal, inverted, total = verdicts.count("NO"), verdicts.count("IO"), len(verdicts)
     if total in (normal, inverted):
-        found = f"All {total} analyses favour the {'normal' if normal else 'inverted'} ordering under every prior"
+        found = f"{'Both' if total == 2 else f'All {total}'} analyses favour the {'normal' if normal else 'inverted'} ordering under every prior"
     else:
         found = f"Of {total} analyses, every prior favours NO in {normal} and IO in {inverted}"
     return f"{found}: {sigma_span(report_data.results)}."
@@ -55,7 +55,7 @@ def _of_several(report_data: ReportData) -> str:
 def _caution(sections: list[AnalysisData]) -> str:
     bad = [each for each in sections if any(result.fits_badly for result in each.results)]
     if bad:
-        even = "Even" if len(sections) == 1 else f"In {len(bad)} of them even"
+        even = "Even" if len(bad) == len(sections) else f"In {len(bad)} of them even"
         return f"{even} the favoured ordering fits the data badly (p < {POOR}), so the odds do not show it to be right."
     if all(each.fit is not None for each in sections) and any(each.can_disagree for each in sections):
         return "The check of fit finds no conflict among the data under the favoured ordering."

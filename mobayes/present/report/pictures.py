@@ -60,7 +60,7 @@ def _planned(report_data: ReportData) -> Iterator[tuple[str, str, Callable[..., 
         caption += " A band spans a class of priors on the lightest mass, to which A, B, C and E do not belong."
     yield "forest", caption, partial(plot_forest, report_data.results, bands)
 
-    posteriors = [each.posterior for each in sections if each.posterior is not None and each.measures_masses]
+    posteriors = [each.densities for each in sections if each.densities is not None and each.measures_masses]
     count = math.ceil(len(posteriors) / MOST_OVERLAID)
     for number in range(count):
         group = posteriors[number * len(posteriors) // count : (number + 1) * len(posteriors) // count]
