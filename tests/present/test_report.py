@@ -81,7 +81,7 @@ def test_the_page_agrees_with_the_single_commands(written):
     limit = mobayes.posterior("D-linear", data).summary("NO")["sum"]["upper_95"]
     assert float(masses["Σ, NO"][-1]) == pytest.approx(1e3 * limit, abs=0.5)
     opening = re.search('class="conclusion">(.*?)</p>', page)[1]
-    assert opening.startswith("All 2 analyses favour the normal ordering under every prior")
+    assert opening.startswith("Both analyses favour the normal ordering under every prior")
     assert "In 1 of them even the favoured ordering fits the data badly" in opening
     assert page.index(opening) < page.index("<figure>") < page.index("<table")
     assert "NO: |dm31| = 2.5110e-03" in page

@@ -46,7 +46,8 @@ def _of_several(report_data: ReportData) -> str:
     verdicts = [_favoured(section) for section in report_data.sections]
     normal, inverted, total = verdicts.count("NO"), verdicts.count("IO"), len(verdicts)
     if total in (normal, inverted):
-        found = f"{'Both' if total == 2 else f'All {total}'} analyses favour the {'normal' if normal else 'inverted'} ordering under every prior"
+        every = "Both" if total == 2 else f"All {total}"
+        found = f"{every} analyses favour the {'normal' if normal else 'inverted'} ordering under every prior"
     else:
         found = f"Of {total} analyses, every prior favours NO in {normal} and IO in {inverted}"
     return f"{found}: {sigma_span(report_data.results)}."
