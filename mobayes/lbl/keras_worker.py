@@ -5,6 +5,7 @@ then receives any number of (inputs [step, example, input], targets [step, examp
 ``None``, and answers with the trained weights.
 """
 
+import gc
 import sys
 from typing import Any, NoReturn
 
@@ -16,6 +17,11 @@ _UNUSED = ("pandas", "sklearn", "scipy", "matplotlib", "jax", "torch")
 
 def train_networks() -> NoReturn:
     sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
+    gc.disable()  # which would take a quarter of the time of the import
+    import tensorflow  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
     while True:
         _train()
 

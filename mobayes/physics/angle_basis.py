@@ -49,3 +49,8 @@ def angle_basis(angles: Array) -> Array:
 def probes_to_basis() -> Array:
     """The matrix [function, probe] that turns values at ``PROBE_ANGLES`` into the coefficients of the functions."""
     return np.asarray(np.linalg.inv(angle_basis(PROBE_ANGLES)), dtype=float)
+
+
+def wrapped(angle: Array) -> Array:
+    """The same angle between −π and π."""
+    return (angle + math.pi) % math.tau - math.pi

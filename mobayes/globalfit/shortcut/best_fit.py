@@ -8,17 +8,18 @@ import numpy as np
 
 from mobayes.experiments.derivatives import Quadratic
 from mobayes.experiments.parameter_priors import ParameterPrior
-from mobayes.experiments.parameters import DELTA, DM32, S23SQ, Indices
+from mobayes.experiments.parameters import DELTA, DM32, S23SQ, Indices, Mask
 from mobayes.globalfit.minimiser import Best, Box, lowest_of_each, minimise
 from mobayes.globalfit.shortcut.count_table import ByAxis, CountTable, Expansion
 from mobayes.globalfit.shortcut.grid import LikelihoodGrid
 from mobayes.globalfit.shortcut.poisson import Poisson
-from mobayes.physics.angle_basis import MAXIMAL_MIXING
+from mobayes.physics.angle_basis import MAXIMAL_MIXING, wrapped
 from mobayes.physics.masses import Array
 
-_TOLERANCE = 1e-7  # in χ²
+_TOLERANCE = 1e-5  # in χ², before a last step that leaves about 1e-7
 _SEARCH_NODES = ByAxis(dm32=(9, 200), delta=(16, 32), s23sq=(9, 21), energy_scale=(7, 7))  # fewest and most
 _TWIN_DELTA = 1.0  # radians
+_MOST_STARTS = 24  # of one toy
 _MOST_TWINS = 3  # rounds of them
 _ANOTHER_MINIMUM = 1e-5  # a smaller fall in χ² is the same minimum again
 
@@ -35,7 +36,9 @@ def search_axes(priors: ByAxis[ParameterPrior], widths: Array, frequency: float)
             count = count * 3 // 2
         if prior.sd and high > low:  # the penalty keeps the minimum away from the ends
             low, high = prior.centre - 3 * prior.sd, prior.centre + 3 * prior.sd
-        axes.append(np.unique(np.linspace(low, high, count, endpoint=not prior.periodic)))
+        if prior.periodic:  # so that each sign of cos δ has one run of nodes
+            low, high = math.pi * (1 / count - 0.5), math.pi * (1.5 - 1 / count)
+        axes.append(np.unique(np.linspace(low, high, count)))
     return axes
 
 
@@ -58,10 +61,13 @@ class TableSearch:
         self._low, self._high = np.array([(-np.inf, np.inf) if each.periodic else each.bounds for each in priors]).T
         self._free = free = np.flatnonzero(self._high > self._low)
         self._box = Box(self._low[free], self._high[free], 2 * widths[free])
-        self.grid = LikelihoodGrid.of(table, poisson, axes)
-        self.grid.slopes[-1] -= self._penalty(self.grid.nodes) / 2
-        steps = np.array([axis[1] - axis[0] if len(axis) > 1 else 0.0 for axis in axes])
-        self.margin = 1 + ((steps / widths) ** 2).sum() / 4  # in ln L, twice what half a step of the grid costs
+        dm32, delta, s23sq, scale = axes
+        self._grids = [
+            LikelihoodGrid(table, poisson, (dm32, half, octant, scale))
+            for half in _runs(delta, np.cos(delta) > 0)
+            for octant in _runs(s23sq, s23sq > MAXIMAL_MIXING)
+        ]
+        self._losses = (np.array([np.ptp(nodes[:2]) for nodes in axes]) / widths) ** 2 / 4  # twice half a step's
 
     def best_fits(self, counts: Array) -> Best:
         """χ² and the point of each of counts [toy, bin].
@@ -69,33 +75,54 @@ class TableSearch:
         δ and π − δ, like the two octants, make twin minima that can lie too close for a grid to part. So descents also
         start from the twins of the best point, and from those of any better one that they find.
         """
-        best = self._descend(counts, *self.grid.peaks(counts, self.margin))
+        nothing = Best(np.full(len(counts), np.inf), np.full((len(counts), len(self._free)), np.nan))
+        best = self._descend(counts, *self.starts(counts), known=nothing)
         trying = np.arange(len(counts))
         for _ in range(_MOST_TWINS):
-            twins = self._twins(best.points[trying])
-            if not (twins and len(trying)):
+            toys, twins = self._twins(trying, best.points[trying])
+            if not len(toys):
                 break
-            known = Best(best.value, best.points[:, self._free])
-            found = self._descend(counts, np.tile(trying, len(twins)), np.concatenate(twins), known)
+            found = self._descend(counts, toys, twins, Best(best.value, best.points[:, self._free]))
             fall = best.value[trying] - found.value
             is_lower = fall > 0
             best.value[trying[is_lower]], best.points[trying[is_lower]] = found.value[is_lower], found.points[is_lower]
             trying = trying[fall > _ANOTHER_MINIMUM]
         return Best(np.maximum(best.value + 2 * self._poisson.saturated(counts), 0), best.points)
 
+    def starts(self, counts: Array) -> tuple[Indices, Array]:
+        """The toys and points [start, axis] of the highest peaks."""
+        found = []
+        for grid in self._grids:
+            by_axis = zip(self._inverse_variance, grid.axes, self._centre, strict=True)
+            penalties = ByAxis(*(weight * (nodes - centre) ** 2 / 2 for weight, nodes, centre in by_axis))
+            found.append(grid.peaks(counts, penalties, self._losses))
+        toy, points, height = map(np.concatenate, zip(*found, strict=True))
+        order = np.lexsort((-height, toy))
+        highest = np.searchsorted(toy[order], toy[order])  # the place in ``order`` of each toy's highest
+        is_high = height[order] >= height[order][highest] - (1 + self._losses.sum())
+        kept = order[is_high & (np.arange(len(toy)) - highest < _MOST_STARTS)]
+        return toy[kept], points[kept]
+
     def expand(self, counts: Array, toy: Indices, descents: Indices, free_values: Array) -> Quadratic:
         """The function and its derivatives by the free parameters, for the toy of each descent."""
         free, size, toy = self._free.tolist(), len(descents), toy[descents]
         points = np.tile(self._low, (size, 1))
         points[:, free] = free_values
-        found = Quadratic(np.empty(size), np.empty((size, len(free))), np.empty((size, len(free), len(free))))
-        for batch in self._table.batches(points):
+        batches, parts = self._table.batches(points), []
+        for batch in batches:
             seen, around = counts[toy[batch]].T.copy(), Expansion(self._table, points[batch], with_derivatives=True)
             mean, jacobian = around.derivative(), np.reshape([around.derivative(i) for i in free], (-1, *seen.shape))
             by_count, if_linear = self._poisson.derivatives(seen, mean, jacobian)
-            found.value[batch] = -2 * self._poisson.log_likelihood(seen.T, mean.T)
-            found.gradient[batch] = 2 * np.einsum("ibn,bn->in", jacobian, by_count).T
-            found.hessian[batch] = 2 * (if_linear + around.curvature(by_count, free)).T
+            gradient, hessian = (
+                np.einsum("ibn,bn->in", jacobian, by_count),
+                if_linear + around.curvature(by_count, free),
+            )
+            parts.append((-self._poisson.log_likelihood(seen.T, mean.T), gradient, hessian))
+        place = np.empty(size, dtype=int)
+        place[np.concatenate(batches)] = np.arange(size)
+        found = Quadratic._make(
+            2 * np.concatenate(each, axis=-1).take(place, axis=-1).T for each in zip(*parts, strict=True)
+        )
         if self._inverse_variance.any():
             found.value[:] += self._penalty(points)
             found.gradient[:] += (2 * self._inverse_variance * (points - self._centre))[:, free]
@@ -105,7 +132,7 @@ class TableSearch:
     def _penalty(self, points: Array) -> Array:
         return (points - self._centre) ** 2 @ self._inverse_variance
 
-    def _descend(self, counts: Array, toy: Indices, starts: Array, known: Best | None = None) -> Best:
+    def _descend(self, counts: Array, toy: Indices, starts: Array, known: Best) -> Best:
         """The lowest end of each of those toys."""
         expand = partial(self.expand, counts, toy)
         values, ends = minimise(expand, starts[:, self._free], toy, self._box, _TOLERANCE, known=known).polished()
@@ -114,11 +141,24 @@ class TableSearch:
         points[:, self._free] = ends[winners]
         return Best(values[winners], points)
 
-    def _twins(self, points: Array) -> list[Array]:
-        delta, s23sq, twins = points[:, DELTA], points[:, S23SQ], []
-        changes = (DELTA, delta + _TWIN_DELTA), (DELTA, delta - _TWIN_DELTA), (S23SQ, 2 * MAXIMAL_MIXING - s23sq)
-        for axis, values in changes:
+    def _twins(self, toys: Indices, points: Array) -> tuple[Indices, Array]:
+        """In the other octant, and at π − δ. If that is close, they lie on both sides of δ instead."""
+        delta, to_mirror = points[:, DELTA], wrapped(math.pi - 2 * points[:, DELTA])
+        is_close, every = np.abs(to_mirror) < _TWIN_DELTA, np.ones(len(toys), dtype=bool)
+        changes = (
+            (DELTA, every, delta + np.where(is_close, _TWIN_DELTA, to_mirror)),
+            (DELTA, is_close, delta - _TWIN_DELTA),
+            (S23SQ, every, 2 * MAXIMAL_MIXING - points[:, S23SQ]),
+        )
+        owners, twins = [toys[:0]], [points[:0]]
+        for axis, chosen, values in changes:
             if axis in self._free:
-                twins.append(points.copy())
-                twins[-1][:, axis] = np.clip(values, self._low[axis], self._high[axis])
-        return twins
+                owners.append(toys[chosen])
+                twins.append(points[chosen])
+                twins[-1][:, axis] = np.clip(values[chosen], self._low[axis], self._high[axis])
+        return np.concatenate(owners), np.concatenate(twins)
+
+
+def _runs(nodes: Array, side: Mask) -> list[Array]:
+    """The nodes, cut wherever they change sides."""
+    return np.split(nodes, np.flatnonzero(np.diff(side)) + 1)

@@ -7,8 +7,8 @@ import numpy as np
 
 from mobayes.physics.masses import Array
 
-_COUNTS_AT_ONCE = 150_000  # toys times bins
-_MOST_TOYS_AT_ONCE = 8000
+_COUNTS_AT_ONCE = 300_000  # toys times bins
+_MOST_TOYS_AT_ONCE = 12_500
 
 
 def by_blocks(function: Callable[[Array], tuple[Array, Array]], counts: Any) -> list[Array]:

@@ -1,176 +1,156 @@
 """ln L of many toys on a grid of parameters: its peaks and its sum, from those parts of the grid that can matter.
 
-ln L[toy, node] = Σ over bins of counts[toy, bin] · slopes[bin, node] + a constant for each node.
+    ln L[toy, node] = Σ over bins of counts[toy, bin] · slopes[bin, node] + a constant for each node.
+
+A *tile* holds every pair of δCP and s23² at one |dm32| and one energy scale. A toy's likelihood is negligible in most
+tiles, and a few of each tile's pairs show in which.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mobayes.globalfit.shortcut.count_table import CountTable
+from mobayes.experiments.parameters import BEAM_ANGLES, Indices
+from mobayes.globalfit.shortcut.count_table import ByAxis, CountTable, mesh
 from mobayes.globalfit.shortcut.poisson import Poisson
+from mobayes.physics.angle_basis import angle_basis
 from mobayes.physics.masses import Array
 
-_MOST_PEAKS = 24  # of one toy
-_VALUES_AT_ONCE = 300_000  # of ln L
-_NUMBERS_AT_ONCE = 200_000  # of expected counts
-_WORTH_CUTTING = 20_000_000  # toys times nodes, below which the whole grid is scanned
-_LEAST_SLAB = 100  # nodes, likewise
-_TOYS_AT_ONCE = 500  # whose ceilings are found together
-_SPARSE = 101  # one node in this many gives a first lower limit on the highest ln L
-_FEW_TOYS = 100  # whose sums are in double precision
-_LEFT_OUT = 1e-9  # the largest share of a sum
+_THINNING = ByAxis(dm32=1, delta=5, s23sq=4, energy_scale=1)  # of the nodes along each axis, in the first look
+_VALUES_AT_ONCE = 120_000  # of ln L or of expected counts, which then stay in the processor's cache
+_FEWEST_ROWS = 32  # of a matrix product, below which it is slow
+_NEGLIGIBLE = 10.0  # a tile this far below the best, in ln L, is left out of a sum. That changes ln Z by about 1e-4
+_FEW_TOYS, _FEW_COUNTS = 100, 5000  # single precision is for more toys, with fewer counts each. It is good to 1e-4
 
 
-class _Piece(NamedTuple):
-    """ln L of some toys at some consecutive nodes."""
-
-    toys: Any
-    nodes: slice
-    log_l: Array  # [toy, node]
-    highest: Array  # [toy]
+class Peaks(NamedTuple):
+    toy: Indices
+    points: Array  # [peak, axis]
+    height: Array  # ln L
 
 
-@dataclass(frozen=True)
 class LikelihoodGrid:
-    """Every combination of the axes' values. The nodes of one |dm32| are consecutive, and make up a slab."""
+    """Every combination of the values of the four ``axes``."""
 
-    nodes: Array  # [node, parameter]
-    sizes: Any
-    slopes: Array  # [bin + 1, node]: ln L is the counts, followed by a 1, times this
+    def __init__(self, table: CountTable, poisson: Poisson, axes: Sequence[Array]) -> None:
+        self._poisson, self.axes = poisson, ByAxis(*axes)
+        dm32, delta, s23sq, scale = axes
+        self._by_tile = table.by_function(dm32, scale)  # [tile, function, bin]
+        functions, bins = self._by_tile.shape[1:]
+        self._basis = angle_basis(mesh([delta, s23sq]))[:, :functions]
+        # Taking the slopes from those of a typical spectrum keeps them small, and so precise.
+        self._typical = poisson.slopes(self._basis.mean(axis=0, keepdims=True) @ self._by_tile.mean(axis=0))
 
-    @classmethod
-    def of(cls, table: CountTable, poisson: Poisson, axes: Sequence[Array]) -> "LikelihoodGrid":
-        sizes = np.array([len(axis) for axis in axes])
-        slab = sizes[1:].prod()
-        slopes, slabs_at_once = np.empty((table.bins + 1, sizes.prod())), _NUMBERS_AT_ONCE // (slab * table.bins) + 1
-        for start in range(0, sizes[0], slabs_at_once):
-            mean = table.on_grid([axes[0][start : start + slabs_at_once], *axes[1:]])
-            slopes[:, start * slab : (start + slabs_at_once) * slab] = poisson.slopes(mean.reshape(-1, table.bins))
-        return cls(mesh(axes), sizes, slopes)
+        few = [values[min(step, len(values)) // 2 :: step] for values, step in zip(axes, _THINNING, strict=True)]
+        basis = angle_basis(mesh(few[1:3]))[:, :functions]
+        self._few_slopes = np.empty((bins + 1, len(basis), len(self._by_tile)))
+        for pair, factors in enumerate(basis):
+            self._few_slopes[:, pair] = poisson.slopes(factors @ self._by_tile) - self._typical
 
-    def peaks(self, counts: Array, margin: float) -> tuple[Any, Array]:
-        """The toys and points [peak, axis] of the local maxima of ln L within ``margin`` of a toy's highest."""
-        counts, highest, found = _with_ones(counts), np.full(len(counts), -np.inf), []
-        for piece in self._pieces(counts, margin, highest):
-            sizes = (piece.log_l.shape[1] // self._slab_size, *self.sizes[1:])
-            row, column = _local_maxima(piece.log_l, highest[piece.toys] - margin, sizes)
-            toy, node = piece.toys[row], piece.nodes.start + column
-            is_peak = self._tops_next_slabs(counts[toy], node) if sizes[0] == 1 else np.ones(len(toy), dtype=bool)
-            found.append((toy, node, piece.log_l[row, column], is_peak))
-        toy, node, height, is_peak = (np.concatenate(each) for each in zip(*found, strict=True))
-        kept = (is_peak & (height >= highest[toy] - margin)) | (height == highest[toy])  # whatever the rounding
-        toy, node, height = toy[kept], node[kept], height[kept]
-        if np.bincount(toy).max() > _MOST_PEAKS:
-            order = np.lexsort((-height, toy))
-            order = order[np.arange(len(toy)) - np.searchsorted(toy[order], toy[order]) < _MOST_PEAKS]
-            toy, node = toy[order], node[order]
-        return toy, self.nodes[node]
+    def peaks(self, counts: Array, penalties: ByAxis[Array], losses: Array) -> Peaks:
+        """The local maxima of ln L − penalty that could lead to a toy's highest.
 
-    def log_sums(self, counts: Array, weights: Array) -> tuple[Array, Array]:
-        """For each toy, ln Σ weight · L for weights that sum to 1, and the highest ln L.
-
-        For many toys, L over its highest value is taken in single precision: that is quicker, and good to about 1e-6.
+        Args:
+            counts: [toy, bin]
+            penalties: At the nodes of each axis.
+            losses: For each axis, the most that a peak between its nodes is higher than those.
         """
-        margin = -math.log(_LEFT_OUT * weights.min())
-        precision: Any = np.float64 if len(counts) <= _FEW_TOYS else np.float32
-        weights, floor = weights.astype(precision), np.full(len(weights), -margin, precision)
-        log_sum, highest = np.full((2, len(counts)), -np.inf)
-        for toys, nodes, log_l, top in self._pieces(_with_ones(counts), margin, highest):
-            terms = np.subtract(log_l, top[:, None], out=np.empty(log_l.shape, precision))
-            np.exp(np.maximum(terms, floor[nodes], out=terms), out=terms)  # numbers near underflow are slow
-            log_sum[toys] = np.logaddexp(log_sum[toys], top + np.log(terms @ weights[nodes], dtype=float))
-        return log_sum, highest
+        of_typical, counts, sizes = self._of_typical(counts), _prepared(counts), ByAxis(*map(len, self.axes))
+        of_tiles = np.add.outer(penalties.dm32, penalties.energy_scale).ravel().astype(counts.dtype)
+        of_angles = np.add.outer(penalties.delta, penalties.s23sq).ravel().astype(counts.dtype)
 
-    def _ceilings(self, counts: Array) -> Array:
-        """An upper limit [toy, slab] on ln L, which is closest for toys that are alike.
+        tiles = []
+        for first, tops in self._first_look(counts):
+            tops -= of_tiles
+            row, tile = _local_maxima(tops, 1 + np.sum(losses * np.square(_THINNING)), (sizes.dm32, sizes.energy_scale))
+            tiles.append((first + row, tile, np.zeros_like(tile), tops[row, tile]))
+        toy, tile, pair, height = map(np.concatenate, zip(*tiles, strict=True))
+        if len(self._basis) > 1:
+            peaks = []
+            for number, toys, slopes in self._in_tiles(toy, tile, counts.dtype):
+                log_l = counts[toys] @ slopes - of_angles
+                row, pair = _local_maxima(log_l, 2 + losses[BEAM_ANGLES].sum(), (sizes.delta, sizes.s23sq))
+                peaks.append((toys[row], np.full(len(row), number), pair, log_l[row, pair] - of_tiles[number]))
+            toy, tile, pair, height = map(np.concatenate, zip(*peaks, strict=True))
 
-        ln L(n) = ln L(t) + Σ (n − t) · slope for their mean counts t, and each term is at most its largest value in
-        the slab.
-        """
-        typical, (least, most) = counts.mean(axis=0), self._extremes
-        at_typical, excess = (typical @ self.slopes).reshape(self.sizes[0], -1).max(axis=1), counts - typical
-        return at_typical + np.minimum(excess, 0) @ least + np.maximum(excess, 0) @ most
+        (dm32, scale), (delta, s23sq) = np.divmod(tile, sizes.energy_scale), np.divmod(pair, sizes.s23sq)
+        points = [values[place] for values, place in zip(self.axes, (dm32, delta, s23sq, scale), strict=True)]
+        return Peaks(toy, np.column_stack(points), height + of_typical[toy])
 
-    @cached_property
-    def _extremes(self) -> tuple[Array, Array]:
-        """The least and greatest slopes [bin + 1, slab]."""
-        by_slab = self.slopes.reshape(len(self.slopes), self.sizes[0], -1)
-        return by_slab.min(axis=2), by_slab.max(axis=2)
+    def log_sums(self, counts: Array, weights: ByAxis[Array]) -> tuple[Array, Array]:
+        """For each toy, ln Σ weight · L, where each axis has weights that sum to 1; and roughly the highest ln L."""
+        of_typical, counts = self._of_typical(counts), _prepared(counts)
+        of_tiles = np.outer(weights.dm32, weights.energy_scale).ravel()
+        of_angles = np.outer(weights.delta, weights.s23sq).ravel().astype(counts.dtype)
+        highest, total = np.zeros((2, len(counts)))
+        best_tile, wanted = np.empty(len(counts), dtype=int), []
+        for first, tops in self._first_look(counts):
+            some = slice(first, first + len(tops))
+            best_tile[some] = tops.argmax(axis=1)
+            highest[some] = top = tops[np.arange(len(tops)), best_tile[some]]
+            if len(of_angles) == 1:  # the first look has seen every node
+                tops -= top[:, None]
+                total[some] = _power_of_two(tops * (1 / math.log(2))) @ of_tiles.astype(counts.dtype)
+            else:
+                tops += np.log(of_tiles).astype(counts.dtype)
+                row, tile = np.nonzero(tops > tops.max(axis=1, keepdims=True) - _NEGLIGIBLE)
+                wanted.append((first + row, tile))
 
-    @cached_property
-    def _sparse(self) -> Array:
-        return np.ascontiguousarray(self.slopes[:, ::_SPARSE])
+        if wanted:
+            for _, toys, slopes in self._in_tiles(np.arange(len(counts)), best_tile, counts.dtype):
+                highest[toys] = (counts[toys] @ slopes).max(axis=1)
+            # One more column takes each toy's highest from its ln L. Powers of two are quicker than those of e.
+            from_highest = (np.column_stack([counts, highest]) / math.log(2)).astype(counts.dtype)
+            toy, tile = map(np.concatenate, zip(*wanted, strict=True))
+            for number, toys, slopes in self._in_tiles(toy, tile, counts.dtype):
+                exponents = from_highest.take(toys, axis=0) @ np.vstack([slopes, -np.ones_like(of_angles)])
+                total[toys] += of_tiles[number] * (_power_of_two(exponents) @ of_angles)
+        return of_typical + highest + np.log(total), of_typical + highest
 
-    @property
-    def _slab_size(self) -> int:
-        return len(self.nodes) // self.sizes[0]
+    def _of_typical(self, counts: Array) -> Array:
+        return counts @ self._typical[:-1, 0] + self._typical[-1, 0]
 
-    def _is_cut(self, toys: int) -> bool:
-        return toys * len(self.nodes) >= _WORTH_CUTTING and self._slab_size >= _LEAST_SLAB
+    def _first_look(self, counts: Array) -> Iterator[tuple[int, Array]]:
+        """For a few toys at a time: the first of them, and the highest ln L [toy, tile] among a few pairs of angles."""
+        slopes = self._few_slopes.astype(counts.dtype, copy=False)
+        pairs, tiles = slopes.shape[1:]
+        rows = max(_VALUES_AT_ONCE // (2 * tiles), _FEWEST_ROWS)
+        for first in range(0, len(counts), rows):
+            some = counts[first : first + rows]
+            tops = some @ slopes[:, 0]
+            for pair in range(1, pairs):
+                np.maximum(tops, some @ slopes[:, pair], out=tops)
+            yield first, tops
 
-    def _pieces(self, counts: Array, margin: float, highest: Array) -> Iterator[_Piece]:
-        """Pieces that hold every ln L within ``margin`` of its toy's highest. ``highest`` is raised as they come."""
-        every_toy = np.arange(len(counts))
-        if not self._is_cut(len(counts)):
-            yield from self._scan(counts, every_toy, slice(0, len(self.nodes)), margin, highest)
-            return
-        at_least, by_dm32 = self._rough_fits(counts)
-        for toys in np.array_split(by_dm32, math.ceil(len(counts) / _TOYS_AT_ONCE)):
-            ceilings = self._ceilings(counts[toys])
-            wanted = (ceilings - at_least[toys, None]).max(axis=0) >= -margin
-            for slab in np.argsort(-ceilings.mean(axis=0)):  # the likeliest first, since they rule out others
-                if wanted[slab]:
-                    needing = toys[ceilings[:, slab] >= np.maximum(at_least[toys], highest[toys]) - margin]
-                    nodes = slice(slab * self._slab_size, (slab + 1) * self._slab_size)
-                    yield from self._scan(counts, needing, nodes, margin, highest)
-
-    def _rough_fits(self, counts: Array) -> tuple[Array, Any]:
-        """From a sparse grid: a lower limit on each toy's highest ln L, and the toys in the order of their |dm32|."""
-        at_least, node = np.empty(len(counts)), np.empty(len(counts), dtype=int)
-        for start in range(0, len(counts), _TOYS_AT_ONCE):
-            toys = slice(start, start + _TOYS_AT_ONCE)
-            log_l = counts[toys] @ self._sparse
-            at_least[toys], node[toys] = log_l.max(axis=1), log_l.argmax(axis=1)
-        return at_least, np.argsort(node)
-
-    def _scan(self, counts: Array, toys: Any, nodes: slice, margin: float, highest: Array) -> Iterator[_Piece]:
-        rows = max(_VALUES_AT_ONCE // (nodes.stop - nodes.start), 24)
-        for start in range(0, len(toys), rows):
-            some = toys[start : start + rows]
-            log_l = counts[some] @ self.slopes[:, nodes]
-            top = log_l.max(axis=1)
-            highest[some] = np.maximum(highest[some], top)
-            matters = top >= highest[some] - margin
-            if matters.all():
-                yield _Piece(some, nodes, log_l, top)
-            elif matters.any():
-                yield _Piece(some[matters], nodes, log_l[matters], top[matters])
-
-    def _tops_next_slabs(self, counts: Array, node: Any) -> Any:
-        """Whether ln L at each node is at least that at the same place in the slabs on either side."""
-        here, tops = self.slopes[:, node], np.ones(len(node), dtype=bool)
-        for other in (node - self._slab_size, node + self._slab_size):
-            other = np.where((other >= 0) & (other < len(self.nodes)), other, node)
-            tops &= np.einsum("nb,bn->n", counts, here - self.slopes[:, other]) >= 0
-        return tops
+    def _in_tiles(self, toy: Indices, tile: Indices, precision: Any) -> Iterator[tuple[int, Indices, Array]]:
+        """For toys that each come with a tile: a tile, some of its toys, and its slopes [bin + 1, pair of angles]."""
+        by_tile = toy[np.argsort(tile.astype(np.min_scalar_type(len(self._by_tile))), kind="stable")]
+        ends, rows = np.cumsum(np.bincount(tile)).tolist(), max(_VALUES_AT_ONCE // len(self._basis), _FEWEST_ROWS)
+        for number, (start, end) in enumerate(pairwise([0, *ends])):
+            if end > start:
+                slopes = (self._poisson.slopes(self._basis @ self._by_tile[number]) - self._typical).astype(precision)
+                for first in range(start, end, rows):
+                    yield number, by_tile[first : min(first + rows, end)], slopes
 
 
-def mesh(axes: Sequence[Array]) -> Array:
-    """Every combination of the axes' values, as rows."""
-    return np.stack(np.meshgrid(*axes, indexing="ij", copy=False), axis=-1).reshape(-1, len(axes))
+def _prepared(counts: Array) -> Array:
+    """With a column of ones for the constants, in the precision that will do."""
+    is_single = len(counts) > _FEW_TOYS and counts.sum(axis=1).max() < _FEW_COUNTS
+    return np.column_stack([counts, np.ones(len(counts))]).astype(np.float32 if is_single else float, copy=False)
 
 
-def _with_ones(counts: Array) -> Array:
-    return np.column_stack([counts, np.ones(len(counts))])
+def _power_of_two(exponents: Array) -> Array:
+    """In place, and clear of overflow and of the slow numbers near underflow."""
+    largest = 0.8 * np.finfo(exponents.dtype).maxexp
+    return np.exp2(exponents.clip(-largest, largest, out=exponents), out=exponents)
 
 
-def _local_maxima(log_l: Array, floor: Array, sizes: Any) -> tuple[Any, Any]:
-    """The toys and nodes of those in ``log_l`` [toy, node] above ``floor``. Of equal neighbours, the first counts."""
+def _local_maxima(log_l: Array, margin: float, sizes: Sequence[int]) -> tuple[Indices, Indices]:
+    """The rows and nodes of those within ``margin`` of a row's highest. Of equal neighbours, the first counts."""
+    floor = log_l.max(axis=1) - float(margin)
     flat, places, stride = log_l.ravel(), np.flatnonzero(log_l >= floor[:, None]), 1
     for size in reversed(sizes):
         if size > 1:

@@ -22,7 +22,7 @@ from mobayes.globalfit.minimiser import Best
 from mobayes.globalfit.shortcut.best_fit import TableSearch, search_axes
 from mobayes.globalfit.shortcut.blocks import by_blocks
 from mobayes.globalfit.shortcut.count_table import ENERGY_SCALE, ByAxis, CountTable, EvenNodes
-from mobayes.globalfit.shortcut.grid import LikelihoodGrid, mesh
+from mobayes.globalfit.shortcut.grid import LikelihoodGrid
 from mobayes.globalfit.shortcut.poisson import Poisson
 from mobayes.globalfit.shortcut.rules import PriorRule, prior_rule
 from mobayes.globalfit.shortcut.tabulation import Tabulation
@@ -34,10 +34,9 @@ MAX_NUMBERS = 200_000_000  # in a table or a grid
 _QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a grid, that take about a second
 _LARGEST_TABLE = 20_000_000  # numbers; with the next two, it keeps the models in use within 2 GB
 _LARGEST_GRID = 50_000_000
-_LARGEST_KEPT_GRID = 6_000_000
 _TOYS_PER_SECOND = 20  # that are fitted and averaged without a table, roughly
-_DM32_STEP = 0.02  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
-_SCALE_STEP = 0.005  # likewise, for 1e-6
+_DM32_STEP = 0.04  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
+_SCALE_STEP = 0.0065  # likewise, for 1e-6
 _FEWEST_RULE_NODES = ByAxis(dm32=16, delta=12, s23sq=8, energy_scale=9)
 _FEWEST_NODES_ALONE = 160  # of a rule, if only one parameter is free
 
@@ -92,7 +91,7 @@ class TabulatedModel:
 
     def best_fits(self, counts: Any, abs_dm32: float | None = None) -> Best:
         """The global minimum of χ² for counts [toy, bin], at one |dm32| if that is given."""
-        search = self._search if abs_dm32 is None and self._keeps_grids else self._make_search(abs_dm32)
+        search = self._search if abs_dm32 is None else self._make_search(abs_dm32)
         fixed = np.zeros(FIRST_PULL + len(self.design.pulls))
         fixed[:FIRST_PULL] = [*(prior.true for prior in self.priors), 1.0]
 
@@ -111,7 +110,7 @@ class TabulatedModel:
 
     def mean_likelihood(self, counts: Any) -> MeanLikelihood:
         """The likelihood of counts [toy, bin], averaged over the priors."""
-        grid, weights = self._quadrature if self._keeps_grids else self._make_quadrature()
+        grid, weights = self._quadrature
 
         def average_block(block: Array) -> tuple[Array, Array]:
             log_sum, highest = grid.log_sums(block, weights)
@@ -143,8 +142,11 @@ class TabulatedModel:
 
     @cached_property
     def prior_widths(self) -> Array:
-        """The narrowest that the likelihood gets along each axis, within the priors."""
-        return self._widths([(prior.low, prior.high) for prior in self.axes])
+        """The widths that the rules must resolve: the narrowest that the likelihood gets within the priors.
+
+        Gauss's nodes crowd towards the ends of a flat prior, so a peak there counts as wider than it is.
+        """
+        return self._widths([(prior.low, prior.high) for prior in self.axes], for_rules=True)
 
     @cached_property
     def grid_size(self) -> float:
@@ -178,30 +180,25 @@ class TabulatedModel:
     def _fit_widths(self) -> Array:
         return self._widths([prior.bounds for prior in self.axes])
 
-    def _widths(self, ranges: Sequence[Range]) -> Array:
+    def _widths(self, ranges: Sequence[Range], for_rules: bool = False) -> Array:
         """1/√I along each axis, where I = Σ (∂m)²/m is the largest Fisher information within the ranges."""
-        probes = [np.unique(np.linspace(*span, count)) for span, count in zip(ranges, (41, 9, 5, 3), strict=True)]
+        probes = [np.unique(np.linspace(*span, count)) for span, count in zip(ranges, (41, 9, 7, 3), strict=True)]
         mean, widths = self.table.on_grid(probes), np.ones(4)
         for axis, prior in enumerate(self.axes):
             if prior.free:
                 span = prior.bounds[1] - prior.bounds[0]
                 moved = [values + 1e-6 * span * (place == axis) for place, values in enumerate(probes)]
                 slope = (self.table.on_grid(moved) - mean) / (1e-6 * span)
-                widths[axis] = ((slope**2 / (mean + 1e-6)).sum(axis=-1).max() + span**-2) ** -0.5
+                information = np.moveaxis((slope**2 / (mean + 1e-6)).sum(axis=-1), axis, -1).max(axis=(0, 1, 2))
+                if for_rules and prior.is_flat and not prior.periodic:
+                    information *= np.maximum(1 - np.linspace(-1, 1, len(information)) ** 2, 0.25)
+                widths[axis] = (information.max() + span**-2) ** -0.5
         return widths
 
-    @property
-    def _keeps_grids(self) -> bool:
-        """A large grid is built for each call, which has enough toys to repay that. So only one exists at a time."""
-        return self.grid_size <= _LARGEST_KEPT_GRID
-
     @cached_property
-    def _quadrature(self) -> tuple[LikelihoodGrid, Array]:
-        return self._make_quadrature()
-
-    def _make_quadrature(self) -> tuple[LikelihoodGrid, Array]:
+    def _quadrature(self) -> tuple[LikelihoodGrid, ByAxis[Array]]:
         nodes, weights = zip(*self.rules(self.prior_widths), strict=True)
-        return LikelihoodGrid.of(self.table, self.poisson, nodes), mesh(weights).prod(axis=1)
+        return LikelihoodGrid(self.table, self.poisson, nodes), ByAxis(*weights)
 
     @cached_property
     def _search(self) -> TableSearch:

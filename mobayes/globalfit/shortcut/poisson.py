@@ -82,7 +82,7 @@ class Poisson:
         """The coefficients [bin + 1, node] of ln L in the counts and a 1, for expected counts [node, bin]."""
         excess = np.log1p(mean @ (self._members / self.shape))
         slopes = np.empty((mean.shape[1] + 1, len(mean)))
-        np.log(mean.T, out=slopes[:-1])
+        np.log(np.maximum(mean.T, LEAST_COUNT), out=slopes[:-1])
         for group, row in enumerate(excess.T):
             slopes[np.flatnonzero(self.group == group)] -= row
         slopes[-1] = -(mean @ self._alone) - excess @ self.shape

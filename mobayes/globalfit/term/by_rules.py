@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mobayes.experiments.parameters import BEAM_ANGLES
-from mobayes.globalfit.shortcut.grid import mesh
+from mobayes.globalfit.shortcut.count_table import mesh
 from mobayes.globalfit.shortcut.model import MAX_NUMBERS, TabulatedModel
 from mobayes.physics.angle_basis import angle_basis
 from mobayes.physics.masses import Array
