@@ -60,7 +60,7 @@ def forecast(
     for analysis in counted([each.for_forecast() for each in study.analyses], "Analyses"):
         try:
             future = request.for_analysis(analysis, names)
-            varied = VariedAnalysis(analysis, study.priors, [], future)
+            varied = VariedAnalysis(analysis, study.priors, [], future, quadrature_of(study).tolerance)
             sweeper = Sweeper(study, varied, quadrature_of(study), workers, progress)
             sweep = sweeper.by_engine([()], with_kl=True)
             if len(sweep.refusals) == len(study.priors):

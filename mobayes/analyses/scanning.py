@@ -13,8 +13,8 @@ from mobayes.analyses.crossings import find_crossings
 from mobayes.analyses.future import ForecastOptions, Request
 from mobayes.analyses.scatter import expectations, is_sampled
 from mobayes.analyses.sweep import Sweep, Sweeper, quadrature_of, sweep_notes
-from mobayes.analyses.thinning import FEWEST_THINNED, ThinnedSweep
-from mobayes.analyses.varied_analysis import Point, VariedAnalysis
+from mobayes.analyses.thinning import thinned_sweep
+from mobayes.analyses.varied_analysis import VariedAnalysis
 from mobayes.core.errors import InputError, interval, whole
 from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Range
@@ -103,9 +103,10 @@ def scan(
                     f"{counts[0]:,} values with {future.outcomes:,} outcomes each are over the limit of "
                     f"{MOST_POINTS:,} points. Use fewer --points or --outcomes."
                 )
-            varied = VariedAnalysis(analysis, study.priors, axes, future)
+            varied = VariedAnalysis(analysis, study.priors, axes, future, quadrature_of(study).tolerance)
             varied.check_ends(grid[0], grid[-1])
-            sweep = _sweep(Sweeper(study, varied, quadrature_of(study), workers, progress), grid)
+            sweeper = Sweeper(study, varied, quadrature_of(study), workers, progress)
+            sweep = thinned_sweep(sweeper, grid, counts) or sweeper.by_engine(grid, with_kl=len(axes) == 1)
             if np.isnan(sweep.ln_b).all():
                 raise sweep.refusals[min(sweep.refusals)]
             sweeps.append(sweep)
@@ -179,14 +180,6 @@ def _check_request(study: Study, axes: list[Axis], counts: list[int], forecast: 
     results, limit = total * len(study.priors), MOST_RECORDS if len(axes) == 1 else MOST_CELLS
     if results > limit:
         raise InputError(f"{results:,} points × priors are over the limit of {limit:,}. Use fewer --points or --param.")
-
-
-def _sweep(sweeper: Sweeper, grid: list[Point]) -> Sweep:
-    first, *others = sweeper.varied.axes
-    fine_over_prior = not others and isinstance(first, PriorAxis) and not first.owner and len(grid) >= FEWEST_THINNED
-    if fine_over_prior and not sweeper.study.engine.stochastic:
-        return ThinnedSweep(sweeper, grid)
-    return sweeper.by_engine(grid, with_kl=not others)
 
 
 def _first_result(sweep: Sweep, column: int) -> BayesFactor:

@@ -63,18 +63,22 @@ class Sweeper:
 class Sweep:
     """Arrays over [point, prior]. Where a point is refused ``ln_b`` is NaN, and ``refusals`` says why."""
 
-    def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls) -> None:
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point]) -> None:
         self.sweeper, self.varied, self.points = sweeper, sweeper.varied, points
         shape = len(points), len(self.varied.priors)
         self.ln_b, self.ln_b_error = np.full(shape, np.nan), np.full(shape, np.nan)
         self.input_error, self.fits_badly = np.zeros(shape), np.zeros(shape, dtype=bool)
         self.refusals: dict[tuple[int, int], MobayesError] = {}
-        self._likelihoods: dict[int, Likelihood] = {}  # of each row that has one
-        for row, point in enumerate(counted(points, "Preparing points")):
+
+    def _prepared(self, pulls: Pulls) -> dict[int, Likelihood]:
+        """The likelihood of each row that has one. The others are refused."""
+        likelihoods = {}
+        for row, point in enumerate(counted(self.points, "Preparing points")):
             try:
-                self._likelihoods[row] = self.varied.likelihood_at(point, None if pulls is None else pulls[row])
+                likelihoods[row] = self.varied.likelihood_at(point, None if pulls is None else pulls[row])
             except InputError as error:
-                self.refusals |= {(row, column): error for column in range(shape[1])}
+                self.refusals |= {(row, column): error for column in range(len(self.varied.priors))}
+        return likelihoods
 
     def result(self, row: int, column: int) -> BayesFactor:
         """The full result at one point, under one prior."""
@@ -94,8 +98,8 @@ class _SolvedSweep(Sweep):
     """The points that share their priors are solved together."""
 
     def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls, with_kl: bool) -> None:
-        super().__init__(sweeper, points, pulls)
-        self._with_kl = with_kl
+        super().__init__(sweeper, points)
+        self._likelihoods, self._with_kl = self._prepared(pulls), with_kl
         self._checks_fit = pulls is None  # a band does not show it, and it can cost far more than ln B
         self._chunks: list[_Chunk] = []
         self._chunk_of = np.zeros(self.ln_b.shape, dtype=int)
@@ -160,9 +164,9 @@ class _ExecutedSweep(Sweep):
     """Each point has runs of its own, which the executor does."""
 
     def __init__(self, sweeper: Sweeper, points: Sequence[Point], pulls: Pulls, engine: Engine):
-        super().__init__(sweeper, points, pulls)
+        super().__init__(sweeper, points)
         cases: dict[tuple[int, int], Case] = {}
-        for row, likelihood in self._likelihoods.items():
+        for row, likelihood in self._prepared(pulls).items():
             analysis = self.varied.analysis.with_likelihood(likelihood)
             for column, prior in enumerate(self.varied.priors_at(points[row])):
                 if isinstance(prior, InputError):

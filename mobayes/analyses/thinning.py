@@ -1,75 +1,149 @@
-"""A fine scan over an edge of a prior, solved at some of its points and interpolated between them.
+"""A fine scan or map whose points share no work, solved at some of them and interpolated in between.
 
-Such a scan changes the nodes at every point, so the points share no work. ln B is smooth over most of it, though.
+An edge of a prior changes the nodes at every point, and a double-beta search's own number changes its tables. ln B is
+smooth over most of such an axis, though.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis
 from mobayes.analyses.sweep import Sweep, Sweeper
 from mobayes.analyses.varied_analysis import Point
 from mobayes.physics.masses import Array
 from mobayes.results.bayes_factor import BayesFactor
+from mobayes.study.analysis import Analysis
+from mobayes.study.sources.double_beta import DoubleBetaSource
 
-FEWEST_THINNED = 50  # a shorter scan is solved at every point
-_FIRST_SOLVED = 9
+_FIRST_SOLVED = 7
+_NEAREST = 6  # solved points, through which a polynomial predicts another
+_FEWEST_POINTS, _FEWEST_VALUES = 50, 15  # in all, and along an axis; with fewer, each is solved
+_OF_ERROR = 0.02  # the share by which the prediction of an error may miss
+# With twice the points, a quintic misses a smooth curve by 64 times less. A prior's edge can give kinks, though.
+_GAIN_OVER_EDGE, _GAIN_OVER_SEARCH = 1.0, 16.0
 
 
-class ThinnedSweep(Sweep):
-    """The points must be evenly spaced, in the value or its logarithm.
+class _Values(NamedTuple):
+    """Each has the places along an axis first, and the priors last."""
 
-    The middle of each stretch is predicted by a cubic through the nearest solved points, and then solved. If the
-    prediction missed by under half the tolerance, the stretch is filled in, and the miss joins its error. Otherwise
-    each half is tried. A full result is always solved for.
-    """
+    ln_b: Array
+    ln_b_error: Array
+    input_error: Array
+    fits_badly: NDArray[np.bool_]
 
-    def __init__(self, sweeper: Sweeper, points: Sequence[Point]) -> None:
-        super().__init__(sweeper, points, None)
-        self._solved: dict[int, Sweep] = {}
-        first = np.linspace(0, len(points) - 1, _FIRST_SOLVED).round().astype(int).tolist()
-        for row in first:
-            self._solve(row)
-        stretches = list(pairwise(first))
-        while stretches:
-            start, stop = stretches.pop(0)
-            if stop - start > 1:
-                middle = (start + stop) // 2
-                near = sorted(self._solved, key=lambda row: abs(row - (start + stop) / 2))[:4]
-                self._solve(middle)
-                if not self._fill(start, middle, stop, near):
-                    stretches += [(start, middle), (middle, stop)]
+    def turned(self) -> "_Values":
+        return _Values._make(each.swapaxes(0, 1) for each in self)
+
+
+def thinned_sweep(sweeper: Sweeper, points: Sequence[Point], shape: list[int]) -> Sweep | None:
+    """Of ``points`` that fill a grid of that ``shape``, evenly in each value or its logarithm; None if no quicker."""
+    if sweeper.study.engine.stochastic or len(points) < _FEWEST_POINTS:
+        return None
+    by_axis = zip(sweeper.varied.axes, shape, strict=True)
+    gains = [_gain(axis, sweeper.varied.analysis) if count >= _FEWEST_VALUES else 0.0 for axis, count in by_axis]
+    return _ThinnedSweep(sweeper, points, shape, gains) if any(gains) else None
+
+
+def _gain(axis: Axis, analysis: Analysis) -> float:
+    """How much less an interpolation misses with twice the points; 0 for an axis whose points share their work."""
+    if isinstance(axis, PriorAxis) and not axis.owner:
+        return _GAIN_OVER_EDGE
+    if isinstance(axis, FieldAxis) and isinstance(analysis.sources.get(axis.name), DoubleBetaSource):
+        return _GAIN_OVER_SEARCH
+    return 0.0
+
+
+class _ThinnedSweep(Sweep):
+    """A full result is always solved for."""
+
+    def __init__(self, sweeper: Sweeper, points: Sequence[Point], shape: list[int], gains: list[float]) -> None:
+        super().__init__(sweeper, points)
+        self._solved: dict[int, tuple[Sweep, int]] = {}  # by row: a sweep, and the row in that
+        self._asked = 0
+        (down, across, *_), (gain_down, gain_across, *_) = [*shape, 1], [*gains, 0.0]
+        allowed = sweeper.quadrature.tolerance / 2
+
+        def cells(rows: list[int], columns: list[int]) -> _Values:
+            found = self._solve([row * across + column for column in columns for row in rows])
+            return _Values._make(each.reshape(len(columns), len(rows), -1) for each in found)
+
+        def lines(rows: list[int]) -> _Values:
+            return _thinned(across, partial(cells, rows), gain_across, allowed).turned()
+
+        found = _thinned(down, lines, gain_down, allowed)
+        by_point = _Values._make(each.reshape(len(points), -1) for each in found)
+        self.ln_b, self.ln_b_error, self.input_error, self.fits_badly = by_point
 
     def result(self, row: int, column: int) -> BayesFactor:
-        if row not in self._solved:
-            self._solved[row] = self.sweeper.by_quadrature([self.points[row]], with_kl=True)
-        if (0, column) in self._solved[row].refusals:
-            raise self._solved[row].refusals[0, column]
-        return self._solved[row].result(0, column)
+        if row not in self._solved:  # whoever asks for several will ask for all, which are quicker together
+            self._asked += 1
+            left = [each for each in range(row, len(self.points)) if each not in self._solved]
+            self._solve(left[: self._asked**2])
+        sweep, place = self._solved[row]
+        if (place, column) in sweep.refusals:
+            raise sweep.refusals[place, column]
+        return sweep.result(place, column)
 
-    def _solve(self, row: int) -> None:
-        one = self._solved[row] = self.sweeper.by_quadrature([self.points[row]], with_kl=True)
-        self.ln_b[row], self.ln_b_error[row] = one.ln_b[0], one.ln_b_error[0]
-        self.input_error[row], self.fits_badly[row] = one.input_error[0], one.fits_badly[0]
-        self.refusals |= {(row, column): error for (_, column), error in one.refusals.items()}
+    def _solve(self, rows: list[int]) -> _Values:
+        sweep = self.sweeper.by_quadrature([self.points[row] for row in rows], with_kl=len(self.varied.axes) == 1)
+        self._solved |= {row: (sweep, place) for place, row in enumerate(rows)}
+        self.refusals |= {(rows[place], column): error for (place, column), error in sweep.refusals.items()}
+        return _Values(sweep.ln_b, sweep.ln_b_error, sweep.input_error, sweep.fits_badly)
 
-    def _fill(self, start: int, middle: int, stop: int, near: list[int]) -> bool:
-        """Interpolate a stretch if that is safe, which it never is beside a refusal or a change of fit."""
-        miss = np.abs(self._polynomial(near, [middle])[0] - self.ln_b[middle])
-        solved = [start, middle, stop]
-        same_fit = (self.fits_badly[solved] == self.fits_badly[middle]).all()
-        if not same_fit or not (miss <= self.sweeper.quadrature.tolerance / 2).all():
-            return False
-        rows = [row for row in range(start + 1, stop) if row != middle]
-        self.ln_b[rows] = self._polynomial(sorted({*near, *solved}), rows)
-        self.ln_b_error[rows] = self.ln_b_error[solved].max(axis=0) + miss
-        self.input_error[rows] = self.input_error[solved].min(axis=0)
-        self.fits_badly[rows] = self.fits_badly[middle]
-        return True
 
-    def _polynomial(self, through: list[int], at: list[int]) -> Array:
-        """ln B [row, prior] at some rows, from the polynomial through others."""
-        centre, width = np.mean(through), np.ptp(through)
-        known, wanted = (np.vander((np.array(rows) - centre) / width, len(through)) for rows in (through, at))
-        return np.asarray(wanted @ np.linalg.inv(known) @ self.ln_b[through])
+def _thinned(count: int, solve: Callable[[list[int]], _Values], gain: float, allowed: float) -> _Values:
+    """The values at ``count`` places, from those that ``solve`` gives at some.
+
+    The middle of each stretch is predicted from the nearest solved places, and then solved. If the prediction missed by
+    less than ``gain`` times what is ``allowed``, the stretch is filled in, and the miss over that gain joins its error.
+    Otherwise each half is tried. That is so beside any refusal or change of fit.
+    """
+    if not gain:
+        return solve(list(range(count)))
+    solved = np.linspace(0, count - 1, _FIRST_SOLVED).round().astype(int).tolist()
+    first = solve(solved)
+    values = _Values._make(np.zeros((count, *each.shape[1:]), each.dtype) for each in first)
+    _store(values, solved, first)
+    stretches, smooth = list(pairwise(solved)), []
+    while stretches := [(start, stop) for start, stop in stretches if stop - start > 1]:
+        middles = [(start + stop) // 2 for start, stop in stretches]
+        _store(values, middles, solve(middles))
+        halves = []
+        for (start, stop), middle in zip(stretches, middles, strict=True):
+            miss = np.abs(_polynomial(values.ln_b, solved, [middle])[0] - values.ln_b[middle]) / gain
+            error, predicted = values.ln_b_error[middle], _polynomial(values.ln_b_error, solved, [middle])[0]
+            is_smooth = (miss <= allowed) & (np.abs(predicted - error) <= 4 * allowed + _OF_ERROR * error)
+            if is_smooth.all() and (values.fits_badly[[start, stop]] == values.fits_badly[middle]).all():
+                smooth += [(start, middle, miss), (middle, stop, miss)]
+            else:
+                halves += [(start, middle), (middle, stop)]
+        solved, stretches = solved + middles, halves
+
+    usable = [place for place in solved if not np.isnan(values.ln_b[place]).any()]
+    for start, stop, miss in smooth:
+        if places := list(range(start + 1, stop)):
+            values.ln_b[places] = _polynomial(values.ln_b, usable, places)
+            for errors in (values.ln_b_error, values.input_error):
+                ends = errors[[start, stop]]
+                errors[places] = np.clip(_polynomial(errors, usable, places), ends.min(axis=0), ends.max(axis=0))
+            values.ln_b_error[places] += miss
+            values.fits_badly[places] = values.fits_badly[start]
+    return values
+
+
+def _store(values: _Values, places: list[int], found: _Values) -> None:
+    for whole, part in zip(values, found, strict=True):
+        whole[places] = part
+
+
+def _polynomial(values: Array, known: list[int], wanted: list[int]) -> Array:
+    """The values at some neighbouring places, from the polynomial through the nearest that are known."""
+    centre = (wanted[0] + wanted[-1]) / 2
+    near = sorted(known, key=lambda place: abs(place - centre))[:_NEAREST]
+    at_near, at_wanted = (np.vander((np.array(places) - centre) / np.ptp(near), len(near)) for places in (near, wanted))
+    return np.tensordot(at_wanted @ np.linalg.inv(at_near), values[near], 1)

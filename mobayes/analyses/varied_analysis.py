@@ -7,6 +7,7 @@ from dataclasses import replace
 from mobayes.analyses.axes import Axis, FieldAxis, PriorAxis, YearAxis, with_edges
 from mobayes.analyses.future import Future
 from mobayes.core.errors import InputError, within
+from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.priors import Prior
 from mobayes.results.forecast import YEARS, Truth
@@ -23,10 +24,10 @@ class VariedAnalysis:
     """Each distinct term is loaded once, so that the likelihoods of many points share it."""
 
     def __init__(
-        self, analysis: Analysis, priors: Sequence[Prior], axes: Sequence[Axis], future: Future | None
+        self, analysis: Analysis, priors: Sequence[Prior], axes: Sequence[Axis], future: Future | None, tolerance: float
     ) -> None:
         self.analysis, self.priors, self.axes = analysis, list(priors), list(axes)
-        self.future = future
+        self.future, self._tolerance = future, tolerance
         self.truth: Truth | None = None if future is None else future.truth
         self._base = {term.name: term for term in analysis.likelihood.terms}
         self._edges = [(index, axis) for index, axis in enumerate(axes) if isinstance(axis, PriorAxis)]
@@ -109,7 +110,8 @@ class VariedAnalysis:
                 outcome = repr(source)  # many pulls give the same count, and so share a term
             key = name, values, outcome
             if key not in self._terms:
-                self._terms[key] = self.analysis.as_assumed(self._load(name, values, source))
+                term = self.analysis.as_assumed(self._load(name, values, source))
+                self._terms[key] = term.to_tolerance(self._tolerance) if isinstance(term, DoubleBeta) else term
             terms[name] = self._terms[key]
         replaced = {each for name in terms if name in self._sources for each in self._sources[name].replaces}
         return Likelihood(tuple([term for name, term in terms.items() if name not in replaced]))

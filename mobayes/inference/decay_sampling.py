@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.physics.masses import Array, Masses, Mixing, electron_shares
+from mobayes.physics.masses import Array, Masses, Mixing
 
 LogLikelihood = Callable[[Array, Array], Array]  # of m_ββ and q, which broadcast together
 
@@ -107,8 +107,7 @@ def _draw_phases(masses: Masses, mixing: Mixing, table: _DecayHistogram, cube: A
     Each sample tries values of φ from its prior, which suit a limit, and values of m_ββ from the likelihood, which suit
     a peak. They are weighted against the mixture of both proposals, and one is kept in proportion to its weight.
     """
-    first, second, third = electron_shares(mixing)
-    a, b, c = first * masses.m1[:, None], second * masses.m2[:, None], third * masses.m3[:, None]
+    a, b, c = (each[:, None] for each in masses.decay_terms(mixing))
     strata = (cube[:, :1] + np.arange(_TRIES)) / _TRIES
     psi = math.pi * ((cube[:, 1:2] + _GOLDEN * np.arange(_TRIES)) % 1)
     r = np.sqrt((a - c) ** 2 + 2 * a * c * (1 + np.cos(psi)))

@@ -53,15 +53,16 @@ class Masses:
 
     def beta_beta(self, mixing: Mixing, second_phase: Real, third_phase: Real) -> Real:
         """m_ββ = |Σ U_ei² mᵢ| for two Majorana phases."""
-        first, second, third = self._weighted(mixing)
+        first, second, third = self.decay_terms(mixing)
         return np.abs(first + second * np.exp(1j * second_phase) + third * np.exp(1j * third_phase))
 
     def beta_beta_range(self, mixing: Mixing) -> tuple[Real, Real]:
         """The least and the most that the phases allow."""
-        sizes = np.array(self._weighted(mixing))
+        sizes = np.array(self.decay_terms(mixing))
         return np.maximum(2 * sizes.max(axis=0) - sizes.sum(axis=0), 0), sizes.sum(axis=0)
 
-    def _weighted(self, mixing: Mixing) -> list[Real]:
+    def decay_terms(self, mixing: Mixing) -> list[Real]:
+        """|U_ei|² mᵢ: the sizes of the three terms of m_ββ."""
         return [share * mass for share, mass in zip(electron_shares(mixing), (self.m1, self.m2, self.m3), strict=True)]
 
     @classmethod

@@ -151,6 +151,23 @@ def test_a_fine_scan_over_a_prior_is_interpolated_within_its_error(over, ends):
             assert abs(trace.ln_b[index] - solved.ln_b) < min(1e-3, trace.ln_b_error[index] + solved.ln_b_error)
 
 
+@pytest.mark.parametrize("points", [60, (19, 3)])
+def test_a_fine_scan_over_a_search_is_within_its_error_of_single_results(points):
+    over, ends = ("legend2025.limit", "desi-dr2.sd"), ((1e25, 2e28), (0.05, 0.5))
+    if points == 60:
+        over, ends = over[0], ends[0]
+    found = mobayes.scan(over, ends, ["A", "E"], "nufit6.1+legend2025+desi-dr2", points=points)
+    limits, series = (found.values, found.traces) if points == 60 else (found.values[0], found.sheets)
+    for row in (1, 4, 10, 17, len(limits) - 2):
+        presets = {"mine": {"type": "double-beta", "isotope": "Ge76", "limit": float(limits[row])}}
+        cosmology = {} if points == 60 else {"sum_gaussian": (-0.036, 0.5)}
+        data = "nufit6.1+mine" + ("+desi-dr2" if points == 60 else "")
+        for each, exact in zip(series, mobayes.table(["A", "E"], data, presets=presets, **cosmology), strict=True):
+            at = row if points == 60 else (row, -1)
+            assert each.ln_b[at] == pytest.approx(exact.ln_b, abs=1e-3)
+            assert each.ln_b_error[at] == pytest.approx(exact.ln_b_error, rel=0.03, abs=2e-3)
+
+
 def crossing_pulls(shape, effective, seeds):
     """Of the Δχ² that gives 3σ and 5σ under A and D. Its true value follows from the exact ln B."""
     pulls = []

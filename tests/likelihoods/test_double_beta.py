@@ -221,7 +221,7 @@ def test_a_scan_holds_a_limited_number_of_tables_and_gives_the_same(monkeypatch)
     monkeypatch.setattr(profile_cache, "_MOST_BYTES", 5e5)
     monkeypatch.setattr(profile_cache, "Profile", counted_profile)
     found = scan()
-    assert 1 <= len(alive) <= 3
+    assert 1 <= len(alive) <= 6
     assert found.trace("D").ln_b == pytest.approx(expected, abs=1e-12)
 
 

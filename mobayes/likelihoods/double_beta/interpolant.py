@@ -5,6 +5,7 @@ measured ones. Outside them, and on a panel whose last coefficients are too larg
 """
 
 import math
+from functools import cache, lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -13,21 +14,25 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from mobayes.likelihoods.double_beta.phases import LAST_TERM, over_phases
 from mobayes.likelihoods.double_beta.profile import Profile
-from mobayes.physics.masses import Array, Masses, Mixing, Ordering, Real, electron_shares
+from mobayes.physics.masses import Array, Masses, Mixing, Ordering
 
 _OFFSET = 0.004  # eV. The panels are even in ln(m_lightest + this)
 _PANELS, _PANEL_WIDTH = 15, 0.7  # up to 145 eV
+_LIGHT_PANELS = 6  # up to 0.26 eV
 _LN_SPLITTINGS = np.log([(5.5e-5, 9.5e-5), (2.1e-3, 2.9e-3)])
 
 
 class Precision(NamedTuple):
     orders: tuple[int, int, int]  # along the lightest mass, dm21 and |dm31|
+    heavy_orders: tuple[int, int]  # along the splittings, where the masses are so large that those hardly move them
     last_term: float  # the largest that is accepted, near the top of ln L
     phases: float  # the same for the series in the phases
+    steps_per_width: int  # of the profile's table
 
 
-FINE = Precision((11, 5, 6), 3e-6, LAST_TERM)
-COARSE = Precision((6, 2, 3), 3e-2, 5e-3)  # for the size of an error
+FINE = Precision((11, 5, 6), (2, 3), 3e-6, LAST_TERM, 8)  # for 1e-6 in ln Z
+MEDIUM = Precision((7, 3, 4), (2, 2), 2e-3, 2e-3, 4)  # for 1e-4
+COARSE = Precision((6, 2, 3), (2, 2), 3e-2, 5e-3, 3)  # for the size of an error
 
 
 class Interpolant:
@@ -35,23 +40,14 @@ class Interpolant:
 
     def __init__(self, profile: Profile, ordering: Ordering, mixing: Mixing, precision: Precision) -> None:
         self._orders = precision.orders
-        along, small, large = (chebpts1(order) for order in precision.orders)
-        lightest = _OFFSET * np.expm1(_PANEL_WIDTH * (np.arange(_PANELS)[:, None] + (1 + along) / 2))
-        dm21, abs_dm31 = (
-            np.exp(ends.mean() + np.ptp(ends) / 2 * nodes)
-            for ends, nodes in zip(_LN_SPLITTINGS, (small, large), strict=True)
-        )
-        masses = Masses.from_lightest(ordering, lightest[..., None, None], dm21[:, None], abs_dm31)
-        lengths = np.array(np.broadcast_arrays(*vector_lengths(masses, mixing)))
-        values = over_phases(profile, lengths.reshape(3, -1), precision.phases).log_value.reshape(lengths.shape[1:])
-        inverses = [np.linalg.inv(chebvander(nodes, len(nodes) - 1)) for nodes in (along, small, large)]
-        series = np.einsum("ai,bj,ck,pijk->pabc", *inverses, values, optimize=True)
-
-        last_terms = [np.abs(series.take(-1, axis)).sum(axis=(1, 2)) for axis in (1, 2, 3)]
-        depth = np.minimum(profile.top - values.max(axis=(1, 2, 3)), 1e6)
-        converged = np.max(last_terms, axis=0) < precision.last_term * (1 + (depth / 5) ** 3)
-        series[~converged] = np.nan
-        self._series = series.reshape(_PANELS, len(along), -1)
+        light, heavy = _nodes(ordering, mixing, precision)
+        lengths = np.hstack([light.reshape(3, -1), heavy.reshape(3, -1)])
+        values = np.split(over_phases(profile, lengths, precision.phases).log_value, [light[0].size])
+        series = np.zeros((_PANELS, *precision.orders))
+        for panels, own, nodes in zip(np.split(series, [_LIGHT_PANELS]), values, (light, heavy), strict=True):
+            _, _, small, large = shape = nodes.shape[1:]
+            panels[:, :, :small, :large] = _series(own.reshape(shape), profile.top, precision.last_term)
+        self._series = series.reshape(_PANELS, precision.orders[0], -1)
 
     def __call__(self, masses: Masses) -> Array:
         """NaN where the series do not serve."""
@@ -70,6 +66,38 @@ class Interpolant:
         return np.asarray(np.einsum("...k,...k->...", along, coefficients))
 
 
+@lru_cache(maxsize=16)
+def _nodes(ordering: Ordering, mixing: Mixing, precision: Precision) -> list[Array]:
+    """|U_ei|² mᵢ as [i, panel, lightest mass, dm21, |dm31|], for the light panels and for the heavy ones."""
+    found, groups = [], np.split(np.arange(_PANELS), [_LIGHT_PANELS])
+    for panels, orders in zip(groups, (precision.orders, (precision.orders[0], *precision.heavy_orders)), strict=True):
+        along, small, large = map(chebpts1, orders)
+        lightest = _OFFSET * np.expm1(_PANEL_WIDTH * (panels[:, None] + (1 + along) / 2))
+        dm21, abs_dm31 = (
+            np.exp(ends.mean() + np.ptp(ends) / 2 * nodes)
+            for ends, nodes in zip(_LN_SPLITTINGS, (small, large), strict=True)
+        )
+        masses = Masses.from_lightest(ordering, lightest[..., None, None], dm21[:, None], abs_dm31)
+        found.append(np.array(np.broadcast_arrays(*masses.decay_terms(mixing))))
+    return found
+
+
+def _series(values: Array, top: float, last_term: float) -> Array:
+    """The coefficients of ``values`` [panel, lightest mass, dm21, |dm31|]; NaN in a panel if they fall too slowly."""
+    series = values
+    for _ in range(3):  # each axis in turn becomes the last
+        series = np.tensordot(series, _to_series(series.shape[1]), (1, 1))
+    last_terms = [np.abs(series.take(-1, axis)).sum(axis=(1, 2)) for axis in (1, 2, 3)]
+    depth = np.minimum(top - values.max(axis=(1, 2, 3)), 1e6)
+    series[~(np.max(last_terms, axis=0) < last_term * (1 + (depth / 5) ** 3))] = np.nan
+    return series
+
+
+@cache
+def _to_series(order: int) -> Array:
+    return np.asarray(np.linalg.inv(chebvander(chebpts1(order), order - 1)), dtype=float)
+
+
 _BUILT: WeakKeyDictionary[Profile, dict[tuple[Ordering, Mixing, Precision], Interpolant]] = WeakKeyDictionary()
 
 
@@ -79,12 +107,6 @@ def interpolant_of(profile: Profile, ordering: Ordering, mixing: Mixing, precisi
     if key not in built:
         built[key] = Interpolant(profile, ordering, mixing, precision)
     return built[key]
-
-
-def vector_lengths(masses: Masses, mixing: Mixing) -> tuple[Real, Real, Real]:
-    """|U_ei|² mᵢ."""
-    first, second, third = electron_shares(mixing)
-    return first * masses.m1, second * masses.m2, third * masses.m3
 
 
 def _chebyshev(x: Array, order: int) -> Array:

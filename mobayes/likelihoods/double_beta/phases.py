@@ -17,7 +17,7 @@ from mobayes.physics.masses import Array
 
 _FIRST_ORDERS = (2, 6)  # steps of the outer and of the inner angle
 _MOST_NODES = 60_000  # for one set of masses
-_VALUES_AT_ONCE = 12_000  # which then stay in the processor's cache
+_VALUES_AT_ONCE = 30_000  # which then stay in the processor's cache
 LAST_TERM = 6e-5  # of the cosine series. It bounds the rule's error, which for a broad L is nearer its square
 _DEEP, _DEEP_ORDERS = 30.0, (10, 12)  # below this fall of ln L, both integrands are half Gaussians
 _IRRELEVANT = 1e6  # fall of ln L, at which any estimate will do
@@ -79,9 +79,18 @@ def _sums(first: Array, second: Array, least: Array, most: Array, steps: int) ->
     The angles are those at which the length lies between ``least`` and ``most``. Their share of π is returned too.
     """
     base, swing = first * first + second * second, 2 * first * second
-    start, end = (np.arccos(np.clip((length * length - base) / swing, -1, 1)) for length in (most, least))
-    angles = start + np.multiply.outer(np.arange(steps + 1) / steps, end - start)
-    return np.abs(base + swing * np.cos(angles)), (end - start) / math.pi
+    first_cosine, last_cosine = (np.clip((length * length - base) / swing, -1, 1) for length in (most, least))
+    start = np.arccos(first_cosine)
+    span = np.arccos(last_cosine) - start
+    # cos(a + step) = 2 cos(step) cos(a) − cos(a − step), which is several times quicker than a cosine of each angle.
+    cosines, twice = np.empty((steps + 1, *span.shape)), 2 * np.cos(span / steps)
+    cosines[0], cosines[1] = first_cosine, np.cos(start + span / steps)
+    for before, here, after in zip(cosines, cosines[1:], cosines[2:], strict=False):
+        np.multiply(twice, here, out=after)
+        after -= before
+    cosines *= swing
+    cosines += base
+    return np.abs(cosines, out=cosines), span / math.pi
 
 
 @cache

@@ -13,8 +13,7 @@ from mobayes.physics.masses import Array, Real
 NARROWEST = 0.005  # the smallest relative error of a rate that the table resolves
 _OFFSET = 1e-12  # eV². The table is even in ln(m_ββ² + this), and so starts at m_ββ = 0
 _START, _END = math.log(_OFFSET), math.log(1e6)
-_STEPS_PER_WIDTH = 8
-_FINEST_STEP = 0.004
+_DEEP_WIDTH = 0.032
 INVERTED_FLOOR = 0.02  # eV, about the least m_ββ of IO
 _PANEL = leggauss(8)
 _WIDTHS_PER_PANEL = 2.5
@@ -44,11 +43,11 @@ def excludes_inverted(searches: tuple[DecaySearch, ...], quantile: float | None)
 class Profile:
     """ln ⟨L⟩ over the matrix elements, at any m_ββ². ``quantile`` fixes them instead."""
 
-    def __init__(self, searches: tuple[DecaySearch, ...], quantile: float | None) -> None:
+    def __init__(self, searches: tuple[DecaySearch, ...], quantile: float | None, steps_per_width: int = 8) -> None:
         self.width = max(math.hypot(*(1 / each.shape.width for each in searches)) ** -1, NARROWEST)
-        self.step = self.width / _STEPS_PER_WIDTH
+        self.step = self.width / steps_per_width
         if excludes_inverted(searches, quantile):  # the error of the table grows with the depth
-            self.step = min(self.step, _FINEST_STEP)
+            self.step = min(self.step, _DEEP_WIDTH / steps_per_width)
         self.grid = np.arange(_START, _END, self.step)
         self.squares = np.maximum(np.exp(self.grid) - _OFFSET, 0)
         self.squares[0] = 0.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from mobayes.core.errors import InputError, match_name, within
 from mobayes.likelihoods.assessment import LARGEST_INPUT_ERROR, Assessment, Usage, Variation
-from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, Precision, interpolant_of, vector_lengths
+from mobayes.likelihoods.double_beta.interpolant import COARSE, FINE, MEDIUM, Precision, interpolant_of
 from mobayes.likelihoods.double_beta.phases import LAST_TERM, Average, at_one_point, over_phases
 from mobayes.likelihoods.double_beta.profile import INVERTED_FLOOR, DecaySearch, Profile, excludes_inverted, log_product
 from mobayes.likelihoods.double_beta.profile_cache import CachedProfile, cached_profile
@@ -31,6 +31,7 @@ from mobayes.physics.masses import (
 QUANTILES = {"range": None, "low": 0.0, "high": 1.0}  # of the matrix elements, for each choice
 _IN_WORDS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
 _DEEPEST = 1000.0  # fall of ln L for all of IO, beyond which it drags the splittings too far from their measurement
+_MEDIUM_TOLERANCE = 4e-4  # of ln Z, of which the quadrature keeps an eighth in reserve
 _PHASES = "average over the phases"
 _TYPICAL_SPLITTINGS = (7.5e-5, 2.5e-3)  # eV²
 
@@ -81,6 +82,12 @@ class DoubleBeta(Term):
             return True
         return excludes_inverted(self.searches, self.assumptions.quantile)
 
+    @cached_property
+    def _precision(self) -> Precision:
+        """Only for a broad likelihood are the errors far smaller than the last terms that a precision accepts."""
+        is_broad = all(not each.shape.tabulated and each.shape.width >= BROAD for each in self.searches)
+        return self.precision if is_broad else FINE
+
     @property
     def isotopes(self) -> dict[str, Isotope]:
         """The built-in ones and those of the searches, each with the range of matrix elements in use."""
@@ -111,13 +118,13 @@ class DoubleBeta(Term):
 
     @cached_property
     def _cached(self) -> CachedProfile:
-        return cached_profile(self.searches, self.assumptions.quantile)
+        return cached_profile(self.searches, self.assumptions.quantile, self._precision.steps_per_width)
 
     def log_likelihood(self, masses: Masses) -> Real:
         if self.assumptions.majorana_probability == 0:
             return self.no_decay + 0 * masses.total
         if isinstance(masses.m1, float) and isinstance(masses.total, float):
-            log_l = at_one_point(self.profile, *vector_lengths(masses, self.mixing[masses.ordering == "IO"]))
+            log_l = at_one_point(self.profile, *masses.decay_terms(self.mixing[masses.ordering == "IO"]))
             if self.assumptions.majorana_probability == 1 and log_l > FORBIDDEN / 2:
                 return log_l
             return float(self._with_dirac(log_l))
@@ -125,13 +132,15 @@ class DoubleBeta(Term):
 
     def _average(self, masses: Masses) -> Average:
         mixing = self.mixing[masses.ordering == "IO"]
-        lengths = np.array(np.broadcast_arrays(*vector_lengths(masses, mixing)))
+        lengths = np.array(np.broadcast_arrays(*masses.decay_terms(mixing)))
         found = Average(np.full(lengths.shape[1:], np.nan), np.zeros(lengths.shape[1:]))
         if not self.tabulated and lengths.size:
-            found.log_value[...] = interpolant_of(self.profile, masses.ordering, mixing, self.precision)(masses)
+            found.log_value[...] = interpolant_of(self.profile, masses.ordering, mixing, self._precision)(masses)
         left = np.isnan(found.log_value)
         if left.any():
-            found.log_value[left], found.unresolved[left] = over_phases(self.profile, lengths[:, left])
+            found.log_value[left], found.unresolved[left] = over_phases(
+                self.profile, lengths[:, left], self._precision.phases
+            )
         return found
 
     def _with_dirac(self, majorana: Real) -> Array:
@@ -181,6 +190,10 @@ class DoubleBeta(Term):
     def assuming(self, assumptions: Assumptions) -> "DoubleBeta":
         return self if assumptions == self.assumptions else _changed(self, id(self), assumptions=assumptions)
 
+    def to_tolerance(self, tolerance: float) -> "DoubleBeta":
+        """With smaller tables, if they will do for that error of ln Z."""
+        return replace(self, precision=MEDIUM) if tolerance >= _MEDIUM_TOLERANCE else self
+
     def given(self, oscillation: Oscillation) -> Term:
         if self.tabulated and self.assumptions.majorana_probability == 1 and self._depth_of_inverted > _DEEPEST:
             raise InputError(
@@ -228,7 +241,7 @@ class DoubleBeta(Term):
         for way in range(max(map(len, ways))):
             pairs = zip(self.searches, ways, strict=True)
             searches = tuple(replace(search, shape=shapes[way]) if shapes else search for search, shapes in pairs)
-            terms.append(replace(self, searches=searches, precision=self.precision if self.tabulated else COARSE))
+            terms.append(replace(self, searches=searches, precision=COARSE))
         return terms
 
     def variations(self) -> tuple[Variation, ...]:
@@ -327,5 +340,6 @@ def _joint(terms: tuple[DoubleBeta, ...], identities: tuple[int, ...]) -> Double
         searches=tuple(search for term in terms for search in term.searches),
         assumptions=first.assumptions,
         mixing=first.mixing,
+        precision=max((term.precision for term in terms), key=lambda each: each.last_term),
         parts=tuple(part for term in terms for part in term.members()),
     )
