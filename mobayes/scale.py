@@ -28,6 +28,7 @@ from mobayes.core.formatting import (
 
 KINDS = ("delta-chi2", "score", "ln-b", "bayes-factor", "probability")
 _EVEN_ODDS = 1e-9  # a smaller logarithm of the odds is rounding error, not a preference
+LEVELS = (3, 5)  # the two-sided sigmas that scans, forecasts and figures mark
 
 
 def checked_odds(prior_odds: Any) -> float:

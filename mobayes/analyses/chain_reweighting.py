@@ -18,9 +18,9 @@ from mobayes.results.getdist_files import Column, Weighting, checked_files
 from mobayes.results.reweighted import Moments, Reweighted
 from mobayes.study.analysis import Analysis, Data
 from mobayes.study.executor import only_result
-from mobayes.study.options import ModelOptions
+from mobayes.study.options import ModelOptions, model_options
 from mobayes.study.sources.sum_chain import SumChainSource
-from mobayes.study.study import Study
+from mobayes.study.study import ASSUMPTIONS, Study
 
 FEWEST_EFFECTIVE = 30  # samples under each ordering
 
@@ -38,7 +38,7 @@ def reweight(
     """
     if output is not None:
         checked_files(output)
-    study = Study.of_one(param, data, **options)
+    study = Study.of_one(param, data, **model_options(options, "reweight"))
     chains = study.chains()
     if len(chains) != 1:
         raise InputError(f"Give one chain to reweight, with --sum-chain or as a preset in --data, not {len(chains)}.")
@@ -49,8 +49,7 @@ def reweight(
     (name,) = (name for name, each in analysis.sources.items() if isinstance(each, SumChainSource))
     result = only_result(study)
     others = Analysis(Likelihood(tuple(term for term in analysis.likelihood.terms if term.name != name)))
-    kept = {key: study.options[key] for key in ("matrix_elements", "majorana_probability") if key in study.options}
-    density = density_of(Study.of_one(study.priors[0], others, **kept))
+    density = density_of(Study.of_one(study.priors[0], others, **study.given(*ASSUMPTIONS)))
 
     weights, floors = dict[str, Array](), dict[str, float]()
     for ordering, prior in density.densities.items():

@@ -22,6 +22,7 @@ class Combination:
     def __init__(self, terms: Sequence[Oscillation]) -> None:
         self.terms, self.term = terms, OscillationData.joining(terms)
         self.measured = self.term.measured
+        self._splittings: dict[Ordering, tuple[float, float]] = {}
         self._needed = {axis_of(name) for each in self.term.datasets for name in each.depends_on()} - self.measured
         if LARGE in self.measured:  # dm31 and dm32 are both reported
             self._needed |= {"dm21"} - self.measured
@@ -36,10 +37,12 @@ class Combination:
 
     def splitting(self, ordering: Ordering) -> tuple[float, float]:
         """The best |dm32|, and half the width of the stretch around it with Δχ² ≤ 1."""
-        posterior = self.posteriors.under[ordering]
-        best = abs(posterior.best["dm32"])
-        (low, high), _ = stretches(posterior.profile("dm32"), best, is_periodic=False)
-        return best, (high - low) / 2
+        if ordering not in self._splittings:
+            posterior = self.posteriors.under[ordering]
+            best = abs(posterior.best["dm32"])
+            (low, high), _ = stretches(posterior.profile("dm32"), best, is_periodic=False)
+            self._splittings[ordering] = best, (high - low) / 2
+        return self._splittings[ordering]
 
     def notes(self) -> list[str]:
         notes = list(self.term.notes())

@@ -9,8 +9,8 @@ from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 
 from mobayes.physics.masses import Array
-from mobayes.results.scan import LEVELS, Crossing
-from mobayes.scale import ln_b_at_sigma
+from mobayes.results.scan import Crossing
+from mobayes.scale import LEVELS, ln_b_at_sigma
 
 _CLOSE = 2e-4  # in ln B: a crossing this near its level needs no further batch
 _MOST_BATCHES = 30

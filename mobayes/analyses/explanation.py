@@ -156,7 +156,7 @@ def explain(
     if len(result.orderings) == 1:
         raise InputError(f"Only {result.favoured} is allowed, so ln B is infinite and has no parts to explain.")
     earlier = [study.case(case.prior, Analysis(each), case.engine) for each in split.earlier_steps()]
-    parts = split.parts(case.prior, [*compute(study, workers, progress, earlier), result])
+    parts = split.parts(split.solved([case.prior]), 0, [*compute(study, workers, progress, earlier), result])
     priors, left_out = _other_priors(study, result)
     fit = tensions(case.likelihood)
     # The result's own line about a poor fit leaves out the user's functions, so the whole fit's line replaces it.

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from mobayes.core.errors import match_name
 from mobayes.inference.marginals import Density, Marginals
 from mobayes.inference.problem import Problem
-from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
-from mobayes.likelihoods.term import Likelihood
+from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability, without_searches
 from mobayes.physics.masses import Ordering, match_ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.posterior_summary import QUANTITIES
@@ -34,17 +33,13 @@ class MassDensities:
                 )
             else:
                 problem = self.problems[self.result.allowed(match_ordering(which))]
-                found = getattr(Marginals(_for_majorana(problem) if name == "m_betabeta" else problem), name)()
+                found = _of_m_betabeta(problem) if name == "m_betabeta" else getattr(Marginals(problem), name)()
             self._known[name, which] = found
         return self._known[name, which]
 
 
-def _for_majorana(problem: Problem) -> Problem:
-    """Under a prior that makes them Dirac particles, the searches say nothing of m_ββ."""
-    searches = double_beta_factor(problem.likelihood)
-    if searches is None:
-        return problem
-    if problem.prior.majorana_probability == 0:
-        others = tuple(term for term in problem.likelihood.factors if term is not searches)
-        return replace(problem, likelihood=Likelihood(others))
-    return replace(problem, likelihood=with_majorana_probability(problem.likelihood, 1.0))
+def _of_m_betabeta(problem: Problem) -> Density:
+    """If neutrinos are Majorana particles after all, whatever the prior says."""
+    is_dirac = problem.prior.majorana_probability == 0
+    guided = without_searches(problem.likelihood) if is_dirac else with_majorana_probability(problem.likelihood, 1.0)
+    return Marginals(replace(problem, likelihood=guided)).m_betabeta(double_beta_factor(problem.likelihood))

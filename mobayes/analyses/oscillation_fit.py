@@ -68,7 +68,7 @@ def fit(data: Data, *, presets: Any = None, prior_odds: float | None = None) -> 
         parts=tuple(map(whole.part_of, counted(terms, "Parts"))) if has_splitting and len(terms) > 1 else (),
         p_values=whole.term.p_values,
         notes=tuple(notes),
-        inputs=tuple({"name": each.name, "source": each.source, "files": each.files} for each in whole.term.members()),
+        inputs=tuple(each.provenance for each in whole.term.members()),
         mobayes_version=__version__,
         prior_odds=study.prior_odds,
         curves=whole.curves,

@@ -1,17 +1,19 @@
 """The p-value of each ordering, by toys drawn at its own best fit."""
 
+from functools import lru_cache
 from typing import Unpack
 
 import numpy as np
 
 from mobayes.analyses.combination import Combination, oscillation_terms, with_spectra_as_maps
 from mobayes.analyses.repetition import Repetition
-from mobayes.core.errors import InputError, whole
+from mobayes.core.errors import InputError, checked_seed, whole
 from mobayes.core.pool import Workers
 from mobayes.core.progress import stage
 from mobayes.core.threads import one_thread
 from mobayes.core.version import __version__
 from mobayes.experiments.parameter_grid import LARGE
+from mobayes.inference.fit.comparisons import probes_of
 from mobayes.inference.frequentist.feldman_cousins import upper_limit
 from mobayes.inference.frequentist.masses import BestSplittings, MassPoint, MassProbes, MassTable, MassToys, known_form
 from mobayes.inference.frequentist.tails import Distribution, Toys, distribution
@@ -19,11 +21,12 @@ from mobayes.likelihoods.double_beta.shapes import Counting
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.gaussian import SumGaussian
 from mobayes.likelihoods.sum_curve import SumCurve
-from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term
+from mobayes.likelihoods.term import Likelihood, Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Ordering
+from mobayes.priors.base import RANGES
 from mobayes.results.significance import OrderingTest, Significance
 from mobayes.study.analysis import Analysis, Data
-from mobayes.study.options import ModelOptions
+from mobayes.study.options import ModelOptions, model_options
 from mobayes.study.study import Study
 
 MOST_TOYS = 10_000_000  # of each ordering
@@ -53,17 +56,18 @@ def significance(
         scheduler: The address of a Dask scheduler, whose workers then do so.
         options: Those of :func:`evidence` that add data, such as ``sum_chain``, ``spectra`` or ``presets``.
     """
-    where, seed = Workers.of(workers, scheduler), whole(seed, "The seed", 0, 2**64 - 1)
+    where, seed = Workers.of(workers, scheduler), checked_seed(seed)
     toys = None if toys is None else whole(toys, "The number of toys", 100, MOST_TOYS)
-    return significance_of(Study.of_one("D", data, **options).analyses[0], toys, seed, where)
+    given = model_options(options, "significance", idle=(*RANGES, "prior_odds"))
+    return significance_of(Study.of_one("D", data, **given).analyses[0], toys, seed, where)
 
 
 @one_thread()
 def significance_of(analysis: Analysis, toys: int | None, seed: int, workers: Workers) -> Significance:
     """As :func:`significance`, with checked arguments."""
     likelihood = with_spectra_as_maps(analysis.terms, keeps_beam_angles=True)
-    of_masses = [term for term in likelihood.factors if not isinstance(term, Oscillation | DeltaChi2)]
-    probes, oscillation = MassProbes(of_masses), Combination(oscillation_terms(likelihood))
+    of_masses, terms = probes_of(likelihood), tuple(oscillation_terms(likelihood))
+    probes, oscillation = MassProbes(of_masses), _combination(terms, tuple(map(id, terms)))
     has_splitting = LARGE in oscillation.measured
     if not has_splitting and (of_masses or not any(term.delta_chi2 is not None for term in oscillation.terms)):
         raise InputError(
@@ -99,9 +103,15 @@ def significance_of(analysis: Analysis, toys: int | None, seed: int, workers: Wo
         sum_upper_95=_limits_on_sum(of_masses, best),
         gaussian_delta_chi2=(*repetition.with_expected, *repetition.without_expected),
         notes=(*oscillation.notes(), *_notes(repetition, of_masses, likelihood)),
-        inputs=tuple({"name": each.name, "source": each.source, "files": each.files} for each in likelihood.terms),
+        inputs=tuple(each.provenance for each in likelihood.terms),
         mobayes_version=__version__,
     )
+
+
+@lru_cache(maxsize=4)
+def _combination(terms: tuple[Oscillation, ...], identities: tuple[int, ...]) -> Combination:
+    """The analyses of a report mostly share their oscillation data. Equal terms may differ in name or source."""
+    return Combination(terms)
 
 
 def _best_fit(oscillation: Combination, probes: MassProbes, ordering: Ordering) -> MassPoint:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.inference.estimate import Estimate
-from mobayes.inference.solution import solve
+from mobayes.inference.solution import Solution, solve
 from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term, log_l_of_splittings
 from mobayes.physics.masses import ORDERINGS
 from mobayes.priors import Prior
@@ -63,28 +64,30 @@ class Split:
         """The oscillation data alone, and then with one more data set each time, short of the last."""
         return [self.with_terms(range(count)) for count in range(len(self.further))]
 
-    def parts(self, prior: Prior, steps: Sequence[BayesFactor | None]) -> list[Part]:
-        """From the results of ``earlier_steps`` and of the whole likelihood.
+    def solved(self, priors: Sequence[Prior]) -> Solution:
+        """Every subset of the further data sets, to 1e-3."""
+        return solve(priors, [self.with_terms(subset) for subset in self._subsets], _TOLERANCE, with_kl=False)
+
+    def parts(self, solution: Solution, column: int, steps: Sequence[BayesFactor | None]) -> list[Part]:
+        """Under one prior of a solution, from the results of ``earlier_steps`` and of the whole likelihood.
 
         Each part is the difference of two steps, in which the noise of an earlier chain or table largely cancels.
-        A step that is ``None`` is computed here, to 1e-3.
+        A step that is ``None`` is taken from the solution.
         """
-        places = range(len(self.further))
-        subsets = [each for size in range(len(places) + 1) for each in combinations(places, size)]
-        solution = solve([prior], [self.with_terms(subset) for subset in subsets], _TOLERANCE, with_kl=False)
-        estimates = {subset: solution.estimate(row, 0) for row, subset in enumerate(subsets)}
+        subsets = self._subsets
+        estimates = {subset: solution.estimate(row, column) for row, subset in enumerate(subsets)}
         totals = []
         for count, step in enumerate(steps):
             subset = tuple(range(count))
             if step is not None:
                 totals.append(replace(estimates[subset], value=step.ln_b, numerical_error=_engine_error(step)))
-            elif refusal := solution.refusals.get((subsets.index(subset), 0)):
+            elif refusal := solution.refusals.get((subsets.index(subset), column)):
                 raise refusal
             else:
                 totals.append(estimates[subset])
         half = self._delta_chi2 / 2
         oscillation = self.base.oscillation
-        of_splittings = _ln_b_under_flat_priors(oscillation) - oscillation.fitted_delta_chi2() / 2
+        of_splittings = self._of_flat_priors - oscillation.fitted_delta_chi2() / 2
         if not oscillation.redundant and abs(of_splittings) < _NEGLIGIBLE:
             of_splittings = 0.0
         own = totals[0] - Estimate(half + of_splittings)
@@ -94,7 +97,7 @@ class Split:
         ]
         if oscillation.redundant or of_splittings:
             parts.append(Part("splittings", of_splittings, 0.0, (of_splittings, of_splittings)))
-        refused = {subsets[row] for row, _ in solution.refusals}
+        refused = {subsets[row] for row, place in solution.refusals if place == column}
         for place, term in enumerate(self.further):
             change, changes = totals[place + 1] - totals[place], []
             for before in subsets:
@@ -104,6 +107,15 @@ class Split:
             span = min([change.value, *changes]), max([change.value, *changes])
             parts.append(Part(term.name, change.value, change.error, span))
         return parts
+
+    @property
+    def _subsets(self) -> list[tuple[int, ...]]:
+        places = range(len(self.further))
+        return [each for size in range(len(places) + 1) for each in combinations(places, size)]
+
+    @cached_property
+    def _of_flat_priors(self) -> float:
+        return _ln_b_under_flat_priors(self.base.oscillation)
 
     @property
     def _delta_chi2(self) -> float:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,8 @@ from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.inference.problem import Problem
 from mobayes.inference.quantiles import SampleNoise
 from mobayes.likelihoods.assessment import Variation
-from mobayes.likelihoods.double_beta.shapes import END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
-from mobayes.likelihoods.double_beta.term import Assumptions, DoubleBeta, double_beta_factor
+from mobayes.likelihoods.double_beta.shapes import FORBIDDEN
+from mobayes.likelihoods.double_beta.term import Assumptions, DoubleBeta, double_beta_factor, without_searches
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.double_beta import ISOTOPES, Isotope
 from mobayes.physics.masses import Array, Masses
@@ -97,7 +96,7 @@ def _masses(problem: Problem, evidence: Evidence, majorana: bool) -> tuple[Masse
             log_weights = log_weights - np.maximum(factor.log_likelihood(masses), FORBIDDEN)
         return masses, log_weights
     if factor is not None:
-        terms = [term for term in likelihood.terms if not isinstance(term, DoubleBeta)]
+        terms = list(without_searches(likelihood).terms)
         if majorana:
             certain = factor.assuming(replace(factor.assumptions, majorana_probability=1.0))
             guide = Surrogate.of(certain, problem.ordering, likelihood.oscillation.window(problem.ordering))
@@ -166,10 +165,4 @@ class _AtDraws(Term):
         return self._of(other) - self._of(self.term)
 
     def variations(self) -> tuple[Variation, ...]:
-        found = []
-        if limits := self.term.varied(SHAPE_OF_LIMITS):
-            linear, quadratic = (partial(self._change_to, each) for each in limits)
-            found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
-        for uncertainty in (INTERPOLATION, END_OF_TABLE):
-            found += [Variation(uncertainty, partial(self._change_to, each)) for each in self.term.varied(uncertainty)]
-        return tuple(found)
+        return tuple(self.term.shape_variations(self._change_to))

@@ -137,8 +137,10 @@ class Posterior(Printable):
 
 def _quantiles(draws: Draws, name: str) -> dict[str, Any]:
     samples, shares = draws.samples, np.hstack(list(_QUANTILES.values())).tolist()
-    values = dict(zip(shares, samples.quantile(name, shares), strict=True))
-    errors = dict(zip(shares, draws.noise.errors(samples[name], samples.weights, shares).tolist(), strict=True))
+    values, errors = (
+        dict(zip(shares, each.tolist(), strict=True))
+        for each in draws.noise.quantiles(samples[name], samples.weights, shares)
+    )
     record: dict[str, Any] = {}
     for suffix, found in (("", values), ("_error", errors)):
         for key, at in _QUANTILES.items():

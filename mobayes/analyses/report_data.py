@@ -1,7 +1,9 @@
 """Everything that a report says of a study. What fails for one analysis is recorded, and the rest goes on."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from mobayes.analyses.job import run_study
@@ -18,6 +20,7 @@ from mobayes.core.pool import Workers
 from mobayes.core.progress import counted
 from mobayes.inference.fit.tension import tensions
 from mobayes.inference.problem import under
+from mobayes.inference.solution import Solution
 from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation
 from mobayes.physics.masses import Ordering
 from mobayes.priors import Prior
@@ -25,13 +28,13 @@ from mobayes.priors.base import RANGES
 from mobayes.results.bayes_factor import BayesFactor, prior_label
 from mobayes.results.classes import Robustness
 from mobayes.results.oscillation_fit import OscillationFit
-from mobayes.results.posterior_summary import PosteriorSummary
+from mobayes.results.posterior_summary import MassQuantiles
 from mobayes.results.significance import Significance
 from mobayes.results.table import Table
 from mobayes.results.tension import Tension
 from mobayes.study.analysis import Analysis
 from mobayes.study.executor import Progress, compute
-from mobayes.study.study import Study, refusal
+from mobayes.study.study import ASSUMPTIONS, Study, refusal
 
 USUAL_LEAD = "D-linear"
 MOST_IN_DETAIL = 3  # analyses; a larger study has no figure for each one, and of the masses draws only Σ
@@ -51,7 +54,7 @@ class AnalysisData:
     fit: dict[Ordering, Tension] | None = None
     significance: Significance | None = None
     oscillation_fit: OscillationFit | None = None  # if any of the data measure an angle
-    masses: PosteriorSummary | None = None  # under the lead prior
+    masses: MassQuantiles | None = None  # under the lead prior
     densities: MassDensities | None = None  # of that posterior, for its figure
     gaps: list[str] = field(default_factory=list)
 
@@ -88,6 +91,14 @@ class ReportData:
     results: Table
     sections: list[AnalysisData]
     failures: list[str]  # a line for each computation of a row that failed; refused rows are in ``results``
+
+    @cached_property
+    def params_by_label(self) -> dict[str, set[str]]:
+        """The names of the priors that have each label."""
+        found = defaultdict[str, set[str]](set)
+        for result in self.results:
+            found[result.prior_label].add(result.param)
+        return found
 
 
 def lead_prior(study: Study, name: str | None) -> Prior:
@@ -156,15 +167,28 @@ def _prior_of(result: BayesFactor) -> str:
 def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> AnalysisData:
     section = AnalysisData(analysis, results)
     loaded = Analysis(analysis.likelihood, analysis.label, analysis.tex)  # so that no file is read again
-    kept = (*RANGES, "matrix_elements", "majorana_probability")
-    options = {name: study.options[name] for name in kept if name in study.options} | {"prior_odds": study.prior_odds}
+    options = study.given(*RANGES, *ASSUMPTIONS) | {"prior_odds": study.prior_odds}
 
-    by_prior = {_prior_of(result): result for result in results}
-    for prior in study.priors:
-        if result := by_prior.get(prior.label):
-            parts = section.attempt(f"the parts of ln B under prior {prior.label}", _parts, prior, loaded, result)
-            if parts is not None:
-                section.parts.append((result, parts))
+    splits: dict[float | None, tuple[Split, Solution]] = {}  # for the priors of each nature of the neutrino
+
+    def parts_under(prior: Prior, result: BayesFactor) -> list[Part]:
+        """A sampler's noise is kept out of the last part."""
+        nature = prior.majorana_probability
+        alike = [each for each in priors if each.majorana_probability == nature]
+        if nature not in splits:
+            split = Split.of(under(prior, loaded.likelihood))
+            splits[nature] = split, split.solved(alike)
+        split, solution = splits[nature]
+        steps = [*(None for _ in split.further), None if result.NO.runs else result]
+        return split.parts(solution, alike.index(prior), steps)
+
+    by_label = {_prior_of(result): result for result in results}
+    priors = [prior for prior in study.priors if prior.label in by_label]
+    for prior in priors:
+        result = by_label[prior.label]
+        parts = section.attempt(f"the parts of ln B under prior {prior.label}", parts_under, prior, result)
+        if parts is not None:
+            section.parts.append((result, parts))
     section.classes = section.attempt("the bounds over classes of priors", robust, loaded, **options)
     section.fit = section.attempt("the check of fit", tensions, loaded.likelihood)
     section.significance = section.attempt("the p-values", significance_of, loaded, _TOYS, 0, Workers())
@@ -175,11 +199,6 @@ def _section(study: Study, lead: Prior, analysis: Analysis, results: Table) -> A
         )
     masses = section.attempt(f"the masses under prior {lead.label}", posterior, lead, loaded, **options)
     if masses is not None:
-        section.masses, section.densities = masses.summarised, masses.densities
+        section.masses = MassQuantiles(masses.result, {which: masses.summary(which) for which in masses.draws})
+        section.densities = masses.densities
     return section
-
-
-def _parts(prior: Prior, analysis: Analysis, result: BayesFactor) -> list[Part]:
-    """A sampler's noise is kept out of the last part."""
-    split = Split.of(under(prior, analysis.likelihood))
-    return split.parts(prior, [*(None for _ in split.further), None if result.NO.runs else result])

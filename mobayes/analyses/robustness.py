@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from mobayes.core.errors import ComputationError, InputError, finite, match_name, within
+from mobayes.core.errors import ComputationError, InputError, finite, within
 from mobayes.core.formatting import readable
 from mobayes.inference.classes.bounds import Extreme, input_error, over_any, over_decreasing, over_near, posteriors
 from mobayes.inference.classes.coverage import LARGEST_MASS, check_start, mass_range
@@ -25,7 +25,7 @@ from mobayes.priors import PAPER_PRIORS, Prior
 from mobayes.results.bayes_factor import prior_label
 from mobayes.results.classes import Bound, ExtremePrior, LightestMassCurves, NamedPrior, PriorClass, Robustness
 from mobayes.study.analysis import Data
-from mobayes.study.options import ModelOptions, given_options
+from mobayes.study.options import ModelOptions, model_options
 from mobayes.study.study import Study
 
 DEFAULT_FACTOR, LARGEST_FACTOR = 10.0, 1e12
@@ -60,13 +60,12 @@ def robust(
         factor: K, at least 1. Default: 10.
         options: Those of :func:`evidence` that change the priors or add to the data.
     """
-    for name in given_options(options):
-        match_name(name, ModelOptions.__annotations__, "option of `robust`")
+    given = model_options(options, "robust")
     idle = ["The factor has no effect without --near."] if factor is not None and not near else []
     factor = _checked_factor(factor)
     if up_to is not None:
         up_to = within(up_to, "The largest lightest mass (--up-to), in eV,", _SMALLEST_MASS, LARGEST_MASS)
-    study = Study.of_one("D", data, **options)
+    study = Study.of_one("D", data, **given)
     near = [near] if isinstance(near, str) or not isinstance(near, Iterable) else near
     centres = {prior.label: prior for prior in map(study.prior, near or ())}
     if len({prior.name for prior in centres.values()}) < len(centres):

@@ -18,7 +18,7 @@ from mobayes.analyses.varied_analysis import Point, VariedAnalysis
 from mobayes.core.progress import counted
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
-from mobayes.scale import ln_b_from_sigma, ln_posterior_odds
+from mobayes.scale import LEVELS, ln_b_from_sigma, ln_posterior_odds
 
 _PULLS = np.linspace(-4, 4, 17)
 _OUTCOMES = ndtri((np.arange(4000) + 0.5) / 4000)
@@ -120,7 +120,7 @@ def _chances(ordering: Ordering, prior_odds: float, ln_b: Array) -> Array:
     """The shares of equally likely outcomes that favour ``ordering`` by 3σ and by 5σ."""
     ln_odds = ln_posterior_odds(ln_b, prior_odds)
     for_truth = ln_odds if ordering == "NO" else -ln_odds
-    return np.array([(for_truth >= ln_b_from_sigma(level)).mean(axis=0) for level in (3, 5)])
+    return np.array([(for_truth >= ln_b_from_sigma(level)).mean(axis=0) for level in LEVELS])
 
 
 def _summary(chances: Chances, ln_b: Array, error: float, chance_error: float) -> Expectation:

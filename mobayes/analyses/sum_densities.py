@@ -14,7 +14,7 @@ from mobayes.results.bayes_factor import BayesFactor
 from mobayes.scale import plain
 from mobayes.study.analysis import Data
 from mobayes.study.executor import only_result
-from mobayes.study.options import ModelOptions
+from mobayes.study.options import ModelOptions, model_options
 from mobayes.study.study import Study
 
 
@@ -78,7 +78,7 @@ def sum_density(param: str | Prior, data: Data | None = None, **options: Unpack[
         data: Oscillation data, and any others.
         options: Those of :func:`evidence` that change the priors or add to the data.
     """
-    return density_of(Study.of_one(param, data, **options))
+    return density_of(Study.of_one(param, data, **model_options(options, "sum_density")))
 
 
 def density_of(study: Study) -> SumDensity:

@@ -19,7 +19,7 @@ from mobayes.cli.outputs import PRINTED, checked_outputs
 from mobayes.core.errors import InputError, MobayesError, match_name
 from mobayes.core.memory import memory_cap
 from mobayes.core.progress import paused, show_progress, stage
-from mobayes.core.protection import note_input_hashes
+from mobayes.core.protection import hashes_of, note_input_hashes
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -182,7 +182,7 @@ def stored_results(source: str) -> Any:
         return summary(source)
     results = load_results(source)
     if isinstance(results, Robustness):
-        note_input_hashes({digest for each in results.inputs for digest in each.get("files", {}).values()})
+        note_input_hashes(hashes_of(results.inputs))
         return results
     for result in results.sheets if isinstance(results, ScanMap) else results:
         note_input_hashes(result.input_hashes)

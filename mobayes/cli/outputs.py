@@ -15,7 +15,7 @@ from mobayes.core.errors import InputError
 from mobayes.core.protection import check_writable, note_input, same_file, watching
 
 PRINTED = "-"  # the value of --csv or --latex without a file
-_OUTPUT_OPTIONS = {"--csv", "--latex", "--output", "--samples"}
+_OUTPUT_OPTIONS = {"--counts", "--csv", "--latex", "--output", "--samples", "--series"}
 _SETTINGS_SUFFIXES = (".toml", ".yaml", ".yml", ".param", ".glb")  # read by mobayes, and never written
 _JOB_FILES = ("job.json", "job.toml", ".lock", "runs", "chains", "failures")
 

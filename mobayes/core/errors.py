@@ -72,3 +72,11 @@ def interval(value: Any, what: str, lowest: float, highest: float) -> tuple[floa
         problem = "reversed" if low > high else "equal"
         raise InputError(f"The edges of {what} are {problem} ({low:g}, {high:g}): give the lower one first.")
     return low, high
+
+
+def checked_seed(seed: object) -> int:
+    return whole(seed, "The seed", 0, 2**64 - 1)
+
+
+def unknown_version(place: object, version: object) -> InputError:
+    return InputError(f"{place} has format version {version}, which this mobayes does not know. Upgrade mobayes.")

@@ -5,12 +5,13 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from mobayes.core.errors import InputError
 
@@ -161,3 +162,8 @@ def _same_chain(output: Path, source: Path) -> bool:
 def _check_content(output: PathLike, inputs: Collection[str]) -> None:
     if inputs and os.path.isfile(output) and os.access(output, os.R_OK) and sha256(output) in inputs:
         raise InputError(f"The output {output} would overwrite an input of this result. Choose another name.")
+
+
+def hashes_of(inputs: Iterable[Mapping[str, Any]]) -> set[str]:
+    """The SHA-256 of every file in a result's records of its inputs."""
+    return {digest for each in inputs for digest in each.get("files", {}).values()}

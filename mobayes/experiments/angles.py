@@ -1,7 +1,6 @@
 """Gaussian measurements of the mixing angles and δCP."""
 
 import hashlib
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from mobayes.experiments.dataset import Dataset
 from mobayes.experiments.parameters import OscillationPoints
 from mobayes.likelihoods.splitting_product import WINDOW
+from mobayes.physics.angle_basis import wrapped
 from mobayes.physics.masses import Array, Ordering, Range
 
 
@@ -28,7 +28,7 @@ class MeasuredAngle(Dataset):
         (parameter,), (mean, sd) = self.parameters, self.measured[points.ordering]
         distance = points[parameter] - mean
         if parameter == "delta":
-            distance = (distance + math.pi) % math.tau - math.pi
+            distance = wrapped(distance)
         return np.asarray((distance / sd) ** 2)
 
     def support(self, ordering: Ordering) -> dict[str, Range]:

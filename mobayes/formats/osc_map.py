@@ -11,7 +11,7 @@ from mobayes.core.files import PathLike, reading
 from mobayes.formats.map_grid import MapGrid, grid_of
 from mobayes.formats.nufit import check_one_fit
 from mobayes.formats.nufit_blocks import NufitFile
-from mobayes.formats.oscillation_columns import CONVENTIONS, parameter_columns, splitting_name, standard_values
+from mobayes.formats.oscillation_columns import NAMED_SPLITTINGS, parameter_columns, splitting_name, standard_values
 from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, read_named_table
 from mobayes.formats.tables.vocabulary import LOG_LIKELIHOODS, read_name
 from mobayes.formats.tables.vocabulary import Quantity as Q
@@ -37,7 +37,7 @@ def read_map_files(paths: Sequence[PathLike], columns: GivenNames = None, conven
     Args:
         paths: In one file, the sign of the splitting or the name of each χ² tells the ordering.
         columns: A name for each column, in place of the header.
-        convention: One of ``CONVENTIONS``, for a large splitting whose name does not say which it is.
+        convention: One of ``NAMED_SPLITTINGS``, for a large splitting whose name does not say which it is.
     """
     if len(paths) not in (1, 2):
         raise InputError(f"Give one file, or the file of NO and the file of IO, not {len(paths)}.")
@@ -70,7 +70,7 @@ def _from_nufit(paths: Sequence[PathLike], convention: str | None) -> MapFiles:
         file = NufitFile(path, _NUFIT_BLOCKS)
         block = file.block("T23", "DMA", "DCP")
         if convention is not None:
-            name = CONVENTIONS[convention][ordering == "IO"]
+            name = NAMED_SPLITTINGS[convention][ordering == "IO"]
             block.names[parameter_columns(block)["splitting"]] = read_name(name)
         grids[ordering] = _of_own_file(block, ordering, convention or "nufit")
         if file.has("DMS"):

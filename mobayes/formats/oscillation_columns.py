@@ -8,7 +8,7 @@ from mobayes.core.errors import InputError
 from mobayes.formats.tables.named import NamedTable
 from mobayes.formats.tables.vocabulary import ANGLES, LARGE_SPLITTINGS, SPLITTINGS, compact, spelt_out
 from mobayes.formats.tables.vocabulary import Quantity as Q
-from mobayes.physics.masses import Array, Ordering
+from mobayes.physics.masses import NAMED_SPLITTINGS, Array, Ordering
 
 PARAMETER_OF = {
     **dict.fromkeys((Q.S12SQ, Q.THETA12), "s12sq"),
@@ -18,23 +18,18 @@ PARAMETER_OF = {
     Q.DELTA: "delta",
     Q.DM21: "dm21",
 }
-# The splitting that each convention means, under NO and under IO.
-CONVENTIONS = {
-    "dm31": ("dm31", "dm31"),
-    "dm32": ("dm32", "dm32"),
-    "dmee": ("dmee", "dmee"),
-    "nufit": ("dm31", "dm32"),
-    "dm32-dm31": ("dm32", "dm31"),
-}
 # Where a best fit can lie. For a splitting that is less than a decade, so that only one unit can fit.
-_EXPECTED = {
+EXPECTED = {
     "dm21": (3e-5, 2e-4),
     "splitting": (1e-3, 5e-3),
     "s12sq": (0.1, 0.9),
     "s13sq": (0, 0.2),
     "s23sq": (0.1, 0.9),
 }
-_UNITS = {"dm21": (1.0, 1e-5, 1e-6), "splitting": (1.0, 1e-3, 1e-6)}  # in eV²
+UNITS = {
+    "dm21": {"eV²": 1.0, "1e-5 eV²": 1e-5, "meV²": 1e-6},
+    "splitting": {"eV²": 1.0, "1e-3 eV²": 1e-3, "meV²": 1e-6},
+}
 
 
 def parameter_columns(table: NamedTable) -> dict[str, int]:
@@ -71,8 +66,8 @@ def standard_values(table: NamedTable, column: int, best_row: int) -> Array:
             values = (1 - np.sqrt(np.maximum(1 - values, 0))) / 2
     elif parameter == "dm21" and -5 < values[best_row] < -3:  # its log10, as NuFIT writes it
         values = 10**values
-    low, high = _EXPECTED[parameter]
-    for unit in _UNITS.get(parameter, (1.0,)) if name.unit is None else (1.0,):
+    low, high = EXPECTED[parameter]
+    for unit in UNITS[parameter].values() if parameter in UNITS and name.unit is None else (1.0,):
         if low <= abs(values[best_row]) * unit <= high:
             return values if unit == 1 else values * unit
     raise InputError(
@@ -84,17 +79,17 @@ def standard_values(table: NamedTable, column: int, best_row: int) -> Array:
 def splitting_name(table: NamedTable, column: int, ordering: Ordering, convention: str | None) -> str:
     """dm31, dm32 or dmee. A ``convention`` must agree with a header that names the splitting."""
     name, side = table.names[column], ordering == "IO"
-    stated = None if convention is None else CONVENTIONS[convention][side]
+    stated = None if convention is None else NAMED_SPLITTINGS[convention][side]
     if name.quantity != Q.SPLITTING:
         named = name.quantity.value
     elif "3l" in compact(spelt_out(name.text)):
-        named = CONVENTIONS["nufit"][side]
+        named = NAMED_SPLITTINGS["nufit"][side]
     elif stated is not None:
         named = stated
     else:
         raise InputError(
             f"'{name.text}' in {table.path} does not say which large splitting it is. Give `convention`: one of "
-            f"{', '.join(CONVENTIONS)}."
+            f"{', '.join(NAMED_SPLITTINGS)}."
         )
     if stated not in (None, named):
         raise InputError(

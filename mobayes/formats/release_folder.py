@@ -14,6 +14,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike, hashes, read_text, too_large
 from mobayes.core.protection import note_input
+from mobayes.formats.hdf5 import opened_hdf5
 from mobayes.formats.root import opened_root
 from mobayes.formats.tables.text import read_text_columns
 from mobayes.physics.masses import Array
@@ -107,18 +108,11 @@ class ReleaseFolder:
 
 
 def _read_hdf5(path: Path) -> dict[str, Any]:
-    try:
-        import h5py
-    except ImportError:
-        raise InputError(f"Reading {path} needs h5py. Install it, or mobayes with its extra 'releases'.") from None
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            arrays = dict(file)
-            if sum(each.nbytes for each in arrays.values()) > MAX_MEGABYTES * 10**6:
-                raise too_large(path, MAX_MEGABYTES)
-            return {key: each[()] for key, each in arrays.items()}
-    except (OSError, AttributeError, KeyError, RuntimeError) as error:
-        raise InputError(f"Cannot read {path} as HDF5: {error}") from None
+    with opened_hdf5(path, "HDF5", "releases") as file:
+        arrays = dict(file)
+        if sum(each.nbytes for each in arrays.values()) > MAX_MEGABYTES * 10**6:
+            raise too_large(path, MAX_MEGABYTES)
+        return {key: each[()] for key, each in arrays.items()}
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from mobayes.core.errors import InputError, finite
+from mobayes.core.errors import InputError, finite, unknown_version
 from mobayes.core.files import PathLike, read_text
 from mobayes.physics.masses import Range
 from mobayes.results.bayes_factor import FORMAT_VERSION, BayesFactor
@@ -111,7 +111,7 @@ def check_version(entry: Any, place: str) -> None:
     if not isinstance(version, int):
         raise InputError(f"{place} is not a mobayes result: `format_version` must be a number, not {version!r}.")
     if version != FORMAT_VERSION:
-        raise InputError(f"{place} has format version {version}, which this mobayes does not know. Upgrade mobayes.")
+        raise unknown_version(place, version)
 
 
 def _with_infinities(entry: Any) -> Any:

@@ -10,6 +10,7 @@ from mobayes.core.errors import InputError
 from mobayes.core.files import PathLike
 from mobayes.formats.nufit import best_angles, check_one_fit, check_splitting
 from mobayes.formats.nufit_blocks import MAX_MEGABYTES, NufitFile
+from mobayes.formats.oscillation_columns import EXPECTED, UNITS
 from mobayes.formats.tables.header import mentioned_in
 from mobayes.formats.tables.named import GivenNames, NamedTable, TableKind, parse_named_table
 from mobayes.formats.tables.vocabulary import (
@@ -30,11 +31,6 @@ from mobayes.physics.masses import ORDERINGS, Array, Mixing, Ordering
 _KIND = TableKind(MAX_MEGABYTES, rows=200_000, example=("dm32", "chi2_NO", "chi2_IO"))
 _TAGS = {"dm21": "DMS", "splitting": "DMA"}
 _QUANTITIES = {"dm21": (Q.DM21, Q.SPLITTING), "splitting": LARGE_SPLITTINGS}
-_EXPECTED = {"dm21": (5e-5, 2e-4), "splitting": (1e-3, 5e-3)}  # eV²: less than a decade, so only one unit can fit
-_UNITS = {
-    "dm21": {"eV²": 1.0, "1e-5 eV²": 1e-5, "meV²": 1e-6},
-    "splitting": {"eV²": 1.0, "1e-3 eV²": 1e-3, "meV²": 1e-6},
-}
 
 
 @dataclass(frozen=True)
@@ -256,8 +252,8 @@ def _usable(rows: _OrderingRows, ordering: Ordering) -> _OrderingRows:
 
 def _sizes(rows: _OrderingRows, measured: str, ordering: Ordering) -> tuple[Array, str]:
     """In eV², by the unit in the header, or else by the one that puts the best fit where it is known to lie."""
-    best, (low, high) = float(rows.x[rows.chi2.argmin()]), _EXPECTED[measured]
-    units = _UNITS[measured] if rows.name.unit is None else {f"the unit of '{rows.name.text}'": 1.0}
+    best, (low, high) = float(rows.x[rows.chi2.argmin()]), EXPECTED[measured]
+    units = UNITS[measured] if rows.name.unit is None else {f"the unit of '{rows.name.text}'": 1.0}
     if measured == "dm21" and np.log10(low) <= best < np.log10(high):
         return 10 ** np.minimum(rows.x, 10), "log10 eV²"
     for unit, factor in units.items():

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+import numpy as np
+
 from mobayes.core.errors import InputError
 from mobayes.experiments.dataset import Dataset
 from mobayes.experiments.spectra import Spectra
 from mobayes.experiments.splittings import MeasuredSplittings
-from mobayes.likelihoods.experiment_names import depends_on_delta, shared_experiments
-from mobayes.likelihoods.term import Likelihood
+from mobayes.likelihoods.experiment_names import shared_experiments
+from mobayes.likelihoods.term import Likelihood, check_beside_delta
 
 
 def in_order(datasets: Sequence[Dataset], largest_dm32: float) -> tuple[Dataset, ...]:
@@ -27,12 +29,18 @@ def check_independent(datasets: Sequence[Dataset]) -> None:
     others = [each for each in datasets if not isinstance(each, MeasuredSplittings)]
     Likelihood(tuple(each.term for each in presets))  # which checks those among themselves
     for first, second in combinations(others, 2):
-        if first is second:
+        if first is second or _are_same_counts(first, second):
             raise InputError(f"The data set '{first.name}' is repeated and would count twice. Name it once.")
         _check_no_shared_experiment(first, second)
     for dataset in (each for each in others if each.contains):
         for preset in presets:
             _check_beside_preset(dataset, preset)
+
+
+def _are_same_counts(first: Dataset, second: Dataset) -> bool:
+    if not (isinstance(first, Spectra) and isinstance(second, Spectra) and first.toys):
+        return False
+    return np.array_equal(first.counts, second.counts) and first.experiment.identity() == second.experiment.identity()
 
 
 def _check_no_shared_experiment(first: Dataset, second: Dataset) -> None:
@@ -49,10 +57,5 @@ def _check_beside_preset(dataset: Dataset, preset: MeasuredSplittings) -> None:
             "count twice. Keep one, or use a preset that lists its experiments."
         )
     _check_no_shared_experiment(preset, dataset)
-    hides_delta = preset.term.holds_preference and depends_on_delta(preset.contains, preset.term.probe) is not False
-    if hides_delta and "delta" in dataset.depends_on():
-        raise InputError(
-            f"'{preset.name}' holds its own preference for an ordering, found at its own δCP and θ23, so it does not "
-            f"multiply with '{dataset.name}', which measures δCP. Use a map that keeps δCP in its place, or drop its "
-            "`delta_chi2` or `bayes_factor`. If it does not depend on δCP, say so with `probe`."
-        )
+    if preset.term.holds_preference and "delta" in dataset.depends_on():
+        check_beside_delta(preset.term, dataset.name)

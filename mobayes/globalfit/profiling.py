@@ -10,8 +10,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
-from scipy.special import chdtrc
 
 from mobayes.core.errors import InputError
 from mobayes.core.progress import stage
@@ -25,10 +23,11 @@ from mobayes.experiments.profiled import ProfiledMap
 from mobayes.experiments.spectra import Spectra
 from mobayes.formats.map_grid import MapGrid
 from mobayes.globalfit.best_fit import best_fits
-from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
+from mobayes.globalfit.goodness import check_fit
 from mobayes.globalfit.minimiser import Box, minimise
 from mobayes.globalfit.objective import Objective
 from mobayes.globalfit.priors import FLAT, default_priors
+from mobayes.globalfit.splines import spline_matrix
 from mobayes.globalfit.starts import StartGrid
 from mobayes.likelihoods.splitting_product import WINDOW, range_around
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
@@ -57,7 +56,8 @@ def profiled_map(dataset: Dataset, keeps_beam_angles: bool = False) -> ProfiledM
         normal, inverted = tables = [
             ProfileTable(Objective([dataset], priors.under(each), each), axes) for each in ORDERINGS
         ]
-        _check_fit(dataset, priors, min(table.lowest for table in tables))
+        if isinstance(dataset, Spectra):
+            check_fit([dataset], priors, min(table.lowest for table in tables))
         grids: dict[Ordering, MapGrid] = {"NO": normal.grid(), "IO": inverted.grid()}
     limits = {_name(column): normal.limits(column) for column in axes}
     held = [name for name in FROM_OTHER_DATA if name in acting and PARAMETERS.index(name) not in axes]
@@ -86,17 +86,6 @@ def profile_priors(dataset: Dataset, keeps_beam_angles: bool) -> OscillationPrio
         high = min(high, dataset.experiment.largest_dm32())
     flat = {"dm32": replace(FLAT.dm32, true=min(max(FLAT.dm32.true, low), high), low=low, high=high)}
     return own.with_priors(**flat if keeps_beam_angles else flat | {"delta": FLAT.delta, "s23sq": FLAT.s23sq})
-
-
-def _check_fit(dataset: Dataset, priors: OscillationPriors, chi2: float) -> None:
-    if not isinstance(dataset, Spectra):
-        return
-    freedom = degrees_of_freedom([dataset], priors)
-    if chdtrc(freedom, max(chi2, 0)) < WORST_P_VALUE:
-        raise InputError(
-            f"The counts fit neither ordering of {dataset.name}: χ² = {chi2:.1f} for {freedom} degrees of freedom. "
-            "Check the experiment."
-        )
 
 
 def _name(column: int) -> str:
@@ -239,7 +228,7 @@ def _misses(nodes: Array, chi2: Array, axis: int) -> Array:
     """For each interval along an axis, the most that a cubic spline misses by, over 1 + Δχ² / ``_NEAR_BEST``."""
     inside = (nodes[:-1, None] + np.diff(nodes)[:, None] * (0.25, 0.5, 0.75)).ravel()
     values = np.moveaxis(chi2, axis, 0).reshape(len(nodes), -1)
-    cubic, quintic = (make_interp_spline(nodes, np.eye(len(nodes)), k)(inside) @ values for k in (3, 5))
+    cubic, quintic = (spline_matrix(nodes, inside, degree) @ values for degree in (3, 5))
     above_best = np.maximum(quintic - chi2.min(), 0)
     misses = np.where(above_best < WINDOW**2, np.abs(cubic - quintic) / (1 + above_best / _NEAR_BEST), 0)
     return np.asarray(misses.reshape(len(nodes) - 1, -1).max(axis=1))

@@ -52,7 +52,7 @@ def assess(likelihood: Likelihood, prior: Prior, posteriors: Sequence[PosteriorN
         found = term.assess(Usage(prior.name, posteriors, ln_b.errors_from(term.uncertainty_key)))
         notes += found.notes
         for each in term.members():
-            inputs.append({"name": each.name, "source": each.source, "files": each.files} | found.facts)
+            inputs.append(each.provenance | found.facts)
     if prior.majorana_probability is not None and double_beta_factor(likelihood) is not None:
         notes.append(nature_note(prior))
     notes += [*likelihood.model_notes(), *prior.notes()]

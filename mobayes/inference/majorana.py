@@ -9,7 +9,7 @@ from mobayes.core.errors import MobayesError
 from mobayes.core.formatting import exponential
 from mobayes.inference.input_check import InputCheck
 from mobayes.inference.integral import integrate
-from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability
+from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability, without_searches
 from mobayes.likelihoods.term import Likelihood
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.priors import Prior
@@ -25,7 +25,7 @@ def with_majorana_odds(input_check: InputCheck, prior: Prior, likelihood: Likeli
     searches = double_beta_factor(likelihood)
     if searches is None or prior.majorana_probability is not None:
         return input_check
-    other_data = Likelihood(tuple(term for term in likelihood.factors if term is not searches))
+    other_data = without_searches(likelihood)
     try:
         hypotheses = [with_majorana_probability(likelihood, 1.0), other_data]
         majorana, dirac = np.transpose([_ln_z(prior, hypotheses, ordering) for ordering in ORDERINGS])

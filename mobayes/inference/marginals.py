@@ -15,14 +15,15 @@ import numpy as np
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.adaptive.sampling import sample
 from mobayes.inference.problem import Problem
-from mobayes.likelihoods.double_beta.term import double_beta_factor
+from mobayes.likelihoods.double_beta.shapes import FORBIDDEN
+from mobayes.likelihoods.double_beta.term import DoubleBeta, double_beta_factor
 from mobayes.physics.masses import Array, Masses, Points, Real
 
 Quantity = Callable[[Masses], Array]
 
 _ROWS, _COLUMNS = 161, 97  # over the floor, and over dm21
 _STEP, _FINE = 0.01, (math.log(1e-5), math.log(1e3))  # of ln m, within that range
-_DRAWS_FOR_EACH_PAIR, _BINS = 128, 260  # of m_ββ
+_DRAWS_FOR_EACH_PAIR, _BINS = 512, 260  # of m_ββ
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,11 @@ class Marginals:
             cells.corners.lightest, cells.shares, np.unique(np.append(*_widest_row(cells.corners.lightest, cells)))
         )
 
-    def m_betabeta(self) -> Density:
-        """For Majorana neutrinos: evenly spread masses and phases, weighted by any search's likelihood of m_ββ."""
+    def m_betabeta(self, searches: DoubleBeta | None) -> Density:
+        """For Majorana neutrinos: evenly spread masses and phases, weighted by the likelihood of m_ββ of any searches.
+
+        The problem may hold those, averaged over the phases, which then only guides the sampling.
+        """
         from scipy.ndimage import uniform_filter1d
         from scipy.stats import qmc
 
@@ -95,8 +99,9 @@ class Marginals:
         phases = qmc.Sobol(2, seed=0).random_base2(math.ceil(math.log2(len(log_weights)))) * (math.pi, math.tau)
         rank = np.argsort(np.argsort(points.ln_lightest))  # neighbouring masses get phases that are evenly spread
         values = points.masses.beta_beta(self._mixing, *phases[rank].T)
-        if (searches := double_beta_factor(self._problem.likelihood)) is not None:
-            averaged = np.maximum(searches.log_likelihood(points.masses), -1e100)
+        if searches is not None:
+            guide = double_beta_factor(self._problem.likelihood)
+            averaged = 0.0 if guide is None else np.maximum(guide.log_likelihood(points.masses), FORBIDDEN)
             log_weights = log_weights + np.minimum(searches.profile(values**2) - averaged, 50)
         weights = np.exp(log_weights - log_weights.max())
 

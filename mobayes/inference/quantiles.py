@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from mobayes.inference.input_uncertainties import InputUncertainties
 from mobayes.physics.masses import Array, Masses
@@ -34,22 +35,28 @@ class SampleNoise:
 
     def share_errors(self, chosen: NDArray[np.bool_], weights: Array) -> Array:
         """The standard error of the share of the weight in each row of ``chosen[row, sample]``."""
-        residual = (chosen - (chosen @ weights)[:, None]) * weights
-        by_group = residual @ (self.group[:, None] == np.arange(_GROUPS))
-        error = np.sqrt((by_group**2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
+        totals, within = weights @ self._columns, (chosen * weights) @ self._columns
+        residual = within - within[:, :_GROUPS].sum(axis=1, keepdims=True) * totals
+        error = np.sqrt((residual[:, :_GROUPS] ** 2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
         if self.uncertainties:
-            shifts = self.uncertainties.shifts((residual @ self.ratios) / (weights @ self.ratios))
+            shifts = self.uncertainties.shifts(residual[:, _GROUPS:] / totals[_GROUPS:])
             error = np.hypot(error, self.uncertainties.error(shifts))
         return np.asarray(error)
 
-    def errors(self, values: Array, weights: Array, shares: ArrayLike) -> Array:
-        """The standard error of each quantile.
+    def quantiles(self, values: Array, weights: Array, shares: list[float]) -> tuple[Array, Array]:
+        """The value below which each share of the weight lies, and its standard error.
 
         Each variation, and the scatter among the groups, moves the share F of the weight that lies below the quantile.
         The error is half the distance between the quantiles at F − δF and F + δF.
         """
-        order, shares = np.argsort(values), np.atleast_1d(shares)
-        cumulative = np.cumsum(weights[order])
-        error = self.share_errors(values <= np.interp(shares, cumulative, values[order])[:, None], weights)
-        low, high = np.interp([shares - error, shares + error], cumulative, values[order])
-        return np.asarray((high - low) / 2)
+        order = np.argsort(values)
+        rising, cumulative = values[order], np.cumsum(weights[order])
+        found = rising[np.searchsorted(cumulative, np.multiply(shares, cumulative[-1]))]
+        error = self.share_errors(values <= found[:, None], weights)
+        low, high = np.interp([shares - error, shares + error], cumulative, rising)
+        return found, (high - low) / 2
+
+    @cached_property
+    def _columns(self) -> Array:
+        """[sample, column]: whether it is in each group, and then the ratios."""
+        return np.hstack([self.group[:, None] == np.arange(_GROUPS), self.ratios])

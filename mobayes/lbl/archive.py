@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.core.errors import InputError
+from mobayes.core.errors import InputError, unknown_version
 from mobayes.core.files import PathLike, replacing
 from mobayes.experiments.compiled import CompiledExperiment
 from mobayes.experiments.experiment import AnyExperiment
@@ -60,9 +60,7 @@ def _read(path: PathLike, kind: str, max_megabytes: int) -> tuple[dict[str, Any]
             if str(archive["kind"]) != kind:
                 raise InputError(f"{path} is a {archive['kind']} file, not a {kind} file.")
             if version not in FORMAT_VERSIONS:
-                raise InputError(
-                    f"{path} has format version {version}, which this mobayes does not know. Upgrade mobayes."
-                )
+                raise unknown_version(path, version)
             return dict(json.loads(str(archive["header"]))), {name: np.asarray(archive[name]) for name in archive.files}
     except InputError:
         raise

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mobayes.core.errors import whole, within
+from mobayes.core.errors import checked_seed, whole, within
 from mobayes.core.formatting import Printable, Rows, with_error
 from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
@@ -148,7 +148,7 @@ def asimov(
     elif toys != 0:
         toys = whole(toys, "The number of toys", 10, 50_000_000)
         require_independent(experiment)
-    seed = whole(seed, "The seed", 0, 2**64 - 1)
+    seed = checked_seed(seed)
     counts = spectrum(truth, experiment, dm32=dm32, delta=delta)
     if dm32 is not None:
         within(abs(dm32), f"|dm32| in a fit with {experiment.name}", *experiment.priors().under(truth).dm32.bounds)

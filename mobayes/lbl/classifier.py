@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from mobayes.core.errors import InputError, finite, whole, within
+from mobayes.core.errors import InputError, checked_seed, finite, whole, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block
 from mobayes.core.progress import stage
@@ -107,7 +107,7 @@ def train(
     normal = round(total * within(train_fraction, "The training fraction", 0.01, 0.99))
     usual_epochs = CLASSIFIER.epochs * (1 if only_dm32_varies(experiment) else 2)
     epochs = whole(usual_epochs if epochs is None else epochs, "The number of epochs", 1, 1000)
-    seed = whole(seed, "The seed", 0, 2**64 - 1)
+    seed = checked_seed(seed)
     require_priors(experiment)
     if not can_train():
         raise InputError(NO_TENSORFLOW)
@@ -209,7 +209,7 @@ def score(
     experiment = classifier.experiment if experiment is None else get_experiment(experiment)
     as_classifier(classifier, experiment)
     fitted = fit(counts, experiment, prior_odds=prior_odds)
-    ln_b = np.where(fitted.fits_neither | fitted.outside_priors, np.nan, classifier.ln_b(fitted.counts))
+    ln_b = np.where(fitted.has_no_bayes_verdict, np.nan, classifier.ln_b(fitted.counts))
     return Score(
         ln_b=plain(ln_b),
         note=f"{_remark(fitted, ln_b, classifier)}\n{statement(experiment)}".strip(),

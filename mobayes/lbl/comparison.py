@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from mobayes.core.errors import InputError, whole
+from mobayes.core.errors import InputError, checked_seed, whole
 from mobayes.core.files import PathLike, replacing
 from mobayes.core.formatting import Printable, Rows, csv_table, with_error
 from mobayes.core.pool import Workers
@@ -186,7 +186,7 @@ def compare(
     """
     prior_odds = checked_odds(prior_odds)
     Workers.of(workers, scheduler)  # a mistake must not wait for the training
-    seed = whole(seed, "The seed", 0, 2**64 - 1)
+    seed = checked_seed(seed)
     if isinstance(toys, Toys):
         if sample is not None or toys.is_no.sum() * 2 != len(toys) or len(toys) < 4:
             raise InputError(

@@ -94,6 +94,10 @@ class Fit(Printable):
         return plain(self._by_toy(within_priors) - np.minimum(self.chi2_no, self.chi2_io) > _OUTSIDE_PRIORS)
 
     @property
+    def has_no_bayes_verdict(self) -> Any:
+        return self.fits_neither | self.outside_priors
+
+    @property
     def llh(self) -> Verdict:
         """Δχ² on the common scale; NaN for counts that fit neither ordering."""
         delta_chi2 = plain(np.where(self.fits_neither, np.nan, self.delta_chi2))
@@ -105,9 +109,7 @@ class Fit(Printable):
 
         Far outside the priors, ln B says only whose prior ends nearer to the counts, and can be large for either.
         """
-        return Verdict(
-            plain(np.where(self.fits_neither | self.outside_priors, np.nan, self.ln_b)), prior_odds=self.prior_odds
-        )
+        return Verdict(plain(np.where(self.has_no_bayes_verdict, np.nan, self.ln_b)), prior_odds=self.prior_odds)
 
     @property
     def known(self) -> dict[str, Any]:

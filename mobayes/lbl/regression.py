@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.core.errors import whole
+from mobayes.core.errors import checked_seed, whole
 from mobayes.core.formatting import Printable, Rows
 from mobayes.core.threads import one_thread
 from mobayes.experiments.loading import ExperimentLike
@@ -79,7 +79,7 @@ def two_flavour(
         seed: Of the toys and the training.
         train_toys: The number on which the regressor is trained.
     """
-    toys, seed = whole(toys, "The number of toys", 2, 10_000_000), whole(seed, "The seed", 0, 2**64 - 1)
+    toys, seed = whole(toys, "The number of toys", 2, 10_000_000), checked_seed(seed)
     train_toys = whole(train_toys, "The number of training toys", 1000, 10_000_000)
     setup = disappearance(experiment)
     testing, resampling, training = (np.random.default_rng([TWO_FLAVOUR, part, 0, seed]) for part in range(3))

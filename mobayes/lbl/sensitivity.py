@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mobayes.core.errors import InputError, match_name, whole, within
+from mobayes.core.errors import InputError, checked_seed, match_name, whole, within
 from mobayes.core.files import PathLike
 from mobayes.core.formatting import Printable, Rows
 from mobayes.core.pool import Workers
@@ -79,7 +79,7 @@ class Sensitivity(Printable):
         return [record | {"known": " ".join(record["known"])} for record in self.records]
 
     def latex_blocks(self) -> list[str | Rows]:
-        caption = f"Median two-sided sigma. Taken as known: {', '.join(known(self.experiment))}"
+        caption = f"Median two-sided sigma. Taken as known: {', '.join(known(self.experiment)) or 'nothing'}"
         return [self.rows(), caption, *odds_remarks(self.prior_odds)]
 
 
@@ -120,7 +120,7 @@ def sensitivity(
         progress: Called with the number of points done, and the number in all.
         workers, scheduler: Where the toys are fitted, as for ``fit``.
     """
-    base, seed = get_experiment(free_by_default(experiment)), whole(seed, "The seed", 0, 2**64 - 1)
+    base, seed = get_experiment(free_by_default(experiment)), checked_seed(seed)
     prior_odds, where = checked_odds(prior_odds), Workers.of(workers, scheduler)
     quick = global_fit(base).fits_quickly()
     if exposures is None:
@@ -128,7 +128,7 @@ def sensitivity(
     if toys is None:
         toys = 500 if quick else 50
     factors = sorted({within(each, "An exposure", 1e-4, 1e4) for each in exposures})
-    chosen = {match_name(each, METHODS, "method") for each in methods}
+    chosen = {match_name(each, METHODS, "method") for each in ([methods] if isinstance(methods, str) else methods)}
     points, toys = whole(points, "The number of values of δCP", 1, 1000), whole(toys, "The number of toys", 10, 10**6)
     if "delta" not in base.design().depends_on():
         points = 1
@@ -174,7 +174,7 @@ def _verdicts(
     """By method: ln B for the toys of each cell in turn, and whether each has no verdict."""
     fitted = fit(np.concatenate([_draw(experiment, cell, toys, seed) for cell in cells]), experiment)
     return {
-        method: (ln_b, fitted.fits_neither if method == "llh" else fitted.fits_neither | fitted.outside_priors)
+        method: (ln_b, fitted.fits_neither if method == "llh" else fitted.has_no_bayes_verdict)
         for method, ln_b in ln_b_by_method(fitted, network, methods).items()
     }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mobayes.core.errors import InputError, match_name, whole
+from mobayes.core.errors import InputError, checked_seed, match_name, whole
 from mobayes.core.files import PathLike
 from mobayes.core.pool import Workers
 from mobayes.core.threads import one_thread
@@ -108,7 +108,7 @@ def draw_toys(
     stream: int,
     workers: Workers | None = None,
 ) -> Toys:
-    sample, seed = match_name(sample, SAMPLES, "sample"), whole(seed, "The seed", 0, 2**64 - 1)
+    sample, seed = match_name(sample, SAMPLES, "sample"), checked_seed(seed)
     bins, total = len(experiment.bins()), sum(sizes)
     most = MAX_MEGABYTES * 10**6 // (2 * bins + 8 * len(varied_parameters(experiment)) + 1)
     if total > most:

@@ -10,17 +10,23 @@ from mobayes.core.errors import InputError
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, range_around
 from mobayes.likelihoods.term import Oscillation
-from mobayes.physics.masses import DEFAULT_MIXING, ORDERINGS, Array, Masses, Mixing, Ordering, Range, Real, Window
+from mobayes.physics.masses import (
+    DEFAULT_MIXING,
+    NAMED_SPLITTINGS,
+    ORDERINGS,
+    Array,
+    Masses,
+    Mixing,
+    Ordering,
+    Range,
+    Real,
+    Window,
+)
 
 # A fit's large splitting has the size |dm31| + k · dm21. This is k for NO and for IO.
-CONVENTIONS = {
-    "dm31": (0.0, 0.0),
-    "dm32": (-1.0, 1.0),
-    "nufit": (0.0, 1.0),
-    "dm32-dm31": (-1.0, 0.0),
-    "bari": (-0.5, 0.5),
-    "dmee": (-DEFAULT_MIXING["NO"][0], DEFAULT_MIXING["IO"][0]),  # dm31 − s12² dm21
-}
+_SHIFTS = {"dm31": (0.0, 0.0), "dm32": (-1.0, 1.0), "dmee": (-DEFAULT_MIXING["NO"][0], DEFAULT_MIXING["IO"][0])}
+CONVENTIONS = {name: (_SHIFTS[no][0], _SHIFTS[io][1]) for name, (no, io) in NAMED_SPLITTINGS.items()}
+CONVENTIONS["bari"] = (-0.5, 0.5)  # the mean of dm31 and dm32
 SIZES = {"dm21": (1e-6, 5e-4), "splitting": (1e-3, 1e-2)}  # eV²; a best fit outside them is in other units
 EDGE_CHI2 = 16.0  # the least by which χ² must have risen at the edges of a table
 

@@ -70,6 +70,11 @@ class Term(ABC):
             "Their product would let the two take different values, and give a wrong ln B. Keep one."
         )
 
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What a result records of every input."""
+        return {"name": self.name, "source": self.source, "files": self.files}
+
     def members(self) -> "tuple[Term, ...]":
         """The terms that :meth:`joint` made it from, each of which gets a record in a result. Or else itself."""
         return (self,)
@@ -398,7 +403,7 @@ def _check_own_preferences(terms: tuple[Term, ...]) -> None:
             and other.keeps_delta
             and not shared_experiments(holder.contains, other.contains)
         ):
-            _check_beside_delta(holder, other)
+            check_beside_delta(holder, other.name)
     for pair in combinations(holders, 2):
         verdicts = [depends_on_delta(term.contains, term.probe) for term in pair]
         if False in verdicts or shared_experiments(pair[0].contains, pair[1].contains):  # which is refused as such
@@ -416,17 +421,18 @@ def _check_own_preferences(terms: tuple[Term, ...]) -> None:
         )
 
 
-def _check_beside_delta(holder: Oscillation | DeltaChi2, other: Oscillation) -> None:
+def check_beside_delta(holder: Oscillation | DeltaChi2, other: str) -> None:
+    """Refuse a preference for an ordering that depends on δCP, beside data named ``other`` that measure δCP."""
     hides_delta = depends_on_delta(holder.contains, holder.probe)
     if hides_delta is None:
         raise InputError(
-            f"'{holder.name}' holds its own preference for an ordering, which multiplies with '{other.name}' "
+            f"'{holder.name}' holds its own preference for an ordering, which multiplies with '{other}' "
             f"only if it does not depend on δCP. Say what it is, with `probe`: one of {', '.join(PROBES)}."
         )
     if hides_delta:
         raise InputError(
             f"'{holder.name}' holds its own preference for an ordering, found at its own δCP and θ23, so it does not "
-            f"multiply with '{other.name}', which measures δCP. Use a map that keeps δCP in its place. Without "
+            f"multiply with '{other}', which measures δCP. Use a map that keeps δCP in its place. Without "
             "`delta_chi2` or `bayes_factor`, a term adds only its splitting."
         )
 

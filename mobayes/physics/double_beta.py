@@ -8,6 +8,11 @@ from mobayes.physics.masses import Range, Real
 
 AXIAL_COUPLING = 1.27
 ELECTRON_MASS = 510998.95  # eV
+MATRIX_ELEMENTS_IN_WORDS = {
+    "range": "averaged over their range",
+    "low": "at their low end",
+    "high": "at their high end",
+}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,14 @@ Window: TypeAlias = tuple[Range, Range]  # of dm21 and |dm31|
 Mixing: TypeAlias = tuple[float, float]  # s12² and s13²
 
 DEFAULT_MIXING: dict[Ordering, Mixing] = {"NO": (0.308, 0.02215), "IO": (0.308, 0.02231)}  # arXiv:2410.05380
+# The large splitting that each convention means, under NO and under IO.
+NAMED_SPLITTINGS = {
+    "dm31": ("dm31", "dm31"),
+    "dm32": ("dm32", "dm32"),
+    "dmee": ("dmee", "dmee"),
+    "nufit": ("dm31", "dm32"),
+    "dm32-dm31": ("dm32", "dm31"),
+}
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from mobayes.core.errors import InputError
 from mobayes.core.formatting import Block, Printable, Tabular, error_size, optional, readable, with_error
+from mobayes.core.protection import hashes_of
 from mobayes.physics.masses import ORDERINGS, Ordering
 from mobayes.results.evidence import Evidence
 from mobayes.results.paper import LN_Z_SCOPE, Reported, one_result
@@ -95,7 +96,7 @@ class BayesFactor(Reported, Printable):
     @property
     def input_hashes(self) -> set[str]:
         """The SHA-256 of every file that went into this result."""
-        return {digest for each in self.inputs for digest in each.get("files", {}).values()}
+        return hashes_of(self.inputs)
 
     @property
     def majorana_probability(self) -> float | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mobayes.physics.masses import Ordering, Range
+from mobayes.scale import LEVELS
 
 YEARS = (1900, 2300)  # that a forecast can name
 MATRIX_ELEMENTS = {"low": 0.0, "middle": 0.5, "high": 1.0}  # the place of the true ln M in its range
@@ -68,7 +69,7 @@ class Expectation:
     @staticmethod
     def header(ordering: Ordering) -> list[str]:
         """The names of :meth:`cells`, when ``ordering`` is true."""
-        return ["Median ln B", "Central 68%", "Central 95%", *(f"Chance of {n}σ for {ordering}" for n in (3, 5))]
+        return ["Median ln B", "Central 68%", "Central 95%", *(f"Chance of {n}σ for {ordering}" for n in LEVELS)]
 
     @staticmethod
     def accuracy(bands: "list[Expectation]") -> str:

@@ -37,14 +37,19 @@ class Weighting(NamedTuple):
     ranges: Mapping[str, tuple[float | None, float | None]]
 
 
+def properties(sampler: str) -> dict[str, str]:
+    return {"burn_removed": "T", "sampler": sampler, MARK: str(FORMAT_VERSION)}
+
+
 def write_sets(columns: Sequence[Column], rows: NDArray[np.intp], sets: Mapping[str, Weighting], sampler: str) -> None:
     """Those rows of the columns, in that order, under each root for which they have any weight."""
     names = {column.name: re.sub(r"[\s*?#]+", "_", column.name) for column in columns}
     listed = [f"{names[each.name]}{'*' * each.is_derived} {' '.join(each.label.split())}".strip() for each in columns]
     for root, weighting in sets.items():
         _checked_set(root)
-        properties = {"burn_removed": "T", "sampler": sampler, MARK: FORMAT_VERSION}
-        write_text(f"{root}.properties.ini", "".join(f"{key} = {value}\n" for key, value in properties.items()))
+        write_text(
+            f"{root}.properties.ini", "".join(f"{key} = {value}\n" for key, value in properties(sampler).items())
+        )
         write_text(f"{root}.paramnames", "".join(f"{line}\n" for line in listed))
         ends = {
             name: ["N" if end is None else f"{end:.10g}" for end in pair] for name, pair in weighting.ranges.items()
@@ -82,9 +87,9 @@ def _checked_set(root: PathLike, inputs: Collection[str] = ()) -> list[str]:
     paths = [f"{root}{suffix}" for suffix in _SUFFIXES]
     for path in paths:
         check_writable(path, inputs)
-    properties = Path(f"{root}.properties.ini")
+    own = Path(f"{root}.properties.ini")
     # Not through read_text, which would make an input of the file that is to be replaced.
-    if not (properties.is_file() and MARK.encode() in properties.read_bytes()):
+    if not (own.is_file() and MARK.encode() in own.read_bytes()):
         for path in (*paths, f"{root}.1.txt", f"{root}_1.txt"):
             if Path(path).exists():
                 raise InputError(f"{path} is not from mobayes, and is in the way. Choose another root.")

@@ -1,22 +1,24 @@
 """The medians, intervals and chances of a posterior, without its samples."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mobayes.core.errors import match_name
 from mobayes.core.formatting import EITHER_ERROR, NUMERICAL_ERROR, Block, Markup, Printable, Rows, Tabular, with_error
+from mobayes.physics.double_beta import MATRIX_ELEMENTS_IN_WORDS
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.paper import caveats
+from mobayes.results.samples import LABELS
 from mobayes.scale import odds_remarks
 
 QUANTITIES = {"lightest": "Lightest", "sum": "Σ", "m_beta": "m_β", "m_betabeta": "m_ββ"}
-_TEX = {
-    "lightest": r"m_\mathrm{lightest}",
-    "sum": r"\Sigma m_\nu",
-    "m_beta": r"m_\beta",
-    "m_betabeta": r"m_{\beta\beta}",
-}
-_MATRIX_ELEMENTS = {"range": "over their range", "low": "at their low end", "high": "at their high end"}
+
+
+class MassQuantiles(NamedTuple):
+    """The masses alone, without the half-lives."""
+
+    result: BayesFactor
+    summaries: dict[str, dict[str, dict[str, Any]]]  # by ordering or ``combined``, and then by quantity
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,7 +63,7 @@ class PosteriorSummary(Printable):
         return [
             *odds_remarks(self.result.prior_odds),
             "m_ββ and the half-lives are given for Majorana neutrinos, with the matrix elements "
-            f"{_MATRIX_ELEMENTS[self.matrix_elements]}.",
+            f"{MATRIX_ELEMENTS_IN_WORDS[self.matrix_elements]}.",
         ]
 
     def blocks(self) -> list[Block]:
@@ -76,7 +78,7 @@ class PosteriorSummary(Printable):
         title, _, _, *rest = self.blocks()
         half_lives = [[*row[:3], row[4]] for row in self._half_life_rows()]  # a page has no room for both intervals
         header, *rows = self._mass_rows()
-        names = [Markup(f"${_TEX[name]}$, {which}") for which in self.records for name in QUANTITIES]
+        names = [Markup(f"${LABELS[name]}$, {which}") for which in self.records for name in QUANTITIES]
         rows = [[name, *row[1:]] for name, row in zip(names, rows, strict=True)]
         notes = [*([EITHER_ERROR] if self.result.input_error else []), *caveats(self.result)]
         return [title, Tabular([header, *rows], footnote="\n".join(notes)), half_lives, *rest]

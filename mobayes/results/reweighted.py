@@ -10,7 +10,7 @@ from mobayes.core.files import PathLike
 from mobayes.core.formatting import Block, Printable, Tabular, decimals, readable
 from mobayes.physics.masses import Array
 from mobayes.results.bayes_factor import BayesFactor
-from mobayes.results.getdist_files import Column, Weighting, checked_files, posterior_roots, write_sets
+from mobayes.results.getdist_files import Column, Weighting, checked_files, posterior_roots, properties, write_sets
 
 FORMAT_VERSION = 1
 _MOST_PRINTED = 40  # parameters
@@ -46,12 +46,12 @@ class Reweighted(Printable):
 
     def to_getdist(self, which: str = "combined") -> Any:
         """The samples as GetDist's ``MCSamples``, with their labels and ranges."""
-        from getdist import MCSamples
+        from getdist import IniFile, MCSamples
 
         which = match_name(which, self.sets, "posterior")
         weights, misfit, ranges = self.sets[which]
         kept = np.flatnonzero(weights > 1e-30 * weights.max())
-        return MCSamples(
+        samples = MCSamples(
             samples=np.column_stack([each.values[kept] for each in self.columns]),
             weights=weights[kept] / weights.max(),
             loglikes=misfit[kept],
@@ -61,6 +61,8 @@ class Reweighted(Printable):
             label=which,
             sampler=self.sampler,
         )
+        samples.properties = IniFile(properties(self.sampler))  # by which mobayes refuses them as a chain
+        return samples
 
     def save(self, root: PathLike) -> None:
         """Write GetDist's files under the roots ``root``, ``root_NO`` and ``root_IO``."""

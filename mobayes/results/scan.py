@@ -14,9 +14,8 @@ from mobayes.physics.masses import Array, Ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.forecast import Expectation, Truth
 from mobayes.results.paper import BAD_FIT, VISIBLE_ERROR, rounded_error_note, rounded_ln_b
-from mobayes.scale import ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
+from mobayes.scale import LEVELS, ln_b_at_sigma, ln_b_from_sigma, ln_posterior_odds, odds_remarks
 
-LEVELS = (3, 5)  # two-sided sigmas
 MARK = "*"
 MARK_MEANS = f"{MARK} {BAD_FIT}, so these odds do not show that it is right."
 

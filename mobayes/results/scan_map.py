@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from mobayes.core.formatting import EITHER_ERROR, Block, Printable, Rows, csv_table
+from mobayes.core.protection import hashes_of
 from mobayes.core.version import __version__
 from mobayes.physics.masses import Array
 from mobayes.results.scan import MARK_MEANS, Series, Setting, by_analysis, chosen, only, paper_error_note
@@ -28,7 +29,7 @@ class Sheet(Series, Odds):
     @property
     def input_hashes(self) -> set[str]:
         """The SHA-256 of every file that went into it."""
-        return {digest for each in self.inputs for digest in each.get("files", {}).values()}
+        return hashes_of(self.inputs)
 
     @property
     def _margin(self) -> Any:

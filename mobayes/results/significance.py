@@ -1,5 +1,6 @@
 """The p-values of the orderings."""
 
+import decimal
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -163,3 +164,14 @@ def _with_error(value: float, error: float) -> str:
         return f"{value:.4g}"
     places = decimals(error, 8)
     return f"{value:.{places}f} ± {error:.{places}f}"
+
+
+def short_p(value: float, is_bound: bool) -> str:
+    """Two digits, or three near 1. A bound is rounded up.
+
+    >>> short_p(0.0504, False), short_p(0.0504, True), short_p(0.996, False)
+    ('0.05', '0.051', '0.996')
+    """
+    digits = 2 if value < 0.9 else 3
+    rounding = decimal.Context(digits, decimal.ROUND_CEILING if is_bound else decimal.ROUND_HALF_EVEN)
+    return f"{float(rounding.create_decimal(f'{value:.12g}')):.{digits}g}"

@@ -19,7 +19,7 @@ from mobayes.results.refusal import Refusal
 from mobayes.results.table import Table
 from mobayes.study.case import Case
 from mobayes.study.runs import Finished, Outcome, Task, bayes_factor, execute
-from mobayes.study.study import Study, refusal
+from mobayes.study.study import ASSUMPTIONS, Study, refusal
 
 Progress = Callable[[int, int], None]  # runs finished, and runs in all
 _CHAIN_BYTES_PER_LIVE_POINT = 2000  # under prior A, whose chains are the longest
@@ -105,7 +105,7 @@ def only_result(study: Study, workers: int | None = None, progress: Progress | N
     unused = [name for name in RANGES if name in study.options and name not in result.settings["prior"]]
     notes = [f"Prior {result.param} has no {name.replace('_', ' ')}, so that option has no effect." for name in unused]
     if result.majorana_probability is None:
-        idle = [name for name in ("matrix_elements", "majorana_probability") if name in study.options]
+        idle = study.given(*ASSUMPTIONS)
         notes += [f"The data hold no double-beta search, so the option {name} does not change ln B." for name in idle]
     return replace(result, notes=(*result.notes, *notes))
 

@@ -75,6 +75,12 @@ def given_options(keywords: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value is not None}
 
 
+def model_options(keywords: Mapping[str, Any], function: str, idle: Collection[str] = ()) -> dict[str, Any]:
+    """The same for a function that has no engine to choose. The ``idle`` ones would do nothing there either."""
+    known = [name for name in ModelOptions.__annotations__ if name not in idle]
+    return {match_name(name, known, f"option of `{function}`"): each for name, each in given_options(keywords).items()}
+
+
 def documents_options(function: F) -> F:
     """End the docstring of a function that takes ``**options`` with the list of them."""
     lines = ["", "", "Keyword Args:"]

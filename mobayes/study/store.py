@@ -16,7 +16,7 @@ from typing import TypeVar
 
 import msgspec
 
-from mobayes.core.errors import InputError
+from mobayes.core.errors import InputError, unknown_version
 from mobayes.core.files import PathLike, to_json, write_text
 from mobayes.core.progress import counted
 from mobayes.core.protection import note_input, read_only
@@ -181,9 +181,7 @@ class Store:
             text = path.read_bytes()
             version = msgspec.json.decode(text, type=Versioned).format_version
             if version != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}, which this mobayes does not know. Upgrade mobayes."
-                )
+                raise unknown_version(path, version)
             record = msgspec.json.decode(text)
             if schema is Run:
                 record["evidence"] = with_infinity(record.get("evidence"))

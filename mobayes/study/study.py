@@ -1,5 +1,6 @@
 """Analyses by priors, with an engine: everything that a request asks for."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, Self, Unpack
@@ -26,6 +27,8 @@ DEFAULT_TIMEOUT = 3600.0  # seconds
 TABULATED_TOLERANCE = 1e-3  # a table or a chain is not smooth or exact enough to be worth more
 
 Params = str | Prior | Iterable[str | Prior] | None
+
+ASSUMPTIONS = tuple(each.name for each in dataclasses.fields(Assumptions))  # the options on all double-beta searches
 
 
 class Study:
@@ -148,6 +151,10 @@ class Study:
         if not cases:
             raise InputError(refused[0].reason)
         return cases, refused
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these options that were given."""
+        return {name: self.options[name] for name in names if name in self.options}
 
     def only_case(self) -> Case:
         """That of a study made by :meth:`of_one`."""

@@ -78,6 +78,8 @@ def test_reweighted_means_are_right_within_their_errors(param, width):
         assert hubble.mean == pytest.approx(68 + SLOPE * mean, abs=4 * hubble.error)
         assert hubble.error < (0.02 if width == WIDTH else 0.06)
     assert found.weights("NO").sum() == pytest.approx(1)
+    with pytest.raises(InputError, match="posterior from mobayes"):
+        mobayes.evidence("D", "osc", sum_chain=found.to_getdist())
 
 
 def test_the_command_writes_every_column_with_limits_at_the_floors(cli, tmp_path, monkeypatch):
@@ -210,6 +212,7 @@ def test_a_nested_run_in_memory_keeps_its_weights():
         (made_up_chain(5000).assign(minuslogprior=lambda frame: np.log(frame.mnu)), {}, "prior"),
         (made_up_chain(5000).to_numpy(), {}, "--sum-column"),
         (np.array([]), {}, "no samples"),
+        (MCSamples(samples=10 * made_up_chain(5000).mnu.values, names=["mnu"], labels=["10^{+1}M"]), {}, "not in eV"),
     ],
 )
 def test_refusals_of_samples_in_memory(samples, options, cause):
@@ -280,4 +283,21 @@ def test_the_curves_of_a_figure_are_the_densities(param, data):
             density = posterior.densities.of(name, ordering)
             edges = density.quantile([0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.97])
             under_curve = [np.trapezoid(density.pdf(x), x) for x in np.geomspace(edges[:-1], edges[1:], 400).T]
-            assert under_curve == pytest.approx(np.histogram(own, edges, weights=weights)[0] / weights.sum(), rel=0.025)
+            share = 0.045 if name == "m_betabeta" else 0.02  # the random phases scatter these sums by 1%
+            assert under_curve == pytest.approx(np.histogram(own, edges, weights=weights)[0] / weights.sum(), rel=share)
+
+
+def test_under_a_dirac_prior_the_curve_of_m_betabeta_obeys_the_searches_as_its_quantiles_do():
+    found = mobayes.posterior("anarchy-dirac", "nufit6.1+kamland-zen2024")
+    for which in ("NO", "IO", "combined"):
+        limit = found.summary(which)["m_betabeta"]["upper_95"]
+        assert found.densities.of("m_betabeta", which).cdf(limit) == pytest.approx(0.95, abs=0.005)
+
+
+@pytest.mark.parametrize("option", [{"engine": "dynesty"}, {"tolerance": 1e-3}])
+def test_options_that_would_do_nothing_are_refused(option):
+    for function in (mobayes.sum_density, mobayes.reweight):
+        with pytest.raises(InputError, match="option of"):
+            function("E", "osc", **option)
+    with pytest.raises(InputError, match="option of `significance`"):
+        mobayes.significance("osc", prior_odds=3)

@@ -106,3 +106,9 @@ def test_a_future_measurement_is_no_data_of_today(preset):
     for call in (lambda **given: mobayes.evidence("D", **given), mobayes.significance, mobayes.fit):
         with pytest.raises(InputError, match="'x' is a future measurement"):
             call(data="osc+x", presets={"x": preset})
+
+
+def test_a_timeline_is_not_drawn_at_other_prior_odds():
+    found = by_year("nufit6.1+x", {"x": REACTOR | {"start": 2028, "years": 8}}, points=2)
+    with pytest.raises(mobayes.InputError, match="own prior odds"):
+        mobayes.plot_scan(found, prior_odds=3)

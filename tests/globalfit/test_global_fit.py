@@ -178,3 +178,20 @@ def test_a_fault_in_a_data_set_is_named():
         GlobalFit([Broken()]).best_fit("NO")
     with pytest.raises(InputError, match="physical range"):
         GlobalFit([Beam()]).best_fit("NO", {"s23sq": 45})
+
+
+def test_priors_that_are_given_leave_the_range_of_the_fit_as_it_was():
+    from mobayes.experiments.spectra import Spectra
+
+    juno = Spectra(mobayes.lbl.get_experiment("juno"))
+    plain, given = mobayes.GlobalFit([juno]), mobayes.GlobalFit([juno], {"s13sq": 0.0216})
+    assert given.priors.NO.dm32.bounds == plain.priors.NO.dm32.bounds != (1e-3, 5e-3)
+
+
+def test_equal_counts_of_one_experiment_are_refused_twice():
+    from mobayes.experiments.spectra import Spectra
+
+    experiment = mobayes.lbl.get_experiment("nova-free")
+    counts = mobayes.lbl.spectrum("NO", experiment)[None]
+    with pytest.raises(mobayes.InputError, match="count twice"):
+        mobayes.GlobalFit([Spectra(experiment, counts), Spectra(experiment, counts.copy())])

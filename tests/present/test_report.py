@@ -348,3 +348,14 @@ def test_two_reports_at_once_do_not_interleave(here):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, [b"a", b"b", b"c", b"d"] * 3))
     assert len({Path("out", name).read_bytes() for name in names}) == 1
+
+
+def test_a_large_study_draws_its_sums_as_intervals(tmp_path):
+    from mobayes.present.figures.sum_intervals import plot_sum_intervals
+    from mobayes.results.posterior_summary import MassQuantiles
+
+    mobayes.report(params=["E"], data="osc", sum_limit=np.linspace(0.1, 0.3, 11).tolist(), output=tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").glob("masses-*")] == ["masses-1.pdf"]
+    found = mobayes.posterior("E", "osc+cosmo12")
+    (axes,) = plot_sum_intervals([MassQuantiles(found.result, {"combined": found.summary("combined")})]).axes
+    assert axes.collections[1].get_segments()[0][:, 0].tolist() == found.summary("combined")["sum"]["interval_95"]

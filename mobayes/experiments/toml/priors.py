@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from mobayes.experiments.parameter_priors import FIT_RANGE, OscillationPriors, ParameterPrior
-from mobayes.experiments.parameters import ByParameter
+from mobayes.experiments.parameters import PHYSICAL_RANGES, ByParameter
 from mobayes.experiments.toml.fields import Fraction, Number, Section, SolarSplitting, Splitting, increasing, require
 from mobayes.physics.masses import Ordering, Range
 
@@ -44,7 +44,7 @@ class GivenPriors(Section, frozen=True, kw_only=True):
     s12sq: Fraction | Distribution | None = None
     s13sq: Fraction | Distribution | None = None
     dm21: SolarSplitting | Distribution | None = None
-    fit_range: tuple[Splitting, Splitting] = FIT_RANGE
+    fit_range: tuple[Splitting, Splitting] | None = None
     NO: Overrides = Overrides()
     IO: Overrides = Overrides()
 
@@ -55,12 +55,12 @@ class GivenPriors(Section, frozen=True, kw_only=True):
         own, sign = (self.NO, 1) if ordering == "NO" else (self.IO, -1)
         dm32 = default.dm32 if own.dm32 is None else parameter(own.dm32, sign)
         return ByParameter(
-            dm32=splitting(dm32, ordering, self.fit_range),
+            dm32=splitting(dm32, ordering, self.fit_range or default.dm32.fit_range or FIT_RANGE),
             delta=default.delta if own.delta is None else phase(own.delta, ordering),
             s23sq=default.s23sq if own.s23sq is None else octant(own.s23sq, ordering),
             theta12=default.theta12 if self.s12sq is None else angle(self.s12sq, "s12sq"),
             theta13=default.theta13 if self.s13sq is None else angle(self.s13sq, "s13sq"),
-            dm21=default.dm21 if self.dm21 is None else bounded(self.dm21, "dm21", 1.9e-4),
+            dm21=default.dm21 if self.dm21 is None else bounded(self.dm21, "dm21", PHYSICAL_RANGES.dm21[1]),
         )
 
 

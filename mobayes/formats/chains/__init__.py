@@ -15,9 +15,9 @@ from mobayes.formats.chains.layout import holds_sum_prior
 from mobayes.formats.chains.locate import locate
 from mobayes.formats.chains.mass import Mass, find_mass
 from mobayes.formats.chains.memory import ChainInMemory
-from mobayes.formats.chains.names import is_log_prior, is_mass, is_weight, misfit_factor
+from mobayes.formats.chains.names import is_log_prior, is_mass, is_weight
 from mobayes.formats.chains.options import NESTED, ChainOptions
-from mobayes.formats.chains.parts import distinct, read_parts
+from mobayes.formats.chains.parts import distinct, misfit_of, read_parts
 from mobayes.formats.chains.prior import find_prior
 from mobayes.formats.chains.sampler import find_sampler
 from mobayes.formats.chains.samples import ChainSamples
@@ -121,10 +121,10 @@ def read_rows(source: PathLike | ChainInMemory, options: ChainOptions, every_col
     term = replace(
         term, description="; ".join(said), files=hashes(*paths, *samples.layout.files), facts=facts | term.facts
     )
-    name = samples.misfit_name()
-    misfit = (
-        np.zeros(len(rows.places)) if name is None else (misfit_factor(name) or 1) * samples.column(name)[rows.places]
-    )
+    by_file = [misfit_of(samples, file) for file in range(len(samples.files))]
+    misfit = np.zeros(len(rows.places))
+    if all(each is not None for each in by_file):
+        misfit = np.concatenate([each for each in by_file if each is not None])[rows.places]
     sums = mass.factor * rows.mass
     return ChainRows(term, samples, rows.places, mass, sums, rows.weights, weights.names, misfit, sampler)
 

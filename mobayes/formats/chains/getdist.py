@@ -1,6 +1,7 @@
 """GetDist's files, which CosmoMC, desilike and others write too: ``.paramnames``, ``.ranges``, ``.properties.ini``."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from mobayes.formats.chains.layout import Layout, check_temperature, holds_sum_prior, number
@@ -20,23 +21,34 @@ def add_names(layout: Layout, files: ChainFiles) -> None:
     """The columns and their ranges. Neither file shows the shape of a prior."""
     if names := files.beside(".paramnames"):
         for name, label in layout.read_paramnames(names).items():
-            if re.search(r"10\^|meV", label):  # as in MontePython's, for a parameter with a scale
-                advice = "Give the factor from the column to Σ in eV with --sum-scale."
-                layout.update(name, unknown_unit=f"has the label '{label}', so its column is not in eV. {advice}")
+            check_label(layout, name, label)
     if ranges := files.beside(".ranges"):
         for name, *ends in re.findall(r"^[ \t]*(\S+)[ \t]+(\S+)[ \t]+(\S+)", layout.read(ranges), re.MULTILINE):
-            low, high = map(number, ends)  # N stands for no limit
-            layout.update(name, low=low, high=high)
-            if low is not None and low == high:
-                layout.update(name, fixed=f"{low:g}")
+            set_range(layout, name, *map(number, ends))  # N stands for no limit
+
+
+def check_label(layout: Layout, name: str, label: str) -> None:
+    """Note a label that shows another unit, as MontePython's does for a parameter with a scale."""
+    if re.search(r"10\^|meV", label):
+        advice = "Give the factor from the column to Σ in eV with --sum-scale."
+        layout.update(name, unknown_unit=f"has the label '{label}', so its column is not in eV. {advice}")
+
+
+def set_range(layout: Layout, name: str, low: float | None, high: float | None) -> None:
+    layout.update(name, low=low, high=high)
+    if low is not None and low == high:
+        layout.update(name, fixed=f"{low:g}")
 
 
 def add_properties(layout: Layout, files: ChainFiles) -> bool:
     """What was done to the samples. Returns whether the file states their temperature."""
     path = files.beside(".properties.ini")
-    if path is None:
-        return False
-    stated = {key.casefold(): value.casefold() for key, value in read_ini(layout, path).items()}
+    return path is not None and apply_properties(layout, read_ini(layout, path), path)
+
+
+def apply_properties(layout: Layout, properties: Mapping[str, object], path: Path) -> bool:
+    """The same from the keys of such a file."""
+    stated = {key.casefold(): str(value).casefold() for key, value in properties.items()}
     if MARK in stated:
         raise holds_sum_prior(path.name)
     check_temperature(stated.get("temperature"), path)

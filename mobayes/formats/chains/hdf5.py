@@ -1,35 +1,23 @@
 """HDF5 files. Only arrays of numbers are read from them, so nothing is unpickled."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.core.protection import note_input
 from mobayes.formats.chains.table import check_columns, check_rows, numbered
+from mobayes.formats.hdf5 import opened_hdf5
 from mobayes.physics.masses import Array
 
 MAX_NUMBERS = 100_000_000  # in the arrays that are read, which are held whole
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Any]:
-    try:
-        import h5py
-    except ImportError:
-        raise InputError(f"Reading {path} needs h5py. Install it, or mobayes with its extra 'hdf5'.") from None
-    note_input(path)
-    try:
-        with h5py.File(path, "r", locking=False) as file:  # a lock would stop a sampler that is still running
-            yield file
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, IndexError) as error:
-        raise InputError(f"Cannot read {path} as a chain in HDF5: {error}") from None
+def opened(path: Path) -> AbstractContextManager[Any]:
+    return opened_hdf5(path, "a chain in HDF5", "hdf5")
 
 
 def check_size(file: Any, rows: int, datasets: Sequence[Any], leading: int = 1) -> None:

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from mobayes.core.errors import InputError
-from mobayes.formats.chains.layout import Layout, check_temperature, holds_sum_prior
+from mobayes.formats.chains.getdist import apply_properties, check_label, set_range
+from mobayes.formats.chains.layout import Layout
 from mobayes.formats.chains.options import NESTED
 from mobayes.formats.chains.samples import ChainSamples
 from mobayes.formats.chains.table import ArrayTable, ChainTable, check_columns, check_rows, numbered
 from mobayes.physics.masses import Array
-from mobayes.results.getdist_files import MARK
 
 _WEIGHT = "weight"
 
@@ -73,26 +73,18 @@ class ChainInMemory:
 
 def _of_getdist(samples: Any, layout: Layout) -> dict[str, Array]:
     properties = {} if samples.properties is None else samples.properties.params
-    if MARK in properties:
-        raise holds_sum_prior("GetDist")
-    check_temperature(properties.get("temperature"), Path("GetDist"))
     layout.format, layout.weights = "GetDist in memory", (_WEIGHT,)
-    layout.sampler = NESTED if samples.sampler == NESTED else None
-    was_dropped = samples.ignore_rows or str(properties.get("burn_removed", "")).casefold().startswith("t")
-    layout.burn_in_removed = bool(was_dropped or not samples.root or samples.sampler == "uncorrelated")
+    layout.burn_in_removed = bool(samples.ignore_rows or not samples.root)
+    apply_properties(layout, {**properties, "sampler": samples.sampler}, Path("GetDist"))
     columns = {_WEIGHT: samples.weights}
     if samples.loglikes is not None:
         columns["minuslogpost"] = samples.loglikes
     for parameter, values in zip(samples.getParamNames().names, samples.samples.T, strict=True):
         name, ranges = parameter.name, samples.ranges
         columns.setdefault(name, values)
-        layout.update(
-            name,
-            label=parameter.label,
-            derived=parameter.isDerived,
-            low=ranges.getLower(name),
-            high=ranges.getUpper(name),
-        )
+        layout.update(name, label=parameter.label, derived=parameter.isDerived)
+        check_label(layout, name, parameter.label)
+        set_range(layout, name, ranges.getLower(name), ranges.getUpper(name))
     return columns
 
 
@@ -107,6 +99,7 @@ def _of_frame(frame: Any, layout: Layout) -> dict[str, Array]:
         if frame.dtypes.iloc[place].kind in "fiub":
             columns[name] = frame.iloc[:, place].to_numpy(dtype=float, na_value=np.nan)
             layout.update(name, label=str(label[0]).strip("$") if label else "")
+            check_label(layout, name, layout.parameter(name).label)
     if "weights" in frame.index.names:
         columns[_WEIGHT], layout.weights = _numbers(frame.index.get_level_values("weights")), (_WEIGHT,)
     if hasattr(type(frame), "logZ"):

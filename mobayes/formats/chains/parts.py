@@ -41,15 +41,20 @@ class ChainPart:
         )
 
 
+def misfit_of(samples: ChainSamples, file: int) -> Array | None:
+    """−ln L or −ln posterior of each row of one file, if it has that. A failed row fits worst."""
+    name, columns = samples.misfit_name(), samples.files[file]
+    if name is None or name in columns.faults:
+        return None
+    return np.clip(np.nan_to_num((misfit_factor(name) or 1) * columns.values[name], nan=np.inf), -1e100, 1e100)
+
+
 def read_parts(samples: ChainSamples, mass: str, weights: Weights) -> list[ChainPart]:
     """A part for each file."""
-    layout, misfit_name, parts = samples.layout, samples.misfit_name(), []
+    layout, parts = samples.layout, []
     first = 0
     for file, (values, weight) in enumerate(zip(samples.by_file(mass), weights.by_file(samples, mass), strict=True)):
-        columns, misfit = samples.files[file], None
-        if misfit_name is not None and misfit_name not in columns.faults:
-            misfit = (misfit_factor(misfit_name) or 1) * columns.values[misfit_name]
-            misfit = np.clip(np.nan_to_num(misfit, nan=np.inf), -1e100, 1e100)  # a failed row fits worst
+        columns, misfit = samples.files[file], misfit_of(samples, file)
         part = ChainPart(samples.tables[file].path.name, file, values, weight, misfit, first + np.arange(len(values)))
         first += len(values)
         final = None

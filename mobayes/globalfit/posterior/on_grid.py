@@ -23,6 +23,7 @@ from mobayes.globalfit.posterior.base import (
 )
 from mobayes.globalfit.posterior.elimination import Reduction, eliminate, integral, lowest_node, minimum
 from mobayes.likelihoods.splitting_product import WINDOW, range_around
+from mobayes.physics.angle_basis import wrapped
 from mobayes.physics.masses import Array, Ordering, Range
 
 # The widest range of each axis, and the one that is searched if no data set says where it lies.
@@ -219,6 +220,6 @@ def _lowest_place(axis: str, nodes: Array, chi2: Array) -> float:
     spline = cubic_spline(nodes, chi2, is_periodic=axis == "delta")
     turns = spline.derivative().roots(extrapolate=False)
     best = nodes[chi2.argmin()]
-    distance = np.abs((turns - best + math.pi) % math.tau - math.pi) if axis == "delta" else np.abs(turns - best)
+    distance = np.abs(wrapped(turns - best)) if axis == "delta" else np.abs(turns - best)
     places = np.append(turns[distance < nodes[1] - nodes[0]], best)  # a spline can swing beside a kink elsewhere
     return float(places[spline(places).argmin()])

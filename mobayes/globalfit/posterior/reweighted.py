@@ -19,6 +19,7 @@ from mobayes.experiments.parameters import PARAMETERS, OscillationPoints
 from mobayes.experiments.samples import AT_ONCE, PosteriorSamples
 from mobayes.globalfit.posterior.base import MAXIMAL_MIXING, Chi2Profile, OrderingPosterior, SplittingSurface
 from mobayes.globalfit.posterior.on_grid import GridPosterior
+from mobayes.physics.angle_basis import wrapped
 from mobayes.physics.masses import Array, Ordering
 
 FEWEST_EFFECTIVE = 50  # samples of an ordering
@@ -144,7 +145,7 @@ class ReweightedPosterior(OrderingPosterior):
             nodes.append(low + step * (np.arange(bins) + 0.5))
             distance = nodes[-1][:, None] - nodes[-1]
             if name == "delta":
-                distance = (distance + math.pi) % math.tau - math.pi
+                distance = wrapped(distance)
             kernels.append(_kernel(distance, max(sd * self.effective ** (-1 / (4 + len(names))), step / 2)))
         shares: Array = (
             np.bincount(places, self._weights, (bins + 2) ** len(names)).astype(float).reshape([bins + 2] * len(names))
@@ -180,7 +181,7 @@ class ReweightedPosterior(OrderingPosterior):
             return np.full(len(self._rows[part]), self._assumed[name])
         values = self._samples.columns[name][self._rows[part]]
         if name == "delta" and np.abs(values).max() > math.pi:
-            return (values + math.pi) % math.tau - math.pi
+            return wrapped(values)
         return values
 
     def _chi2(self, datasets: Sequence[Dataset], part: slice) -> Array:

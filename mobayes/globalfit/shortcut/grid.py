@@ -23,6 +23,7 @@ _THINNING = ByAxis(dm32=1, delta=5, s23sq=4, energy_scale=1)  # of the nodes alo
 _VALUES_AT_ONCE = 120_000  # of ln L or of expected counts, which then stay in the processor's cache
 _FEWEST_ROWS = 32  # of a matrix product, below which it is slow
 _NEGLIGIBLE = 10.0  # a tile this far below the best, in ln L, is left out of a sum. That changes ln Z by about 1e-4
+_NEGLIGIBLE_FOR_FEW = 20.0
 _FEW_TOYS, _FEW_COUNTS = 100, 5000  # single precision is for more toys, with fewer counts each. It is good to 1e-4
 
 
@@ -85,6 +86,7 @@ class LikelihoodGrid:
         of_typical, counts = self._of_typical(counts), _prepared(counts)
         of_tiles = np.outer(weights.dm32, weights.energy_scale).ravel()
         of_angles = np.outer(weights.delta, weights.s23sq).ravel().astype(counts.dtype)
+        negligible = _NEGLIGIBLE if len(counts) > _FEW_TOYS else _NEGLIGIBLE_FOR_FEW
         highest, total = np.zeros((2, len(counts)))
         best_tile, wanted = np.empty(len(counts), dtype=int), []
         for first, tops in self._first_look(counts):
@@ -96,7 +98,7 @@ class LikelihoodGrid:
                 total[some] = _power_of_two(tops * (1 / math.log(2))) @ of_tiles.astype(counts.dtype)
             else:
                 tops += np.log(of_tiles).astype(counts.dtype)
-                row, tile = np.nonzero(tops > tops.max(axis=1, keepdims=True) - _NEGLIGIBLE)
+                row, tile = np.nonzero(tops > tops.max(axis=1, keepdims=True) - negligible)
                 wanted.append((first + row, tile))
 
         if wanted:

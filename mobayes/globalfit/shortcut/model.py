@@ -32,7 +32,7 @@ from mobayes.physics.oscillation import PHASE
 
 MAX_NUMBERS = 200_000_000  # in a table or a grid
 _QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a grid, that take about a second
-_LARGEST_TABLE = 20_000_000  # numbers; with the next two, it keeps the models in use within 2 GB
+_LARGEST_TABLE = 8_000_000  # numbers; with the next two, it keeps the models in use within 2 GB
 _LARGEST_GRID = 50_000_000
 _TOYS_PER_SECOND = 20  # that are fitted and averaged without a table, roughly
 _DM32_STEP = 0.04  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8

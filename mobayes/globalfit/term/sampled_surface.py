@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import RectBivariateSpline, make_interp_spline
+from scipy.interpolate import RectBivariateSpline
 from scipy.special import softmax
 
+from mobayes.globalfit.splines import spline_matrix
 from mobayes.globalfit.term.surface import OnGrid, highest_point
 from mobayes.physics.masses import Array
 
@@ -41,7 +42,7 @@ class SampledSurface:
         self._sample(np.full(shape, _ROUGH))
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             points = [_between(nodes) for nodes in self.axes]
-            x, y = (_cardinal(nodes, at, 5) for nodes, at in zip(self.axes, points, strict=True))
+            x, y = (spline_matrix(nodes, at, 5) for nodes, at in zip(self.axes, points, strict=True))
             log_area = np.log(np.outer(*(np.repeat(np.diff(nodes), _BETWEEN) for nodes in self.axes)))
             log_posterior = x @ self._values @ y.T + log_weight(*points)
             posterior = softmax(log_posterior + log_area)
@@ -51,8 +52,8 @@ class SampledSurface:
 
             values = x @ self._values @ y.T
             misses = (
-                np.abs(_cardinal(self.axes[0], points[0], 3) @ self._values @ y.T - values),
-                np.abs(x @ self._values @ _cardinal(self.axes[1], points[1], 3).T - values),
+                np.abs(spline_matrix(self.axes[0], points[0], 3) @ self._values @ y.T - values),
+                np.abs(x @ self._values @ spline_matrix(self.axes[1], points[1], 3).T - values),
             )
             sampling = np.linalg.norm(x.T @ posterior @ y * self._errors)
             self.error = float(np.hypot(sampling, (posterior * sum(misses)).sum()))
@@ -98,11 +99,6 @@ class SampledSurface:
 
 def _between(nodes: Array) -> Array:
     return (nodes[:-1, None] + np.diff(nodes)[:, None] * (np.arange(_BETWEEN) + 0.5) / _BETWEEN).ravel()
-
-
-def _cardinal(nodes: Array, points: Array, degree: int) -> Array:
-    """The matrix [point, node] that interpolates."""
-    return make_interp_spline(nodes, np.eye(len(nodes)), k=min(degree, len(nodes) - 1))(points)
 
 
 def _errors_wanted(influence: Array) -> Array:

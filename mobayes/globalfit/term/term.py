@@ -16,7 +16,6 @@ from itertools import accumulate
 from typing import Any, Self
 
 import msgspec
-from scipy.special import chdtrc
 
 from mobayes.core.errors import InputError
 from mobayes.experiments.assumptions import known, statement
@@ -27,7 +26,7 @@ from mobayes.experiments.spectra import Spectra
 from mobayes.experiments.splittings import MeasuredSplittings
 from mobayes.experiments.toml.priors import GivenPriors
 from mobayes.globalfit.combination import check_independent
-from mobayes.globalfit.goodness import WORST_P_VALUE, degrees_of_freedom
+from mobayes.globalfit.goodness import check_fit
 from mobayes.globalfit.priors import default_priors
 from mobayes.globalfit.term.oscillation import OscillationData
 from mobayes.globalfit.term.splittings import MarginalLikelihood
@@ -105,10 +104,11 @@ class GlobalFitTerm(Term):
         whole = self if beside is None else replace(self, datasets=(*self.datasets, *beside.datasets))
         content = _CacheKey(self.sha256, own_code, beside, whole)
         tables = {each: _tabulated(content, each, oscillation.window(each)) for each in ORDERINGS}
+        near = f" near the splittings of '{oscillation.name}'"
         for place, spectra in enumerate(self._spectra):
-            self._check_fit(min(table.chi2_alone[place] for table in tables.values()), [spectra], oscillation)
+            check_fit([spectra], self.priors, min(table.chi2_alone[place] for table in tables.values()), near)
         if len(self._spectra) == len(whole.datasets):
-            self._check_fit(min(table.chi2_together for table in tables.values()), self._spectra, oscillation)
+            check_fit(self._spectra, self.priors, min(table.chi2_together for table in tables.values()), near)
         return replace(self, tables=tables, beside=beside)
 
     def joint(self, others: Sequence[Term]) -> Term:
@@ -186,15 +186,6 @@ class GlobalFitTerm(Term):
         if len(self._spectra) == len(self.datasets) and self.given_priors is None:  # or else other priors hold
             notes += dict.fromkeys(statement(each.experiment, splittings=False) for each in self._spectra)
         return notes
-
-    def _check_fit(self, chi2: float, spectra: list[Spectra], oscillation: Oscillation) -> None:
-        freedom = degrees_of_freedom(spectra, self.priors)
-        if chdtrc(freedom, max(chi2, 0)) < WORST_P_VALUE:
-            names = " and ".join(each.name for each in spectra)
-            raise InputError(
-                f"The counts of '{self.name}' fit neither ordering of {names} near the splittings of "
-                f"'{oscillation.name}': χ² = {chi2:.1f} for {freedom} degrees of freedom. Check the experiment."
-            )
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from mobayes.inference.adaptive.surface import Surface
 from mobayes.physics.masses import Array, Points
 
 _CELLS = 128  # along each splitting, and more across the features of a user's function
-_PAIRS = 4096  # of splittings
+_PAIRS = 1024  # of splittings
 _AT_ONCE = 512
 
 
-def sample(surface: Surface, seed: int, for_each_pair: int = 8) -> tuple[Points, Array]:
+def sample(surface: Surface, seed: int, for_each_pair: int = 32) -> tuple[Points, Array]:
     """Points, and the logarithms of weights whose mean is the evidence."""
     from scipy.stats import qmc
 

@@ -11,7 +11,6 @@ products, and splines give its minimum between them.
 """
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from mobayes.core.errors import InputError
 from mobayes.experiments.derivatives import Differences
@@ -21,6 +20,7 @@ from mobayes.experiments.spectra import Spectra
 from mobayes.globalfit.best_fit import best_fits
 from mobayes.globalfit.objective import Objective
 from mobayes.globalfit.profiling import ProfileTable, is_map_axis
+from mobayes.globalfit.splines import spline_matrix
 from mobayes.inference.frequentist.minima import lowest
 from mobayes.likelihoods.outcomes import counts_at, smooth_counts
 from mobayes.physics.masses import ORDERINGS, Array, Ordering, Range
@@ -111,12 +111,14 @@ class _Table:
             self._offsets[some], points = profile.descended(places[some])
             self._weights[:, some] = self._weights_at(points)
         self.finer = [np.linspace(each[0], each[-1], _FINER * (len(each) - 1) + 1) for each in self.nodes]
-        self._to_finer = [_spline(*pair).astype(np.float32) for pair in zip(self.nodes, self.finer, strict=True)]
+        self._to_finer = [
+            spline_matrix(*pair, 3).T.astype(np.float32) for pair in zip(self.nodes, self.finer, strict=True)
+        ]
 
     def chi2(self, data: Array, abs_dm32: Array) -> Array:
         at_once = max(_NUMBERS_AT_ONCE // (_FINER**2 * len(self._offsets)), 16)
         parts = [self._profiled(data[start : start + at_once]) for start in range(0, len(data), at_once)]
-        return np.asarray(np.concatenate(parts) @ _spline(self.finer[0], abs_dm32))
+        return np.asarray(np.concatenate(parts) @ spline_matrix(self.finer[0], abs_dm32, 3).T)
 
     def _profiled(self, data: Array) -> Array:
         """[toy, finer |dm32|]. That axis is made finer first, since a minimum over the others can have kinks."""
@@ -159,8 +161,3 @@ class _Table:
         hessian += np.diag(np.where(is_flat, 2 / half_ranges**2, 0))  # which keeps the step near a flat prior's range
         steps = np.linalg.inv(np.linalg.cholesky(hessian / 2)) @ derivatives.mT
         return np.concatenate([weights[None], steps.swapaxes(0, 1)])
-
-
-def _spline(nodes: Array, values: Array) -> Array:
-    """The matrix [node, value] that interpolates by a cubic spline."""
-    return np.asarray(make_interp_spline(nodes, np.eye(len(nodes)), 3)(values).T)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from mobayes.core.errors import ComputationError, InputError, within
+from mobayes.likelihoods.curves.curve import digest
 from mobayes.physics.masses import Array
 
 CHI2_AT_90 = 2.705543
@@ -190,7 +191,7 @@ class RateTable(RateLikelihood):
         return (CubicSpline if self.uncertainty == INTERPOLATION else PchipInterpolator)(self.strengths, self.chi2)
 
     def settings(self) -> dict[str, Any]:
-        return {"sha256": hashlib.sha256(np.array([self.strengths, self.chi2], dtype="<f8").tobytes()).hexdigest()}
+        return {"sha256": digest(self.strengths, self.chi2)}
 
     def varied(self, uncertainty: str) -> tuple[RateLikelihood, ...]:
         return (replace(self, uncertainty=uncertainty),) if uncertainty in (END_OF_TABLE, INTERPOLATION) else ()

@@ -1,7 +1,7 @@
 """The likelihood term of one or more searches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Self
@@ -16,7 +16,7 @@ from mobayes.likelihoods.double_beta.profile import INVERTED_FLOOR, DecaySearch,
 from mobayes.likelihoods.double_beta.profile_cache import CachedProfile, cached_profile
 from mobayes.likelihoods.double_beta.shapes import BROAD, END_OF_TABLE, FORBIDDEN, INTERPOLATION, SHAPE_OF_LIMITS
 from mobayes.likelihoods.term import Likelihood, Oscillation, Term
-from mobayes.physics.double_beta import ISOTOPES, Isotope
+from mobayes.physics.double_beta import ISOTOPES, MATRIX_ELEMENTS_IN_WORDS, Isotope
 from mobayes.physics.masses import (
     DEFAULT_MIXING,
     ORDERINGS,
@@ -29,7 +29,6 @@ from mobayes.physics.masses import (
 )
 
 QUANTILES = {"range": None, "low": 0.0, "high": 1.0}  # of the matrix elements, for each choice
-_IN_WORDS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
 _DEEPEST = 1000.0  # fall of ln L for all of IO, beyond which it drags the splittings too far from their measurement
 _MEDIUM_TOLERANCE = 4e-4  # of ln Z, of which the quadrature keeps an eighth in reserve
 _PHASES = "average over the phases"
@@ -256,15 +255,20 @@ class DoubleBeta(Term):
     def _variations(self) -> tuple[Variation, ...]:
         if self.assumptions.majorana_probability == 0:
             return ()
-        found = []
-        if limits := self.varied(SHAPE_OF_LIMITS):
-            linear, quadratic = (partial(self._change_to, each) for each in limits)
-            found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
-        for uncertainty in (INTERPOLATION, END_OF_TABLE):
-            found += [Variation(uncertainty, partial(self._change_to, each)) for each in self.varied(uncertainty)]
+        found = self.shape_variations(self._change_to)
         if self.tabulated:  # a step, a kink or a very narrow peak can defeat the rule
             found.append(Variation(_PHASES, self._unresolved))
         return tuple(found)
+
+    def shape_variations(self, change_to: Callable[["DoubleBeta", Masses], Real]) -> list[Variation]:
+        """Those of the searches' own likelihoods. ``change_to`` gives the change of ln L to a varied term."""
+        found = []
+        if limits := self.varied(SHAPE_OF_LIMITS):
+            linear, quadratic = (partial(change_to, each) for each in limits)
+            found.append(Variation(SHAPE_OF_LIMITS, linear, factor=0.5, baseline=quadratic))
+        for uncertainty in (INTERPOLATION, END_OF_TABLE):
+            found += [Variation(uncertainty, partial(change_to, each)) for each in self.varied(uncertainty)]
+        return found
 
     def _change_to(self, other: "DoubleBeta", masses: Masses) -> Real:
         return np.maximum(other.log_likelihood(masses), FORBIDDEN) - np.maximum(self.log_likelihood(masses), FORBIDDEN)
@@ -280,7 +284,8 @@ class DoubleBeta(Term):
                 f"ln B by more than {LARGEST_INPUT_ERROR:g}. Use one that reaches a larger S."
             )
         choice, probability = self.assumptions.matrix_elements, self.assumptions.majorana_probability
-        notes = [f"Double-beta decay: P(Majorana) = {probability:g}, with the matrix elements {_IN_WORDS[choice]}."]
+        in_words = MATRIX_ELEMENTS_IN_WORDS[choice]
+        notes = [f"Double-beta decay: P(Majorana) = {probability:g}, with the matrix elements {in_words}."]
         facts: dict[str, Any] = {"majorana_probability": probability, "matrix_elements": choice}
         if SHAPE_OF_LIMITS in usage.errors:
             facts["shape_error"] = error = usage.errors[SHAPE_OF_LIMITS]
@@ -305,6 +310,10 @@ class DoubleBeta(Term):
 def double_beta_factor(likelihood: Likelihood) -> DoubleBeta | None:
     """The one term that stands for all searches of a likelihood."""
     return next((term for term in likelihood.factors if isinstance(term, DoubleBeta)), None)
+
+
+def without_searches(likelihood: Likelihood) -> Likelihood:
+    return Likelihood(tuple(term for term in likelihood.terms if not isinstance(term, DoubleBeta)))
 
 
 def with_majorana_probability(likelihood: Likelihood, probability: float) -> Likelihood:

@@ -13,8 +13,7 @@ from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import with_odds, wrapped
 from mobayes.present.figures.scales import shade_even_odds
 from mobayes.present.figures.style import METHOD_STYLES, PALETTE
-
-_THRESHOLDS = (3, 5)  # sigmas
+from mobayes.scale import LEVELS
 
 
 def plot_curve(curve: Curve, *, width: Width = "page", ax: GivenAxes = None) -> Figure:
@@ -52,7 +51,7 @@ def plot_curve(curve: Curve, *, width: Width = "page", ax: GivenAxes = None) -> 
             axes.set_ylim(low, high)
             if "sigma" in lines:
                 shade_even_odds(axes)
-            for level in _THRESHOLDS:
+            for level in LEVELS:
                 if low < level < high:
                     axes.axhline(level, color="0.7", linewidth=0.5, zorder=0)
         panels[0].set_ylabel("Significance for the truth")

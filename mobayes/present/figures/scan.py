@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from mobayes.analyses.crossings import find_crossings
+from mobayes.core.errors import InputError
 from mobayes.physics.masses import Array
 from mobayes.present.figures.canvas import Canvas, GivenAxes, Width, drawing
 from mobayes.present.figures.labels import name, names, plain, with_odds, wrapped
@@ -18,9 +19,9 @@ from mobayes.present.figures.scales import LN_B, add_odds_scales, space_ticks
 from mobayes.present.figures.scan_map import HATCHING, draw_map, panel_headings
 from mobayes.present.figures.style import Look, prior_looks
 from mobayes.present.figures.timeline import draw_timeline
-from mobayes.results.scan import BAD_FIT, LEVELS, Scan, Trace, by_analysis
+from mobayes.results.scan import BAD_FIT, Scan, Trace, by_analysis
 from mobayes.results.scan_map import ScanMap
-from mobayes.scale import checked_odds, ln_b_at_sigma, odds_text
+from mobayes.scale import LEVELS, checked_odds, ln_b_at_sigma, odds_text
 
 _LINEAR_UP_TO = 40.0  # a larger |ln B| is left off the figure if any curve comes back below it
 
@@ -42,18 +43,26 @@ def plot_scan(
     """
     bad_fit = BAD_FIT
     if prior_odds is not None and checked_odds(prior_odds) != scan.prior_odds:
+        if isinstance(scan, Scan) and _is_timeline(scan):
+            raise InputError(
+                "A timeline's chances of 3σ and 5σ hold at its own prior odds. Scan again with the others."
+            )
         bad_fit = f"The ordering favoured {odds_text(scan.prior_odds)} fits badly"  # the other was not checked
         scan = _at_odds(scan, checked_odds(prior_odds))
     with drawing(width, ax) as canvas:
         if isinstance(scan, ScanMap):
             draw_map(canvas, scan, bad_fit)
-        elif scan.axis.name == "year" and scan.traces[0].expected:
+        elif _is_timeline(scan):
             draw_timeline(canvas, scan)
         elif any(trace.expected for trace in scan.traces):
             _draw_forecast(canvas, scan, bad_fit)
         else:
             _draw_scan(canvas, scan, bad_fit)
     return canvas.figure
+
+
+def _is_timeline(scan: Scan) -> bool:
+    return scan.axis.name == "year" and bool(scan.traces[0].expected)
 
 
 def _draw_scan(canvas: Canvas, scan: Scan, bad_fit: str) -> None:

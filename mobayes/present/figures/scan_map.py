@@ -13,9 +13,9 @@ from matplotlib.patches import Patch
 from mobayes.present.figures.canvas import Canvas
 from mobayes.present.figures.labels import name, names, with_odds, wrapped
 from mobayes.present.figures.scales import space_ticks
-from mobayes.results.scan import LEVELS, Series
+from mobayes.results.scan import Series
 from mobayes.results.scan_map import ScanMap, Sheet
-from mobayes.scale import ln_b_from_sigma
+from mobayes.scale import LEVELS, ln_b_from_sigma
 
 HATCHING: dict[str, Any] = {"facecolor": "none", "edgecolor": "0.7", "hatch": "///", "linewidth": 0}
 _SIGMAS = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])  # two-sided, and negative for IO

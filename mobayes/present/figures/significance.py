@@ -10,7 +10,7 @@ from mobayes.physics.masses import ORDERINGS, Array
 from mobayes.present.figures.canvas import GivenAxes, Width, drawing
 from mobayes.present.figures.labels import wrapped
 from mobayes.present.figures.style import ORDERING_COLOURS, ORDERING_LINES
-from mobayes.results.significance import OrderingTest, Significance
+from mobayes.results.significance import OrderingTest, Significance, short_p
 
 _BINS = 70
 _HATCHES = {"NO": "\\\\\\\\", "IO": "////"}
@@ -42,8 +42,7 @@ def plot_significance(found: Significance, *, width: Width = "page", ax: GivenAx
                 "linewidth": 0,
             }
             axes.stairs(np.where(in_tail, density, bottom / 10), edges, baseline=bottom / 10, fill=True, **hatching)
-            digits = 2 if test.p_value < 0.9 else 3
-            label = f"True {ordering}: $p$ {'≤' if test.is_bound else '='} {test.p_value:.{digits}g}"
+            label = f"True {ordering}: $p$ {'≤' if test.is_bound else '='} {short_p(test.p_value, test.is_bound)}"
             handles.append(Line2D([], [], label=label, **ORDERING_LINES[ordering]))
         handles.append(
             axes.axvline(found.delta_chi2, color="black", linewidth=1, label=f"Observed: {found.delta_chi2:z.2f}")

@@ -14,8 +14,8 @@ from mobayes.present.figures.canvas import Canvas
 from mobayes.present.figures.labels import name, with_odds, wrapped
 from mobayes.present.figures.scales import LN_B
 from mobayes.present.figures.style import Look
-from mobayes.results.scan import LEVELS, Scan, Trace, by_analysis
-from mobayes.scale import ln_b_at_sigma
+from mobayes.results.scan import Scan, Trace, by_analysis
+from mobayes.scale import LEVELS, ln_b_at_sigma
 
 _TOGETHER = {"color": "black", "linewidth": 1.8}
 _BAD_FIT: dict[str, Any] = {"marker": "x", "color": "0.35", "markersize": 3.5, "linestyle": "none"}

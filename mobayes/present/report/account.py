@@ -8,6 +8,7 @@ from mobayes.core.formatting import flattened
 from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.likelihoods.oscillation import GaussianOscillation
 from mobayes.likelihoods.term import Term
+from mobayes.physics.double_beta import MATRIX_ELEMENTS_IN_WORDS
 
 _RANGES = {
     "bounds": "The box runs from {:g} to {:g}, in eV for a mass and eV² for a splitting.",
@@ -23,7 +24,6 @@ _ASSERTIONS = {
     "E": "Every meV of Σ is as likely as any other, as most cosmological chains assume.",
 }
 _LARGE_SPLITTINGS = {0: "|dm31|", 1: "|dm32|", 0.5: "|dm31 + dm32|/2"}
-_MATRIX_ELEMENTS = {"range": "averaged over their range", "low": "at their low end", "high": "at their high end"}
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def assumptions(report_data: ReportData) -> list[str]:
         lines.append(
             "For double-beta decay, neutrinos are Majorana particles with probability "
             f"{assumed.majorana_probability:g} unless the prior settles it. The nuclear matrix elements are "
-            f"{_MATRIX_ELEMENTS[assumed.matrix_elements]}, and the Majorana phases are averaged over."
+            f"{MATRIX_ELEMENTS_IN_WORDS[assumed.matrix_elements]}, and the Majorana phases are averaged over."
         )
     if study.engine.stochastic:
         nlive = report_data.results[0].settings["engine"]["nlive"]

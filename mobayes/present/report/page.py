@@ -18,6 +18,7 @@ from mobayes.present.report.pictures import Picture
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.classes import OUTSIDE
 from mobayes.results.paper import BAD_FIT, POOR_FIT, VISIBLE_ERROR, rounded_ln_b, rounded_scale
+from mobayes.results.significance import short_p
 from mobayes.results.tension import limit_notes
 from mobayes.scale import odds_text
 
@@ -79,7 +80,7 @@ def _measures(report_data: ReportData) -> Rows:
 
 
 def _rounded_p(value: float, is_bound: bool) -> str:
-    return ("≤\N{NO-BREAK SPACE}" if is_bound else "") + f"{value:.2g}"
+    return ("≤\N{NO-BREAK SPACE}" if is_bound else "") + short_p(value, is_bound)
 
 
 def _fits(report_data: ReportData) -> Rows:
@@ -97,7 +98,7 @@ def _p_value(cell: str) -> str:
 
 def _prior_name(report_data: ReportData, result: BayesFactor) -> str:
     """The prior's label, with its name too if another prior has that label."""
-    shared = any(each.prior_label == result.prior_label and each.param != result.param for each in report_data.results)
+    shared = len(report_data.params_by_label[result.prior_label]) > 1
     return f"{result.prior_label} ({result.param})" if shared else result.prior_label
 
 
@@ -148,9 +149,8 @@ def _class_rows(section: AnalysisData) -> Rows:
 def _mass_rows(section: AnalysisData) -> Rows:
     rows = [["In meV", "Median", "Central 68%", "95% below"]]
     if section.masses is not None:
-        summaries = {which: section.masses.summary(which) for which in section.masses.records}
         for name, symbol in QUANTITIES.items():
-            for which, summary in summaries.items():
+            for which, summary in section.masses.summaries.items():
                 found = summary[name]
                 span = " to ".join(map(_mev, found["interval_68"], found["interval_68_error"]))
                 median, limit = (_mev(found[key], found[f"{key}_error"]) for key in ("median", "upper_95"))

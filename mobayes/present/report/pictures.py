@@ -17,8 +17,10 @@ from mobayes.present.figures.classes import plot_robustness
 from mobayes.present.figures.forest import plot_forest
 from mobayes.present.figures.oscillation_fit import plot_fit
 from mobayes.present.figures.posterior import plot_posterior
+from mobayes.present.figures.sum_intervals import plot_sum_intervals
 
 MOST_OVERLAID = 5  # posteriors in one figure
+MOST_AS_CURVES = 10  # more are drawn as intervals
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def _planned(report_data: ReportData) -> Iterator[tuple[str, str, Callable[..., 
 
     posteriors = [each.densities for each in sections if each.densities is not None and each.measures_masses]
     count = math.ceil(len(posteriors) / MOST_OVERLAID)
+    if len(posteriors) > MOST_AS_CURVES:
+        count, masses = 0, [each.masses for each in sections if each.masses is not None and each.measures_masses]
+        caption = f"Σ under prior {masses[0].result.prior_label}, with the orderings combined."
+        yield "masses-1", caption, partial(plot_sum_intervals, masses)
     for number in range(count):
         group = posteriors[number * len(posteriors) // count : (number + 1) * len(posteriors) // count]
         prior = group[0].result.prior_label

@@ -31,10 +31,10 @@ class OscMapSource(Source, frozen=True, kw_only=True):
         from mobayes.experiments.maps import Chi2Map
         from mobayes.experiments.parameter_grid import LARGE, axis_of
         from mobayes.formats.osc_map import read_map_files
-        from mobayes.formats.oscillation_columns import CONVENTIONS
+        from mobayes.formats.oscillation_columns import NAMED_SPLITTINGS
         from mobayes.globalfit.term.oscillation import OscillationData
 
-        convention = None if self.convention is None else match_name(self.convention, CONVENTIONS, "convention")
+        convention = None if self.convention is None else match_name(self.convention, NAMED_SPLITTINGS, "convention")
         found, probe = read_map_files(self.files(), self.columns, convention), checked_probe(self.probe)
         files = " and ".join(Path(path).name for path in self.files())
         (ordering, first), *others = found.grids.items()

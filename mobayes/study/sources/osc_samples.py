@@ -30,10 +30,10 @@ class OscSamplesSource(Source, frozen=True, kw_only=True):
     def load(self, name: str) -> Term:
         from mobayes.experiments.samples import PosteriorSamples
         from mobayes.formats.osc_samples import read_samples
-        from mobayes.formats.oscillation_columns import CONVENTIONS
+        from mobayes.formats.oscillation_columns import NAMED_SPLITTINGS
         from mobayes.globalfit.term.oscillation import OscillationData
 
-        convention = None if self.convention is None else match_name(self.convention, CONVENTIONS, "convention")
+        convention = None if self.convention is None else match_name(self.convention, NAMED_SPLITTINGS, "convention")
         file = read_samples(self.path, self.columns, convention, self.priors, self.empirical_priors)
         samples = PosteriorSamples(Path(self.path).name, file)
         weights = samples.weights(measured_elsewhere=())
