@@ -73,7 +73,7 @@ def compare(name, path, peer):
     peer.set_truth(truth.values[0], "NO")
     theirs = seconds(partial(peer.global_fit, experiment, "IO"), 3)
     report("  GLoBES, eight descents", 1e3 * theirs, "ms")
-    report("  times as fast, with the set-up", theirs / first, "", "10")
+    report("  times as fast, with the set-up", theirs / first, "", "20")
     report("  times as fast, each further fit", theirs / ours, "", "10")
     report_agreement(experiment, peer)
 

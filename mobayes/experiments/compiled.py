@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from mobayes.core.errors import InputError
 from mobayes.experiments.experiment import AnyExperiment
-from mobayes.experiments.parameter_priors import OscillationPriors, ParameterPrior
+from mobayes.experiments.parameter_priors import FIT_RANGE, OscillationPriors, ParameterPrior
 from mobayes.experiments.rates.design import Contribution, Design
+from mobayes.experiments.rates.fewer_energies import with_fewer_energies
 from mobayes.experiments.stored import pack, unpack
 from mobayes.likelihoods.curves.curve import digest
 
@@ -28,6 +30,7 @@ class CompiledExperiment(AnyExperiment):
     content: dict[str, Any] = field(default_factory=dict, repr=False)
     paths: tuple[Path, ...] = field(default=(), repr=False)
     description: str = ""
+    exact: "CompiledExperiment | None" = field(default=None, repr=False)  # of which this one has fewer energies
 
     @property
     def name(self) -> str:
@@ -64,11 +67,13 @@ class CompiledExperiment(AnyExperiment):
                 f"{self.name} is computed only up to |dm32| = {self.largest_dm32():g} eV², and {abs_dm32:.3g} is "
                 "needed. Add data that measure the splitting better, or give a reactor's file a wider `fit_range`."
             )
-        return self
+        return _with_fewer_energies(self.exact or self, max(abs_dm32, FIT_RANGE[1]))
 
     def with_exposure(self, factor: float) -> Self:
         if factor == 1:
             return self
+        if self.exact is not None:
+            return cast(Self, self.exact.with_exposure(factor))
         samples = tuple(
             replace(sample, contributions=tuple(_scaled(each, factor) for each in sample.contributions))
             for sample in self.compiled.samples
@@ -89,6 +94,12 @@ class CompiledExperiment(AnyExperiment):
         return cls(
             str(table["name"]), design, priors, density, dict(table["content"]), description=str(table["description"])
         )
+
+
+@lru_cache(maxsize=8)
+def _with_fewer_energies(experiment: CompiledExperiment, largest_dm32: float) -> Any:
+    design = with_fewer_energies(experiment.compiled, largest_dm32)
+    return experiment if design is experiment.compiled else replace(experiment, compiled=design, exact=experiment)
 
 
 def _scaled(contribution: Contribution, factor: float) -> Contribution:

@@ -6,6 +6,7 @@ crosses it to feel the slope on the other side.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,16 +27,26 @@ class KinkedBox(Box):
     def walls(self, descents: Indices, points: Array, cautious: Mask) -> tuple[Array, Array]:
         """The kink at zero always binds. The others bind where they touch, or after a step has failed."""
         low, high = np.tile(self.low, (len(points), 1)), np.tile(self.high, (len(points), 1))
-        for place, kinks in self.kinks.items():
-            shift, edges = points[:, place], np.concatenate([[-np.inf], kinks, [np.inf]])
-            interval = np.searchsorted(edges, shift)
-            below, above = edges[interval - 1] + BESIDE_KINK, edges[interval] - BESIDE_KINK
-            below = np.where(cautious | (shift - below < _TOUCHING), below, np.where(shift > 0, BESIDE_KINK, -np.inf))
-            above = np.where(cautious | (above - shift < _TOUCHING), above, np.where(shift < 0, -BESIDE_KINK, np.inf))
-            low[:, place], high[:, place] = np.maximum(below, self.low[place]), np.minimum(above, self.high[place])
+        places, edges = list(self.kinks), self._edges
+        shift = points[:, places]
+        interval = np.column_stack([row.searchsorted(own) for row, own in zip(edges, shift.T, strict=True)])
+        below = edges[np.arange(len(places)), interval - 1] + BESIDE_KINK
+        above = edges[np.arange(len(places)), interval] - BESIDE_KINK
+        binds_below, binds_above = (cautious[:, None] | (gap < _TOUCHING) for gap in (shift - below, above - shift))
+        below = np.where(binds_below, below, np.where(shift > 0, BESIDE_KINK, -np.inf))
+        above = np.where(binds_above, above, np.where(shift < 0, -BESIDE_KINK, np.inf))
+        low[:, places], high[:, places] = np.maximum(below, self.low[places]), np.minimum(above, self.high[places])
         return low, high
 
     def crossings(self, points: Array, gradient: Array, low: Array, high: Array) -> Array:
         downwards = (gradient > 0) & (points - low < _TOUCHING) & (low > self.low)
         upwards = (gradient < 0) & (high - points < _TOUCHING) & (high < self.high)
         return 2 * BESIDE_KINK * (upwards.astype(float) - downwards)
+
+    @cached_property
+    def _edges(self) -> Array:
+        """[shift, edge]: the kinks between −inf and as many inf as fill the row."""
+        edges = np.full((len(self.kinks), 2 + max(map(len, self.kinks.values()))), np.inf)
+        for row, kinks in zip(edges, self.kinks.values(), strict=True):
+            row[0], row[1 : 1 + len(kinks)] = -np.inf, kinks
+        return edges

@@ -112,12 +112,12 @@ class ProbabilityTable:
         return distinct, matrix.T
 
     def at(self, points: Array) -> Array:
-        """The table, as [row, point]."""
+        """The table as [row, point], and then a row of ones."""
         dm32, delta, s23sq, theta12, theta13, dm21 = points.T[:DENSITY]
         angles = [np.sin(theta12) ** 2, np.sin(theta13) ** 2, s23sq, np.cos(delta), np.sin(delta)]
         mixing = np.array([*angles, dm21, self._sign * dm32 + dm21]).T.copy()
         tables = [path.probabilities(mixing, points) for path in self._paths.values()]
-        return tables[0] if len(tables) == 1 else np.concatenate([np.empty((0, len(points))), *tables])
+        return np.concatenate([*tables, np.ones((1, len(points)))])
 
 
 def _identity(beam: Beam) -> Hashable:

@@ -19,14 +19,14 @@ from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Contribution, 
 from mobayes.physics.masses import Array, Ordering
 
 _BAND = 40  # bins in one matrix, so that the zeros far from a narrow response's diagonal are skipped
-_BATCH = 400_000  # numbers in a working array, which then stays in the processor's cache
+_BATCH = 160_000  # numbers in a working array, which then stays in the processor's cache
 _DENSITY_STEP, _SCALE_STEP = 1e-4, 1e-5  # of numerical derivatives
 _MOST_BINS_MOVED = 100  # by a shift whose kinks are listed
 
 
 class _ResponseBlock(NamedTuple):
     rows: slice
-    probabilities: Indices  # rows of the table of probabilities
+    probabilities: Indices  # rows of the table of probabilities, after which comes a row of ones for the constants
     matrix: Array
 
 
@@ -34,7 +34,6 @@ class _RowProperties(NamedTuple):
     """Each field has an entry for each row."""
 
     bin: Indices  # that the row is summed into, or −1 for none
-    constant: Array  # counts that do not oscillate
     is_signal: Mask
     slopes: Array  # [row, pull]: the relative change for each unit of a pull
     shifts: Array  # [row, pull]: 1 where a pull shifts the row in energy
@@ -49,7 +48,7 @@ class CountDerivatives(NamedTuple):
     expected: Array  # [point, bin]
     jacobian: Array  # [point, bin, parameter]
     second: Array  # [pair, point, bin], for the pairs of ``Differences``
-    row_slopes: Array  # [row, differenced parameter, point], before the pulls' factors
+    row_slopes: Array | None  # [row, differenced parameter, point], before the pulls' factors; only with ``second``
 
 
 def _row_properties(sample: Sample, part: Contribution, bins: Indices, pulls: int) -> _RowProperties:
@@ -62,7 +61,6 @@ def _row_properties(sample: Sample, part: Contribution, bins: Indices, pulls: in
         shifts[:, pull] += 1
     return _RowProperties(
         bin=bins,
-        constant=np.broadcast_to(part.constant, size),
         is_signal=np.full(size, part.is_signal),
         slopes=slopes,
         shifts=shifts,
@@ -87,11 +85,13 @@ class ExpectedCounts:
             for contribution in sample.contributions:
                 needed = np.ones_like(kept) if contribution.shifts else kept  # a shift brings in the other bins
                 probabilities, matrix = self._probabilities.response(contribution.components, len(kept))
-                self._add_blocks(first_row, probabilities, matrix[needed])
+                matrix = np.column_stack([matrix, np.broadcast_to(contribution.constant, len(kept))])
+                self._add_blocks(first_row, np.append(probabilities, self._probabilities.size), matrix[needed])
                 properties = _row_properties(sample, contribution, bins, len(design.pulls))
                 parts.append([field[needed] for field in properties])
                 first_row += int(needed.sum())
         self._row = _RowProperties(*map(np.concatenate, zip(*parts, strict=True)))
+        self._ones_and_slopes = np.column_stack([np.ones(first_row), self._row.slopes])
         self._sum = self._summing(np.ones((first_row, 1)))
         self._sums_by_pull: dict[bytes, tuple[csr_array, csr_array]] = {}
         self._shifted = np.flatnonzero(self._row.shifts.any(axis=1) & (self._row.bin >= 0))
@@ -109,16 +109,16 @@ class ExpectedCounts:
         for band in np.array_split(matrix, bands):
             largest = np.abs(band).max(axis=1, initial=0, keepdims=True)
             used = (np.abs(band) > 1e-16 * largest).any(axis=0)
-            if used.any():
-                rows = slice(first_row, first_row + len(band))
-                self._blocks.append(_ResponseBlock(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
+            rows = slice(first_row, first_row + len(band))
+            self._blocks.append(_ResponseBlock(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
             first_row += len(band)
 
     def _summing(self, weights: Array) -> csr_array:
         """The matrix [bin × column, row] that sums rows into bins, with each column of ``weights`` [row, column]."""
         row, column = np.nonzero(weights * (self._row.bin >= 0)[:, None])
-        shape = (self.bins * weights.shape[1], len(weights))
-        return csr_array((weights[row, column], (self._row.bin[row] * weights.shape[1] + column, row)), shape=shape)
+        target, size = self._row.bin[row] * weights.shape[1] + column, self.bins * weights.shape[1]
+        order, starts = np.argsort(target, kind="stable"), np.append(0, np.cumsum(np.bincount(target, minlength=size)))
+        return csr_array((weights[row, column][order], row[order], starts), shape=(size, len(weights)))
 
     def kinks(self, column: int) -> Array:
         """The values of an energy shift, in order, at which some bin starts to draw on another."""
@@ -152,7 +152,7 @@ class ExpectedCounts:
         """For one batch. The derivative by an energy shift is that on the side of its kink where the point lies."""
         count, offsets, pulls = len(points), differences.offsets, points[:, FIRST_PULL:].T
         rows = self._rows(differences.around(points)).reshape(-1, len(offsets), count)
-        factors = 1 + self._row.slopes @ pulls
+        factors = self._factors(pulls)
         sum_slopes, sum_shifts = self._sums_for(differences.varied)
         if len(self._shifted):
             by_shift = np.zeros_like(factors)
@@ -160,7 +160,7 @@ class ExpectedCounts:
             jacobian = sum_shifts @ (by_shift * factors) + sum_slopes @ rows[:, 0]
         else:
             jacobian = sum_slopes @ rows[:, 0]
-        row_slopes = differences.first @ rows
+        row_slopes = differences.first @ rows if len(differences.pairs) else None
         rows *= factors[:, None]
         counts = (self._sum @ rows.reshape(len(rows), -1)).reshape(self.bins, len(offsets), count)
         jacobian = jacobian.reshape(self.bins, len(differences.varied), count)
@@ -178,6 +178,7 @@ class ExpectedCounts:
 
     def curvature(self, found: CountDerivatives, differences: Differences, weights: Array) -> Array:
         """Σ over bins of ``weights`` [point, bin] times the second derivatives, without those by energy shifts."""
+        assert found.row_slopes is not None
         size = len(differences.varied)
         slopes = np.concatenate([np.zeros((FIRST_PULL, len(self._row.slopes))), self._row.slopes.T])[differences.varied]
         weighted = (found.row_slopes * weights.T[self._row.bin, None]).reshape(len(self._row.slopes), -1)
@@ -188,18 +189,21 @@ class ExpectedCounts:
         return half + half.swapaxes(1, 2)
 
     def _rows(self, points: Array) -> Array:
-        table, rows = self._probabilities.at(points), np.zeros((len(self._row.bin), len(points)))
+        table, rows = self._probabilities.at(points), np.empty((len(self._row.bin), len(points)))
         for block in self._blocks:
             np.dot(block.matrix, table.take(block.probabilities, axis=0), out=rows[block.rows])
-        rows += self._row.constant[:, None]
         return rows
+
+    def _factors(self, pulls: Array) -> Array:
+        """1 + slopes · x, as [row, point]."""
+        return self._ones_and_slopes @ np.vstack([np.ones(pulls.shape[1]), pulls])
 
     def _pulled_rows(self, points: Array) -> Array:
         rows, pulls = self._rows(points), points[:, FIRST_PULL:].T
         if pulls.any():
             if len(self._shifted):
                 self._shift(rows[:, None], pulls)
-            rows *= 1 + self._row.slopes @ pulls
+            rows *= self._factors(pulls)
         return rows
 
     def _shift(self, rows: Array, pulls: Array) -> Array:

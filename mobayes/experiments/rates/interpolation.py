@@ -26,10 +26,14 @@ class EnergyNodes:
 
     def __init__(self, lowest: float, highest: float, phase: float) -> None:
         self._middle, self._half = (1 / lowest + 1 / highest) / 2, (1 / lowest - 1 / highest) / 2
-        # P holds cos(radians · x) on [−1, 1], whose series falls fast past that degree.
-        radians = 2 * phase * self._half
-        self._nodes = -chebpts1(math.ceil(radians + 6 * radians ** (1 / 3)) + 6)
+        self._nodes = -chebpts1(self.needed(lowest, highest, phase))
         self.energies = 1 / (self._middle + self._half * self._nodes)  # rising
+
+    @staticmethod
+    def needed(lowest: float, highest: float, phase: float) -> int:
+        """How many there are. P holds cos(radians · x) on [−1, 1], whose series falls fast past that degree."""
+        radians = phase * (1 / lowest - 1 / highest)
+        return math.ceil(radians + 6 * math.cbrt(radians)) + 6
 
     def weights(self, response: Array, energies: Array) -> Array:
         """The matrix [bin, node] that gives ``response`` [bin, energy] @ P(``energies``) from P at the nodes."""

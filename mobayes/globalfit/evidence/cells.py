@@ -1,5 +1,6 @@
 """Boxes in dm32, δCP and s23², each with a Gaussian that approximates the posterior inside it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from mobayes.physics.masses import Array
 _TOLERANCE = 0.03  # of a cell's best point, in ln L
 _OPEN_SCALE = 10.0  # widths of a prior, over which the cost is roughly quadratic in an open coordinate
 _NEGLIGIBLE = 25.0  # a cell whose best point is this far below the best of all, in ln L, is left out
+_BELOW_ERROR = 7.0  # and so is one whose share would be e⁷ times less than the error, if it were as wide
 _INSIDE = 1e-7  # of a face, so that the derivatives at a kink are those of the cell's own side
 _LEAST_LOG_WEIGHT = -1e100  # finite, so that a cell without any likelihood needs no case of its own
 
@@ -35,8 +37,12 @@ def joined(first: Any, second: Any) -> Any:
     return first._make(map(np.concatenate, zip(first, second, strict=True)))
 
 
-def first_cells(integrand: EvidenceIntegrand, cases: IntegralRequests) -> tuple[Cells, Array]:
-    """The first cells that matter, with the Gaussian at the best point of each; and each case's lowest cost."""
+def first_cells(integrand: EvidenceIntegrand, cases: IntegralRequests, error: float) -> tuple[Cells, Array]:
+    """The first cells that matter, with the Gaussian at the best point of each; and each case's lowest cost.
+
+    ``error`` is the smallest that is aimed at.
+    """
+    negligible = min(_NEGLIGIBLE, _BELOW_ERROR - math.log(error))
     low, high = (np.tile(corner, (len(cases.toy), 1)) for corner in integrand.first_cells())
     case = np.repeat(np.arange(len(cases.toy)), integrand.cells_per_case)
     unbounded = np.full((len(case), integrand.size - integrand.boxed), np.inf)
@@ -46,9 +52,9 @@ def first_cells(integrand: EvidenceIntegrand, cases: IntegralRequests) -> tuple[
     def expand(cells: Indices, points: Array) -> Quadratic:
         return integrand.expand(cases, case[cells], points)
 
-    points, around, _ = minimise(expand, integrand.start(low, high), case, box, _TOLERANCE, margin=_NEGLIGIBLE)
+    points, around, _ = minimise(expand, integrand.start(low, high), case, box, _TOLERANCE, margin=negligible)
     lowest = around.value.reshape(len(cases.toy), -1).min(axis=1)
-    kept = around.value <= lowest[case] + _NEGLIGIBLE
+    kept = around.value <= lowest[case] + negligible
     models = CellModels(low, high, points, around.gradient, around.hessian)
     return Cells(case[kept], gaussians(rows(models, kept))), lowest
 

@@ -96,7 +96,7 @@ def _integrate(
     if not integrand.size:
         cost = integrand.cost(cases, np.arange(len(error)), np.empty((len(error), 0)))
         return MeanLikelihood(-cost, np.zeros(len(error)), 2 * cost)
-    cells, lowest = first_cells(integrand, cases)
+    cells, lowest = first_cells(integrand, cases, float(error.min()))
     chi2 = 2 * (lowest - integrand.coordinates.log_norm)
     leeway = np.maximum((chi2 - bins) / _HOPELESS_CHI2, 1) if bins else 1
     cells, trial = _refine(integrand, cases, cells, error * leeway, rng)
