@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 # Their examples are left to `make full`.
-SLOW_PAGES = {"double-beta.md", "experiments.md", "figures.md", "forecasts.md", "jobs.md", "samplers.md", "spectra.md"}
+SLOW_PAGES = {"data.md", "experiments.md", "forecasts.md", "paper.md", "samplers.md"}
 
 
 def anchors(page):

@@ -124,7 +124,7 @@ def test_a_path_that_is_no_number_is_refused(path):
 
 def test_one_new_file_adds_a_prior_or_a_kind_of_data(tmp_path):
     package = shutil.copytree(ROOT / "mobayes", tmp_path / "mobayes")
-    manual = (ROOT / "docs" / "extending.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
     prior = re.search(r'title="exponential.py"\n(.*?)```', manual, re.DOTALL)[1]
     (package / "priors" / "exponential.py").write_text(prior, "utf-8")
     kind = (package / "study" / "sources" / "sum_limit.py").read_text("utf-8").replace("sum-limit", "new-limit")
