@@ -1,9 +1,11 @@
 """The rows of the sweep: each piece of work as a command, and as a call in Python."""
 
+import os
 from dataclasses import dataclass
 
 DATA = "bari2025+desi-dr1"
 SEARCHES = "bari2025+desi-dr1+legend2025+cuore2025"
+JUNO = os.path.abspath(os.path.join(os.environ.get("MOBAYES_TEST_DATA", ""), "releases", "juno-2025"))
 CHAIN_FLAGS, CHAIN = "--data bari2025 --sum-chain chain.txt", "data='bari2025', sum_chain='chain.txt'"
 
 
@@ -13,6 +15,7 @@ class Work:
     arguments: str
     call: str
     needs_network: bool = False
+    needs_data: bool = False
 
 
 def works(size: int) -> list[Work]:
@@ -117,6 +120,11 @@ def on_toys(size: int) -> list[Work]:
             f"lbl asimov --delta 1 --toys {2000 * size}",
             f"lbl.asimov(delta=1.0, toys={2000 * size}).error_rate",
         ),
+        Work(
+            "`significance`, 40,000 toys with two searches",
+            f"significance --data {SEARCHES} --toys {40_000 * size}",
+            f"significance('{SEARCHES}', toys={40_000 * size})",
+        ),
         Work("`lbl curve`, 24 points", f"lbl curve --points {24 * size}", f"lbl.curve(points={24 * size})"),
         Work(
             "`lbl sensitivity`, 500 toys a point, no network",
@@ -154,6 +162,12 @@ def of_one_size() -> list[Work]:
     return [
         Work("`significance`", "significance --data nufit6.1+desi-dr2", "significance('nufit6.1+desi-dr2')"),
         Work("`release`", "release daya-bay-2025", "release('daya-bay-2025')"),
+        Work("`release` of JUNO", f"release juno-2025 {JUNO}", f"str(release('juno-2025', '{JUNO}'))", needs_data=True),
+        Work(
+            "`fit`, JUNO with T2K and NOvA",
+            "fit --data juno2026+t2k2023+nova2020",
+            "str(fit('juno2026+t2k2023+nova2020'))",
+        ),
         Work("`fit`, two presets", "fit --data juno2026+t2k-nova2025", "fit('juno2026+t2k-nova2025')"),
         Work("`list`", "list", "catalogue()"),
         Work("`evidence`", f"evidence --param B --data {DATA}", f"evidence('B', '{DATA}')"),

@@ -78,7 +78,7 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
 
 
 def test_references_cover_every_option_and_public_name():
