@@ -20,7 +20,7 @@ def readme_commands():
 
 
 def test_the_readmes_commands_are_found():
-    assert {command.split()[1] for command in readme_commands()} >= {"evidence", "explain", "report", "lbl"}
+    assert {command.split()[1] for command in readme_commands()} >= {"table", "explain", "report", "list"}
 
 
 @pytest.mark.full

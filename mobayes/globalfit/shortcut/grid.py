@@ -8,6 +8,7 @@ tiles, and a few of each tile's pairs show in which.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -37,19 +38,23 @@ class LikelihoodGrid:
     """Every combination of the values of the four ``axes``."""
 
     def __init__(self, table: CountTable, poisson: Poisson, axes: Sequence[Array]) -> None:
-        self._poisson, self.axes = poisson, ByAxis(*axes)
+        self._table, self._poisson, self.axes = table, poisson, ByAxis(*axes)
         dm32, delta, s23sq, scale = axes
-        self._by_tile = table.by_function(dm32, scale)  # [tile, function, bin]
-        functions, bins = self._by_tile.shape[1:]
+        functions = table.values.shape[2]
         self._basis = angle_basis(mesh([delta, s23sq]))[:, :functions]
         # Taking the slopes from those of a typical spectrum keeps them small, and so precise.
-        self._typical = poisson.slopes(self._basis.mean(axis=0, keepdims=True) @ self._by_tile.mean(axis=0))
+        spread = table.by_function(dm32[:: len(dm32) // 8 + 1], scale[[len(scale) // 2]])
+        self._typical = poisson.slopes(self._basis.mean(axis=0, keepdims=True) @ spread.mean(axis=0))
 
         few = [values[min(step, len(values)) // 2 :: step] for values, step in zip(axes, _THINNING, strict=True)]
         basis = angle_basis(mesh(few[1:3]))[:, :functions]
-        self._few_slopes = np.empty((bins + 1, len(basis), len(self._by_tile)))
-        for pair, factors in enumerate(basis):
-            self._few_slopes[:, pair] = poisson.slopes(factors @ self._by_tile) - self._typical
+        self._few_slopes = np.empty((table.bins + 1, len(basis), len(dm32) * len(scale)))
+        at_once = _VALUES_AT_ONCE // (len(scale) * table.values[0, 0].size) + 1
+        for first in range(0, len(dm32), at_once):
+            by_tile = table.by_function(dm32[first : first + at_once], scale)
+            tiles = slice(first * len(scale), (first + at_once) * len(scale))
+            for pair, factors in enumerate(basis):
+                self._few_slopes[:, pair, tiles] = poisson.slopes(factors @ by_tile) - self._typical
 
     def peaks(self, counts: Array, penalties: ByAxis[Array], losses: Array) -> Peaks:
         """The local maxima of ln L − penalty that could lead to a toy's highest.
@@ -129,11 +134,19 @@ class LikelihoodGrid:
 
     def _in_tiles(self, toy: Indices, tile: Indices, precision: Any) -> Iterator[tuple[int, Indices, Array]]:
         """For toys that each come with a tile: a tile, some of its toys, and its slopes [bin + 1, pair of angles]."""
-        by_tile = toy[np.argsort(tile.astype(np.min_scalar_type(len(self._by_tile))), kind="stable")]
+        by_tile = toy[
+            np.argsort(tile.astype(np.min_scalar_type(tile.max())), kind="stable")
+        ]  # small types sort quickly
         ends, rows = np.cumsum(np.bincount(tile)).tolist(), max(_VALUES_AT_ONCE // len(self._basis), _FEWEST_ROWS)
+
+        @lru_cache(maxsize=1)
+        def at_dm32(place: int) -> Array:
+            return self._table.by_function(self.axes.dm32[[place]], self.axes.energy_scale)
+
         for number, (start, end) in enumerate(pairwise([0, *ends])):
             if end > start:
-                slopes = (self._poisson.slopes(self._basis @ self._by_tile[number]) - self._typical).astype(precision)
+                dm32, scale = divmod(number, len(self.axes.energy_scale))
+                slopes = (self._poisson.slopes(self._basis @ at_dm32(dm32)[scale]) - self._typical).astype(precision)
                 for first in range(start, end, rows):
                     yield number, by_tile[first : min(first + rows, end)], slopes
 

@@ -34,6 +34,7 @@ MAX_NUMBERS = 200_000_000  # in a table or a grid
 _QUICK_TABLE = 5_000_000  # probabilities in a table, or nodes times bins in a grid, that take about a second
 _LARGEST_TABLE = 8_000_000  # numbers; with the next two, it keeps the models in use within 2 GB
 _LARGEST_GRID = 50_000_000
+_LARGEST_KEPT_GRID = 6_000_000
 _TOYS_PER_SECOND = 20  # that are fitted and averaged without a table, roughly
 _DM32_STEP = 0.04  # radians of the fastest oscillation between a table's nodes, for a relative error near 1e-8
 _SCALE_STEP = 0.0065  # likewise, for 1e-6
@@ -91,7 +92,7 @@ class TabulatedModel:
 
     def best_fits(self, counts: Any, abs_dm32: float | None = None) -> Best:
         """The global minimum of χ² for counts [toy, bin], at one |dm32| if that is given."""
-        search = self._search if abs_dm32 is None else self._make_search(abs_dm32)
+        search = self._search if abs_dm32 is None and self._keeps_grids else self._make_search(abs_dm32)
         fixed = np.zeros(FIRST_PULL + len(self.design.pulls))
         fixed[:FIRST_PULL] = [*(prior.true for prior in self.priors), 1.0]
 
@@ -110,7 +111,7 @@ class TabulatedModel:
 
     def mean_likelihood(self, counts: Any) -> MeanLikelihood:
         """The likelihood of counts [toy, bin], averaged over the priors."""
-        grid, weights = self._quadrature
+        grid, weights = self._quadrature if self._keeps_grids else self._make_quadrature()
 
         def average_block(block: Array) -> tuple[Array, Array]:
             log_sum, highest = grid.log_sums(block, weights)
@@ -195,8 +196,16 @@ class TabulatedModel:
                 widths[axis] = (information.max() + span**-2) ** -0.5
         return widths
 
+    @property
+    def _keeps_grids(self) -> bool:
+        """A large grid is built for each call, which has enough toys to repay that. So only one exists at a time."""
+        return self.grid_size <= _LARGEST_KEPT_GRID
+
     @cached_property
     def _quadrature(self) -> tuple[LikelihoodGrid, ByAxis[Array]]:
+        return self._make_quadrature()
+
+    def _make_quadrature(self) -> tuple[LikelihoodGrid, ByAxis[Array]]:
         nodes, weights = zip(*self.rules(self.prior_widths), strict=True)
         return LikelihoodGrid(self.table, self.poisson, nodes), ByAxis(*weights)
 
