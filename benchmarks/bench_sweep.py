@@ -19,7 +19,7 @@ from timing import process, seconds_in_python
 from mobayes.cli import main
 
 SIZES = (1, 10)
-PREPARE = "from mobayes import *; from mobayes.lbl import *"
+PREPARE = "from mobayes.lbl import *; from mobayes import *"
 
 
 def timed(work: Work) -> tuple[float, float, float]:

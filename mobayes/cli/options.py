@@ -88,7 +88,12 @@ toy_workers_options = combine(
 workers_option = click.option("--workers", type=int, metavar="N", help="Sampler runs at a time. Default: 1.")
 engine_options = combine(
     click.option("--engine", metavar="NAME", help="quadrature (default), polychord or dynesty."),
-    click.option("--tolerance", type=float, metavar="X", help="Largest error in ln Z, for quadrature. Default: 1e-5."),
+    click.option(
+        "--tolerance",
+        type=float,
+        metavar="X",
+        help="Largest error in ln Z, for quadrature. Default: 1e-5, or 1e-3 with a chain or table.",
+    ),
     click.option("--nlive", type=int, metavar="N", help="A sampler's live points. Default: 500."),
     click.option("--repeats", type=int, metavar="N", help="A sampler's runs of each ordering. Default: 1."),
     click.option("--seed", type=int, metavar="N", help="From which each run's seed derives. Default: 0."),

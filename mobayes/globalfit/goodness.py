@@ -22,11 +22,13 @@ def degrees_of_freedom(spectra: Sequence[Spectra], priors: OscillationPriors) ->
     return max(1, sum(each.design.degrees_of_freedom() for each in spectra) - len(unconstrained))
 
 
-def check_fit(spectra: Sequence[Spectra], priors: OscillationPriors, chi2: float, where: str = "") -> None:
-    """Refuse counts whose better ordering has that χ², if it is hopeless. ``where`` ends the first clause."""
+def check_fit(
+    spectra: Sequence[Spectra], priors: OscillationPriors, chi2: float, whose: str = "", where: str = ""
+) -> None:
+    """Refuse counts whose better ordering has that χ², if it is hopeless. ``whose`` and ``where`` go in the message."""
     freedom = degrees_of_freedom(spectra, priors)
     if chdtrc(freedom, max(chi2, 0)) < WORST_P_VALUE:
         raise InputError(
-            f"The counts fit neither ordering of {' and '.join(each.name for each in spectra)}{where}: "
+            f"The counts{whose} fit neither ordering of {' and '.join(each.name for each in spectra)}{where}: "
             f"χ² = {chi2:.1f} for {freedom} degrees of freedom. Check the experiment."
         )

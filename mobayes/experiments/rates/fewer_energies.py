@@ -16,7 +16,7 @@ _WORTHWHILE = 0.6  # the share of the energies that may be left
 
 
 def with_fewer_energies(design: Design, largest_dm32: float) -> Design:
-    """Its counts are the design's to about 1e-10, up to that |dm32|. It is the design itself if little is gained."""
+    """Its counts are the design's to 1e-8, up to that |dm32|. It is the design itself if little is gained."""
     beams, matrices = list(design.beams), {}
     for place, beam in enumerate(design.beams):
         if (found := _fewer(beam, largest_dm32)) is not None:

@@ -104,11 +104,11 @@ class GlobalFitTerm(Term):
         whole = self if beside is None else replace(self, datasets=(*self.datasets, *beside.datasets))
         content = _CacheKey(self.sha256, own_code, beside, whole)
         tables = {each: _tabulated(content, each, oscillation.window(each)) for each in ORDERINGS}
-        near = f" near the splittings of '{oscillation.name}'"
+        words = f" of '{self.name}'", f" near the splittings of '{oscillation.name}'"
         for place, spectra in enumerate(self._spectra):
-            check_fit([spectra], self.priors, min(table.chi2_alone[place] for table in tables.values()), near)
+            check_fit([spectra], self.priors, min(table.chi2_alone[place] for table in tables.values()), *words)
         if len(self._spectra) == len(whole.datasets):
-            check_fit(self._spectra, self.priors, min(table.chi2_together for table in tables.values()), near)
+            check_fit(self._spectra, self.priors, min(table.chi2_together for table in tables.values()), *words)
         return replace(self, tables=tables, beside=beside)
 
     def joint(self, others: Sequence[Term]) -> Term:
