@@ -31,8 +31,6 @@ def timed(work: Work) -> tuple[float, float, float]:
 def is_wanted(work: Work) -> bool:
     if work.needs_network and not find_spec("tensorflow"):
         return False
-    if work.needs_data and "MOBAYES_TEST_DATA" not in os.environ:
-        return False
     return not sys.argv[1:] or any(text in work.name for text in sys.argv[1:])
 
 

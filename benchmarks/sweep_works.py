@@ -1,11 +1,9 @@
 """The rows of the sweep: each piece of work as a command, and as a call in Python."""
 
-import os
 from dataclasses import dataclass
 
 DATA = "bari2025+desi-dr1"
 SEARCHES = "bari2025+desi-dr1+legend2025+cuore2025"
-JUNO = os.path.abspath(os.path.join(os.environ.get("MOBAYES_TEST_DATA", ""), "releases", "juno-2025"))
 CHAIN_FLAGS, CHAIN = "--data bari2025 --sum-chain chain.txt", "data='bari2025', sum_chain='chain.txt'"
 
 
@@ -15,7 +13,6 @@ class Work:
     arguments: str
     call: str
     needs_network: bool = False
-    needs_data: bool = False
 
 
 def works(size: int) -> list[Work]:
@@ -162,7 +159,6 @@ def of_one_size() -> list[Work]:
     return [
         Work("`significance`", "significance --data nufit6.1+desi-dr2", "significance('nufit6.1+desi-dr2')"),
         Work("`release`", "release daya-bay-2025", "release('daya-bay-2025')"),
-        Work("`release` of JUNO", f"release juno-2025 {JUNO}", f"str(release('juno-2025', '{JUNO}'))", needs_data=True),
         Work(
             "`fit`, JUNO with T2K and NOvA",
             "fit --data juno2026+t2k2023+nova2020",

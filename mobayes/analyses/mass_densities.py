@@ -1,11 +1,12 @@
 """The posterior density of each mass, by quadrature, for the figures."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from mobayes.analyses.posterior_draws import guided
 from mobayes.core.errors import match_name
 from mobayes.inference.marginals import Density, Marginals
 from mobayes.inference.problem import Problem
-from mobayes.likelihoods.double_beta.term import double_beta_factor, with_majorana_probability, without_searches
+from mobayes.likelihoods.double_beta.term import double_beta_factor
 from mobayes.physics.masses import Ordering, match_ordering
 from mobayes.results.bayes_factor import BayesFactor
 from mobayes.results.posterior_summary import QUANTITIES
@@ -40,6 +41,4 @@ class MassDensities:
 
 def _of_m_betabeta(problem: Problem) -> Density:
     """If neutrinos are Majorana particles after all, whatever the prior says."""
-    is_dirac = problem.prior.majorana_probability == 0
-    guided = without_searches(problem.likelihood) if is_dirac else with_majorana_probability(problem.likelihood, 1.0)
-    return Marginals(replace(problem, likelihood=guided)).m_betabeta(double_beta_factor(problem.likelihood))
+    return Marginals(guided(problem)[0]).m_betabeta(double_beta_factor(problem.likelihood))

@@ -95,17 +95,24 @@ def _masses(problem: Problem, evidence: Evidence, majorana: bool) -> tuple[Masse
         if factor is not None:
             log_weights = log_weights - np.maximum(factor.log_likelihood(masses), FORBIDDEN)
         return masses, log_weights
-    if factor is not None:
-        terms = list(without_searches(likelihood).terms)
-        if majorana:
-            certain = factor.assuming(replace(factor.assumptions, majorana_probability=1.0))
-            guide = Surrogate.of(certain, problem.ordering, likelihood.oscillation.window(problem.ordering))
-            terms.append(guide)
-        problem = replace(problem, likelihood=Likelihood(tuple(terms)))
+    if majorana:
+        problem, guide = guided(problem)
+    elif factor is not None:
+        problem = replace(problem, likelihood=without_searches(likelihood))
     points, log_weights = sample(Adaptive(tolerance=1e-3).locate(problem), seed=0)
     if guide is not None:
         log_weights = log_weights - guide.log_likelihood(points.masses)
     return points.masses, log_weights - math.log(len(log_weights))
+
+
+def guided(problem: Problem) -> tuple[Problem, Surrogate | None]:
+    """With a quick stand-in for any searches of Majorana neutrinos, and that stand-in."""
+    likelihood, factor = problem.likelihood, double_beta_factor(problem.likelihood)
+    if factor is None:
+        return problem, None
+    certain = factor.assuming(replace(factor.assumptions, majorana_probability=1.0))
+    guide = Surrogate.of(certain, problem.ordering, likelihood.oscillation.window(problem.ordering))
+    return replace(problem, likelihood=Likelihood((*without_searches(likelihood).terms, guide))), guide
 
 
 def _from_runs(problem: Problem, evidence: Evidence) -> tuple[Masses, Array]:

@@ -14,14 +14,15 @@ import numpy as np
 
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.adaptive.sampling import sample
+from mobayes.inference.adaptive.surrogate import Surrogate
 from mobayes.inference.problem import Problem
-from mobayes.likelihoods.double_beta.shapes import FORBIDDEN
-from mobayes.likelihoods.double_beta.term import DoubleBeta, double_beta_factor
+from mobayes.likelihoods.double_beta.term import DoubleBeta
 from mobayes.physics.masses import Array, Masses, Points, Real
 
 Quantity = Callable[[Masses], Array]
 
 _ROWS, _COLUMNS = 161, 97  # over the floor, and over dm21
+_ROWS_AT_ONCE = 8  # which then stay in the processor's cache
 _STEP, _FINE = 0.01, (math.log(1e-5), math.log(1e3))  # of ln m, within that range
 _DRAWS_FOR_EACH_PAIR, _BINS = 512, 260  # of m_ββ
 
@@ -90,7 +91,7 @@ class Marginals:
     def m_betabeta(self, searches: DoubleBeta | None) -> Density:
         """For Majorana neutrinos: evenly spread masses and phases, weighted by the likelihood of m_ββ of any searches.
 
-        The problem may hold those, averaged over the phases, which then only guides the sampling.
+        The problem must not hold those. It may hold a ``Surrogate`` of them, which only guides the sampling.
         """
         from scipy.ndimage import uniform_filter1d
         from scipy.stats import qmc
@@ -99,10 +100,10 @@ class Marginals:
         phases = qmc.Sobol(2, seed=0).random_base2(math.ceil(math.log2(len(log_weights)))) * (math.pi, math.tau)
         rank = np.argsort(np.argsort(points.ln_lightest))  # neighbouring masses get phases that are evenly spread
         values = points.masses.beta_beta(self._mixing, *phases[rank].T)
+        for guide in (term for term in self._problem.likelihood.factors if isinstance(term, Surrogate)):
+            log_weights = log_weights - guide.log_likelihood(points.masses)
         if searches is not None:
-            guide = double_beta_factor(self._problem.likelihood)
-            averaged = 0.0 if guide is None else np.maximum(guide.log_likelihood(points.masses), FORBIDDEN)
-            log_weights = log_weights + np.minimum(searches.profile(values**2) - averaged, 50)
+            log_weights = log_weights + searches.profile(values**2)
         weights = np.exp(log_weights - log_weights.max())
 
         # Half of the bins are even in ln m_ββ, and half hold equal weight, so that both peaks and tails show.
@@ -130,13 +131,14 @@ class Marginals:
         with np.errstate(all="ignore"):  # a density need not be defined outside its limits
             limits = problem.prior.lightest_limits(problem.ordering, dm21, abs_dm31)
             ln_corners = np.clip(self._ln_lightest(dm21, abs_dm31, weights), *limits) + 0 * dm21
-            points = Points(problem.ordering, (ln_corners[:, 1:] + ln_corners[:, :-1]) / 2, dm21, abs_dm31)
-            masses = Masses.from_lightest(
-                problem.ordering, *np.broadcast_arrays(np.exp(points.ln_lightest), dm21, abs_dm31)
-            )
-            log_f = problem.prior.log_density(points) + np.log(np.diff(ln_corners))
-            for term in problem.likelihood.factors:
-                log_f = log_f if term.splittings_only else log_f + term.log_likelihood(masses)
+            ln_middles = (ln_corners[:, 1:] + ln_corners[:, :-1]) / 2
+            log_f = np.log(np.diff(ln_corners))
+            for first in range(0, _ROWS, _ROWS_AT_ONCE):
+                rows = slice(first, first + _ROWS_AT_ONCE)
+                points = Points(problem.ordering, ln_middles[rows], dm21[rows], abs_dm31[rows])
+                log_f[rows] += problem.prior.log_density(points)
+                for term in problem.likelihood.factors:
+                    log_f[rows] += 0.0 if term.splittings_only else term.log_likelihood(points.masses)
             shares = np.nan_to_num(
                 np.exp(log_f - np.nanmax(np.where(np.isnan(log_f), -np.inf, log_f), axis=1, keepdims=True))
             )

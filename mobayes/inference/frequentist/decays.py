@@ -12,6 +12,7 @@ _QUANTILES = np.linspace(0, 1, 7)  # of the matrix elements
 _MASSES = np.append(0, np.geomspace(1e-5, 30, 3000))  # m_ββ in eV, from which a table takes its nodes
 _FEWEST_EVENTS = 1e-12
 _SCALE, _STEP = 4.0, 0.1  # errors: the nodes are a step apart near the data, and ever further apart beyond the scale
+_AT_ONCE = 100_000  # values of χ², which then stay in the processor's cache
 
 
 def even_steps(distances: Array) -> Array:
@@ -96,9 +97,9 @@ class DecayTable:
         χ² has one minimum in m_ββ. So its lowest value in a range is the larger of two: the lowest up to the range's
         end, and the lowest from its start on.
         """
-        chi2 = np.full((len(data), len(self._masses)), np.inf)
-        for row, offsets in enumerate(self._offsets):
-            np.minimum(chi2, offsets - 2 * data @ self._weights[:, row], out=chi2)
+        slopes = np.concatenate([self._offsets[None], -2 * self._weights]).reshape(len(self._weights) + 1, -1)
+        parts = np.array_split(np.column_stack([np.ones(len(data)), data]), 1 + len(data) * slopes.shape[1] // _AT_ONCE)
+        chi2 = np.concatenate([(part @ slopes).reshape(-1, *self._offsets.shape).min(axis=1) for part in parts])
         up_to, onwards = np.minimum.accumulate(chi2, axis=1), np.minimum.accumulate(chi2[:, ::-1], axis=1)[:, ::-1]
         within = np.maximum(self._read(up_to, most), self._read(onwards, least))
         return np.asarray(np.minimum(within, chi2[:, :1]) if self._may_be_dirac else within)

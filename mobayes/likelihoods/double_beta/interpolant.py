@@ -60,10 +60,13 @@ class Interpolant:
         across = (small[..., :, None] * large[..., None, :]).reshape(splittings[0].size, -1)
         place, row = np.broadcast_arrays(place, np.arange(len(across)).reshape(splittings[0].shape))
         panel = np.minimum(place, _PANELS - 1).astype(np.intp)
-        along = _chebyshev(2 * (place - panel) - 1, self._orders[0])
+        along, order = np.minimum(2 * (place - panel) - 1, 2), self._orders[0]
         by_row = across @ self._series.reshape(-1, across.shape[1]).T
-        coefficients = by_row.reshape(len(across), _PANELS, -1)[row, panel]
-        return np.asarray(np.einsum("...k,...k->...", along, coefficients))
+        first = (row * _PANELS + panel) * order  # the place in ``by_row`` of each point's first coefficient
+        later, sooner = np.zeros(place.shape), np.zeros(place.shape)
+        for degree in range(order - 1, 0, -1):  # Clenshaw's recurrence
+            later, sooner = sooner, by_row.take(first + degree) + 2 * along * sooner - later
+        return np.where(along <= 1, by_row.take(first) + along * sooner - later, np.nan)
 
 
 @lru_cache(maxsize=16)
