@@ -113,10 +113,8 @@ class TableSearch:
             seen, around = counts[toy[batch]].T.copy(), Expansion(self._table, points[batch], with_derivatives=True)
             mean, jacobian = around.derivative(), np.reshape([around.derivative(i) for i in free], (-1, *seen.shape))
             by_count, if_linear = self._poisson.derivatives(seen, mean, jacobian)
-            gradient, hessian = (
-                np.einsum("ibn,bn->in", jacobian, by_count),
-                if_linear + around.curvature(by_count, free),
-            )
+            gradient = np.einsum("ibn,bn->in", jacobian, by_count)
+            hessian = if_linear + around.curvature(by_count, free)
             parts.append((-self._poisson.log_likelihood(seen.T, mean.T), gradient, hessian))
         place = np.empty(size, dtype=int)
         place[np.concatenate(batches)] = np.arange(size)

@@ -134,9 +134,8 @@ class LikelihoodGrid:
 
     def _in_tiles(self, toy: Indices, tile: Indices, precision: Any) -> Iterator[tuple[int, Indices, Array]]:
         """For toys that each come with a tile: a tile, some of its toys, and its slopes [bin + 1, pair of angles]."""
-        by_tile = toy[
-            np.argsort(tile.astype(np.min_scalar_type(tile.max())), kind="stable")
-        ]  # small types sort quickly
+        order = np.argsort(tile.astype(np.min_scalar_type(tile.max())), kind="stable")  # small types sort quickly
+        by_tile = toy[order]
         ends, rows = np.cumsum(np.bincount(tile)).tolist(), max(_VALUES_AT_ONCE // len(self._basis), _FEWEST_ROWS)
 
         @lru_cache(maxsize=1)
