@@ -10,6 +10,7 @@ import numpy as np
 from mobayes.core.errors import InputError
 from mobayes.inference.estimate import Estimate
 from mobayes.inference.solution import Solution, solve
+from mobayes.likelihoods.assessment import MODEL
 from mobayes.likelihoods.term import DeltaChi2, Likelihood, Oscillation, Term, log_l_of_splittings
 from mobayes.physics.masses import ORDERINGS
 from mobayes.priors import Prior
@@ -90,10 +91,13 @@ class Split:
         of_splittings = self._of_flat_priors - oscillation.fitted_delta_chi2() / 2
         if not oscillation.redundant and abs(of_splittings) < _NEGLIGIBLE:
             of_splittings = 0.0
-        own = totals[0] - Estimate(half + of_splittings)
+        of_models = Estimate(
+            0.0, shifts={key: each for key, each in totals[0].shifts.items() if key.uncertainty == MODEL}
+        )
+        own = totals[0] - Estimate(half + of_splittings) - of_models
         parts = [
             Part("prior", own.value, own.error, (own.value, own.value)),
-            Part("delta_chi2", half, 0.0, (half, half)),
+            Part("delta_chi2", half, of_models.error, (half, half)),
         ]
         if oscillation.redundant or of_splittings:
             parts.append(Part("splittings", of_splittings, 0.0, (of_splittings, of_splittings)))

@@ -256,4 +256,4 @@ def _best_fits(
         shifts = uncertainties.by_cause(uncertainties.shifts(np.log(uncertainties.ratios(at_best)[0])))
         chi2[ordering] = Estimate(fit.log_l, shifts=shifts) * -2.0
         notes += [f"The Δχ² between the orderings is only a guide: for {ordering}, {each}." for each in reasons]
-    return chi2["IO"] - chi2["NO"], best, notes
+    return chi2["IO"] - chi2["NO"] - Estimate(likelihood.oscillation.volume_in_chi2()), best, notes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from itertools import combinations, product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from mobayes.likelihoods.assessment import Assessment, Usage, Variation
 from mobayes.likelihoods.experiment_names import PROBES, depends_on_delta, shared_experiments
 from mobayes.likelihoods.splitting_product import WINDOW, GaussianFactor, Peak, gaussian_peak, searched_peak
 from mobayes.physics.masses import DEFAULT_MIXING, Array, Masses, Mixing, Ordering, Real, Window
+
+
+class Agreement(NamedTuple):
+    """Of several data sets: their joint χ² less each one's own lowest, and its p-value."""
+
+    delta_chi2: float
+    p_value: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,6 +135,15 @@ class Oscillation(Term):
     def fitted_delta_chi2(self) -> float:
         """The χ²(IO) − χ²(NO) that stands for its own preference."""
         return self.delta_chi2 or 0.0
+
+    @property
+    def agreement(self) -> dict[Ordering, Agreement]:
+        """Among data sets that it joins in more than the splittings, which the check of fit cannot see from ln L."""
+        return {}
+
+    def volume_in_chi2(self) -> float:
+        """What the Δχ² between the peaks of its ln L owes to averaging over angles, and not to the best fits."""
+        return 0.0
 
     @property
     def keeps_delta(self) -> bool:

@@ -240,3 +240,25 @@ def test_the_official_maps():
     alone, found = mobayes.fit("orca", presets=presets), mobayes.fit("orca+db+juno", presets=presets)
     assert (alone.delta_chi2, 1e3 * alone.NO.best["dm31"]) == pytest.approx((0.31, 2.18), abs=0.01)
     assert (found.delta_chi2, found.ln_b) == pytest.approx((0.939, 0.4616), abs=0.01)
+
+
+PUBLISHED = "juno2026+t2k2023+nova2020"
+
+
+def test_the_check_of_fit_sees_a_conflict_among_maps_as_fit_does():
+    off = {"type": "oscillation", "contains": ["off"], "convention": "dm32"}
+    presets = {"off": off | {"NO": {"splitting": [2.62e-3, 2e-5]}, "IO": {"splitting": [-2.72e-3, 2e-5]}}}
+    data = f"{PUBLISHED}+off"
+    expected, found = mobayes.fit(data, presets=presets).p_values, mobayes.explain("D", data, presets=presets).to_dict()
+    assert {each: found["tension"][each]["p_value"] for each in expected} == pytest.approx(expected, rel=1e-3)
+    assert max(expected.values()) < 1e-5
+    assert mobayes.scan("sum-limit", (1, 2), "D", data, presets=presets, points=2).trace("D").fits_badly.all()
+
+
+def test_robust_gives_the_profiled_delta_chi2_of_maps():
+    assert mobayes.robust(PUBLISHED).delta_chi2 == pytest.approx(mobayes.fit(PUBLISHED).delta_chi2, abs=0.01)
+
+
+def test_the_error_of_a_simplified_model_is_not_the_priors():
+    errors = {part["name"]: part["ln_b_error"] for part in mobayes.explain("D", PUBLISHED).to_dict()["parts"]}
+    assert (errors["prior"] < 0.05, errors["delta_chi2"]) == (True, pytest.approx(0.5 * 2**0.5, abs=0.01))

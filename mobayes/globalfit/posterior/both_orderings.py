@@ -14,6 +14,7 @@ from mobayes.experiments.parameter_priors import BORROWED
 from mobayes.experiments.samples import PosteriorSamples
 from mobayes.globalfit.posterior.on_grid import GridPosterior
 from mobayes.globalfit.posterior.reweighted import ReweightedPosterior, noise_of_ln_b
+from mobayes.likelihoods.term import Agreement
 from mobayes.physics.masses import ORDERINGS, Ordering
 
 # For what no data measure and no preset assumes.
@@ -90,7 +91,7 @@ class BothOrderings:
             )
         return errors
 
-    def p_values(self) -> dict[Ordering, float]:
+    def agreement(self) -> dict[Ordering, Agreement]:
         """Whether the data sets agree: the parameter goodness of fit of arXiv:hep-ph/0304176.
 
         It is the joint χ² less each data set's own lowest, with a degree of freedom for each parameter measured again.
@@ -100,7 +101,8 @@ class BothOrderings:
             freedom = sum(len(dataset.measures()) for dataset in self.datasets) - len(joint.measured)
             if joint.chi2 is not None and freedom > 0:
                 apart = sum(GridPosterior([each], ordering, self.assumed[ordering]).chi2 for each in self.datasets)
-                found[ordering] = float(chdtrc(freedom, max(joint.chi2 - apart, 0.0)))
+                delta_chi2 = max(joint.chi2 - apart, 0.0)
+                found[ordering] = Agreement(delta_chi2, float(chdtrc(freedom, delta_chi2)))
         return found
 
     def _shift(self, variant: str, of_datasets: Sequence[Dataset]) -> float:

@@ -19,7 +19,7 @@ from mobayes.globalfit.posterior.both_orderings import BothOrderings
 from mobayes.likelihoods.assessment import Assessment, Usage, Variation, offset
 from mobayes.likelihoods.curves.curve import digest
 from mobayes.likelihoods.experiment_names import is_beam
-from mobayes.likelihoods.term import DeltaChi2, JointOscillation, Oscillation, Term
+from mobayes.likelihoods.term import Agreement, DeltaChi2, JointOscillation, Oscillation, Term
 from mobayes.physics.masses import ORDERINGS, Masses, Ordering, Real, Window
 from mobayes.results.paper import POOR_FIT
 from mobayes.results.tension import POOR
@@ -197,8 +197,18 @@ class OscillationData(Oscillation):
         return tuple(notes)
 
     @cached_property
+    def agreement(self) -> dict[Ordering, Agreement]:
+        return self.posteriors.agreement()
+
+    @property
     def p_values(self) -> dict[Ordering, float]:
-        return self.posteriors.p_values()
+        return {ordering: each.p_value for ordering, each in self.agreement.items()}
+
+    def volume_in_chi2(self) -> float:
+        if self.posteriors.delta_chi2 is None:  # samples have no best fit
+            return 0.0
+        normal, inverted = (float(self._splines[each](*self.best_fit(each))) for each in ORDERINGS)
+        return 2 * (normal - inverted) - self.posteriors.delta_chi2
 
     @cached_property
     def _splines(self) -> "dict[Ordering, SplittingSpline]":

@@ -15,7 +15,7 @@ from mobayes.inference.fit.comparisons import ProbeComparison, oscillation_pairs
 from mobayes.inference.fit.gaussian_form import gaussian_form
 from mobayes.inference.fit.noise import is_noisy
 from mobayes.inference.fit.single_test import compare, compare_splittings, with_noise_interval
-from mobayes.inference.fit.tension import without_users_code
+from mobayes.inference.fit.tension import disagrees, without_users_code
 from mobayes.inference.shared_nodes import on_shared_nodes
 from mobayes.likelihoods.term import Likelihood, Term
 from mobayes.physics.masses import Array, Masses, Ordering
@@ -30,6 +30,7 @@ def fit_badly(ordering: Ordering, likelihoods: Sequence[Likelihood], best_log_l:
     """Whether any test of each likelihood finds a poor fit, given its best joint ln L (NaN where that is not known)."""
     joint = [ProbeComparison(likelihood, tests_oscillation=True) for likelihood in likelihoods]
     badly, chi2 = _screened(ordering, joint, best_log_l)
+    badly |= np.array([disagrees(likelihood, ordering) for likelihood in likelihoods], dtype=bool)
     # No part of the data has a larger χ² than the whole. Many likelihoods of a scan share their parts.
     parts: dict[tuple[int, ...], tuple[ProbeComparison, list[int]]] = {}
     for row in np.flatnonzero(~badly & ~(chi2 <= _LEAST_POOR_CHI2)).tolist():

@@ -33,7 +33,16 @@ def tension(likelihood: Likelihood, ordering: Ordering) -> Tension:
     comparisons = [ProbeComparison(likelihood, tests_oscillation=True), *partial_comparisons(likelihood)]
     tests = [with_noise_interval(each, compare(each, ordering)) for each in comparisons]
     tests += [compare_splittings(pair, likelihood.oscillation, ordering) for pair in oscillation_pairs(likelihood)]
+    if within := likelihood.oscillation.agreement.get(ordering):
+        ln_p, names = math.log(max(within.p_value, 1e-300)), [each.name for each in likelihood.oscillation.members()]
+        tests.append(Tension(within.delta_chi2, ln_p, tests[0].best, between=tuple(names)))
     return replace(min(tests, key=lambda test: test.ln_p_value), best=tests[0].best, tests=tuple(tests))
+
+
+def disagrees(likelihood: Likelihood, ordering: Ordering) -> bool:
+    """Whether its maps and other oscillation data are in conflict in all their parameters."""
+    within = likelihood.oscillation.agreement.get(ordering)
+    return within is not None and within.p_value < POOR
 
 
 def without_users_code(likelihood: Likelihood) -> Likelihood:
@@ -68,6 +77,8 @@ _remembered_tension = lru_cache(maxsize=256)(tension)  # a table meets each like
 @lru_cache(maxsize=256)
 def _surely_fits(likelihood: Likelihood) -> bool:
     """A quick bound on every p-value of NO, from the fit at the measured splittings, which usually settles it."""
+    if disagrees(likelihood, "NO"):
+        return False
     apart, depth = 0.0, 0.0
     for term in likelihood.factors:
         best = term.best_log_likelihood("NO")
