@@ -7,15 +7,21 @@ import numpy as np
 from timing import process, report, seconds
 
 import mobayes
-from mobayes.inference.fit.tension import tension_notes
-from mobayes.likelihoods.double_beta import held, term
+from mobayes.inference.fit import tension
+from mobayes.likelihoods.double_beta import profile_cache, term
 
 DATA = "nufit6.0+desi-dr2+kamland-zen2024+legend2025+cuore2025"
 DISCOVERY = {"seen": mobayes.DoubleBetaSource(isotope="Xe136", exposure=3e5, background=10, counts=110)}
 
 
 def afresh(function, *arguments, **keywords):
-    for cached in (held.held_profile, term._joint, term._changed, tension_notes):
+    for cached in (
+        profile_cache.cached_profile,
+        term._joint,
+        term._changed,
+        tension._surely_fits,
+        tension._remembered_tension,
+    ):
         cached.cache_clear()
     return function(*arguments, **keywords)
 
