@@ -16,6 +16,7 @@ from mobayes.analyses.future import Future
 from mobayes.analyses.sweep import Sweeper
 from mobayes.analyses.varied_analysis import Point, VariedAnalysis
 from mobayes.core.progress import counted
+from mobayes.core.sobol import sobol_points
 from mobayes.physics.masses import Array, Ordering
 from mobayes.results.forecast import Expectation
 from mobayes.scale import LEVELS, ln_b_from_sigma, ln_posterior_odds
@@ -68,9 +69,7 @@ def _by_counts(varied: VariedAnalysis, point: Point, pulls: Array) -> list[list[
 @cache
 def _sobol_pulls(numbers: int, outcomes: int) -> Array:
     """The same at every point of a scan, so that its bands are smooth."""
-    from scipy.stats import qmc
-
-    sets = [qmc.Sobol(numbers, seed=seed).random(outcomes // _SCRAMBLES) for seed in range(_SCRAMBLES)]
+    sets = [sobol_points(outcomes // _SCRAMBLES, numbers, seed) for seed in range(_SCRAMBLES)]
     return np.asarray(ndtri(np.clip(np.concatenate(sets), 1e-9, 1 - 1e-9)))
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.core.sobol import sobol_points
 from mobayes.physics.masses import Array, Masses, Mixing
 
 LogLikelihood = Callable[[Array, Array], Array]  # of m_ββ and q, which broadcast together
@@ -48,11 +49,9 @@ def draw_decays(masses: Masses, mixing: Mixing, log_likelihood: LogLikelihood | 
 
 def _dealt_along(lightest: Array) -> Array:
     """Four uniform numbers for each sample, such that each range of the lightest mass gets an even spread."""
-    from scipy.stats import qmc
-
     size = len(lightest)
     cube = np.empty((size, 4))
-    cube[np.argsort(lightest)] = qmc.Sobol(4, seed=0).random_base2(size.bit_length())[:size]
+    cube[np.argsort(lightest)] = sobol_points(2 ** size.bit_length(), 4)[:size]
     return cube
 
 

@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mobayes.core.sobol import sobol_points
 from mobayes.inference.adaptive import Adaptive
 from mobayes.inference.adaptive.sampling import sample
 from mobayes.inference.adaptive.surrogate import Surrogate
@@ -94,10 +95,9 @@ class Marginals:
         The problem must not hold those. It may hold a ``Surrogate`` of them, which only guides the sampling.
         """
         from scipy.ndimage import uniform_filter1d
-        from scipy.stats import qmc
 
         points, log_weights = sample(self._surface, seed=0, for_each_pair=_DRAWS_FOR_EACH_PAIR)
-        phases = qmc.Sobol(2, seed=0).random_base2(math.ceil(math.log2(len(log_weights)))) * (math.pi, math.tau)
+        phases = sobol_points(2 ** math.ceil(math.log2(len(log_weights))), 2) * (math.pi, math.tau)
         rank = np.argsort(np.argsort(points.ln_lightest))  # neighbouring masses get phases that are evenly spread
         values = points.masses.beta_beta(self._mixing, *phases[rank].T)
         for guide in (term for term in self._problem.likelihood.factors if isinstance(term, Surrogate)):

@@ -1,8 +1,8 @@
 """The error of a quantile of a posterior: from the inputs' noise, and from the finite number of samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,28 +19,30 @@ class SampleNoise:
 
     uncertainties: InputUncertainties
     ratios: Array  # [sample, variation]: the varied likelihood over the likelihood
-    group: NDArray[np.intp]  # each group is an independent estimate of the posterior
+    sizes: tuple[int, ...]  # of the sets that were joined. The kth eighths of all sets form a group, a fair sample
 
     @classmethod
     def of(cls, uncertainties: InputUncertainties, masses: Masses) -> "SampleNoise":
         """For samples of which each consecutive stretch is a fair sample too."""
-        size = len(masses.m1)
-        return cls(uncertainties, uncertainties.ratios(masses), np.arange(size) * _GROUPS // size)
+        return cls(uncertainties, uncertainties.ratios(masses), (len(masses.m1),))
 
     @classmethod
     def joined(cls, parts: Sequence["SampleNoise"]) -> "SampleNoise":
         """For the union of sets of samples that have the same uncertainties."""
-        ratios, groups = [part.ratios for part in parts], [part.group for part in parts]
-        return cls(parts[0].uncertainties, np.vstack(ratios), np.concatenate(groups))
+        sizes = tuple(size for part in parts for size in part.sizes)
+        return cls(parts[0].uncertainties, np.vstack([part.ratios for part in parts]), sizes)
 
     def share_errors(self, chosen: NDArray[np.bool_], weights: Array) -> Array:
         """The standard error of the share of the weight in each row of ``chosen[row, sample]``."""
-        totals, within = weights @ self._columns, (chosen * weights) @ self._columns
-        residual = within - within[:, :_GROUPS].sum(axis=1, keepdims=True) * totals
-        error = np.sqrt((residual[:, :_GROUPS] ** 2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
+        in_group, chosen_in_group = np.zeros(_GROUPS), np.zeros((len(chosen), _GROUPS))
+        for group, stretch in self._stretches():
+            in_group[group] += weights[stretch].sum()
+            chosen_in_group[:, group] += chosen[:, stretch] @ weights[stretch]
+        shares = chosen_in_group.sum(axis=1, keepdims=True)
+        error = np.sqrt(((chosen_in_group - shares * in_group) ** 2).sum(axis=1) * _GROUPS / (_GROUPS - 1))
         if self.uncertainties:
-            shifts = self.uncertainties.shifts(residual[:, _GROUPS:] / totals[_GROUPS:])
-            error = np.hypot(error, self.uncertainties.error(shifts))
+            varied_shares = (chosen * weights) @ self.ratios / (weights @ self.ratios)
+            error = np.hypot(error, self.uncertainties.error(self.uncertainties.shifts(varied_shares - shares)))
         return np.asarray(error)
 
     def quantiles(self, values: Array, weights: Array, shares: list[float]) -> tuple[Array, Array]:
@@ -56,7 +58,8 @@ class SampleNoise:
         low, high = np.interp([shares - error, shares + error], cumulative, rising)
         return found, (high - low) / 2
 
-    @cached_property
-    def _columns(self) -> Array:
-        """[sample, column]: whether it is in each group, and then the ratios."""
-        return np.hstack([self.group[:, None] == np.arange(_GROUPS), self.ratios])
+    def _stretches(self) -> Iterator[tuple[int, slice]]:
+        """Each group's number, with its samples in one of the sets."""
+        for first, size in zip(np.cumsum([0, *self.sizes[:-1]]), self.sizes, strict=True):
+            ends = first + np.ceil(np.linspace(0, size, _GROUPS + 1)).astype(int)
+            yield from enumerate(slice(*each) for each in pairwise(ends))

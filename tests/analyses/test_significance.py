@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 
 import mobayes
 from mobayes import InputError, lbl
+from mobayes.inference.frequentist.tails import Distribution
 from mobayes.likelihoods.outcomes import counts_at
 from mobayes.physics.double_beta import ISOTOPES
 from mobayes.physics.masses import DEFAULT_MIXING, Masses
@@ -235,3 +236,18 @@ def test_what_does_not_say_how_it_scatters_is_refused():
 def test_a_fit_refuses_a_second_delta_chi2():
     with pytest.raises(InputError, match="count twice"):
         mobayes.fit("nufit6.0+fit", presets=PRESETS)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_bound_is_at_the_least_favourable_sensitivity_of_a_dense_scan(seed):
+    """Toys in two clumps, so that p can have two peaks along T₀."""
+    rng = np.random.default_rng(seed)
+    values = np.append(rng.normal(-rng.uniform(0, 30), rng.uniform(0.1, 8), 490), rng.normal(5, 3, 10))
+    observed = rng.uniform(0, 40)
+    found = Distribution("IO", values, np.ones(500), 0.0, may_expect_more=True).tail(observed)
+    expected = np.geomspace(1e-3, 1e3, 1500)[:, None]
+    dense = stats.norm.sf(observed - values, -expected, 2 * np.sqrt(expected)).mean(axis=1)
+    if (values >= observed).any():
+        assert found.p_value == pytest.approx(dense.max(), rel=0.02)
+    else:
+        assert found.p_value >= 0.98 * dense.max()

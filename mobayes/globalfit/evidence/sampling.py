@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mobayes.core.errors import InputError
+from mobayes.core.sobol import BITS, sobol_points
 from mobayes.experiments.parameters import Indices
 from mobayes.globalfit.evidence.cells import Cells, first_cells, halve, joined, weigh
 from mobayes.globalfit.evidence.gaussians import rows
@@ -40,7 +41,6 @@ _SOBOL_GAIN = 4  # roughly, over random points
 _MOST_PER_SET = 4096  # points in one cell
 _HOPELESS_CHI2 = 200.0  # beyond the bins; the error may then grow, as nobody needs ln L = −1000 to three decimals
 _MOST_POINTS = 250_000  # for one spectrum
-_BITS = 30
 
 
 def mean_likelihood(
@@ -137,7 +137,7 @@ def _refine(
 
 def _try(integrand: EvidenceIntegrand, cases: IntegralRequests, cells: Cells, rng: np.random.Generator) -> _Trial:
     sobol = _sobol(integrand.size + 2)[:_TRIAL_POINTS]
-    shifts = rng.integers(2**_BITS, size=(len(cells.case), 1, sobol.shape[1]), dtype=np.uint32)
+    shifts = rng.integers(2**BITS, size=(len(cells.case), 1, sobol.shape[1]), dtype=np.uint32)
     points, log_weights = weigh(integrand, cases, cells, _uniforms(sobol, shifts))
     log_sum = np.logaddexp.reduce(log_weights, axis=1)
     weights = np.exp(log_weights - log_sum[:, None])
@@ -168,7 +168,7 @@ def _sample(
 ) -> tuple[Array, Array]:
     """ln Z of each case and its standard error, from points that played no part in the choice of cells."""
     case, count, sobol = cells.case, len(error), _sobol(integrand.size + 2)
-    shifts = rng.integers(2**_BITS, size=(len(case), _SETS, sobol.shape[1]), dtype=np.uint32)
+    shifts = rng.integers(2**BITS, size=(len(case), _SETS, sobol.shape[1]), dtype=np.uint32)
     done, wanted = np.zeros(len(case), dtype=int), _first_points(case, trial, error)  # in each set, for each cell
     log_sums = np.full((len(case), _SETS), -np.inf)
     # To stop at the first small scatter would favour estimates that are small by chance. So a cell's error is taken to
@@ -213,11 +213,9 @@ def _first_points(case: Indices, trial: _Trial, error: Array) -> Indices:
 @lru_cache(maxsize=8)
 def _sobol(dimensions: int) -> Any:
     """Scrambled Sobol points, as the integers of their binary digits."""
-    from scipy.stats import qmc
-
-    return (qmc.Sobol(dimensions, bits=_BITS, seed=0).random(_MOST_PER_SET) * 2**_BITS).astype(np.uint32)
+    return (sobol_points(_MOST_PER_SET, dimensions) * 2**BITS).astype(np.uint32)
 
 
 def _uniforms(sobol: Any, shifts: Any) -> Array:
     """A random digital shift makes each point uniform, and keeps the set even."""
-    return ((sobol ^ shifts) + 0.5) / 2**_BITS
+    return ((sobol ^ shifts) + 0.5) / 2**BITS

@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from mobayes.core.sobol import sobol_points
 from mobayes.inference.adaptive.integrand import MassIntegrand
 from mobayes.inference.adaptive.surface import Surface
 from mobayes.physics.masses import Array, Points
 
 _CELLS = 128  # along each splitting, and more across the features of a user's function
 _PAIRS = 1024  # of splittings
-_AT_ONCE = 512
+_AT_ONCE = 128  # pairs, whose nodes then stay in the processor's cache
 
 
 def sample(surface: Surface, seed: int, for_each_pair: int = 32) -> tuple[Points, Array]:
     """Points, and the logarithms of weights whose mean is the evidence."""
-    from scipy.stats import qmc
-
-    problem, cube = surface.integrand.problem, qmc.Sobol(3, seed=seed).random(_PAIRS)
+    problem, cube = surface.integrand.problem, sobol_points(_PAIRS, 3, seed)
     dm21, abs_dm31, log_proposal = _splittings(surface, cube)
     strata = (cube[:, 2:] + np.arange(for_each_pair)) / for_each_pair
     blocks = [

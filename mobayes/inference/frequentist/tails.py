@@ -28,6 +28,7 @@ _TIE = 1e-3  # in T: the fits are no more exact, and toys can pile up on the obs
 _DIFFERENCE = 0.1  # of a pull, for a derivative
 _FURTHEST = 30.0  # the distance of a design point
 _MORE_EXPECTED = np.append(0, np.geomspace(1e-3, 1e3, 121))  # what an unknown T₀ may be, besides the observed |T|
+_STRIDE = 7  # of those, a first pass tries one in so many
 _BOUND = 3.0  # toys: what none at all could still stand for, at 95% confidence
 
 
@@ -72,6 +73,11 @@ class Tail(NamedTuple):
     is_bound: bool
     expected: float
 
+    @property
+    def size(self) -> tuple[float, float]:
+        """By which tails are compared, also where their p-values round to 1."""
+        return self.p_value, -self.rest
+
 
 @dataclass(frozen=True)
 class Distribution:
@@ -86,8 +92,15 @@ class Distribution:
     def tail(self, observed: float) -> Tail:
         """The chance of T at most ``observed`` under NO, or at least that under IO; at the least favourable T₀."""
         margins = (self.values - observed) * (-1 if self.truth == "NO" else 1) + _TIE
-        choices = self.expected + np.append(_MORE_EXPECTED, abs(observed)) if self.may_expect_more else [self.expected]
-        return max((self._tail(margins, float(each)) for each in choices), key=lambda tail: (tail.p_value, -tail.rest))
+        if not self.may_expect_more:
+            return self._tail(margins, self.expected)
+        choices = self.expected + np.sort(np.append(_MORE_EXPECTED, abs(observed)))
+        rough = [self._tail(margins, each).size for each in choices[::_STRIDE].tolist()]
+        near_peaks: set[float] = set()
+        for place, size in enumerate(rough):
+            if size == max(rough[max(place - 1, 0) : place + 2]):
+                near_peaks.update(choices[max(place - 1, 0) * _STRIDE : (place + 1) * _STRIDE].tolist())
+        return max((self._tail(margins, each) for each in sorted(near_peaks)), key=lambda tail: tail.size)
 
     def density(self, edges: Array, expected: float) -> Array:
         """Of T, between evenly spaced edges."""

@@ -108,8 +108,7 @@ def plot_forest(
                 axes.plot(ln_b[bad], middles[own][bad] + offset, **style)
         axes.set_yticks(middles, shown)
         axes.tick_params(axis="y", length=0)
-        for edge in edges[1:-1]:
-            axes.axhline(edge, color="0.85", linewidth=0.5, zorder=0)
+        axes.hlines(edges[1:-1], 0, 1, color="0.85", linewidth=0.5, zorder=0, transform=axes.get_yaxis_transform())
         axes.axvline(0, color="0.3", linewidth=0.7, zorder=2)
         length = canvas.inches - (0 if canvas.given else 1.5 if canvas.narrow else 2.7)
         if axes.get_xscale() == "symlog":
