@@ -54,6 +54,7 @@ class Differences:
         second = [(ahead[i] - 2 * here[0] + behind[i]) / step[i] ** 2 for i in range(central)]
         second += [(corner[k] - ahead[i] - ahead[j] + here[0]) / (step[i] * step[j]) for k, (i, j) in enumerate(mixed)]
         self.second = np.reshape(second, (-1, len(unit)))  # [pair, offset]
+        self.to_derivatives = np.concatenate([here, self.first, self.second]).T  # [offset, value or derivative]
         pairs = np.array([(i, i) for i in range(central)] + mixed, dtype=int).reshape(-1, 2)
         self.pairs = self.differenced[pairs]  # [pair, 2]: places in ``varied``
 

@@ -65,7 +65,11 @@ class LinearisedSpectra:
         for batch in rates.batches(len(centres), differences):
             found = rates.derivatives(centres[batch], differences)
             expected.append(self._poisson.by_term(found.expected))
-            a = self._poisson.by_term(found.jacobian) * widths[moving] / self._poisson.scatter(expected[-1])[..., None]
+            a = (
+                self._poisson.by_term(found.jacobian).mT
+                * widths[moving]
+                / self._poisson.scatter(expected[-1])[..., None]
+            )
             root = np.linalg.cholesky(identity + (1 + 1e-12 * identity) * (a.mT @ a))
             directions.append(a @ np.linalg.inv(root).mT)
         return np.concatenate(expected), np.concatenate(directions)
@@ -101,7 +105,7 @@ def _dm32_steps(poisson: PoissonChi2, guess: tuple[float, ...], low: float, high
     probes[:, DM32] = np.linspace(low, high, 3)
     found = poisson.rates.derivatives(probes, Differences(poisson.rates.steps, np.array([DM32]), central=1))
     variance = np.abs(found.expected) + FLOOR
-    first, second = (math.sqrt((each**2 / variance).sum() / 3) for each in (found.jacobian[..., 0], found.second))
+    first, second = (math.sqrt((each**2 / variance).sum() / 3) for each in (found.jacobian[:, 0], found.second[:, 0]))
     radian = min(first / second, 1e-3) if first > 1e-3 and second else 1e-3
     return min(0.7 * radian, math.sqrt(8 / max(second, 1.0))), radian
 

@@ -47,7 +47,7 @@ class General:
 
     def jacobian(self, points):
         found = self.rates.derivatives(points, Differences(self.rates.steps, np.arange(len(self.names)), central=0))
-        return found.expected, found.jacobian
+        return found.expected, found.jacobian.mT
 
     def chi2(self, counts, points):
         """With the penalties, for counts [bin] or [point, bin]."""

@@ -1,12 +1,12 @@
 """The oscillation probabilities that a design's components need, each computed once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 import numpy as np
 
 from mobayes.core.errors import InputError
 from mobayes.experiments.parameters import Indices
-from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Beam, Component, Design
+from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Beam, Component, Contribution, Design
 from mobayes.physics.masses import Array, Ordering
 from mobayes.physics.oscillation import PHASE, reactor_survival, through_layers
 
@@ -14,18 +14,15 @@ _CACHED_NUMBERS = 8000
 
 
 class _BeamProbabilities:
-    """One beam's probabilities, at the energies and between the flavours that some component responds to.
+    """One beam's probabilities, for those of its :func:`_codes` that some component responds to."""
 
-    An antineutrino is taken as a neutrino that runs backwards through the opposite potential (CPT).
-    """
-
-    def __init__(self, beam: Beam, components: Sequence[Component]) -> None:
+    def __init__(self, beam: Beam, codes: Indices) -> None:
         if beam.filter_width and len(beam.lengths) > 1:
             raise InputError("The filter of fast oscillations works for one layer of matter only.")
         self._beam = beam
-        self.codes = np.unique(np.concatenate([self.codes_of(each)[each.response.any(axis=0)] for each in components]))
-        waves, wave = np.unique(self.codes // 9, return_inverse=True)
-        self._columns, self._wave = 9 * wave + self.codes % 9, wave
+        waves = np.unique(codes // 9)
+        self._wave = waves.searchsorted(codes // 9)
+        self._columns = 9 * self._wave + codes % 9
         anti, energy = np.divmod(waves, len(beam.energies))
         self._energies = beam.energies[energy]
         self._stretches = {FIRST_PULL + pull: each[energy] for pull, each in beam.stretches.items()}
@@ -34,13 +31,6 @@ class _BeamProbabilities:
         densities = np.where(anti, -beam.densities[::-1, None], beam.densities[:, None])
         self._potential = (beam.potential * densities * self._energies)[:, None]
         self._phase = (PHASE * lengths / self._energies)[:, None]
-
-    def codes_of(self, component: Component) -> Indices:
-        """A number for each of a component's probabilities, which says its sign, its energy and its flavours."""
-        size = len(self._beam.energies)
-        if component.antineutrino:
-            return 9 * (size + np.arange(size)) + 3 * component.final + component.initial
-        return 9 * np.arange(size) + 3 * component.initial + component.final
 
     def probabilities(self, mixing: Array, points: Array) -> Array:
         """[code, point]"""
@@ -84,31 +74,37 @@ class ProbabilityTable:
 
     def __init__(self, design: Design, ordering: Ordering) -> None:
         self._sign = 1 if ordering == "NO" else -1
-        self._keys = [_identity(beam) for beam in design.beams]
-        users: dict[Hashable, list[Component]] = {}
-        for sample in design.samples:
-            for contribution in sample.contributions:
-                for component in contribution.components:
-                    if component.response.any():
-                        users.setdefault(self._keys[component.beam], []).append(component)
-        self._paths = {key: _BeamProbabilities(design.beams[each[0].beam], each) for key, each in users.items()}
-        sizes = [len(path.codes) for path in self._paths.values()]
-        self._first_row = dict(zip(self._paths, np.cumsum([0, *sizes])[:-1], strict=True))
-        self.size = sum(sizes)
+        keys = [_identity(beam) for beam in design.beams]
+        users: dict[Hashable, dict[Component, Indices]] = {}  # with the energies that each responds to
+        for contribution in design.contributions():
+            for component in contribution.components:
+                energies = np.flatnonzero(component.response.any(axis=0))
+                if len(energies):
+                    users.setdefault(keys[component.beam], {})[component] = energies
+        self.size = 0
+        self._paths: list[_BeamProbabilities] = []
+        self._rows_of: dict[Component, tuple[Indices, Indices]] = {}  # and the energy of each
+        for components in users.values():
+            beam = design.beams[next(iter(components)).beam]
+            codes = [_codes(beam, each, energies) for each, energies in components.items()]
+            distinct = np.unique(np.concatenate(codes))
+            for (component, energies), own in zip(components.items(), codes, strict=True):
+                self._rows_of[component] = self.size + distinct.searchsorted(own), energies
+            self._paths.append(_BeamProbabilities(beam, distinct))
+            self.size += len(distinct)
 
-    def response(self, components: Sequence[Component], bins: int) -> tuple[Indices, Array]:
-        """Rows of the table, and the matrix [bin, row] that turns them into the sum of the components' counts."""
-        rows, columns = [np.empty(0, dtype=np.intp)], []
-        for component in components:
-            key, used = self._keys[component.beam], component.response.any(axis=0)
-            if used.any():
-                path = self._paths[key]
-                rows.append(self._first_row[key] + np.searchsorted(path.codes, path.codes_of(component)[used]))
-                columns.append(component.response[:, used])
+    def response(self, contribution: Contribution, bins: int) -> tuple[Indices, Array]:
+        """Rows of the table, and the matrix [bin, row] that turns them into a contribution's counts."""
+        rows, responses = [np.array([self.size])], [contribution.constant]
+        for component in contribution.components:
+            if component in self._rows_of:
+                own_rows, energies = self._rows_of[component]
+                rows.append(own_rows)
+                responses.append(component.response.T[energies])
         distinct = np.unique(np.concatenate(rows))
         matrix = np.zeros((len(distinct), bins))
-        for own_rows, own_columns in zip(rows[1:], columns, strict=True):
-            matrix[np.searchsorted(distinct, own_rows)] += own_columns.T
+        for own_rows, response in zip(rows, responses, strict=True):
+            matrix[distinct.searchsorted(own_rows)] += response
         return distinct, matrix.T
 
     def at(self, points: Array) -> Array:
@@ -116,8 +112,18 @@ class ProbabilityTable:
         dm32, delta, s23sq, theta12, theta13, dm21 = points.T[:DENSITY]
         angles = [np.sin(theta12) ** 2, np.sin(theta13) ** 2, s23sq, np.cos(delta), np.sin(delta)]
         mixing = np.array([*angles, dm21, self._sign * dm32 + dm21]).T.copy()
-        tables = [path.probabilities(mixing, points) for path in self._paths.values()]
+        tables = [path.probabilities(mixing, points) for path in self._paths]
         return np.concatenate([*tables, np.ones((1, len(points)))])
+
+
+def _codes(beam: Beam, component: Component, energies: Indices) -> Indices:
+    """A number for a component's probability at each of some energies, which says its sign, energy and flavours.
+
+    An antineutrino is taken as a neutrino that runs backwards through the opposite potential (CPT).
+    """
+    if component.antineutrino:
+        return 9 * energies + (9 * len(beam.energies) + 3 * component.final + component.initial)
+    return 9 * energies + (3 * component.initial + component.final)
 
 
 def _identity(beam: Beam) -> Hashable:

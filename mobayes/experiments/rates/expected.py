@@ -2,101 +2,75 @@
 
     counts = Σ over rows of (1 + slopes · x) × shifted(constant + response · P),    for pulls x.
 
-A row is one bin of one contribution. Rows are a few matrices times the table of probabilities; then they are shifted
-in energy, multiplied by their pulls, and summed into bins. Inside this module the points run along the last axis.
+Rows are a few matrices times the table of probabilities P; then they are shifted in energy, multiplied by their pulls,
+and summed into bins. All of that is linear in P, so the derivatives of P go the same way, as further *columns*.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mobayes.experiments.derivatives import STEPS, Differences
-from mobayes.experiments.parameters import Indices, Mask
+from mobayes.experiments.parameters import Indices
 from mobayes.experiments.rates.beams import ProbabilityTable
-from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Contribution, Design, Sample
+from mobayes.experiments.rates.design import DENSITY, FIRST_PULL, Design
+from mobayes.experiments.rates.energy_shifts import EnergyShifts, unshifted_rows
+from mobayes.experiments.rates.rows import row_groups, runs
 from mobayes.physics.masses import Array, Ordering
 
 _BAND = 40  # bins in one matrix, so that the zeros far from a narrow response's diagonal are skipped
 _BATCH = 160_000  # numbers in a working array, which then stays in the processor's cache
 _DENSITY_STEP, _SCALE_STEP = 1e-4, 1e-5  # of numerical derivatives
-_MOST_BINS_MOVED = 100  # by a shift whose kinks are listed
 
 
 class _ResponseBlock(NamedTuple):
-    rows: slice
+    rows: slice  # before any shift
     probabilities: Indices  # rows of the table of probabilities, after which comes a row of ones for the constants
-    matrix: Array
+    matrix: Array  # [probability, row]
 
 
-class _RowProperties(NamedTuple):
-    """Each field has an entry for each row."""
+class _PullTerms(NamedTuple):
+    """The derivatives of the counts by some pulls are sums of terms, each of which is a factor times a row."""
 
-    bin: Indices  # that the row is summed into, or −1 for none
-    is_signal: Mask
-    slopes: Array  # [row, pull]: the relative change for each unit of a pull
-    shifts: Array  # [row, pull]: 1 where a pull shifts the row in energy
-    lever: Array  # its energy in units of the bins' width, by which a shift of x moves it x · lever bins
-    rows_before: Indices  # in its own contribution
-    rows_after: Indices
+    row: Indices  # past the rows themselves come their derivatives by an energy shift
+    factor: Array
+    target: Indices  # in the flattened [parameter, bin]
 
 
 class CountDerivatives(NamedTuple):
     """By the parameters that were asked for."""
 
     expected: Array  # [point, bin]
-    jacobian: Array  # [point, bin, parameter]
-    second: Array  # [pair, point, bin], for the pairs of ``Differences``
-    row_slopes: Array | None  # [row, differenced parameter, point], before the pulls' factors; only with ``second``
-
-
-def _row_properties(sample: Sample, part: Contribution, bins: Indices, pulls: int) -> _RowProperties:
-    """For every bin of one contribution. ``bins`` is the place of each in an array of counts."""
-    size, number = len(bins), np.arange(len(bins))
-    slopes, shifts = np.zeros((size, pulls)), np.zeros((size, pulls))
-    for pull, values in part.slopes.items():
-        slopes[:, pull] = np.where(bins >= 0, values, 0.0)
-    for pull in part.shifts:
-        shifts[:, pull] += 1
-    return _RowProperties(
-        bin=bins,
-        is_signal=np.full(size, part.is_signal),
-        slopes=slopes,
-        shifts=shifts,
-        lever=number + 0.5 + size * sample.edges[0] / (sample.edges[-1] - sample.edges[0]),
-        rows_before=number,
-        rows_after=size - 1 - number,
-    )
+    jacobian: Array  # [point, parameter, bin]
+    second: Array  # [point, pair, bin], for the pairs of ``Differences``
+    row_slopes: Array  # [point, differenced parameter, row], before the pulls' factors
 
 
 class ExpectedCounts:
     """The counts in the kept bins, or with ``every_bin`` in all of them, for points of one ordering."""
 
     def __init__(self, design: Design, ordering: Ordering, every_bin: bool = False) -> None:
+        self.bins = sum(len(sample.kept) for sample in design.samples) if every_bin else design.bins
         self._probabilities = ProbabilityTable(design, ordering)
+        self._groups = groups = row_groups(design, every_bin)
+        self._runs, rows = list(runs(groups)), groups[-1].rows.stop if groups else 0
+        self._shifts = None
+        if any(group.contribution.shifts for group in groups):
+            self._shifts = EnergyShifts(groups, len(design.pulls))
+
         self._blocks: list[_ResponseBlock] = []
-        self.bins = 0
-        parts, first_row = [], 0
-        for sample in design.samples:
-            kept = np.ones_like(sample.kept) if every_bin else sample.kept
-            bins = np.where(kept, self.bins + np.cumsum(kept) - 1, -1)
-            self.bins += int(kept.sum())
-            for contribution in sample.contributions:
-                needed = np.ones_like(kept) if contribution.shifts else kept  # a shift brings in the other bins
-                probabilities, matrix = self._probabilities.response(contribution.components, len(kept))
-                matrix = np.column_stack([matrix, np.broadcast_to(contribution.constant, len(kept))])
-                self._add_blocks(first_row, np.append(probabilities, self._probabilities.size), matrix[needed])
-                properties = _row_properties(sample, contribution, bins, len(design.pulls))
-                parts.append([field[needed] for field in properties])
-                first_row += int(needed.sum())
-        self._row = _RowProperties(*map(np.concatenate, zip(*parts, strict=True)))
-        self._ones_and_slopes = np.column_stack([np.ones(first_row), self._row.slopes])
-        self._sum = self._summing(np.ones((first_row, 1)))
-        self._sums_by_pull: dict[bytes, tuple[csr_array, csr_array]] = {}
-        self._shifted = np.flatnonzero(self._row.shifts.any(axis=1) & (self._row.bin >= 0))
-        self._shifted_row = _RowProperties._make(field[self._shifted] for field in self._row)
-        self._batch = max(_BATCH // max(first_row, 3 * self._probabilities.size), 64)
+        self._unshifted_rows = 0
+        self._bin_of_row = np.empty(rows, dtype=int)
+        self._slopes = np.zeros((FIRST_PULL + len(design.pulls), rows))  # the relative change for each unit of a pull
+        for group in groups:
+            probabilities, matrix = self._probabilities.response(group.contribution, len(group.counted))
+            self._add_blocks(probabilities, unshifted_rows(group, matrix))
+            self._bin_of_row[group.rows] = np.arange(group.bins.start, group.bins.stop)
+            for pull, slopes in group.contribution.slopes.items():
+                self._slopes[FIRST_PULL + pull, group.rows] = slopes[group.counted]
+        self._pull_terms: dict[bytes, _PullTerms] = {}
+        self._batch = max(_BATCH // max(self._unshifted_rows, 3 * self._probabilities.size, 1), 64)
 
         self.steps = np.concatenate([STEPS, np.zeros(1 + len(design.pulls))])  # 0 if the derivative has a closed form
         self.steps[DENSITY] = _DENSITY_STEP
@@ -104,29 +78,20 @@ class ExpectedCounts:
             for pull in beam.pulls():
                 self.steps[FIRST_PULL + pull] = _DENSITY_STEP if pull == beam.density_factor else _SCALE_STEP
 
-    def _add_blocks(self, first_row: int, probabilities: Indices, matrix: Array) -> None:
+    def _add_blocks(self, probabilities: Indices, matrix: Array) -> None:
+        sizes = np.abs(matrix)
+        matters = sizes > 1e-16 * sizes.max(axis=1, keepdims=True)
         bands = max(len(matrix) // _BAND, 1)
-        for band in np.array_split(matrix, bands):
-            largest = np.abs(band).max(axis=1, initial=0, keepdims=True)
-            used = (np.abs(band) > 1e-16 * largest).any(axis=0)
-            rows = slice(first_row, first_row + len(band))
-            self._blocks.append(_ResponseBlock(rows, probabilities[used], np.ascontiguousarray(band[:, used])))
-            first_row += len(band)
-
-    def _summing(self, weights: Array) -> csr_array:
-        """The matrix [bin × column, row] that sums rows into bins, with each column of ``weights`` [row, column]."""
-        row, column = np.nonzero(weights * (self._row.bin >= 0)[:, None])
-        target, size = self._row.bin[row] * weights.shape[1] + column, self.bins * weights.shape[1]
-        order, starts = np.argsort(target, kind="stable"), np.append(0, np.cumsum(np.bincount(target, minlength=size)))
-        return csr_array((weights[row, column][order], row[order], starts), shape=(size, len(weights)))
+        for band in range(bands):
+            start, stop = len(matrix) * band // bands, len(matrix) * (band + 1) // bands
+            used = matters[start:stop].any(axis=0)
+            rows = slice(self._unshifted_rows + start, self._unshifted_rows + stop)
+            self._blocks.append(_ResponseBlock(rows, probabilities[used], matrix[start:stop].T[used]))
+        self._unshifted_rows += len(matrix)
 
     def kinks(self, column: int) -> Array:
-        """The values of an energy shift, in order, at which some bin starts to draw on another."""
-        shifts = self._shifted_row.shifts
-        levers = np.unique(self._shifted_row.lever[shifts[:, column - FIRST_PULL] == shifts.sum(axis=1)])
-        most = min(int(levers.max(initial=0)), _MOST_BINS_MOVED)
-        values = np.unique(np.append(np.arange(-most, most + 1)[:, None] / levers, 0.0))
-        return values[np.diff(values, prepend=-np.inf) > 1e-12]
+        """The values of an energy shift, in order, at which χ² has a kink."""
+        return np.zeros(1) if self._shifts is None else self._shifts.kinks(column - FIRST_PULL)
 
     def batches(self, count: int, differences: Differences | None = None) -> Iterator[slice]:
         """Slices of ``count`` points, small enough to work on at once; with ``differences``, on their derivatives."""
@@ -140,87 +105,80 @@ class ExpectedCounts:
         """[point, bin]"""
         counts = np.empty((len(points), self.bins))
         for batch in self.batches(len(points)):
-            counts[batch] = (self._sum @ self._pulled_rows(points[batch])).T
+            counts[batch] = self._summed(self._pulled_rows(points[batch]))
         return counts
 
     def signal_and_background(self, point: Array) -> tuple[Array, Array]:
         """Each as [bin], as GLoBES lists them."""
-        rows = self._pulled_rows(point[None])[:, 0]
-        return self._sum @ (rows * self._row.is_signal), self._sum @ (rows * ~self._row.is_signal)
+        rows, is_signal = self._pulled_rows(point[None])[0], np.zeros(len(self._bin_of_row), dtype=bool)
+        for group in self._groups:
+            is_signal[group.rows] = group.contribution.is_signal
+        return self._summed(rows * is_signal), self._summed(rows * ~is_signal)
 
     def derivatives(self, points: Array, differences: Differences) -> CountDerivatives:
-        """For one batch. The derivative by an energy shift is that on the side of its kink where the point lies."""
-        count, offsets, pulls = len(points), differences.offsets, points[:, FIRST_PULL:].T
-        rows = self._rows(differences.around(points)).reshape(-1, len(offsets), count)
-        factors = self._factors(pulls)
-        sum_slopes, sum_shifts = self._sums_for(differences.varied)
-        if len(self._shifted):
-            by_shift = np.zeros_like(factors)
-            by_shift[self._shifted] = self._shift(rows, pulls)
-            jacobian = sum_shifts @ (by_shift * factors) + sum_slopes @ rows[:, 0]
-        else:
-            jacobian = sum_slopes @ rows[:, 0]
-        row_slopes = differences.first @ rows if len(differences.pairs) else None
-        rows *= factors[:, None]
-        counts = (self._sum @ rows.reshape(len(rows), -1)).reshape(self.bins, len(offsets), count)
-        jacobian = jacobian.reshape(self.bins, len(differences.varied), count)
-        jacobian[:, differences.differenced] += differences.first @ counts
-        second = (differences.second @ counts).transpose(1, 2, 0)
-        return CountDerivatives(counts[:, 0].T, np.ascontiguousarray(jacobian.transpose(2, 0, 1)), second, row_slopes)
+        """For one batch of points."""
+        count, first_pair = len(points), 1 + len(differences.differenced)
+        table = self._probabilities.at((points[:, None] + differences.offsets).reshape(-1, points.shape[1]))
+        columns = table.reshape(-1, len(differences.offsets)) @ differences.to_derivatives
+        rows = self._rows(columns.reshape(table.shape)).reshape(count, len(differences.offsets), -1)
+        factors, by_pulls = self._factors(points), rows[:, 0]
+        if self._shifts is not None:
+            rows, by_shift = self._shifts.shifted(rows, points[:, FIRST_PULL:])
+            by_pulls = np.concatenate([rows[:, 0], by_shift * factors], axis=1)
+        counts = self._summed(rows * factors[:, None])
 
-    def _sums_for(self, varied: Indices) -> tuple[csr_array, csr_array]:
-        """The matrices [bin × varied column, row] that sum rows with each pull's slopes, and with its shifts."""
-        if varied.tobytes() not in self._sums_by_pull:
-            others = np.zeros((len(self._row.bin), FIRST_PULL))
-            slopes, shifts = (np.hstack([others, each])[:, varied] for each in (self._row.slopes, self._row.shifts))
-            self._sums_by_pull[varied.tobytes()] = self._summing(slopes), self._summing(shifts)
-        return self._sums_by_pull[varied.tobytes()]
+        terms, size = self._terms_for(differences.varied), len(differences.varied) * self.bins
+        targets = size * np.arange(count)[:, None] + terms.target
+        sums = np.bincount(targets.ravel(), (by_pulls.take(terms.row, axis=1) * terms.factor).ravel(), count * size)
+        jacobian = sums.astype(float, copy=False).reshape(count, len(differences.varied), self.bins)
+        jacobian[:, differences.differenced] += counts[:, 1:first_pair]
+        return CountDerivatives(counts[:, 0], jacobian, counts[:, first_pair:], rows[:, 1:first_pair])
 
     def curvature(self, found: CountDerivatives, differences: Differences, weights: Array) -> Array:
         """Σ over bins of ``weights`` [point, bin] times the second derivatives, without those by energy shifts."""
-        assert found.row_slopes is not None
         size = len(differences.varied)
-        slopes = np.concatenate([np.zeros((FIRST_PULL, len(self._row.slopes))), self._row.slopes.T])[differences.varied]
-        weighted = (found.row_slopes * weights.T[self._row.bin, None]).reshape(len(self._row.slopes), -1)
+        weighted = found.row_slopes * weights.take(self._bin_of_row, axis=1)[:, None]
         half = np.zeros((len(weights), size, size))
-        half[:, differences.differenced] = (slopes @ weighted).reshape(size, -1, len(weights)).T
+        by_pull = weighted.reshape(-1, len(self._bin_of_row)) @ self._slopes.T
+        half[:, differences.differenced] = by_pull.take(differences.varied, axis=1).reshape(len(weights), -1, size)
         first, second = differences.pairs.T
-        half[:, first, second] += np.einsum("knb,nb->nk", found.second, weights) * np.where(first == second, 0.5, 1)
-        return half + half.swapaxes(1, 2)
+        half[:, first, second] += (found.second @ weights[..., None])[..., 0] * np.where(first == second, 0.5, 1)
+        return half + half.mT
 
-    def _rows(self, points: Array) -> Array:
-        table, rows = self._probabilities.at(points), np.empty((len(self._row.bin), len(points)))
+    def _terms_for(self, varied: Indices) -> _PullTerms:
+        if varied.tobytes() not in self._pull_terms:
+            factors, rows = self._slopes, len(self._bin_of_row)
+            if self._shifts is not None:
+                factors = np.hstack([factors, np.vstack([np.zeros((FIRST_PULL, rows)), self._shifts.by_pull])])
+            place, row = np.nonzero(factors[varied] != 0)
+            target = place * self.bins + self._bin_of_row[row % max(rows, 1)]
+            self._pull_terms[varied.tobytes()] = _PullTerms(row, factors[varied[place], row], target)
+        return self._pull_terms[varied.tobytes()]
+
+    def _rows(self, table: Array) -> Array:
+        """[column, row] before any shift, for a table [probability, column]."""
+        rows = np.empty((table.shape[1], self._unshifted_rows))
         for block in self._blocks:
-            np.dot(block.matrix, table.take(block.probabilities, axis=0), out=rows[block.rows])
+            np.matmul(table.take(block.probabilities, axis=0).T, block.matrix, out=rows[:, block.rows])
         return rows
 
-    def _factors(self, pulls: Array) -> Array:
-        """1 + slopes · x, as [row, point]."""
-        return self._ones_and_slopes @ np.vstack([np.ones(pulls.shape[1]), pulls])
+    def _factors(self, points: Array) -> Array:
+        """1 + slopes · x, as [point, row]."""
+        factors = points[:, FIRST_PULL:] @ self._slopes[FIRST_PULL:]
+        factors += 1
+        return factors
 
     def _pulled_rows(self, points: Array) -> Array:
-        rows, pulls = self._rows(points), points[:, FIRST_PULL:].T
-        if pulls.any():
-            if len(self._shifted):
-                self._shift(rows[:, None], pulls)
-            rows *= self._factors(pulls)
+        rows = self._rows(self._probabilities.at(points))
+        if self._shifts is not None:
+            rows = self._shifts.shifted(rows[:, None], points[:, FIRST_PULL:])[0][:, 0]
+        if points[:, FIRST_PULL:].any():
+            rows *= self._factors(points)
         return rows
 
-    def _shift(self, rows: Array, pulls: Array) -> Array:
-        """Shift rows [row, offset, point] in place. Returns the derivative by x of those shifted, at the first offset.
-
-        Bin i takes 1 + x times the counts at the fractional index i + x · lever, with zeros beyond the ends.
-        """
-        x, lever = self._shifted_row.shifts @ pulls, self._shifted_row.lever[:, None]
-        whole = np.floor(x * lever)
-        fraction, point = x * lever - whole, np.arange(x.shape[1])
-        offsets, neighbours = len(point) * np.arange(rows.shape[1])[:, None], []  # places in the flattened rows
-        for step in (whole, whole + 1):
-            inside = (step >= -self._shifted_row.rows_before[:, None]) & (step <= self._shifted_row.rows_after[:, None])
-            row = self._shifted[:, None] + np.where(inside, step, 0).astype(int)
-            neighbours.append(rows.take((row * rows[0].size + point)[:, None] + offsets))
-            neighbours[-1] *= inside[:, None]
-        low, rise = neighbours[0], neighbours[1] - neighbours[0]
-        between = low + fraction[:, None] * rise
-        rows[self._shifted] = between * (1 + x)[:, None]
-        return between[:, 0] + (1 + x) * lever * rise[:, 0]
+    def _summed(self, rows: Array) -> Array:
+        """[..., bin] from [..., row]."""
+        counts = np.zeros((*rows.shape[:-1], self.bins))
+        for some_rows, bins in self._runs:
+            counts[..., bins] += rows[..., some_rows]
+        return counts

@@ -34,17 +34,20 @@ class PoissonChi2:
         self.rates = ExpectedCounts(design, ordering)
         self._term_of_bin = design.term_of_each_bin()
         self._bins_are_terms = np.array_equal(self._term_of_bin, np.arange(design.bins))
-        self._counted = np.flatnonzero(self._term_of_bin >= 0)
-        self._first_bins = np.flatnonzero(np.diff(self._term_of_bin[self._counted], prepend=-1))  # of each term
+        terms, first_bins, sizes = np.unique(self._term_of_bin, return_index=True, return_counts=True)
+        self._first_bins, self._totals = first_bins[terms >= 0], terms[(terms >= 0) & (sizes > 1)]
+        self._to_totals = (self._term_of_bin[:, None] == self._totals).astype(float)  # [bin, total]
         errors = design.bin_errors()  # which only samples that compare every bin have
         self._variances = None if errors is None else self.by_term(errors[None] ** 2)[0]  # 1/k
         self._differences: dict[tuple[bytes, bool], Differences] = {}
 
     def by_term(self, by_bin: Array) -> Array:
-        """[point, bin, ...] summed into [point, term, ...]."""
+        """[..., bin] summed into [..., term]."""
         if self._bins_are_terms:
             return by_bin
-        return np.add.reduceat(by_bin[:, self._counted], self._first_bins, axis=1)
+        by_term = by_bin.take(self._first_bins, axis=-1)
+        by_term[..., self._totals] = by_bin @ self._to_totals
+        return by_term
 
     def chi2(self, counts: Array, toy: Indices, points: Array) -> Array:
         chi2 = np.empty(len(points))
@@ -73,9 +76,9 @@ class PoissonChi2:
                 share_of_noise = 1 / (1 + self._variances * np.abs(mean))
                 slope, weight = slope * share_of_noise, weight * share_of_noise
             found.value[batch] = self._chi2(seen, mean)
-            found.gradient[batch] = (slope[:, None] @ jacobian)[:, 0]
-            jacobian *= np.sqrt(weight)[..., None]
-            found.hessian[batch] = jacobian.mT @ jacobian  # of one array with itself, which takes half the time
+            found.gradient[batch] = (jacobian @ slope[..., None])[..., 0]
+            jacobian *= np.sqrt(weight)[:, None]
+            found.hessian[batch] = jacobian @ jacobian.mT  # of one array with itself, which takes half the time
             if len(differences.pairs):
                 by_bin = np.column_stack([slope, np.zeros(len(slope))])[:, self._term_of_bin]
                 found.hessian[batch] += self.rates.curvature(derivatives, differences, by_bin)

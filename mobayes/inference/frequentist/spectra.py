@@ -141,7 +141,7 @@ class _Table:
             for each in poisson.rates.batches(len(points), differences)
         ]
         means = np.maximum(np.concatenate([poisson.by_term(each.expected) for each in batches]), _FEWEST_EVENTS)
-        slopes = np.concatenate([poisson.by_term(each.jacobian) for each in batches])
+        slopes = np.concatenate([poisson.by_term(each.jacobian).mT for each in batches])
 
         # A bin's own error ε turns ln μ into ln μ/(1 + ε²μ).
         dilution, true_dilution = 1 + self._errors**2 * means, 1 + self._errors**2 * self._means
