@@ -17,17 +17,11 @@ OTHER = {"NO": "IO", "IO": "NO"}
 
 @pytest.fixture(scope="module", params=["dune-tdr", "nova", "t2k", "reactor2"])
 def file(request):
-    found = list(published(f"globes/{request.param}").glob("*.glb"))
-    if not found:
-        pytest.skip(f"there is no globes/{request.param}")
-    return read_globes(found[0])
+    return read_globes(next(published(f"globes/{request.param}").glob("*.glb")))
 
 
 def reference(file, what):
-    path = published(f"../reference/globes/{file.path.parent.name}_{what}.csv")
-    if not path.exists():
-        pytest.skip(f"there is no {path.name}")
-    return pd.read_csv(path)
+    return pd.read_csv(published(f"../reference/globes/{file.path.parent.name}_{what}.csv"))
 
 
 def models_of(design):

@@ -25,4 +25,7 @@ def published(name):
     folder = os.environ.get("MOBAYES_TEST_DATA")
     if not folder:
         pytest.skip("MOBAYES_TEST_DATA does not name a folder of published chains and tables")
-    return Path(folder) / name
+    path = Path(folder) / name
+    if not path.exists():
+        pytest.skip(f"MOBAYES_TEST_DATA holds no {name}")
+    return path
