@@ -107,6 +107,45 @@ def test_rates_agree_with_direct_sums(kind, ordering, shift):
     np.testing.assert_allclose(model.expected(point[None])[0], np.concatenate(kept), rtol=1e-7)
 
 
+def uneven(rng):
+    """Samples with none to four contributions, some of them empty or shifted, and any choice of bins."""
+    whole = small()
+    empty = Contribution((Component(0, 1, 2, False, np.zeros((8, 13))),), np.zeros(8), {0: np.ones(8)}, (2,))
+    choices = [empty, *whole.contributions(), *small(shifts=(2, 4)).contributions(), *small(shifts=()).contributions()]
+    samples = []
+    for sample in whole.samples:
+        places = rng.integers(len(choices), size=rng.integers(4))
+        contributions = (*[empty] * rng.integers(2), *(choices[place] for place in places))
+        samples.append(replace(sample, contributions=contributions, kept=rng.random(8) < rng.choice([0, 0.6, 1, 1])))
+    return replace(whole, samples=(*samples, replace(whole.samples[0], name="last")))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_layout_gives_the_direct_sums_and_their_derivatives(seed):
+    design = uneven(np.random.default_rng(seed))
+    model = General(design, "NO")
+    points = some_points(model, 2, seed)
+    expected, jacobian = model.jacobian(points)
+    direct = [
+        sum((direct_rates(design, points[1], 1, each) for each in sample.contributions), np.zeros(8))[sample.kept]
+        for sample in design.samples
+    ]
+    np.testing.assert_allclose(expected[1], np.concatenate(direct), rtol=1e-7, atol=1e-10)
+    np.testing.assert_allclose(model.expected(points), expected, rtol=1e-12)
+    for index, parameter in enumerate(model.priors):
+        step = 1e-6 * (parameter.high - parameter.low) * np.eye(len(model.names))[index]
+        slope = (model.expected(points + step) - model.expected(points - step)) / (2 * step[index])
+        np.testing.assert_allclose(jacobian[..., index], slope, atol=2e-5 * np.abs(slope).max() + 1e-5)
+
+
+@pytest.mark.parametrize("constant", [0.0, 2.0])
+def test_counts_that_do_not_oscillate_fit_both_orderings_alike(constant):
+    sample = Sample("flat", EDGES, np.ones(8, dtype=bool), (Contribution((), np.full(8, constant), {0: np.ones(8)}),))
+    design, counts = Design((BEAM,), (sample,), PULLS[:1]), np.full((1, 8), constant)
+    for ordering in ("NO", "IO"):
+        assert General(design, ordering).fit(counts).value == pytest.approx([0], abs=1e-9)
+
+
 def test_the_filter_is_refused_for_several_layers():
     with pytest.raises(InputError, match="one layer"):
         General(small(replace(BEAMS["layers"], filter_width=0.1)), "NO")

@@ -136,11 +136,11 @@ class ExpectedCounts:
 
     def curvature(self, found: CountDerivatives, differences: Differences, weights: Array) -> Array:
         """Σ over bins of ``weights`` [point, bin] times the second derivatives, without those by energy shifts."""
-        size = len(differences.varied)
+        (count, differenced, rows), size = found.row_slopes.shape, len(differences.varied)
         weighted = found.row_slopes * weights.take(self._bin_of_row, axis=1)[:, None]
-        half = np.zeros((len(weights), size, size))
-        by_pull = weighted.reshape(-1, len(self._bin_of_row)) @ self._slopes.T
-        half[:, differences.differenced] = by_pull.take(differences.varied, axis=1).reshape(len(weights), -1, size)
+        by_pull = weighted.reshape(count * differenced, rows) @ self._slopes.T
+        half = np.zeros((count, size, size))
+        half[:, differences.differenced] = by_pull.take(differences.varied, axis=1).reshape(count, differenced, size)
         first, second = differences.pairs.T
         half[:, first, second] += (found.second @ weights[..., None])[..., 0] * np.where(first == second, 0.5, 1)
         return half + half.mT
