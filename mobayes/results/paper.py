@@ -135,7 +135,7 @@ def footnote_of(table: Sequence[Reported], quantity: str, refused: bool = False)
     of_inputs = max((result.input_error for result in table), default=0.0)
     numerical = max((result.numerical_error for result in table), default=0.0)
     if of_inputs >= VISIBLE_ERROR:
-        cause = "error from how well a chain, a table or a limit fixes its likelihood"
+        cause = "error from how well a chain, a table, a limit or a simplified model fixes its likelihood"
         lines.append(f"input: the {cause}." if quantity == "ln-b" else f"The {cause} is up to {of_inputs:.2f} in ln B.")
     if numerical < VISIBLE_ERROR:
         lines.append(_SMALL_ERRORS)
