@@ -11,13 +11,14 @@ from mobayes.experiments.rates.design import FIRST_PULL
 from mobayes.globalfit.kinks import BESIDE_KINK, KinkedBox
 from mobayes.globalfit.minimiser import Best, Box, lowest_of_each, minimise
 from mobayes.globalfit.objective import Objective
+from mobayes.globalfit.shift_scan import other_dips, scan_nodes
 from mobayes.globalfit.starts import StartGrid, Starts
 from mobayes.physics.angle_basis import MAXIMAL_MIXING
 from mobayes.physics.masses import Array
 
 _TOLERANCE = 2e-6  # in χ²
-_KINK_GAIN = 20.0  # the most that other signs of the energy shifts are taken to lower χ²
-_WORTH_A_FLIP = 2e-4  # and the least that is sought
+_KINK_GAIN = 20.0  # the most that other values of the energy shifts are taken to lower χ²
+_WORTH_A_TRY = 2e-4  # and the least that is sought
 _SCANNED_AT_ONCE = 500_000  # toys times nodes
 
 
@@ -57,10 +58,18 @@ class _GlobalSearch:
         self._varied = varied = np.flatnonzero(self._high > self._low)
         self.grid = StartGrid(objective, self._low, self._high)
         self._kinks: dict[int, Array] = {}  # by the column of each energy shift that varies
+        self._whole_bin: dict[int, float] = {}  # likewise: the smallest shift that moves a bin by a whole one
+        self._scans: dict[int, Array] = {}  # the nodes along those that can be so large
         if objective.spectra is not None:
             rates = objective.spectra.poisson(objective.ordering).rates
             shifts = sorted(FIRST_PULL + pull for pull in objective.spectra.design.energy_shifts())
             self._kinks = {column: rates.kinks(column) for column in shifts if column in varied}
+            for column, kinks in self._kinks.items():
+                self._whole_bin[column] = whole_bin = kinks[kinks > 0].min(initial=np.inf)
+                nodes = scan_nodes(objective.priors[column].sd, whole_bin, rates.emptying_shifts(column))
+                nodes = nodes[(nodes >= self._low[column]) & (nodes <= self._high[column])]
+                if len(nodes):
+                    self._scans[column] = nodes
         self._box = Box(self._low[varied], self._high[varied], self.grid.scales[varied])
         if self._kinks:
             by_place = {int(np.searchsorted(varied, column)): kinks for column, kinks in self._kinks.items()}
@@ -75,7 +84,7 @@ class _GlobalSearch:
         again = self._restarts(starts, ends.best())
         if len(again.toy):
             ends = _Ends._make(map(np.concatenate, zip(ends, self._descend(again, _KINK_GAIN), strict=True)))
-        return self._with_other_signs(ends)
+        return self._with_other_shifts(ends)
 
     def _descend(self, starts: Starts, margin: float) -> _Ends:
         """From far off, where the Hessian is better left convex."""
@@ -113,9 +122,8 @@ class _GlobalSearch:
         The best point's mirror in the other octant is tried too.
         """
         is_far = np.zeros(len(best.toy), dtype=bool)
-        for column, kinks in self._kinks.items():
-            if (kinks > 0).any():
-                is_far |= np.abs(best.points[:, column]) > 0.75 * kinks[kinks > 0][0]
+        for column, whole_bin in self._whole_bin.items():
+            is_far |= np.abs(best.points[:, column]) > 0.75 * whole_bin
         place = np.searchsorted(best.toy, starts.toy)
         chosen = is_far[place]
         points, mirrors = best.points[place[chosen]], best.points[is_far]
@@ -124,18 +132,17 @@ class _GlobalSearch:
         toy = np.concatenate([starts.toy[chosen], best.toy[is_far]])
         return Starts(toy, np.clip(np.concatenate([points, mirrors]), self._low, self._high))
 
-    def _with_other_signs(self, ends: _Ends) -> _Ends:
-        """χ² can have a minimum for each sign of an energy shift: from each good end, try the other sign of each."""
-        shifts = list(self._kinks)
+    def _with_other_shifts(self, ends: _Ends) -> _Ends:
+        """χ² can have several minima along an energy shift: from each good end, try the others, a shift at a time."""
         ends = ends.some(np.lexsort((ends.chi2, ends.toy)))
         is_new = (np.diff(ends.toy, prepend=-1) > 0) | (np.diff(ends.chi2, prepend=0) > 10 * _TOLERANCE)
         lowest = ends.chi2[np.searchsorted(ends.toy, ends.toy)]
         trying = np.flatnonzero(is_new & (ends.chi2 < lowest + _KINK_GAIN))
-        for _ in shifts:
-            flipped = np.repeat(ends.points[trying, None], len(shifts), axis=1)  # [end, shift, parameter]
-            flipped[:, np.arange(len(shifts)), shifts] = -np.sign(ends.points[trying][:, shifts]) * BESIDE_KINK
-            points, groups = flipped.reshape(-1, flipped.shape[2]), np.repeat(np.arange(len(trying)), len(shifts))
-            to_beat = Best(ends.chi2[trying] - _WORTH_A_FLIP, ends.points[trying][:, self._varied])
+        for _ in self._kinks:
+            known = ends.some(trying)
+            starts = [other_dips(self._objective, *known, column, nodes) for column, nodes in self._scans.items()]
+            groups, points = map(np.concatenate, zip(self._other_signs(known.points), *starts, strict=True))
+            to_beat = Best(ends.chi2[trying] - _WORTH_A_TRY, ends.points[trying][:, self._varied])
             chi2 = self._minimise(points, ends.toy[trying][groups], groups, known=to_beat)
             winners = lowest_of_each(groups, chi2)
             is_better = chi2[winners] < to_beat.value
@@ -144,3 +151,10 @@ class _GlobalSearch:
             if not len(trying):
                 break
         return ends
+
+    def _other_signs(self, points: Array) -> tuple[Indices, Array]:
+        """Copies that each have one shift just across zero, after the place of each one's original."""
+        shifts = list(self._kinks)
+        flipped = np.repeat(points[:, None], len(shifts), axis=1)  # [point, shift, parameter]
+        flipped[:, np.arange(len(shifts)), shifts] = -np.sign(points[:, shifts]) * BESIDE_KINK
+        return np.repeat(np.arange(len(points)), len(shifts)), flipped.reshape(-1, points.shape[1])

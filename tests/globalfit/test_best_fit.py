@@ -198,6 +198,22 @@ def test_a_shift_is_fitted_across_its_kinks(shift):
     assert (model.fit(counts, fixed=held).value < np.array(lowest) + 1e-4).all()
 
 
+@pytest.mark.parametrize("sd", [0.025, 0.1])
+@pytest.mark.parametrize("events", [30, 300])
+def test_a_shift_is_not_trapped_where_it_has_emptied_a_bin(sd, events):
+    """Twenty bins from 1 to 3.5 GeV, of which a shift of 1/27.5 empties the last, with hardly any background."""
+    edges, ones = np.linspace(1, 3.5, 21), np.ones(20)
+    signal = Contribution((), events * (np.exp(-(((edges[:-1] - 2) / 0.4) ** 2)) + 0.1), {}, (0,))
+    sample = Sample("a", edges, ones > 0, (signal, Contribution((), 1e-3 * ones)))
+    model, rng = General(Design((BEAM,), (sample,), (Pull("shift", sd),)), "NO"), np.random.default_rng(0)
+    truths, line = np.tile(model.true_point, (200, 1)), np.tile(model.true_point, (20_001, 1))
+    truths[:, 7], line[:, 7] = rng.uniform(-3 * sd, 3 * sd, len(truths)), np.linspace(-5 * sd, 5 * sd, len(line))
+    counts, means = rng.poisson(model.expected(truths)), model.expected(line)
+    dense = 2 * (means.sum(axis=1) - counts @ np.log(means).T) + (line[:, 7] / sd) ** 2
+    lowest = model.chi2(counts, line[dense.argmin(axis=1)])
+    assert (model.fit(counts).value - lowest).max() < 0.01
+
+
 @pytest.mark.parametrize("sd", [10.0, math.inf])
 @pytest.mark.parametrize("factor", [0.0, 0.02, 8.0])
 def test_a_nearly_free_rate_is_fitted_far_from_its_start(sd, factor):

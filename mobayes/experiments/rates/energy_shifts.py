@@ -64,3 +64,8 @@ class EnergyShifts:
         most = min(int(levers.max(initial=0)), _MOST_BINS_MOVED)
         values = np.sort(np.append(np.arange(-most, most + 1)[:, None] / levers, 0.0))
         return values[np.append(True, values[1:] - values[:-1] > 1e-12)]
+
+    def emptying(self, pull: int) -> Array:
+        """The values of one shift from which some bin draws on nothing but the zeros beyond an end."""
+        rows = self.by_pull[pull] > 0
+        return np.unique((np.array([self._first, self._last]) - self._own)[:, rows] / self._lever[rows])

@@ -93,6 +93,10 @@ class ExpectedCounts:
         """The values of an energy shift, in order, at which χ² has a kink."""
         return np.zeros(1) if self._shifts is None else self._shifts.kinks(column - FIRST_PULL)
 
+    def emptying_shifts(self, column: int) -> Array:
+        """The values of an energy shift at which a contribution's last events leave a bin."""
+        return np.zeros(0) if self._shifts is None else self._shifts.emptying(column - FIRST_PULL)
+
     def batches(self, count: int, differences: Differences | None = None) -> Iterator[slice]:
         """Slices of ``count`` points, small enough to work on at once; with ``differences``, on their derivatives."""
         size = self._batch
