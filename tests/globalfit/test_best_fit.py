@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from mobayes import InputError, lbl
 from mobayes.experiments.rates.design import Beam, Component, Contribution, Design, EnergyScale, Pull, Sample
 from mobayes.physics.oscillation import PHASE
-from models import General, tabulated
+from models import General, one_shift, tabulated
 
 ENERGIES, EDGES = np.linspace(0.9, 3.3, 13), np.linspace(1.0, 3.0, 9)
 BEAM = Beam(ENERGIES, np.array([810.0]), np.array([2.8]), 7.63e-5)
@@ -201,11 +201,7 @@ def test_a_shift_is_fitted_across_its_kinks(shift):
 @pytest.mark.parametrize("sd", [0.025, 0.1])
 @pytest.mark.parametrize("events", [30, 300])
 def test_a_shift_is_not_trapped_where_it_has_emptied_a_bin(sd, events):
-    """Twenty bins from 1 to 3.5 GeV, of which a shift of 1/27.5 empties the last, with hardly any background."""
-    edges, ones = np.linspace(1, 3.5, 21), np.ones(20)
-    signal = Contribution((), events * (np.exp(-(((edges[:-1] - 2) / 0.4) ** 2)) + 0.1), {}, (0,))
-    sample = Sample("a", edges, ones > 0, (signal, Contribution((), 1e-3 * ones)))
-    model, rng = General(Design((BEAM,), (sample,), (Pull("shift", sd),)), "NO"), np.random.default_rng(0)
+    model, rng = General(one_shift(sd, events), "NO"), np.random.default_rng(0)
     truths, line = np.tile(model.true_point, (200, 1)), np.tile(model.true_point, (20_001, 1))
     truths[:, 7], line[:, 7] = rng.uniform(-3 * sd, 3 * sd, len(truths)), np.linspace(-5 * sd, 5 * sd, len(line))
     counts, means = rng.poisson(model.expected(truths)), model.expected(line)

@@ -17,7 +17,7 @@ from mobayes.experiments.spectra import Spectra
 from mobayes.globalfit.evidence import sampling as averaging
 from mobayes.globalfit.term.splittings import MarginalLikelihood
 from mobayes.physics.masses import ORDERINGS
-from models import General, made_up, tabulated
+from models import General, made_up, one_shift, tabulated
 
 DUNE, NOVA, T2K = "globes/dune-tdr/DUNE_GLoBES.glb", "globes/nova/NOvA.glb", "globes/t2k/T2K.glb"
 
@@ -250,3 +250,28 @@ def test_p_no_is_calibrated_on_toys_from_the_priors():
     miss = abs(np.bincount((10 * p_no).astype(int), p_no - is_normal)).sum() / len(counts)
     print(f"calibration error {miss:.4f}, accuracy {np.mean((p_no > 0.5) == is_normal):.3f}")
     assert miss < 0.02
+
+
+@pytest.mark.parametrize("events", [30, 300])
+def test_the_average_over_a_shift_takes_in_both_sides_of_an_emptied_bin(events):
+    model, rng = General(one_shift(0.025, events), "NO"), np.random.default_rng(0)
+    truths, line = np.tile(model.true_point, (8, 1)), np.tile(model.true_point, (30_001, 1))
+    truths[:, 7], line[:, 7] = np.linspace(0.028, 0.042, len(truths)), np.linspace(-0.15, 0.15, len(line))
+    counts = rng.poisson(model.expected(truths))
+    density = np.ptp(line[:2, 7]) / (0.025 * math.sqrt(math.tau))
+    direct = [np.logaddexp.reduce(-model.chi2(toy, line) / 2) + math.log(density) for toy in counts]
+    found = model.evidence(counts)
+    assert (np.abs(found.ln_z - direct) < 4 * found.error + 1e-3).all()
+
+
+def test_a_toy_with_peaks_on_both_sides_of_an_emptied_bin_agrees_with_sequential_monte_carlo():
+    """That took 8,000 points from the prior, with 50 Metropolis steps at each temperature, and is good to 0.03."""
+    counts = [
+        [0, 1, 3, 4, 3, 12, 7, 15, 8, 11, 7, 5, 5, 7, 4, 2, 1, 2, 0, 4],
+        [54, 33, 28, 8, 2, 14, 50, 97, 140, 123, 108, 66, 62, 46, 45, 35, 23, 30, 28, 4],
+        [0, 1, 0, 4, 6, 8, 9, 14, 9, 6, 9, 4, 2, 1, 1, 1, 1, 1, 0, 0],
+        [19, 6, 9, 7, 2, 2, 16, 33, 53, 41, 49, 37, 15, 18, 21, 24, 10, 12, 7, 2],
+    ]
+    experiment = lbl.get_experiment(published(NOVA))
+    for ordering, ln_z in {"NO": -57.76, "IO": -55.78}.items():
+        assert General(experiment, ordering).evidence(np.reshape(counts, (1, -1))).ln_z == pytest.approx(ln_z, abs=0.09)

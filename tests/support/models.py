@@ -5,7 +5,7 @@ import numpy as np
 from mobayes.experiments.compiled import CompiledExperiment
 from mobayes.experiments.derivatives import Differences
 from mobayes.experiments.parameter_priors import ParameterPrior, usual_priors
-from mobayes.experiments.rates.design import Design
+from mobayes.experiments.rates.design import Beam, Contribution, Design, Pull, Sample
 from mobayes.experiments.rates.expected import ExpectedCounts
 from mobayes.experiments.spectra import Spectra
 from mobayes.globalfit.best_fit import best_fits
@@ -18,6 +18,15 @@ def made_up(design, priors=None, density=None, name="made-up"):
     """An experiment of that design, by default with the priors of a GLoBES file."""
     density = density or ParameterPrior.normal(1.0, 0.02)
     return CompiledExperiment(name, design, priors or usual_priors(), density, {"design": id(design)})
+
+
+def one_shift(sd, events):
+    """Twenty bins from 1 to 3.5 GeV, of which a shift of 1/27.5 empties the last, with hardly any background."""
+    edges, ones = np.linspace(1, 3.5, 21), np.ones(20)
+    signal = Contribution((), events * (np.exp(-(((edges[:-1] - 2) / 0.4) ** 2)) + 0.1), {}, (0,))
+    sample = Sample("a", edges, ones > 0, (signal, Contribution((), 1e-3 * ones)))
+    beam = Beam(edges, np.array([810.0]), np.array([2.8]), 7.63e-5)
+    return Design((beam,), (sample,), (Pull("shift", sd),))
 
 
 def tabulated(experiment, ordering):

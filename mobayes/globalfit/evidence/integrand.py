@@ -20,10 +20,12 @@ from mobayes.globalfit.evidence.coordinates import Coordinates
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import Array
 
+MAX_CELLS = 20_000  # before any is halved
 _FOLLOWED_TO = 40  # standard deviations of a normal prior on a boxed parameter
+_LIKELY = 4  # and those within which an energy shift is taken to stay
 _FLAT = 1e-8  # the curvature of a flat prior, which keeps a matrix invertible
 _SHIFT_SCALE = 0.1  # of an energy shift, over which the counts are roughly linear in it
-_MOST_KINKS = 4  # each doubles the number of cells
+_MOST_KINKS = 4  # each doubles or triples the number of cells
 
 
 class IntegralRequests(NamedTuple):
@@ -54,7 +56,8 @@ class EvidenceIntegrand:
 
         widths = _cell_widths(objective, fine)
         cuts = [_cuts(column, priors[column], widths[column], objective.guess[THETA13]) for column in by_range]
-        cuts += [min(_FOLLOWED_TO * priors[column].sd, 0.9) * np.array([-1, 0, 1]) for column in by_sign]
+        has_room = math.prod(len(each) - 1 for each in cuts) * 3 ** len(by_sign) <= MAX_CELLS
+        cuts += [_shift_cuts(objective, column, fine and has_room) for column in by_sign]
         self._cuts = [self.coordinates.of_values(axis, each) for axis, each in enumerate(cuts)]
         self._shifts = slice(len(by_range), self.boxed)
         # Along each boxed coordinate, the distance over which the cost is roughly quadratic.
@@ -160,3 +163,17 @@ def _cuts(column: int, prior: ParameterPrior, width: float, theta13: float) -> A
     mirror = mirrors[column]
     inner = mirror + width * np.arange(math.floor((low - mirror) / width), math.ceil((high - mirror) / width))
     return np.array([low, *inner[(inner > low + width / 100) & (inner < high - width / 100)], high])
+
+
+def _shift_cuts(objective: Objective, column: int, fine: bool) -> Array:
+    """The edges of the first cells along an energy shift.
+
+    They meet at zero; and if ``fine``, also where the shift first empties a bin, beyond which lies a second peak.
+    """
+    assert objective.spectra is not None
+    sd, cuts = objective.priors[column].sd, [0.0]
+    emptying = objective.spectra.poisson(objective.ordering).rates.emptying_shifts(column)
+    end, first = min(_FOLLOWED_TO * sd, 0.9), emptying[emptying > 0].min(initial=np.inf)
+    if fine and first < min(_LIKELY * sd, end):
+        cuts.append(first)
+    return np.array([-end, *cuts, end])

@@ -18,7 +18,7 @@ from mobayes.core.sobol import BITS, sobol_points
 from mobayes.experiments.parameters import Indices
 from mobayes.globalfit.evidence.cells import Cells, first_cells, halve, joined, weigh
 from mobayes.globalfit.evidence.gaussians import rows
-from mobayes.globalfit.evidence.integrand import EvidenceIntegrand, IntegralRequests
+from mobayes.globalfit.evidence.integrand import MAX_CELLS, EvidenceIntegrand, IntegralRequests
 from mobayes.globalfit.mean_likelihood import WORST_ERROR, MeanLikelihood
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import ORDERINGS, Array
@@ -28,7 +28,6 @@ ERROR_OF_MANY = 0.03  # for toys
 MOST_PRECISE_SPECTRA = 8
 _FINE_BELOW = 0.006  # the error that calls for more cells
 _WORST_ERROR_OF_A_TOY = 2.0  # one hard toy among many keeps its large error, and does not cost the others
-_MAX_CELLS = 20_000  # before any is halved
 _CELLS_AT_ONCE = 2000
 _SETS = 8
 _TRIAL_POINTS = 32
@@ -65,10 +64,10 @@ def mean_likelihood(
     if error is None:
         error = _default_error(objective, len(toy))
     integrand = EvidenceIntegrand(objective, set(cases.fixed), fine=bool(np.min(error) < _FINE_BELOW))
-    if integrand.cells_per_case > _MAX_CELLS:
+    if integrand.cells_per_case > MAX_CELLS:
         raise InputError(
             f"The priors are so wide that the Bayes factor needs {integrand.cells_per_case:,} cells, over the limit of "
-            f"{_MAX_CELLS:,}. Narrow them to what other data allow."
+            f"{MAX_CELLS:,}. Narrow them to what other data allow."
         )
     rng = np.random.default_rng([seed, ORDERINGS.index(objective.ordering)])
     errors, at_once = np.broadcast_to(error, len(toy)), max(1, _CELLS_AT_ONCE // integrand.cells_per_case)
