@@ -92,9 +92,9 @@ class Dataset(ABC):
         """
         differences = Differences(self._steps(), varied, central=len(varied))
         around = replace(
-            points, values=differences.around(points.values), toy=np.tile(points.toy, len(differences.offsets))
+            points, values=differences.around(points.values), toy=np.repeat(points.toy, len(differences.offsets))
         )
-        chi2 = self.checked_chi2(around).reshape(-1, len(points))
+        chi2 = self.checked_chi2(around).reshape(len(points), -1).T
         rises = chi2 - chi2[0]
         gradient, hessian = np.zeros((len(points), len(varied))), np.zeros((len(points), len(varied), len(varied)))
         gradient[:, differences.differenced] = (differences.first @ rises).T

@@ -59,5 +59,5 @@ class Differences:
         self.pairs = self.differenced[pairs]  # [pair, 2]: places in ``varied``
 
     def around(self, points: Array) -> Array:
-        """Every offset from every point, as [offset × point, parameter]."""
-        return (self.offsets[:, None] + points).reshape(-1, points.shape[1])
+        """Every offset from every point, as [point × offset, parameter]."""
+        return (points[:, None] + self.offsets).reshape(-1, points.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 from mobayes.experiments.derivatives import Quadratic
 from mobayes.experiments.parameters import BEAM_ANGLES, S23SQ, Indices
 from mobayes.experiments.rates.design import FIRST_PULL
-from mobayes.globalfit.kinks import BESIDE_KINK, KinkedBox
+from mobayes.globalfit.kinks import BESIDE_KINK, KINK_GAIN, KinkedBox
 from mobayes.globalfit.minimiser import Best, Box, lowest_of_each, minimise
 from mobayes.globalfit.objective import Objective
 from mobayes.globalfit.shift_scan import other_dips, scan_nodes
@@ -17,8 +17,7 @@ from mobayes.physics.angle_basis import MAXIMAL_MIXING
 from mobayes.physics.masses import Array
 
 _TOLERANCE = 2e-6  # in χ²
-_KINK_GAIN = 20.0  # the most that other values of the energy shifts are taken to lower χ²
-_WORTH_A_TRY = 2e-4  # and the least that is sought
+_WORTH_A_TRY = 2e-4  # the least fall of χ² that is sought at other values of the energy shifts
 _SCANNED_AT_ONCE = 500_000  # toys times nodes
 
 
@@ -80,10 +79,10 @@ class _GlobalSearch:
         starts = self.grid.starts(toys)
         if not self._kinks:
             return self._descend(starts, margin=0.0)
-        ends = self._descend(starts, _KINK_GAIN)
+        ends = self._descend(starts, KINK_GAIN)
         again = self._restarts(starts, ends.best())
         if len(again.toy):
-            ends = _Ends._make(map(np.concatenate, zip(ends, self._descend(again, _KINK_GAIN), strict=True)))
+            ends = _Ends._make(map(np.concatenate, zip(ends, self._descend(again, KINK_GAIN), strict=True)))
         return self._with_other_shifts(ends)
 
     def _descend(self, starts: Starts, margin: float) -> _Ends:
@@ -137,7 +136,7 @@ class _GlobalSearch:
         ends = ends.some(np.lexsort((ends.chi2, ends.toy)))
         is_new = (np.diff(ends.toy, prepend=-1) > 0) | (np.diff(ends.chi2, prepend=0) > 10 * _TOLERANCE)
         lowest = ends.chi2[np.searchsorted(ends.toy, ends.toy)]
-        trying = np.flatnonzero(is_new & (ends.chi2 < lowest + _KINK_GAIN))
+        trying = np.flatnonzero(is_new & (ends.chi2 < lowest + KINK_GAIN))
         for _ in self._kinks:
             known = ends.some(trying)
             starts = [other_dips(self._objective, *known, column, nodes) for column, nodes in self._scans.items()]

@@ -15,6 +15,8 @@ from mobayes.globalfit.minimiser import Box
 from mobayes.physics.masses import Array
 
 BESIDE_KINK = 1e-13  # a shift stays this far from a kink, so that it is clear which side's slope holds
+LARGEST_SHIFT = 0.9  # that is scanned or integrated over, however wide its prior
+KINK_GAIN = 20.0  # the most that moving to another minimum along the shifts is taken to lower χ²
 _TOUCHING = 1e-14  # the distance from a wall that rounding can leave
 
 

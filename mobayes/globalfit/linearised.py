@@ -65,11 +65,8 @@ class LinearisedSpectra:
         for batch in rates.batches(len(centres), differences):
             found = rates.derivatives(centres[batch], differences)
             expected.append(self._poisson.by_term(found.expected))
-            a = (
-                self._poisson.by_term(found.jacobian).mT
-                * widths[moving]
-                / self._poisson.scatter(expected[-1])[..., None]
-            )
+            jacobian = self._poisson.by_term(found.jacobian).mT
+            a = jacobian * widths[moving] / self._poisson.scatter(expected[-1])[..., None]
             root = np.linalg.cholesky(identity + (1 + 1e-12 * identity) * (a.mT @ a))
             directions.append(a @ np.linalg.inv(root).mT)
         return np.concatenate(expected), np.concatenate(directions)

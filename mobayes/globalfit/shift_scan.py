@@ -10,14 +10,14 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from mobayes.experiments.parameters import Indices
+from mobayes.globalfit.kinks import KINK_GAIN, LARGEST_SHIFT
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import Array
 
-_REACH, _LARGEST_SHIFT = 5.0, 0.9  # standard deviations of the shift's prior; and whatever that is
+_REACH = 5.0  # standard deviations of the shift's prior
 _NODES_PER_BIN, _MOST_EVEN_NODES = 8, 400
 _AROUND_EMPTYING = np.array([-0.1, -0.03, -0.01, -0.002, -1e-9, 0.03])  # bins, outwards
 _MOST_EMPTYING = 40  # of those values, nearest to zero
-_HIGHEST_DIP = 20.0  # in χ² above the known minimum, which the other parameters could still make up
 _NUMBERS_AT_ONCE = 500_000
 
 
@@ -29,7 +29,7 @@ def scan_nodes(sd: float | None, whole_bin: float, emptying: Array) -> Array:
         whole_bin: The smallest shift that moves a bin by a whole one.
         emptying: The shifts at which a bin becomes empty.
     """
-    reach = min(_REACH * (sd or math.inf), _LARGEST_SHIFT)
+    reach = min(_REACH * (sd or math.inf), LARGEST_SHIFT)
     if reach < whole_bin:
         return np.zeros(0)
     even = np.linspace(-reach, reach, min(2 * math.ceil(_NODES_PER_BIN * reach / whole_bin), _MOST_EVEN_NODES))
@@ -55,7 +55,7 @@ def other_dips(
         along[some] = found.reshape(-1, len(nodes))
 
     rise = along - chi2[:, None]
-    is_dip = (rise <= minimum_filter1d(rise, 3, mode="nearest")) & (rise < _HIGHEST_DIP)
+    is_dip = (rise <= minimum_filter1d(rise, 3, mode="nearest")) & (rise < KINK_GAIN)
     past_known = np.arange(len(nodes)) - nodes.searchsorted(minima[:, [column]])
     is_known = ((past_known == -1) | (past_known == 0)) & (rise > 0)
     source, node = np.nonzero(is_dip & ~is_known)

@@ -20,8 +20,7 @@ class _BeamProbabilities:
         if beam.filter_width and len(beam.lengths) > 1:
             raise InputError("The filter of fast oscillations works for one layer of matter only.")
         self._beam = beam
-        waves = np.unique(codes // 9)
-        self._wave = waves.searchsorted(codes // 9)
+        waves, self._wave = np.unique(codes // 9, return_inverse=True)
         self._columns = 9 * self._wave + codes % 9
         anti, energy = np.divmod(waves, len(beam.energies))
         self._energies = beam.energies[energy]

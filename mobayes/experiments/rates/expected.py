@@ -122,7 +122,7 @@ class ExpectedCounts:
     def derivatives(self, points: Array, differences: Differences) -> CountDerivatives:
         """For one batch of points."""
         count, first_pair = len(points), 1 + len(differences.differenced)
-        table = self._probabilities.at((points[:, None] + differences.offsets).reshape(-1, points.shape[1]))
+        table = self._probabilities.at(differences.around(points))
         columns = table.reshape(-1, len(differences.offsets)) @ differences.to_derivatives
         rows = self._rows(columns.reshape(table.shape)).reshape(count, len(differences.offsets), -1)
         factors, by_pulls = self._factors(points), rows[:, 0]

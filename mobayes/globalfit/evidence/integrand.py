@@ -17,6 +17,7 @@ from mobayes.experiments.parameter_priors import ParameterPrior
 from mobayes.experiments.parameters import DELTA, DM32, PARAMETERS, S23SQ, THETA12, THETA13, ByParameter, Indices
 from mobayes.experiments.rates.design import FIRST_PULL
 from mobayes.globalfit.evidence.coordinates import Coordinates
+from mobayes.globalfit.kinks import LARGEST_SHIFT
 from mobayes.globalfit.objective import Objective
 from mobayes.physics.masses import Array
 
@@ -173,7 +174,7 @@ def _shift_cuts(objective: Objective, column: int, fine: bool) -> Array:
     assert objective.spectra is not None
     sd, cuts = objective.priors[column].sd, [0.0]
     emptying = objective.spectra.poisson(objective.ordering).rates.emptying_shifts(column)
-    end, first = min(_FOLLOWED_TO * sd, 0.9), emptying[emptying > 0].min(initial=np.inf)
+    end, first = min(_FOLLOWED_TO * sd, LARGEST_SHIFT), emptying[emptying > 0].min(initial=np.inf)
     if fine and first < min(_LIKELY * sd, end):
         cuts.append(first)
     return np.array([-end, *cuts, end])
